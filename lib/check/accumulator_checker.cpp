@@ -11,24 +11,45 @@
 namespace ptxi::check {
 namespace {
 
-/// A register whose value a product has yet to give.
-struct Promise {
+/// What a register has to do with the products in flight.
+struct Claim {
+  enum class As : std::uint8_t { Accumulator, CopyOfAccumulator, FactorA };
+
   const machine::Op* product = nullptr;
   std::uint32_t number = 0;
-  bool isCopy = false;
+  As role = As::Accumulator;
   /// It has no product, but came back from local memory, where an accumulator may have been put.
   bool reloaded = false;
+
+  bool awaitsSum() const { return product != nullptr && role != As::FactorA; }
 };
 
 struct ProductsInFlight {
   const machine::Frame* frame = nullptr;
-  std::vector<Promise> byRow; ///< Empty while nothing is in flight.
+  std::vector<Claim> byRow; ///< Empty while nothing is in flight.
   std::uint32_t lastNumber = 0;
   /// Whether the current step has touched shared or global memory.
   bool touchedMemory = false;
-
-  Promise* of(const machine::Slot& slot) { return byRow[slot.row].product != nullptr ? &byRow[slot.row] : nullptr; }
 };
+
+/// The registers that a warp has computed since its last wgmma.wait_group, unless a wgmma.fence has come since. A fence
+/// counts wherever it stands, because compilers move plain instructions past it.
+struct Unfenced {
+  bool fenced = false;
+  bool everFenced = false;
+  std::vector<std::pair<const machine::Frame*, const machine::Op*>> writers; ///< By row.
+};
+
+/// Those of a wgmma's sources, or none if A is in shared memory.
+std::span<const machine::Slot> registersOfA(const machine::Op& product) {
+  return product.sources().subspan(product.destinations().size(), product.instruction().operands[1].elements.size());
+}
+
+std::string nameOfRegister(const machine::Step& step, const machine::Slot& slot) {
+  const machine::Routine& routine = *step.rows.frame->routine;
+  const std::uint32_t index = routine.registerOfRow[slot.row];
+  return index != machine::Routine::kNoRegister ? " " + quote(routine.function->registers[index].name) : "";
+}
 
 /// Compilers move accumulators between registers, and through local memory in a debug build, while they are in flight.
 /// ptxas makes that work, so only what looks at the value counts as a use.
@@ -36,7 +57,12 @@ class AccumulatorChecker final : public machine::Observer {
 public:
   Interests interests() const override { return {.steps = true, .concurrent = true}; }
 
-  void onWarpBegin(machine::Warp& warp) override { flightOf(warp) = {}; }
+  void onWarpBegin(machine::Warp& warp) override {
+    flightOf(warp) = {};
+    // The fence may have been in the snippet before.
+    const bool fenced = warp.grid->module().isSnippet;
+    warp.attachments.get<Unfenced>() = {fenced, fenced};
+  }
 
   void onReturn(machine::Warp& warp, const machine::Op& /*op*/, LaneMask /*lanes*/) override {
     if (flightOf(warp).frame == warp.frame)
@@ -52,6 +78,9 @@ public:
       flight = {warp.frame};
     flight.lastNumber = ticket.number;
     flight.byRow.resize(warp.frame->undefined.size());
+    for (const machine::Slot& slot : registersOfA(op))
+      if (slot.row != 0 && !flight.byRow[slot.row].awaitsSum())
+        flight.byRow[slot.row] = {&op, ticket.number, Claim::As::FactorA};
     for (const machine::Slot& slot : op.destinations())
       flight.byRow[slot.row] = {&op, ticket.number};
   }
@@ -62,8 +91,11 @@ public:
     ProductsInFlight& flight = flightOf(warp);
     if (ticket.number >= flight.lastNumber)
       flight.byRow.clear();
-    for (Promise& promise : flight.byRow)
-      promise = promise.number > ticket.number || promise.reloaded ? promise : Promise();
+    for (Claim& claim : flight.byRow)
+      claim = claim.number > ticket.number || claim.reloaded ? claim : Claim();
+    auto& unfenced = warp.attachments.get<Unfenced>();
+    unfenced.fenced = false;
+    unfenced.writers.clear();
   }
 
   void onAccess(machine::Warp& warp, const machine::Op& /*op*/, const machine::Access& /*access*/,
@@ -74,12 +106,19 @@ public:
   void onStep(machine::Warp& warp, const machine::Step& step) override {
     ProductsInFlight& flight = flightOf(warp);
     const bool touchedMemory = std::exchange(flight.touchedMemory, false);
-    if (flight.byRow.empty() || step.rows.frame != flight.frame || step.executed == 0)
+    if (step.executed == 0)
       return;
     const std::string_view opcode = step.op.instruction().opcode();
     const bool spills = (opcode == "ld" || opcode == "st") && !touchedMemory;
-    if (opcode != "wgmma")
-      checkStep(warp, step, flight, opcode == "mov" || spills, spills);
+    const bool moves = opcode == "mov" || spills;
+    checkFence(warp, step, moves);
+    if (flight.byRow.empty() || step.rows.frame != flight.frame)
+      return;
+    if (!step.op.detail->semantics.completesLater)
+      return checkStep(warp, step, flight, moves, spills);
+    for (const machine::Slot& slot : registersOfA(step.op))
+      if (const Claim& claim = flight.byRow[slot.row]; claim.awaitsSum())
+        return complain(warp, step, slot, claim, "read");
   }
 
 private:
@@ -87,36 +126,70 @@ private:
 
   static void checkStep(machine::Warp& warp, const machine::Step& step, ProductsInFlight& flight, bool moves,
                         bool spills) {
-    Promise copied = {.reloaded = spills};
+    Claim copied = {.reloaded = spills};
     for (const machine::Slot& slot : step.op.sources()) {
-      copied.reloaded |= moves && flight.byRow[slot.row].reloaded;
-      if (const Promise* promise = flight.of(slot); promise != nullptr && moves)
-        copied = {promise->product, promise->number, true};
-      else if (promise != nullptr)
-        return complain(warp, step, slot, *promise, "read");
+      const Claim& claim = flight.byRow[slot.row];
+      copied.reloaded |= moves && claim.reloaded;
+      if (claim.awaitsSum() && moves)
+        copied = {claim.product, claim.number, Claim::As::CopyOfAccumulator};
+      else if (claim.awaitsSum())
+        return complain(warp, step, slot, claim, "read");
     }
     for (const machine::Slot& slot : step.op.destinations()) {
-      const Promise* promise = flight.of(slot);
-      if (promise != nullptr && !promise->isCopy && copied.product == nullptr && !copied.reloaded)
-        complain(warp, step, slot, *promise, "overwritten");
+      const Claim& claim = flight.byRow[slot.row];
+      const bool excused = claim.role == Claim::As::FactorA ? moves : copied.product != nullptr || copied.reloaded;
+      if (claim.product != nullptr && claim.role != Claim::As::CopyOfAccumulator && !excused)
+        complain(warp, step, slot, claim, "overwritten");
       if (slot.row != 0)
         flight.byRow[slot.row] = copied;
     }
   }
 
-  static void complain(machine::Warp& warp, const machine::Step& step, const machine::Slot& slot,
-                       const Promise& promise, std::string_view verb) {
+  static void complain(machine::Warp& warp, const machine::Step& step, const machine::Slot& slot, const Claim& claim,
+                       std::string_view verb) {
     const machine::Incident incident = {machine::FindingKind::DataRace, step.op, step.executed, Severity::Error,
-                                        promise.product};
+                                        claim.product};
     machine::report(warp, incident, [&](machine::Finding& finding) {
-      const machine::Routine& routine = *step.rows.frame->routine;
-      const std::uint32_t index = routine.registerOfRow[slot.row];
-      const std::string name =
-          index != machine::Routine::kNoRegister ? " " + quote(routine.function->registers[index].name) : "";
-      finding.message = concat("the accumulator", name, " is ", verb, " while its wgmma is in flight");
-      finding.notes = {machine::noteAt(*warp.grid, *promise.product, "the wgmma was issued here"),
+      const std::string name = nameOfRegister(step, slot);
+      finding.message =
+          concat(claim.awaitsSum() ? concat("the accumulator", name) : concat("the register", name, " of A"), " is ",
+                 verb, " while its wgmma is in flight");
+      finding.notes = {machine::noteAt(*warp.grid, *claim.product, "the wgmma was issued here"),
                        machine::remark("wgmma.commit_group, and a wgmma.wait_group that covers that group, must come "
                                        "between")};
+    });
+  }
+
+  static void checkFence(machine::Warp& warp, const machine::Step& step, bool moves) {
+    auto& unfenced = warp.attachments.get<Unfenced>();
+    if (unfenced.fenced)
+      return;
+    if (step.op.detail->semantics.completesLater)
+      return requireFence(warp, step, unfenced);
+    if (step.op.instruction().opcode() == "wgmma" && step.op.instruction().has("fence"))
+      unfenced.fenced = unfenced.everFenced = true;
+    for (const machine::Slot& slot : moves ? std::span<const machine::Slot>() : step.op.destinations()) {
+      unfenced.writers.resize(std::max<std::size_t>(unfenced.writers.size(), slot.row + 1));
+      unfenced.writers[slot.row] = {step.rows.frame, &step.op};
+    }
+  }
+
+  static void requireFence(machine::Warp& warp, const machine::Step& step, const Unfenced& unfenced) {
+    const auto registers = step.op.sources().first(step.op.destinations().size() + registersOfA(step.op).size());
+    const auto written = llvm::find_if(registers, [&](const machine::Slot& slot) {
+      return slot.row != 0 && slot.row < unfenced.writers.size() && unfenced.writers[slot.row].first == step.rows.frame;
+    });
+    if (written == registers.end() && unfenced.everFenced)
+      return;
+    const machine::Incident incident = {machine::FindingKind::DataRace, step.op, step.executed, Severity::Warning};
+    machine::report(warp, incident, [&](machine::Finding& finding) {
+      finding.message = "no wgmma.fence comes before this wgmma";
+      if (written != registers.end())
+        finding.notes.push_back(
+            machine::noteAt(*warp.grid, *unfenced.writers[written->row].second,
+                            concat("its register", nameOfRegister(step, *written), " was written here")));
+      finding.notes.push_back(machine::remark("PTX requires one before the first wgmma, and after other instructions "
+                                              "have written its registers; ptxas 13.0 adds it unasked"));
     });
   }
 };

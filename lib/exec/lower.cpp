@@ -10,9 +10,11 @@
 #include "isa/device_runtime.h"
 #include "isa/move.h"
 #include "isa/table.h"
+#include "isa/wgmma.h"
 #include "support/text.h"
 
 #include <algorithm>
+#include <set>
 
 namespace ptxi::exec {
 namespace {
@@ -55,6 +57,7 @@ private:
   void addDestination(const Operand& operand, OpDetail& detail);
   void addOperand(const Operand& operand, OpDetail& detail);
   void addCallOperands(OpDetail& detail);
+  void awaitAccumulatorsOf(const OpDetail& detail);
   void lowerInstruction(const ir::Instruction& instruction);
 
   void addTargets(OpDetail& detail, const std::vector<std::uint32_t>& firstOps) const;
@@ -68,6 +71,7 @@ private:
   FrameRows rows_;
   const ir::Instruction* current_ = nullptr;
   std::vector<OpDetail> afterwards_;
+  std::set<std::uint32_t> accumulators_; ///< The rows that any wgmma writes.
 };
 
 OpDetail RoutineLowering::auxiliary(machine::Semantics semantics, const Slot& destination,
@@ -219,6 +223,21 @@ void RoutineLowering::addCallOperands(OpDetail& detail) {
       addDestination(result, detail);
 }
 
+void RoutineLowering::awaitAccumulatorsOf(const OpDetail& detail) {
+  OpDetail wait = detailFor(*current_, isa::awaitingAccumulators());
+  wait.auxiliary = true;
+  for (const auto* slots : {&detail.sources, &detail.destinations})
+    std::ranges::copy_if(*slots, std::back_inserter(wait.sources),
+                         [&](const Slot& slot) { return accumulators_.contains(slot.row); });
+  if (wait.sources.empty())
+    return;
+  if (!detail.offsets.empty() && current_->space() == ir::Space::Generic) {
+    wait.sources.insert(wait.sources.begin(), detail.sources.front());
+    wait.offsets = detail.offsets;
+  }
+  routine_.details.push_back(std::move(wait));
+}
+
 void RoutineLowering::lowerInstruction(const ir::Instruction& instruction) {
   current_ = &instruction;
   rows_.releaseTemporaries();
@@ -232,6 +251,8 @@ void RoutineLowering::lowerInstruction(const ir::Instruction& instruction) {
     detail.sources.push_back(routine_.carry);
   if (detail.semantics.writesCarry)
     detail.destinations.push_back(routine_.carry);
+  if (!accumulators_.empty() && isa::mayCopyRegisters(instruction))
+    awaitAccumulatorsOf(detail);
   routine_.details.push_back(std::move(detail));
   for (OpDetail& each : afterwards_)
     routine_.details.push_back(std::move(each));
@@ -296,6 +317,12 @@ void RoutineLowering::makeOps(const std::vector<std::uint32_t>& firstOps) {
 }
 
 void RoutineLowering::run() {
+  for (const ir::Instruction& instruction : function_.body)
+    if (isa::isGroupProduct(instruction))
+      for (const Operand& sum : instruction.operands.front().elements)
+        if (sum.is(OperandKind::Register))
+          accumulators_.insert(routine_.registers[sum.index].row);
+
   std::vector<std::uint32_t> firstOps;
   routine_.details.reserve(function_.body.size() + 1);
   for (const ir::Instruction& instruction : function_.body) {

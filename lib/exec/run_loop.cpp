@@ -123,7 +123,9 @@ const Op* issueObserved(GroupRun& run, Warp& warp, const Op& op) {
   const Op* next = issueOne(run, warp, op);
   while (next != nullptr && next > &op && next->detail->instruction == op.detail->instruction)
     next = issueOne(run, warp, *next);
-  if (next == nullptr)
+  if (op.detail->semantics.completesLater)
+    step.waiting = step.executed;
+  else if (next == nullptr)
     step.waiting = step.executed & lanesInside(warp, op, step.rows.frame);
   for (machine::Observer* observer : warp.grid->stepObservers)
     observer->onStep(warp, step);

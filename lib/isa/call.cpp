@@ -229,11 +229,12 @@ const Op* callFunction(Warp& warp, const Op& op, LaneMask lanes) {
 
 const Op* returnFromFunction(Warp& warp, const Op& op, LaneMask lanes) {
   const machine::Frame& frame = *warp.frame;
-  if (frame.call != nullptr && !frame.routine->function->results.empty()) {
-    const Op& call = *frame.call;
+  if (frame.call == nullptr)
+    return machine::exitLanes(warp, op, lanes);
+  machine::awaitRegisters(warp);
+  if (const Op& call = *frame.call; !frame.routine->function->results.empty())
     pass(warp, op, calleeHolders(warp, frame.routine->function->results),
          callerHolders(warp.rowsOf(*frame.caller), call.instruction().operands[0], call.destinations()), lanes);
-  }
   return machine::leaveFrame(warp, op, lanes);
 }
 

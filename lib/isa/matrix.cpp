@@ -233,19 +233,21 @@ void Fragment::scatterUndefined(const machine::Party& party, std::span<const mac
     }
 }
 
+void readChunksIn(const machine::Footprint& part, const machine::Warp& warp, const machine::Op& op,
+                  const machine::Access& access, const Chunks& chunks, Matrix& matrix) {
+  for (const unsigned lane : Lanes(part.lanes)) {
+    readChunk(part.bytesOf(lane), access, chunks, lane, matrix);
+    if (part.defined != nullptr)
+      readChunkDefinedness(warp, op, access, chunks, part, lane, matrix);
+  }
+}
+
 void readChunks(machine::Warp& warp, const machine::Op& op, const machine::Access& access, const Chunks& chunks,
-                Matrix& matrix, const machine::AsyncTicket* ticket) {
+                Matrix& matrix) {
   const LaneMask missed =
       machine::forEachFootprint(warp, op, access, chunks.addresses, chunks.lanes, [&](const machine::Footprint& part) {
-        for (const unsigned lane : Lanes(part.lanes)) {
-          readChunk(part.bytesOf(lane), access, chunks, lane, matrix);
-          if (part.defined != nullptr)
-            readChunkDefinedness(warp, op, access, chunks, part, lane, matrix);
-        }
-        if (ticket != nullptr)
-          warp.grid->notify(&machine::Observer::onAsyncAccess, warp, op, access, part, *ticket);
-        else
-          machine::announce(warp, op, access, part);
+        readChunksIn(part, warp, op, access, chunks, matrix);
+        machine::announce(warp, op, access, part);
       });
   for (const unsigned lane : Lanes(missed))
     forEachElement(access, chunks, lane, matrix, [&](unsigned /*bit*/, unsigned index) { matrix.set(index, 0); });

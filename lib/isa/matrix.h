@@ -95,9 +95,13 @@ struct Chunks {
   std::uint32_t step = 1;
 };
 
-/// These check and announce as ld and st do. With a ticket, the read is announced as an asynchronous one.
+/// Reads those of the chunks that are in a footprint, which has passed the checks.
+void readChunksIn(const machine::Footprint& part, const machine::Warp& warp, const machine::Op& op,
+                  const machine::Access& access, const Chunks& chunks, Matrix& matrix);
+
+/// These check and announce as ld and st do.
 void readChunks(machine::Warp& warp, const machine::Op& op, const machine::Access& access, const Chunks& chunks,
-                Matrix& matrix, const machine::AsyncTicket* ticket = nullptr);
+                Matrix& matrix);
 void writeChunks(machine::Warp& warp, const machine::Op& op, const machine::Access& access, const Chunks& chunks,
                  const Matrix& matrix);
 

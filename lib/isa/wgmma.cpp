@@ -1,13 +1,13 @@
 // wgmma: the four warps of a warpgroup each compute 16 rows of a product whose B, and maybe A, is in shared memory.
-//
-// The sum is computed at issue. Compilers copy accumulators that are in flight and leave it to ptxas to make that work,
-// so the registers must never be stale. For the checks and for traces, the product is in flight until its wait.
+#include "isa/wgmma.h"
 
 #include "isa/async_issue.h"
 #include "isa/families.h"
 #include "isa/matrix_descriptor.h"
 #include "isa/matrix_product.h"
 #include "machine/control.h"
+
+#include <llvm/ADT/STLExtras.h>
 
 namespace ptxi::isa {
 namespace {
@@ -49,58 +49,102 @@ void placePiece(const GroupProduct& plan, const Factor& factor, const MatrixDesc
   chunks.step = factor.transposed ? lineStep : depthStep;
 }
 
-void readFactor(machine::Warp& warp, const machine::Party& party, const Factor& factor, const machine::Slot& slot,
-                const machine::AsyncTicket& ticket, Matrix& matrix) {
-  const auto& plan = party.op->data<GroupProduct>();
-  machine::requireDefined(warp, party, slot, "as a matrix descriptor");
-  const auto descriptor = MatrixDescriptor::decode(party.rows.read(slot, lowestLane(party.lanes)));
-  const unsigned firstLine = factor.isB ? 0 : warp.index % kWarpsInGroup * kRowsOfWarp;
-  const machine::Access access = {MatrixDescriptor::kPieceBytes, machine::AccessKind::Load, ir::Space::Shared};
-  matrix.reset(factor.lines * plan.depth, plan.factorBits);
-  const unsigned pieces = 2 * factor.lines;
-  for (unsigned first = 0; first < pieces; first += kWarpSize) {
-    Chunks chunks;
-    for (unsigned index = first; index < std::min(pieces, first + kWarpSize); ++index)
-      placePiece(plan, factor, descriptor, firstLine, index, chunks);
-    readChunks(warp, *party.op, access, chunks, matrix, &ticket);
-  }
-}
-
 void negateFactor(Matrix& matrix) {
   for (std::uint32_t& word : std::span(matrix.words(), matrix.size()))
     word ^= 1U << (matrix.elementBits() - 1);
 }
 
-void multiplyInGroup(machine::Warp& warp, const machine::Party& party) {
-  const auto& plan = party.op->data<GroupProduct>();
-  machine::AsyncState& state = machine::AsyncState::of(warp);
-  // The four warps count alike, so that they give one product one number.
-  const machine::AsyncTicket ticket = {machine::AsyncQueue::Wgmma,
-                                       state.groupsOf(warp, machine::AsyncQueue::Wgmma).lastNumber() + 1,
-                                       machine::Proxy::Async};
-  Workspace& matrices = Workspace::of(warp);
-  std::span<const machine::Slot> sources = party.op->sources().subspan(plan.sum.registers());
-  if (plan.heldA)
-    plan.heldA->gather(party, sources, matrices.a);
-  else
-    readFactor(warp, party, plan.a, sources[0], ticket, matrices.a);
-  sources = sources.subspan(plan.heldA ? plan.heldA->registers() : 1);
-  readFactor(warp, party, plan.b, sources[0], ticket, matrices.b);
-  if (plan.a.negated)
-    negateFactor(matrices.a);
-  if (plan.b.negated)
-    negateFactor(matrices.b);
+/// One warp's share of a wgmma. Its registers of A are read at issue; shared memory and the accumulator only later.
+class ProductInFlight final : public machine::Computation {
+public:
+  ProductInFlight(machine::Warp& warp, const machine::Party& party, const machine::AsyncTicket& ticket)
+      : warp_(warp), party_(party), plan_(party.op->data<GroupProduct>()) {
+    std::span<const machine::Slot> sources = party.op->sources().subspan(plan_.sum.registers());
+    if (plan_.heldA)
+      plan_.heldA->gather(party, sources, matrices_.a);
+    else
+      locate(plan_.a, sources[0], ticket, matrices_.a);
+    sources = sources.subspan(plan_.heldA ? plan_.heldA->registers() : 1);
+    locate(plan_.b, sources[0], ticket, matrices_.b);
 
-  machine::requireDefined(warp, party, sources[1], "as the scale of an accumulator");
-  if (party.rows.read(sources[1], lowestLane(party.lanes)) != 0) {
-    plan.sum.gather(party, party.op->sources(), matrices.sum);
-  } else {
-    matrices.sum.reset(plan.sum.size(), plan.sum.elementBits());
-    matrices.sum.zero();
+    machine::requireDefined(warp, party, sources[1], "as the scale of an accumulator");
+    accumulates_ = party.rows.read(sources[1], lowestLane(party.lanes)) != 0;
+    // Reading a sum too early is one mistake, even if nothing was in its register before.
+    if (!accumulates_)
+      for (const machine::Slot& slot : party.op->destinations())
+        machine::markDefined(*party.rows.frame, slot, party.lanes);
   }
-  plan.product.accumulate(warp.grid->arch->tensorCore, matrices);
-  plan.sum.scatter(party, party.op->destinations(), matrices.sum);
-  state.issue({&warp, party.op, party.lanes, ticket});
+
+  void fetch() override {
+    for (const Part& part : std::exchange(unread_, {}))
+      readChunksIn(part.footprint, warp_, *party_.op, kPieceAccess, part.chunks, *part.matrix);
+  }
+
+  void deliver() override {
+    fetch();
+    if (plan_.a.negated)
+      negateFactor(matrices_.a);
+    if (plan_.b.negated)
+      negateFactor(matrices_.b);
+    if (accumulates_)
+      plan_.sum.gather(party_, party_.op->sources(), matrices_.sum);
+    else
+      matrices_.sum.reset(plan_.sum.size(), plan_.sum.elementBits());
+    plan_.product.accumulate(warp_.grid->arch->tensorCore, matrices_);
+    plan_.sum.scatter(party_, party_.op->destinations(), matrices_.sum);
+    for (machine::Observer* observer : warp_.grid->stepObservers)
+      observer->onResume(warp_, party_);
+  }
+
+private:
+  static constexpr machine::Access kPieceAccess = {MatrixDescriptor::kPieceBytes, machine::AccessKind::Load,
+                                                   ir::Space::Shared};
+
+  struct Part {
+    machine::Footprint footprint;
+    Chunks chunks;
+    Matrix* matrix;
+  };
+
+  void locate(const Factor& factor, const machine::Slot& slot, const machine::AsyncTicket& ticket, Matrix& matrix) {
+    machine::requireDefined(warp_, party_, slot, "as a matrix descriptor");
+    const auto descriptor = MatrixDescriptor::decode(party_.rows.read(slot, lowestLane(party_.lanes)));
+    const unsigned firstLine = factor.isB ? 0 : warp_.index % kWarpsInGroup * kRowsOfWarp;
+    matrix.reset(factor.lines * plan_.depth, plan_.factorBits);
+    const unsigned pieces = 2 * factor.lines;
+    for (unsigned first = 0; first < pieces; first += kWarpSize) {
+      Chunks chunks;
+      for (unsigned index = first; index < std::min(pieces, first + kWarpSize); ++index)
+        placePiece(plan_, factor, descriptor, firstLine, index, chunks);
+      const auto note = [&](const machine::Footprint& footprint) {
+        unread_.push_back({footprint, chunks, &matrix});
+        warp_.grid->notify(&machine::Observer::onAsyncAccess, warp_, *party_.op, kPieceAccess, footprint, ticket);
+      };
+      machine::forEachFootprint(warp_, *party_.op, kPieceAccess, chunks.addresses, chunks.lanes, note);
+    }
+  }
+
+  machine::Warp& warp_;
+  machine::Party party_;
+  const GroupProduct& plan_;
+  Workspace matrices_; ///< Its own, so they start as zeros.
+  std::vector<Part> unread_;
+  bool accumulates_ = false;
+};
+
+machine::GroupQueue& productsOf(machine::Warp& warp) {
+  return machine::AsyncState::of(warp).groupsOf(warp, machine::AsyncQueue::Wgmma);
+}
+
+void multiplyInGroup(machine::Warp& warp, const machine::Party& party) {
+  machine::GroupQueue& products = productsOf(warp);
+  // The four warps count alike, so that they give one product one number.
+  const machine::AsyncTicket ticket = {machine::AsyncQueue::Wgmma, products.lastNumber() + 1, machine::Proxy::Async};
+  products.add({.warp = &warp,
+                .op = party.op,
+                .lanes = party.lanes,
+                .ticket = ticket,
+                .computation = std::make_unique<ProductInFlight>(warp, party, ticket)});
 }
 
 Semantics groupProduct(const Instruction& instruction) {
@@ -121,6 +165,7 @@ Semantics groupProduct(const Instruction& instruction) {
                                      {instruction.type(1), instruction.type(2), sum, sum})};
   return {.handler = byWholeWarp<multiplyInGroup>,
           .flow = Flow::Custom,
+          .completesLater = true,
           .data = std::make_shared<GroupProduct>(std::move(plan))};
 }
 
@@ -131,26 +176,32 @@ std::string checkGroupProduct(const Instruction& instruction) {
   return checkFragmentSizes(instruction);
 }
 
+/// The number of the last product that a wait covers, or 0.
+std::uint32_t lastAwaited(machine::Warp& warp, const machine::Party& party) {
+  const auto awaited = productsOf(warp).olderGroups(party.lanes, party.rows.read(party.op->src[0], 0));
+  return awaited.empty() ? 0 : awaited.front().number;
+}
+
+auto warpgroupOf(const machine::Warp& warp) {
+  std::deque<machine::Warp>& warps = warp.block->warps;
+  const std::size_t first = warp.index - warp.index % kWarpsInGroup;
+  return llvm::make_range(warps.begin() + first, warps.begin() + std::min(first + kWarpsInGroup, warps.size()));
+}
+
 /// One warp's wait tells that the whole warpgroup is done with shared memory, so the others must have got that far.
 bool groupHasIssued(machine::Warp& warp, const machine::Party& party) {
-  machine::AsyncState& state = machine::AsyncState::of(warp);
-  const auto awaited =
-      state.groupsOf(warp, machine::AsyncQueue::Wgmma).olderGroups(party.lanes, party.rows.read(party.op->src[0], 0));
-  if (awaited.empty() || awaited.front().number == 0)
-    return true;
-  const std::deque<machine::Warp>& warps = warp.block->warps;
-  const unsigned first = warp.index - warp.index % kWarpsInGroup;
-  for (unsigned index = first; index < first + kWarpsInGroup; ++index) {
-    // A snippet may show what one warp does.
-    if (index >= warps.size())
-      return warp.grid->module().isSnippet;
-    if (state.groupsOf(warps[index], machine::AsyncQueue::Wgmma).lastNumber() < awaited.front().number)
-      return false;
-  }
-  return true;
+  const std::uint32_t awaited = lastAwaited(warp, party);
+  const auto warps = warpgroupOf(warp);
+  // A snippet may show what one warp does.
+  const bool whole = llvm::size(warps) == kWarpsInGroup || warp.grid->module().isSnippet;
+  return awaited == 0 ||
+         (whole && llvm::all_of(warps, [&](machine::Warp& each) { return productsOf(each).lastNumber() >= awaited; }));
 }
 
 void finishGroupProducts(machine::Warp& warp, const machine::Party& party) {
+  const std::uint32_t awaited = lastAwaited(warp, party);
+  for (machine::Warp& each : warpgroupOf(warp))
+    productsOf(each).fetch({kAllLanes, awaited});
   machine::AsyncState::of(warp).waitForGroups(warp, party.lanes, machine::AsyncQueue::Wgmma,
                                               party.rows.read(party.op->src[0], 0));
 }
@@ -170,6 +221,21 @@ Semantics warpMeets(const Instruction& /*instruction*/) {
     return machine::arriveAligned(warp, op, lanes, [](machine::Warp&, std::span<const machine::Party>) {});
   };
   return {.handler = handler, .flow = Flow::Custom};
+}
+
+/// Completes the products that write the op's sources, which come after the address if there is one.
+const machine::Op* awaitAccumulators(machine::Warp& warp, const machine::Op& op, LaneMask lanes) {
+  const bool addressed = !op.detail->offsets.empty();
+  if (addressed && machine::spaceOf(warp.read(op.src[0], lowestLane(lanes)) + op.offset) != ir::Space::Local)
+    return op.next();
+  const auto isCopied = [&](const machine::Slot& sum) {
+    return llvm::any_of(op.sources().subspan(addressed ? 1 : 0), [&](const auto& slot) { return slot.row == sum.row; });
+  };
+  machine::GroupQueue& products = productsOf(warp);
+  products.complete({kAllLanes, products.newestWhere([&](const machine::Op& product) {
+                       return llvm::any_of(product.destinations(), isCopied);
+                     })});
+  return op.next();
 }
 
 std::string checkRegisterCount(const Instruction& instruction) {
@@ -222,6 +288,19 @@ constexpr Form kWgmmaForms[] = {
 #undef PTXI_SCALES
 
 } // namespace
+
+bool isGroupProduct(const Instruction& instruction) {
+  return instruction.opcode() == "wgmma" && instruction.has("mma_async");
+}
+
+bool mayCopyRegisters(const Instruction& instruction) {
+  const std::string_view opcode = instruction.opcode();
+  const ir::Space space = instruction.space();
+  const bool mayBePrivate = space == ir::Space::Local || space == ir::Space::Param || space == ir::Space::Generic;
+  return opcode == "mov" || opcode == "call" || ((opcode == "ld" || opcode == "st") && mayBePrivate);
+}
+
+Semantics awaitingAccumulators() { return {.handler = awaitAccumulators, .flow = Flow::Custom}; }
 
 std::span<const Form> wgmmaForms() { return kWgmmaForms; }
 

@@ -35,12 +35,22 @@ void checkBlocksAlive(const AsyncWork& work) {
 
 void finishWork(AsyncWork& work, LaneMask lanes) {
   checkBlocksAlive(work);
-  work.transfer.deliver(*work.warp, *work.op, lanes);
+  if (work.computation) {
+    lanes = work.lanes; // A product cannot be had lane by lane.
+    work.computation->deliver();
+  } else {
+    work.transfer.deliver(*work.warp, *work.op, lanes);
+  }
   work.lanes &= ~lanes;
   work.warp->grid->notify(&Observer::onAsyncComplete, *work.warp, *work.op, lanes, work.ticket);
 }
 
 } // namespace
+
+std::uint32_t GroupQueue::newestWhere(llvm::function_ref<bool(const Op&)> wanted) const {
+  const auto found = std::find_if(works_.rbegin(), works_.rend(), [&](const auto& work) { return wanted(*work.op); });
+  return found != works_.rend() ? found->ticket.number : 0;
+}
 
 void GroupQueue::add(AsyncWork work) {
   if (works_.size() == kMaxInGroups)
@@ -72,9 +82,14 @@ llvm::SmallVector<GroupQueue::Prefix, 2> GroupQueue::olderGroups(LaneMask lanes,
 }
 
 void GroupQueue::fetch(Prefix prefix) {
-  for (AsyncWork& work : works_)
-    if (work.ticket.number <= prefix.number && (work.lanes & prefix.lanes) != 0)
+  for (AsyncWork& work : works_) {
+    if (work.ticket.number > prefix.number || (work.lanes & prefix.lanes) == 0)
+      continue;
+    if (work.computation)
+      work.computation->fetch();
+    else
       work.transfer.fetch(*work.warp, *work.op);
+  }
 }
 
 void GroupQueue::complete(Prefix prefix) {
@@ -194,13 +209,19 @@ bool AsyncState::advance() {
   for (const std::unique_ptr<WarpQueues>& queues : queues_) {
     if (!queues)
       continue;
-    for (GroupQueue* queue : {&queues->copies, &queues->bulk, &queues->products})
+    // A product can help no other warp along, and is done before its own ends.
+    for (GroupQueue* queue : {&queues->copies, &queues->bulk})
       if (!queue->empty()) {
         queue->completeOldest();
         return true;
       }
   }
   return false;
+}
+
+void AsyncState::finishRegisters(Warp& warp) {
+  if (const std::size_t index = indexInCluster(warp); index < queues_.size() && queues_[index])
+    queues_[index]->products.complete({kAllLanes, queues_[index]->products.lastNumber()});
 }
 
 void AsyncState::explainDeadlock(std::vector<Note>& notes) {

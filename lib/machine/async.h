@@ -8,6 +8,15 @@
 
 namespace ptxi::machine {
 
+/// Asynchronous work that ends in registers.
+class Computation {
+public:
+  virtual ~Computation() = default;
+  /// Reads its sources in memory, unless it has done so already.
+  virtual void fetch() = 0;
+  virtual void deliver() = 0;
+};
+
 /// What one instruction of one warp has started.
 struct AsyncWork {
   Warp* warp = nullptr;
@@ -19,6 +28,7 @@ struct AsyncWork {
   Transfer transfer;
   Place barrier;
   std::uint32_t bytes = 0;
+  std::unique_ptr<Computation> computation; ///< Instead of a transfer.
 };
 
 /// A warp's work of one kind, and how each of its lanes has cut that into groups.
@@ -32,6 +42,9 @@ public:
 
   bool empty() const { return works_.empty(); }
   std::uint32_t lastNumber() const { return lastNumber_; }
+
+  /// The number of the newest work for whose op `wanted` holds, or 0.
+  std::uint32_t newestWhere(llvm::function_ref<bool(const Op&)> wanted) const;
 
   void add(AsyncWork work);
   void commit(LaneMask lanes);
@@ -72,6 +85,7 @@ public:
 
   void reset() override;
   bool advance() override;
+  void finishRegisters(Warp& warp) override;
   void explainDeadlock(std::vector<Note>& notes) override;
 
   Mbarriers mbarriers;

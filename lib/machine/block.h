@@ -70,6 +70,8 @@ public:
   virtual void reset() = 0;
   /// Completes some pending work, and says whether there was any.
   virtual bool advance() = 0;
+  /// Completes the work that writes the warp's registers, some of which are about to go away.
+  virtual void finishRegisters(Warp& warp) = 0;
   /// Adds what it knows about why the cluster is deadlocked.
   virtual void explainDeadlock(std::vector<Note>& notes) = 0;
 };

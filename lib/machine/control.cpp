@@ -202,10 +202,13 @@ Frame& openFrame(Warp& warp, const Routine& routine, LaneMask lanes, const Op* c
   return frame;
 }
 
+void awaitRegisters(Warp& warp) {
+  if (Background* background = warp.block->cluster->background) [[unlikely]]
+    background->finishRegisters(warp);
+}
+
 const Op* leaveFrame(Warp& warp, const Op& op, LaneMask lanes) {
   Frame& frame = *warp.frame;
-  if (frame.caller == nullptr)
-    return exitLanes(warp, op, lanes);
   keepOnly(warp, op, lanes);
   LaneGroup& group = warp.running();
   while (group.join != nullptr && group.join->frame == &frame)
@@ -219,6 +222,7 @@ const Op* leaveFrame(Warp& warp, const Op& op, LaneMask lanes) {
 }
 
 const Op* exitLanes(Warp& warp, const Op& op, LaneMask lanes) {
+  awaitRegisters(warp);
   keepOnly(warp, op, lanes);
   LaneGroup& group = warp.running();
   while (group.join != nullptr)
@@ -243,7 +247,8 @@ void suspend(Warp& warp, const Op& op, LaneMask lanes, const Wait& wait) {
 
 void resume(Warp& warp, LaneGroup& group) {
   for (Observer* observer : warp.grid->stepObservers)
-    observer->onResume(warp, {group.op, warp.rowsOf(*group.frame), group.lanes});
+    if (!group.op->detail->semantics.completesLater)
+      observer->onResume(warp, {group.op, warp.rowsOf(*group.frame), group.lanes});
   group.op = group.op->next();
   group.wait = {};
 }

@@ -32,7 +32,10 @@ void splitRunningGroup(Warp& warp, const Op& op, std::span<const Path> paths, co
 /// A frame for `lanes` to run `routine` in, called by `call` from the running group; or with no call, the kernel's own.
 Frame& openFrame(Warp& warp, const Routine& routine, LaneMask lanes, const Op* call);
 
-/// Takes `lanes` of the running group out of their frame; those of a kernel's own frame exit.
+/// Completes what is on its way into the warp's registers, before lanes leave a frame.
+void awaitRegisters(Warp& warp);
+
+/// Takes `lanes` of the running group back to their caller.
 const Op* leaveFrame(Warp& warp, const Op& op, LaneMask lanes);
 const Op* exitLanes(Warp& warp, const Op& op, LaneMask lanes);
 

@@ -12,7 +12,8 @@ struct Step {
   Rows rows;
   LaneMask active;
   LaneMask executed; ///< Those whose guard held.
-  /// Those of `executed` that now wait inside it, at a collective, a barrier or a call. Their results come in onResume.
+  /// Those of `executed` whose results come in onResume: they wait inside it, at a collective, a barrier or a call, or
+  /// it completes later.
   LaneMask waiting;
 };
 
@@ -46,7 +47,7 @@ public:
   /// instruction when the launch resumes.
   virtual bool pausesBefore(Warp& /*warp*/, const Op& /*op*/) { return false; }
   virtual void onStep(Warp& /*warp*/, const Step& /*step*/) {}
-  /// Lanes that waited inside an instruction have its results, and go on.
+  /// The lanes that were Step::waiting have the instruction's results.
   virtual void onResume(Warp& /*warp*/, const Party& /*party*/) {}
 
   /// Before a store from registers changes shared or global memory. Its onAccess follows.

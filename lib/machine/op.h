@@ -67,6 +67,8 @@ struct Semantics {
   bool anyWidth = false;
   /// It does nothing but compute each lane's results from that lane's sources, or load them from .param.
   bool pure = false;
+  /// Its results come when it is waited for, though the lanes go on meanwhile.
+  bool completesLater = false;
   /// Blocks could synchronise through it, or its result depends on their order, so they must share one host thread.
   bool ordersBlocks = false;
   /// The same, but only if some instruction reads its result.

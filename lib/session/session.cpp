@@ -1,14 +1,20 @@
 #include "session/session.h"
 
 #include "check/accumulator_checker.h"
+#include "check/lifetime_checker.h"
 #include "check/race_checker.h"
 #include "support/text.h"
 
 namespace ptxi::session {
 namespace {
 
-std::vector<std::unique_ptr<machine::Observer>> checkersFor(const ir::Module& module, machine::Checks checks) {
+std::vector<std::unique_ptr<machine::Observer>> checkersFor(const ir::Module& module, const exec::Launch& launch,
+                                                            machine::Checks checks) {
   std::vector<std::unique_ptr<machine::Observer>> checkers;
+  const bool clustered =
+      launch.cluster || (launch.kernel < module.functions.size() && module.functions[launch.kernel].requiredCluster);
+  if (clustered && checks.has(machine::FindingKind::OutOfBounds))
+    checkers.push_back(check::makeLifetimeChecker());
   if (checks.has(machine::FindingKind::DataRace)) {
     checkers.push_back(check::makeRaceChecker());
     if (std::unique_ptr<machine::Observer> checker = check::makeAccumulatorChecker(module))
@@ -61,7 +67,7 @@ std::array<std::string, 4> spellingsOf(const std::string& symbol) {
 } // namespace
 
 Run::Run(exec::Program& program, const exec::Launch& launch, exec::RunOptions options, std::uint64_t id)
-    : checkers_(checkersFor(program.module(), options.checks)),
+    : checkers_(checkersFor(program.module(), launch, options.checks)),
       execution_(program, launch, watchedBy(checkers_, std::move(options)), id) {}
 
 Session::Session(ir::Arch arch, std::uint64_t memoryLimit)

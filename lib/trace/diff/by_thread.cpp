@@ -56,7 +56,9 @@ private:
     const auto* step = std::get_if<Step>(&event);
     if (!withGpu_)
       return step || std::holds_alternative<Print>(event) ? siteOf(event)->lanes : 0;
-    return step && !step->writes.empty() ? step->executed & ~failedPolls(*step) : 0;
+    // It cannot tell of a wgmma's, since looking would change when they come.
+    const bool told = step && !step->writes.empty() && step->text.find("wgmma.mma_async") == std::string::npos;
+    return told ? step->executed & ~failedPolls(*step) : 0;
   }
 
   void observe(unsigned side, const Event& event) {
