@@ -27,36 +27,53 @@ void Backlog::resize(std::uint64_t sharedBytes) { zoneShift_ = std::bit_width(sh
 
 Backlog::Zones Backlog::zonesOf(const Spread& spread) const {
   static const bool avx2 = useAvx2();
+  if (spread.inRuns)
+    return zonesOfRuns(spread);
   const auto [lowest, highest] =
       spread.contiguous || spread.uniform
           ? Hull(spread.offsets[lowestLane(spread.lanes)], spread.offsets[std::bit_width(spread.lanes) - 1])
       : avx2 ? hullWithAvx2(spread.offsets)
              : hullOf(spread.offsets);
-  const std::uint64_t first = (spread.start + lowest) >> zoneShift_;
-  const std::uint64_t last = (spread.start + highest + spread.size - 1) >> zoneShift_;
-  return (~Zones{0} << first % 64) & (~Zones{0} >> (63 - last % 64));
+  return zonesBetween(spread, lowest, highest);
 }
 
-void Backlog::makeRoom(const History& history) {
+bool Backlog::defer(const Spread& spread, const machine::Op& op, const Moment& moment, machine::AccessKind kind,
+                    bool quiet, const History& history) {
   constexpr std::size_t kMostEntries = 8192;
-  if (entries_.size() < kMostEntries)
-    entries_.resize(std::max<std::size_t>(16, 2 * entries_.size()));
-  else
+  const Zones zones = zonesOf(spread);
+  const bool loads = kind == machine::AccessKind::Load;
+  (!quiet ? written_ : loads ? loaded_ : updated_) |= zones;
+  if ((zones & (written_ | (loads ? updated_ : loaded_))) != 0) {
+    if ((zones & waiting_) != 0)
+      flush(history);
+    return false;
+  }
+  if (entries_.size() >= kMostEntries)
     flush(history);
+  waiting_ |= zones;
+  entries_.emplace_back(spread, op, moment, kind);
+  if (!spread.inRuns)
+    scattered_.push_back(spread.offsets);
+  return true;
 }
 
 void Backlog::flush(const History& history) {
-  for (const Entry& entry : std::span(entries_).first(count_)) {
+  const Offsets* scattered = scattered_.data();
+  for (const Entry& entry : entries_) {
+    Offsets inRuns;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      inRuns[lane] = entry.firsts[lane / machine::kRunLanes] + lane % machine::kRunLanes * entry.stride;
     const Manner manner =
         entry.kind == machine::AccessKind::Load ? Manner{entry.kind} : Manner{entry.kind, entry.size, kScopeCount - 1};
-    forEachRun({entry.offsets, entry.start, entry.lanes, entry.size, entry.contiguous, entry.uniform},
+    forEachRun({entry.inRuns ? inRuns : *scattered++, entry.start, entry.lanes, entry.size, false, false, entry.inRuns},
                [&](std::uint64_t index, const Run& run) {
                  Line& line = history.shadow->line(index);
                  history.refresh(line);
                  history.enter(line, manner, *entry.op, entry.moment, run, run.bytes());
                });
   }
-  count_ = 0;
+  entries_.clear();
+  scattered_.clear();
   waiting_ = 0;
 }
 

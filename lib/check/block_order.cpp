@@ -11,6 +11,7 @@ void BlockOrder::begin(const machine::Block& block) {
   id_ = static_cast<BlockId>(block.index);
   now_ = floor_ = 0;
   common_ = {};
+  heardOfOthers_ = false;
   warps_.resize(block.warps.size());
   for (WarpOrder& warp : warps_) {
     warp.floor = 0;
@@ -24,6 +25,8 @@ void BlockOrder::begin(const machine::Block& block) {
 }
 
 LaneMask BlockOrder::covered(unsigned warp, LaneMask viewers, const Moment& moment, Aspect aspect) const {
+  if (moment.block == kSomeReleasingBlock)
+    return heardOfOthers_ ? kAllLanes : 0;
   const LaneMask lanes = (common_.*aspect).covers(moment);
   const LaneKnowledge& own = warps_[warp].known;
   return lanes == kAllLanes || own.empty() ? lanes : lanes | own.coveredForAll(viewers, moment, aspect);
@@ -85,6 +88,11 @@ Knowledge BlockOrder::release(unsigned warp, LaneMask lanes) {
   Knowledge knowledge = pooled(warp, lanes);
   knowledge |= sharedBy(warp, {Track(warp), lanes, tick()});
   return knowledge;
+}
+
+void BlockOrder::acquire(unsigned warp, LaneMask lanes, const Knowledge& knowledge) {
+  heardOfOthers_ |= !knowledge.ordered.staysWithin(id_);
+  warps_[warp].known.add(lanes, knowledge);
 }
 
 void BlockOrder::converge(const machine::Warp& warp, LaneMask lanes) {
@@ -242,6 +250,7 @@ Knowledge BlockOrder::fenced(unsigned warp, LaneMask lanes, unsigned level) cons
 }
 
 void BlockOrder::observe(unsigned warp, LaneMask lanes, unsigned level, const Knowledge& knowledge) {
+  heardOfOthers_ |= !knowledge.ordered.staysWithin(id_);
   if (!knowledge.empty())
     fencesOf(warp).observed[level].add(lanes, knowledge);
 }

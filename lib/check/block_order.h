@@ -50,7 +50,7 @@ public:
 
   /// All that the lanes have done or know, for others to acquire.
   Knowledge release(unsigned warp, LaneMask lanes);
-  void acquire(unsigned warp, LaneMask lanes, const Knowledge& knowledge) { warps_[warp].known.add(lanes, knowledge); }
+  void acquire(unsigned warp, LaneMask lanes, const Knowledge& knowledge);
 
   /// Each lane of the mark has waited for its own asynchronous work, and knows nothing of the others'.
   void waitFor(unsigned warp, Mark done);
@@ -112,6 +112,7 @@ private:
   Time now_ = 0;
   Time floor_ = 0;
   Knowledge common_;
+  bool heardOfOthers_ = false; ///< Whether any of its threads has seen a release by another block.
   std::vector<WarpOrder> warps_;
   std::array<Meeting, machine::kBarrierCount> barriers_;
   std::uint32_t counted_ = 0; ///< A mask of the barriers whose current phase has a thread count.

@@ -21,18 +21,20 @@ AsyncQueue Track::queue() const {
   return static_cast<AsyncQueue>(std::min(bits_ / kMaxWarps - 1, static_cast<unsigned>(AsyncQueue::Mbarrier)));
 }
 
-/// A node of a Patricia tree whose leaves are blocks.
+/// A node of a Patricia tree of blocks. A leaf says the same of all the blocks that it spans, so the many blocks that
+/// have run alike take little room.
 struct Clock::Node {
-  /// A leaf's block; for a fork, the bits above `bit` that all its blocks have in common.
+  /// The bits above `bit` that all its blocks have in common.
   BlockId prefix = 0;
-  BlockId bit = 0; ///< What tells a fork's sides apart; 0 in a leaf.
-  std::array<std::shared_ptr<const Node>, 2> sides;
+  BlockId bit = 0;                                  ///< What tells its halves apart; 0 for a single block.
+  std::array<std::shared_ptr<const Node>, 2> sides; ///< Null in a leaf.
 
   Time floor = 0;
   /// By track, and the latest first. The marks of one track have no lane in common.
   llvm::SmallVector<Mark, 2> marks;
 
-  bool spans(BlockId block) const { return bit != 0 && (block & ~(2 * bit - 1)) == prefix; }
+  bool isLeaf() const { return !sides[0]; }
+  bool spans(BlockId block) const { return (block & ~(bit != 0 ? 2 * bit - 1 : 0)) == prefix; }
   unsigned sideOf(BlockId block) const { return (block & bit) != 0 ? 1 : 0; }
 };
 
@@ -62,22 +64,37 @@ void dropRedundant(llvm::SmallVectorImpl<Mark>& marks, Time floor) {
   marks.resize(kept);
 }
 
-NodePointer makeLeaf(BlockId block, Time floor, const llvm::SmallVectorImpl<Mark>& marks) {
+NodePointer makeLeaf(BlockId prefix, BlockId bit, Time floor, const llvm::SmallVectorImpl<Mark>& marks) {
   auto leaf = std::make_shared<Node>();
-  leaf->prefix = block;
+  leaf->prefix = prefix;
+  leaf->bit = bit;
   leaf->floor = floor;
   leaf->marks.assign(marks.begin(), marks.end());
   return leaf;
 }
 
-NodePointer makeFork(BlockId bit, std::array<NodePointer, 2> sides) {
+using Sides = std::array<NodePointer, 2>;
+
+NodePointer makeFork(BlockId bit, Sides sides) {
+  const auto& [low, high] = sides;
+  const auto fillsHalf = [&](const Node& side) { return side.isLeaf() && side.bit == bit / 2; };
+  if (fillsHalf(*low) && fillsHalf(*high) && low->floor == high->floor && low->marks == high->marks)
+    return makeLeaf(low->prefix, bit, low->floor, low->marks);
   auto fork = std::make_shared<Node>();
-  fork->prefix = sides[0]->prefix & ~(2 * bit - 1);
+  fork->prefix = low->prefix & ~(2 * bit - 1);
   fork->bit = bit;
   fork->sides = std::move(sides);
   return fork;
 }
 
+Sides halvesOf(const Node& node) {
+  if (!node.isLeaf())
+    return node.sides;
+  return {makeLeaf(node.prefix, node.bit / 2, node.floor, node.marks),
+          makeLeaf(node.prefix | node.bit, node.bit / 2, node.floor, node.marks)};
+}
+
+/// `b` spans no more than `a`. Null if the two say different things, and `b` is the smaller.
 NodePointer joinLeaves(const NodePointer& a, const NodePointer& b) {
   const Time floor = std::max(a->floor, b->floor);
   llvm::SmallVector<Mark, 64> marks(a->marks.size() + b->marks.size());
@@ -85,7 +102,9 @@ NodePointer joinLeaves(const NodePointer& a, const NodePointer& b) {
   dropRedundant(marks, floor);
   if (floor == a->floor && marks == a->marks)
     return a;
-  return floor == b->floor && marks == b->marks ? b : makeLeaf(a->prefix, floor, marks);
+  if (a->bit != b->bit)
+    return nullptr;
+  return floor == b->floor && marks == b->marks ? b : makeLeaf(a->prefix, a->bit, floor, marks);
 }
 
 /// Returns `a` or `b` itself where that has everything, which keeps later joins short.
@@ -94,22 +113,25 @@ NodePointer joinNodes(const NodePointer& a, const NodePointer& b) {
     return a;
   if (a->bit < b->bit)
     return joinNodes(b, a);
-  std::array<NodePointer, 2> sides;
-  if (a->bit == b->bit && a->prefix == b->prefix) {
-    if (a->bit == 0)
-      return joinLeaves(a, b);
-    sides = {joinNodes(a->sides[0], b->sides[0]), joinNodes(a->sides[1], b->sides[1])};
-    if (sides == b->sides && sides != a->sides)
-      return b;
-  } else if (a->spans(b->prefix)) {
-    sides = a->sides;
-    NodePointer& side = sides[a->sideOf(b->prefix)];
-    side = joinNodes(side, b);
-  } else {
+  if (!a->spans(b->prefix)) {
     const BlockId bit = std::bit_floor(a->prefix ^ b->prefix);
     return (a->prefix & bit) == 0 ? makeFork(bit, {a, b}) : makeFork(bit, {b, a});
   }
-  return sides == a->sides ? a : makeFork(a->bit, std::move(sides));
+  if (a->isLeaf() && b->isLeaf())
+    if (NodePointer joined = joinLeaves(a, b))
+      return joined;
+  const Sides before = halvesOf(*a);
+  Sides sides = before;
+  if (a->bit == b->bit) {
+    const Sides others = halvesOf(*b);
+    sides = {joinNodes(before[0], others[0]), joinNodes(before[1], others[1])};
+    if (sides == others && sides != before)
+      return b;
+  } else {
+    NodePointer& side = sides[a->sideOf(b->prefix)];
+    side = joinNodes(side, b);
+  }
+  return sides == before ? a : makeFork(a->bit, std::move(sides));
 }
 
 } // namespace
@@ -119,7 +141,7 @@ Clock::Clock(BlockId block, Time floor, std::span<const Mark> marks) {
   std::sort(sorted.begin(), sorted.end(), comesFirst);
   dropRedundant(sorted, floor);
   if (floor != 0 || !sorted.empty())
-    root_ = makeLeaf(block, floor, sorted);
+    root_ = makeLeaf(block, 0, floor, sorted);
 }
 
 Clock& Clock::operator|=(const Clock& other) {
@@ -128,11 +150,13 @@ Clock& Clock::operator|=(const Clock& other) {
   return *this;
 }
 
+bool Clock::staysWithin(BlockId block) const { return !root_ || (root_->bit == 0 && root_->prefix == block); }
+
 LaneMask Clock::lookUp(const Moment& moment) const {
   const Node* node = root_.get();
-  while (node->bit != 0)
+  while (!node->isLeaf())
     node = node->sides[node->sideOf(moment.block)].get();
-  if (node->prefix != moment.block)
+  if (!node->spans(moment.block))
     return 0;
   if (!moment.track.isAsync() && moment.time < node->floor)
     return kAllLanes;

@@ -11,6 +11,11 @@ using Time = std::uint32_t;
 /// A block's position in the grid as one number.
 using BlockId = std::uint32_t;
 
+/// Stands in for threads that have ended without a release, so that nothing can be ordered after them.
+inline constexpr BlockId kSomeEndedBlock = 0xffffffff;
+/// The same for those that may have released: whoever has heard of any other block is taken to be ordered after them.
+inline constexpr BlockId kSomeReleasingBlock = 0xfffffffe;
+
 /// Accesses that are ordered lane by lane: those of a warp's own lanes, or of one of its asynchronous queues.
 class Track {
 public:
@@ -61,6 +66,8 @@ public:
   /// The lanes for which it covers the moment.
   LaneMask covers(const Moment& moment) const { return root_ ? lookUp(moment) : 0; }
   bool empty() const { return !root_; }
+  /// Whether it covers nothing of any other block.
+  bool staysWithin(BlockId block) const;
   bool isSameAs(const Clock& other) const { return root_ == other.root_; }
 
   Clock& operator|=(const Clock& other);

@@ -5,14 +5,16 @@ namespace ptxi::check {
 /// A bin with room for no more than these is about as large as its line.
 constexpr std::size_t kFewRecords = 4;
 
-void History::condense() const {
+void History::condense(bool allEnded) const {
   std::erase_if(*crowded, [&](Line* line) {
     const LineLock lock(*line, contended);
     bool done = true;
     for (Bin& bin : line->bins) {
-      if (bin.records.capacity() > kFewRecords && isAbandoned(bin))
-        bin.condense();
-      done &= bin.newestSerial < abandonedBefore;
+      const bool abandoned = isAbandoned(bin);
+      const bool condensable = abandoned || (allEnded && bin.newestSerial < endedBefore);
+      if (bin.records.capacity() > kFewRecords && condensable)
+        bin.condense(abandoned ? kSomeEndedBlock : kSomeReleasingBlock);
+      done &= condensable || bin.records.capacity() <= kFewRecords;
     }
     return done;
   });

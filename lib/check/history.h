@@ -19,6 +19,7 @@ struct History {
   std::uint32_t serial = 0;
   /// The clusters before this one have ended without releasing anything, so nothing will ever be ordered after them.
   std::uint32_t abandonedBefore = 0;
+  std::uint32_t endedBefore = 0;
   /// Whether a strong read can order a thread after another block's strong write.
   bool observesBlocks = false;
   /// Whether other host threads use it too.
@@ -45,8 +46,9 @@ struct History {
     bin.records.emplace_back(&op, moment, run, ++line.turns);
   }
 
-  /// Shrinks the abandoned bins of the crowded lines, and takes the lines that have no others off the list.
-  void condense() const;
+  /// Shrinks the abandoned bins of the crowded lines, or all bins of clusters that have ended, and takes the lines that
+  /// have no others off the list.
+  void condense(bool allEnded) const;
 
 private:
   /// Whether any conflicting access will race with the bin's records, whoever makes it.

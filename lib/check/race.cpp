@@ -34,7 +34,7 @@ std::string nounFor(AccessKind kind, bool async) {
 std::string withArticle(const std::string& noun) { return concat(noun.front() == 'a' ? "an " : "a ", noun); }
 
 std::string describeOtherSide(const machine::Grid& grid, const Race& race) {
-  if (race.otherMoment.block == kSomeEndedBlock)
+  if (race.otherMoment.block == kSomeEndedBlock || race.otherMoment.block == kSomeReleasingBlock)
     return "a block that has ended";
   const Track track = race.otherMoment.track;
   const ir::Dim3 block = grid.size.positionOf(race.otherMoment.block);

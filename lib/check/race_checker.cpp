@@ -32,6 +32,8 @@ constexpr unsigned kBlocksKeptIfUnordered = 2;
 constexpr unsigned kBlocksKept = 8;
 /// Up to this many lines of scattered accesses remember each thread.
 constexpr std::size_t kCrowdedLinesKept = 4096;
+/// The same where that decides what is ordered, and not just what a finding says.
+constexpr std::size_t kCrowdedLinesKeptIfOrdered = 16384;
 
 /// Numbers the clusters as they start, and knows up to which of them all have ended without a release.
 class Roster {
@@ -40,6 +42,7 @@ public:
     const std::lock_guard lock(mutex_);
     history.serial = ++started_;
     running_.push_back(history.serial);
+    history.endedBefore = running_.front();
     history.abandonedBefore = std::min(running_.front(), firstRelease_);
   }
   void dismiss(const History& history, bool released) {
@@ -105,6 +108,7 @@ public:
   Interests interests() const override { return {.concurrent = true}; }
 
   void onLaunchBegin(const machine::Grid& grid) override {
+    shadows_.begin(grid);
     lockstep_ = grid.arch->convergedLanesOrdered;
     clusterSize_ = grid.clusterSize.volume();
     global_ = {.fullLevel = kScopeCount - 1,
@@ -127,7 +131,7 @@ public:
     state.global.crowded = &state.crowded;
     roster_.enrol(state.global);
     if (state.crowded.size() >= state.condenseAt) {
-      state.global.condense();
+      state.global.condense(state.crowded.size() >= kCrowdedLinesKeptIfOrdered);
       state.condenseAt = std::max(kCrowdedLinesKept, 2 * state.crowded.size());
     }
     for (Block& block : cluster.blocks) {
@@ -154,8 +158,15 @@ public:
   }
 
   void onAccess(Warp& warp, const Op& op, const Access& access, const Footprint& footprint) override {
-    if (BlockState& state = stateOf(warp); state.checkedStore != &op)
-      check(state, {warp, op, access, footprint});
+    BlockState& state = stateOf(warp);
+    // What a tiled kernel does most.
+    const bool readsTile = footprint.inRuns && access.kind == AccessKind::Load && footprint.region->block != nullptr;
+    if (readsTile && barriersEndHistory_ && !lockstep_ && access.order == Order::Weak &&
+        state.backlog.deferLoadInRuns(Spread::of(footprint, sharedBaseOf(footprint), access.size), op,
+                                      state.order.now(warp.index)))
+      return;
+    if (state.checkedStore != &op)
+      checkLanded(state, warp, op, access, footprint);
   }
 
   void onAsyncAccess(Warp& warp, const Op& op, const Access& access, const Footprint& footprint,
@@ -264,14 +275,19 @@ private:
       checkShared(state, subject);
   }
 
-  static std::uint64_t sharedBaseOf(const Subject& subject) {
-    return subject.footprint.region->base & machine::kSharedOffsetMask;
+  [[gnu::noinline]] void checkLanded(BlockState& state, Warp& warp, const Op& op, const Access& access,
+                                     const Footprint& footprint) {
+    check(state, {warp, op, access, footprint});
+  }
+
+  static std::uint64_t sharedBaseOf(const Footprint& footprint) {
+    return footprint.region->base & machine::kSharedOffsetMask;
   }
 
   static bool defer(BlockState& state, const Subject& subject) {
     const Access& access = subject.access;
     const unsigned warp = subject.warp.index;
-    const Spread spread = Spread::of(subject.footprint, sharedBaseOf(subject), access.size);
+    const Spread spread = Spread::of(subject.footprint, sharedBaseOf(subject.footprint), access.size);
     const bool quiet = access.kind == AccessKind::Load
                            ? access.order == Order::Weak && spread.isScalarOrVector()
                            : access.kind == AccessKind::Atomic && access.order == Order::Relaxed && access.size == 4 &&
@@ -282,7 +298,7 @@ private:
   static void checkShared(BlockState& state, const Subject& subject) {
     Block& owner = *subject.footprint.region->block;
     const History& history = (&owner == subject.warp.block ? state : stateOf(owner)).shared;
-    if (checkAccess(subject, state.order, history, sharedBaseOf(subject))) {
+    if (checkAccess(subject, state.order, history, sharedBaseOf(subject.footprint))) {
       state.cluster->publishedShared = true;
       state.cluster->publications.update(state.order, subject);
     }
@@ -294,6 +310,11 @@ private:
     auto& recent = cluster.recent[region.id % cluster.recent.size()];
     if (recent.first != &region)
       recent = {&region, &shadows_.of(region)};
+    if (!recent.second->writable.load(std::memory_order_relaxed)) {
+      if (subject.access.kind == AccessKind::Load)
+        return;
+      recent.second->writable = true;
+    }
     cluster.global.shadow = recent.second;
     if (checkAccess(subject, state.order, cluster.global, region.base % kLineBytes)) {
       cluster.publishedGlobal = true;

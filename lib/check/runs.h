@@ -12,9 +12,11 @@ struct Spread {
   std::uint32_t size;
   bool contiguous;
   bool uniform;
+  bool inRuns;
 
   static Spread of(const machine::Footprint& footprint, std::uint64_t base, std::uint32_t size) {
-    return {footprint.offsets, base + footprint.origin, footprint.lanes, size, footprint.contiguous, footprint.uniform};
+    return {footprint.offsets,    base + footprint.origin, footprint.lanes, size,
+            footprint.contiguous, footprint.uniform,       footprint.inRuns};
   }
 
   std::uint64_t placeOf(unsigned lane) const { return start + offsets[lane]; }
@@ -34,6 +36,17 @@ struct Spread {
     if (stride >= room)
       return {laneBit(first), 0};
     unsigned count = 2;
+    if (inRuns && first % machine::kRunLanes == 0) {
+      const auto runFollows = [&](unsigned lanes) {
+        return first + lanes < kWarpSize && (lanes + machine::kRunLanes - 1) * stride < room &&
+               offsets[first + lanes] == offsets[first] + lanes * stride;
+      };
+      for (count = 0; runFollows(count);)
+        count += machine::kRunLanes;
+      if (count != 0)
+        return {firstLanes(count) << first, stride};
+      count = 2;
+    }
     for (unsigned step = 2 * stride;
          count < neighbours && step < room && offsets[first + count] == offsets[first] + step; step += stride)
       ++count;

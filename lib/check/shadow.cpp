@@ -123,7 +123,7 @@ void Bin::compact(BlockId current, unsigned blocksKept) {
   llvm::erase_if(records, [](const Record& record) { return record.run.lanes == 0; });
 }
 
-void Bin::condense() {
+void Bin::condense(BlockId standIn) {
   llvm::SmallVector<std::pair<const machine::Op*, ByteMask>, 4> bytesOfOp;
   for (const Record& record : records) {
     auto* found = llvm::find_if(bytesOfOp, [&](const auto& each) { return each.first == record.op; });
@@ -132,7 +132,7 @@ void Bin::condense() {
   decltype(records) condensed;
   for (const auto& [op, bytes] : bytesOfOp)
     for (const Run& run : runsCovering(bytes))
-      condensed.emplace_back(op, Moment{kSomeEndedBlock}, run, 0);
+      condensed.emplace_back(op, Moment{standIn}, run, 0);
   // Assigning would keep the large buffer.
   if (condensed.size() < records.size()) {
     std::destroy_at(&records);
@@ -167,7 +167,10 @@ Line* Shadow::makePage(std::uint64_t page) {
 
 Shadow& GlobalShadows::of(const machine::Region& region) {
   const std::lock_guard lock(mutex_);
-  return shadows_.try_emplace(&region, region.base % kLineBytes + region.allocatedSize).first->second;
+  const auto [entry, added] = shadows_.try_emplace(&region, region.base % kLineBytes + region.allocatedSize);
+  if (added)
+    entry->second.writable = targets_.contains(region);
+  return entry->second;
 }
 
 } // namespace ptxi::check

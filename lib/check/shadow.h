@@ -1,6 +1,7 @@
 #pragma once
 
 #include "check/clock.h"
+#include "check/write_targets.h"
 
 #include <llvm/ADT/SmallVector.h>
 
@@ -52,9 +53,6 @@ private:
   ByteMask bytesWithGaps() const;
 };
 
-/// Stands in for threads that nothing can be ordered after any more. Its lanes merely number the parts of a line.
-inline constexpr BlockId kSomeEndedBlock = 0xffffffff;
-
 /// An access that has happened.
 struct Record {
   Record(const machine::Op* op, const Moment& moment, const Run& run, std::uint32_t turn)
@@ -101,8 +99,8 @@ struct Bin {
   /// Drops what a later record of the same lanes implies. Of the other blocks than `current` that touched a byte,
   /// only the latest `blocksKept` stay.
   void compact(BlockId current, unsigned blocksKept);
-  /// Keeps only which instruction touched which bytes, in records of kSomeEndedBlock.
-  void condense();
+  /// Keeps only which instruction touched which bytes, in records of `standIn` whose lanes merely number the bytes.
+  void condense(BlockId standIn);
 };
 
 struct Line {
@@ -157,6 +155,9 @@ public:
   Shadow(const Shadow&) = delete;
   Shadow& operator=(const Shadow&) = delete;
 
+  /// Whether reads are recorded. They are not in a region that nothing is expected to write, until something does.
+  std::atomic<bool> writable = true;
+
   Line& line(std::uint64_t index) {
     Line* page = pages_[index / kPageLines].load(std::memory_order_acquire);
     // Indexing the result of a ?: instead is miscompiled by GCC 12 under UBSan.
@@ -177,9 +178,11 @@ private:
 /// The shadows of the global regions that a launch touches.
 class GlobalShadows {
 public:
+  void begin(const machine::Grid& grid) { targets_ = WriteTargets(grid); }
   Shadow& of(const machine::Region& region);
 
 private:
+  WriteTargets targets_;
   std::mutex mutex_;
   std::unordered_map<const machine::Region*, Shadow> shadows_;
 };

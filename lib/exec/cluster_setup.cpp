@@ -4,6 +4,7 @@
 #include "exec/specials.h"
 #include "machine/barrier.h"
 #include "machine/control.h"
+#include "support/host.h"
 
 namespace ptxi::exec {
 namespace {
@@ -35,8 +36,10 @@ void buildSharedMemory(machine::Block& block, const machine::Grid& grid) {
 
 void buildWarps(machine::Block& block, machine::Grid& grid, machine::Worker& worker) {
   const unsigned threads = grid.blockSize.volume();
+  block.warps = std::vector<machine::Warp>((threads + kWarpSize - 1) / kWarpSize);
+  block.sites.resize(grid.kernel->sites);
   for (unsigned first = 0; first < threads; first += kWarpSize) {
-    machine::Warp& warp = block.warps.emplace_back();
+    machine::Warp& warp = block.warps[first / kWarpSize];
     warp.block = &block;
     warp.grid = &grid;
     warp.worker = &worker;
@@ -44,6 +47,10 @@ void buildWarps(machine::Block& block, machine::Grid& grid, machine::Worker& wor
     warp.present = firstLanes(threads - first);
     warp.tracksDefinedness = grid.checks.has(machine::FindingKind::Uninitialized);
     warp.observed = !grid.observers.empty();
+    warp.stepped = !grid.stepObservers.empty();
+    warp.usesAvx2 = useAvx2();
+    warp.sites = block.sites.data();
+    warp.fixedRuns.resize(grid.kernel->fixedSites);
     warp.threadBank.resize(grid.kernel->threadBankBytes);
     warp.banks = {nullptr, grid.kernel->constants.data(), warp.threadBank.data(), block.blockBank.data()};
   }
@@ -126,7 +133,7 @@ void endWarp(machine::Warp& warp) {
   machine::Block& block = *warp.block;
   if (--block.liveWarps == 0)
     warp.grid->notify(&Observer::onBlockEnd, block);
-  else
+  else if (block.busyBarriers != 0)
     releaseAfterExit(block);
 }
 

@@ -50,6 +50,13 @@ void enlistObservers(machine::Grid& grid, const RunOptions& options) {
   }
 }
 
+machine::Scrutiny scrutinyOf(const machine::Grid& grid) {
+  if (!grid.stepObservers.empty())
+    return machine::Scrutiny::Inspected;
+  const bool watched = !grid.observers.empty() || grid.checks.has(machine::FindingKind::Uninitialized);
+  return watched ? machine::Scrutiny::Checked : machine::Scrutiny::None;
+}
+
 } // namespace
 
 struct Execution::State {
@@ -89,7 +96,8 @@ Execution::Execution(Program& program, const Launch& launch, RunOptions options,
   state_->options = std::move(options);
   machine::Grid& grid = state_->grid;
   enlistObservers(grid, state_->options);
-  grid.kernel = &program.kernel(launch.kernel, launch.sharedBytes, !grid.stepObservers.empty());
+  grid.checks = state_->options.checks;
+  grid.kernel = &program.kernel(launch.kernel, launch.sharedBytes, scrutinyOf(grid));
   grid.arch = &program.arch();
   grid.memory = &program.memory();
   grid.size = launch.grid;
@@ -98,7 +106,6 @@ Execution::Execution(Program& program, const Launch& launch, RunOptions options,
   grid.explicitCluster = launch.cluster || function.requiredCluster;
   grid.id = id;
   grid.environment = launch.environment;
-  grid.checks = state_->options.checks;
   grid.limits = state_->options.limits;
   bindParameters(grid, launch, state_->parameters);
   grid.concurrent = usableThreads(grid, state_->options) > 1;

@@ -170,22 +170,24 @@ void FlowGraph::findEarlyReads() {
       if (each.guardRow == 0 && writtenIn[slot.row] == kNoNode)
         writtenIn[slot.row] = blockOf_[op];
   }
-  for (const ir::Operand& result : routine_.function->results)
-    if (result.is(ir::Operand::Kind::Register))
-      read(routine_.registers[result.index], exit());
-}
-
-void excludeRegisters(const machine::Routine& routine, std::span<const ir::Operand> operands, std::vector<bool>& rows) {
-  for (const ir::Operand& operand : operands) {
-    if (operand.is(ir::Operand::Kind::Register)) {
-      const std::uint32_t row = routine.registers[operand.index].row;
-      std::fill_n(rows.begin() + row, routine.function->registers[operand.index].type == ir::Type::B128 ? 2 : 1, false);
-    }
-    excludeRegisters(routine, operand.elements, rows);
-  }
+  for (const machine::Slot& slot : slotsOf(routine_, routine_.function->results))
+    read(slot, exit());
 }
 
 } // namespace
+
+std::vector<machine::Slot> slotsOf(const machine::Routine& routine, std::span<const ir::Operand> operands) {
+  std::vector<machine::Slot> slots;
+  for (const ir::Operand& operand : operands) {
+    if (operand.is(ir::Operand::Kind::Register)) {
+      slots.push_back(routine.registers[operand.index]);
+      if (routine.function->registers[operand.index].type == ir::Type::B128)
+        slots.push_back(highHalf(slots.back()));
+    }
+    std::ranges::copy(slotsOf(routine, operand.elements), std::back_inserter(slots));
+  }
+  return slots;
+}
 
 std::vector<bool> rowsWrittenOnce(const machine::Routine& routine) {
   std::vector<unsigned> writers(routine.registerOfRow.size());
@@ -198,8 +200,9 @@ std::vector<bool> rowsWrittenOnce(const machine::Routine& routine) {
   for (std::size_t row = 1; row < writers.size(); ++row)
     once[row] = writers[row] == 1;
   // A call writes its callee's parameters, and a return reads the results, without any op naming them.
-  excludeRegisters(routine, routine.function->parameters, once);
-  excludeRegisters(routine, routine.function->results, once);
+  for (const auto* operands : {&routine.function->parameters, &routine.function->results})
+    for (const machine::Slot& slot : slotsOf(routine, *operands))
+      once[slot.row] = false;
   return once;
 }
 

@@ -4,7 +4,6 @@
 #include "exec/specials.h"
 #include "machine/footprint.h"
 
-#include <limits>
 #include <set>
 
 namespace ptxi::exec {
@@ -13,7 +12,7 @@ namespace {
 /// What a value depends on, as a set.
 enum Variation : std::uint8_t { kInvariant = 0, kByThread = 1, kByBlock = 2, kByBoth = 3 };
 
-const machine::Op* skipHoisted(machine::Warp& /*warp*/, const machine::Op& op, LaneMask /*lanes*/) { return op.target; }
+const machine::Op* skipHoisted(machine::Warp& /*warp*/, const machine::Op& op, LaneMask /*lanes*/) { return op.next(); }
 
 class Hoister {
 public:
@@ -37,7 +36,6 @@ public:
     }
     for (machine::Slot& slot : routine.registers)
       follow(slot);
-    chainSkips(routine);
   }
 
 private:
@@ -86,28 +84,10 @@ private:
     follow(op.dst[0]);
     detail.destinations = {op.dst[0]};
     detail.hoisted = true;
+    op.handler = skipHoisted;
+    op.flow = machine::Flow::Custom;
     const std::array lists = {&kernel_.onceForLaunch, &kernel_.onceForWarp, &kernel_.onceForBlock};
     lists[variation]->push_back(&op);
-  }
-
-  /// Lets one handler skip a whole run of hoisted ops, but never a place where lanes may have to wait for others.
-  static void chainSkips(machine::Routine& routine) {
-    std::vector<bool> meeting(routine.ops.size());
-    for (const machine::OpDetail& detail : routine.details)
-      if (detail.rejoin != nullptr)
-        meeting[detail.rejoin - routine.ops.data()] = true;
-    for (std::size_t i = routine.ops.size(); i-- > 0;) {
-      machine::Op& op = routine.ops[i];
-      if (!op.detail->hoisted)
-        continue;
-      const machine::Op& next = *op.next();
-      const bool chains =
-          next.detail->hoisted && !meeting[i + 1] && next.steps < std::numeric_limits<std::uint8_t>::max();
-      op.handler = skipHoisted;
-      op.flow = machine::Flow::Custom;
-      op.target = chains ? next.target : &next;
-      op.steps += chains ? next.steps : 0;
-    }
   }
 
   machine::Kernel& kernel_;

@@ -6,6 +6,7 @@
 #include "exec/pack_rows.h"
 #include "exec/row_pools.h"
 #include "exec/specials.h"
+#include "exec/streaks.h"
 #include "isa/call.h"
 #include "isa/device_runtime.h"
 #include "isa/move.h"
@@ -30,7 +31,6 @@ struct KernelLowering {
   machine::Kernel& kernel;
   Placement placement;
   SharedRows rows;
-  std::uint8_t nextSite = 0;
 };
 
 class RoutineLowering {
@@ -274,12 +274,14 @@ void RoutineLowering::addTargets(OpDetail& detail, const std::vector<std::uint32
 
 void RoutineLowering::noteReaders() {
   std::vector<bool> read(routine_.registerOfRow.size());
-  for (const OpDetail& detail : routine_.details)
+  for (const OpDetail& detail : routine_.details) {
     for (const Slot& slot : detail.sources)
       read[slot.row] = true;
-  for (const Operand& result : function_.results)
-    if (result.is(OperandKind::Register))
-      read[routine_.registers[result.index].row] = true;
+    if (detail.instruction->guarded())
+      read[routine_.registers[detail.instruction->guard].row] = true;
+  }
+  for (const Slot& slot : slotsOf(routine_, function_.results))
+    read[slot.row] = true;
   for (OpDetail& detail : routine_.details) {
     detail.resultRead = std::any_of(detail.destinations.begin(), detail.destinations.end(),
                                     [&](const Slot& slot) { return read[slot.row]; });
@@ -305,10 +307,8 @@ void RoutineLowering::makeOps(const std::vector<std::uint32_t>& firstOps) {
       op.guardRow = guard.row;
       op.guardFlip = detail.instruction->guardNegated ? kAllLanes : 0;
     }
-    if (!detail.offsets.empty()) {
+    if (!detail.offsets.empty())
       op.offset = detail.offsets.front();
-      op.site = shared_.nextSite++;
-    }
     if (detail.semantics.control == machine::Control::Branch) {
       addTargets(detail, firstOps);
       op.target = detail.targets.front();
@@ -334,9 +334,7 @@ void RoutineLowering::run() {
   static const ir::Mnemonic kReturn = ir::Mnemonic::parse("ret");
   routine_.end = {.mnemonic = &kReturn,
                   .range = function_.body.empty() ? function_.range : function_.body.back().range};
-  routine_.details.push_back(detailFor(
-      routine_.end,
-      {.handler = isa::returnFromFunction, .flow = machine::Flow::Custom, .control = machine::Control::Return}));
+  routine_.details.push_back(detailFor(routine_.end, isa::returning()));
   routine_.details.back().auxiliary = true;
 
   noteReaders();
@@ -368,7 +366,7 @@ std::unordered_map<std::uint32_t, std::vector<std::uint32_t>> framesOf(const Ker
 } // namespace
 
 std::unique_ptr<machine::Kernel> lowerKernel(const Program& program, std::uint32_t entry,
-                                             std::uint32_t dynamicSharedBytes, bool inspectable) {
+                                             std::uint32_t dynamicSharedBytes, machine::Scrutiny scrutiny) {
   const ir::Module& module = program.module();
   const Reach reach = reachOf(module, entry);
   requireRunnable(module, reach, program.arch());
@@ -384,6 +382,7 @@ std::unique_ptr<machine::Kernel> lowerKernel(const Program& program, std::uint32
     machine::Routine& routine = *(kernel->routines[index] = std::make_unique<machine::Routine>());
     routine.function = &module.functions[index];
     routine.index = index;
+    routine.inspected = module.isSnippet || scrutiny == machine::Scrutiny::Inspected;
     if (!routine.function->hasBody) {
       kernel->ordersBlocks |= isa::runtimeFunctionNamed(routine.function->name)->ordersBlocks;
       continue;
@@ -396,8 +395,9 @@ std::unique_ptr<machine::Kernel> lowerKernel(const Program& program, std::uint32
   if (!module.isSnippet)
     hoistInvariants(*kernel, shared.rows);
   for (const auto& routine : kernel->routines)
-    if (routine && !module.isSnippet && !inspectable)
+    if (routine && !routine->inspected)
       packShortLivedRows(*routine);
+  tuneOps(*kernel, scrutiny);
   kernel->entry = kernel->routines[entry].get();
   return kernel;
 }

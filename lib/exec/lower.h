@@ -6,6 +6,6 @@ namespace ptxi::exec {
 
 /// Turns a kernel, and all that it can call, into ops. Throws Error if it cannot run.
 std::unique_ptr<machine::Kernel> lowerKernel(const Program& program, std::uint32_t entry,
-                                             std::uint32_t dynamicSharedBytes, bool inspectable);
+                                             std::uint32_t dynamicSharedBytes, machine::Scrutiny scrutiny);
 
 } // namespace ptxi::exec

@@ -71,10 +71,11 @@ machine::Region* Program::symbol(std::string_view name) const {
   return nullptr;
 }
 
-const machine::Kernel& Program::kernel(std::uint32_t function, std::uint32_t dynamicSharedBytes, bool inspectable) {
-  std::unique_ptr<machine::Kernel>& kernel = kernels_[{function, dynamicSharedBytes, inspectable}];
+const machine::Kernel& Program::kernel(std::uint32_t function, std::uint32_t dynamicSharedBytes,
+                                       machine::Scrutiny scrutiny) {
+  std::unique_ptr<machine::Kernel>& kernel = kernels_[{function, dynamicSharedBytes, scrutiny}];
   if (!kernel)
-    kernel = lowerKernel(*this, function, dynamicSharedBytes, inspectable);
+    kernel = lowerKernel(*this, function, dynamicSharedBytes, scrutiny);
   return *kernel;
 }
 

@@ -28,8 +28,8 @@ public:
   machine::Region* symbol(std::string_view name) const;
 
   /// Throws Error if the kernel can reach something that ptxi or the architecture lacks.
-  /// In an `inspectable` one, a register keeps its value after its last use.
-  const machine::Kernel& kernel(std::uint32_t function, std::uint32_t dynamicSharedBytes, bool inspectable = true);
+  const machine::Kernel& kernel(std::uint32_t function, std::uint32_t dynamicSharedBytes,
+                                machine::Scrutiny scrutiny = machine::Scrutiny::Checked);
 
 private:
   machine::Region& allocate(const ir::Variable& variable);
@@ -39,7 +39,7 @@ private:
   const ir::Arch& arch_;
   machine::GlobalMemory& memory_;
   std::vector<machine::Region*> regions_;
-  std::map<std::tuple<std::uint32_t, std::uint32_t, bool>, std::unique_ptr<machine::Kernel>> kernels_;
+  std::map<std::tuple<std::uint32_t, std::uint32_t, machine::Scrutiny>, std::unique_ptr<machine::Kernel>> kernels_;
 };
 
 } // namespace ptxi::exec

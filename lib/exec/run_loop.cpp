@@ -77,6 +77,30 @@ public:
     return op.handler(warp_, op, lanes);
   }
 
+  /// Issues the rest of a streak, unless the group stops or its frame is tainted on the way.
+  template <bool Checked>
+  [[gnu::always_inline]] const Op* issueStreak(const Op* op) {
+    const Op* end = std::less()(op, stop_) && std::less()(stop_, op->streakEnd) ? stop_ : op->streakEnd;
+    warp_.steps += end->stepsBefore - op->stepsBefore;
+    const auto uncount = [&] { warp_.steps -= end->stepsBefore - op->next()->stepsBefore; };
+    try {
+      do {
+        const Op* next = op->handler(warp_, *op, active_);
+        if (next == nullptr || (Checked && isTainted())) [[unlikely]] {
+          uncount();
+          return next;
+        }
+        op = op->onward;
+      } while (op < end);
+    } catch (...) {
+      uncount();
+      throw;
+    }
+    return end;
+  }
+
+  bool isTainted() const { return warp_.frame->tainted; }
+
 private:
   Warp& warp_;
   std::uint64_t firstStep_;
@@ -86,21 +110,29 @@ private:
   const Op* stop_;
 };
 
+/// Notes where the running group stands, if it has not told the warp itself.
+void stopAt(Warp& warp, const Op* op) {
+  if (op == nullptr)
+    return;
+  warp.running().op = op;
+  warp.yield = Warp::Yield::AtJoin;
+}
+
 template <bool Checked>
 void runToStop(Warp& warp) {
   GroupRun run(warp);
   const Op* op = warp.running().op;
   do
-    op = run.issue<Checked>(*op);
+    op = op->streakEnd != nullptr && !(Checked && run.isTainted()) ? run.issueStreak<Checked>(op)
+                                                                   : run.issue<Checked>(*op);
   while (run.goesOnTo(op));
-  if (op != nullptr)
-    warp.running().op = op;
+  stopAt(warp, op);
 }
 
 const Op* issueOne(GroupRun& run, Warp& warp, const Op& op) {
   // It writes what is there already, but observers may want to see it read.
   if (op.detail->hoisted) {
-    warp.steps += op.detail->auxiliary ? 0 : 1;
+    warp.steps += op.steps;
     return op.detail->semantics.handler(warp, op, warp.active);
   }
   return warp.tracksDefinedness ? run.issue<true>(op) : run.issue<false>(op);
@@ -155,8 +187,7 @@ bool stepGroup(Warp& warp, bool resuming) {
     else
       op = issueObserved(run, warp, *op);
   } while (run.goesOnTo(op) && !(warp.sliceEndsAnywhere && warp.steps >= warp.sliceEnd));
-  if (op != nullptr)
-    warp.running().op = op;
+  stopAt(warp, op);
   return true;
 }
 

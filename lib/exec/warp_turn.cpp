@@ -60,10 +60,8 @@ bool unblock(machine::Warp& warp) {
 }
 
 /// Finishes whatever has become possible, and returns whether a group can run.
-bool findWork(machine::Warp& warp) {
+[[gnu::noinline]] bool searchForWork(machine::Warp& warp) {
   while (!warp.groups.empty()) {
-    if (warp.groups.size() == 1 && warp.running().ready() && warp.running().join == nullptr)
-      return true;
     const Reasons reasons(warp);
     if (reasons.has(For::Collective))
       completeCollectives(warp);
@@ -82,6 +80,20 @@ bool findWork(machine::Warp& warp) {
   return false;
 }
 
+bool findWork(machine::Warp& warp) {
+  if (warp.groups.empty())
+    return false;
+  const LaneGroup& group = warp.running();
+  const bool alone = &group == warp.groups.data() && group.join == nullptr;
+  return alone && (group.ready() || group.wait.reason == For::Barrier) ? group.ready() : searchForWork(warp);
+}
+
+/// Whether the group that is now last can simply follow the one that has stopped.
+bool goesStraightOn(machine::Warp& warp) {
+  using Yield = machine::Warp::Yield;
+  return !warp.sliceEndsAnywhere && (warp.yield == Yield::Split || (warp.yield == Yield::AtJoin && passJoin(warp)));
+}
+
 [[noreturn]] void giveUpAtStepLimit(machine::Warp& warp) {
   giveUp(warp, *warp.running().op,
          concat("a warp has run for more than ", warp.grid->limits.stepsPerWarp,
@@ -91,13 +103,12 @@ bool findWork(machine::Warp& warp) {
 } // namespace
 
 Turn takeTurn(machine::Warp& warp, bool resuming) {
-  const bool stepwise = warp.sliceEndsAnywhere || !warp.grid->stepObservers.empty();
+  const bool stepwise = warp.sliceEndsAnywhere || warp.stepped;
   bool ran = false;
   std::size_t spinners = 0;
   if (!resuming)
     warp.sawChange = warp.polled = false;
-  const auto justSplit = [&] { return ran && warp.yield == machine::Warp::Yield::Split && !warp.sliceEndsAnywhere; };
-  while (resuming || justSplit() || findWork(warp)) {
+  while (resuming || (ran && goesStraightOn(warp)) || findWork(warp)) {
     if (warp.steps > warp.grid->limits.stepsPerWarp)
       giveUpAtStepLimit(warp);
     ran = true;

@@ -4,9 +4,11 @@
 #include "isa/memory_order.h"
 #include "isa/reduction.h"
 #include "machine/quick_access.h"
+#include "numeric/host_float.h"
 
 #include <algorithm>
 #include <mutex>
+#include <numeric>
 
 namespace ptxi::isa {
 namespace {
@@ -161,31 +163,63 @@ void finishAtomic(Warp& warp, const Op& op, const machine::Footprint& footprint,
   return op.next();
 }
 
-/// One word a lane, all of it defined, and no comparison. `Sum` is for the commonest: an integer addition.
-template <class Word, bool Sum>
+/// What a quick atomic does to a word. The commonest need no call.
+enum class Update : std::uint8_t { IntegerSum, FloatSum, CompareAndSwap, Other };
+
+template <Update How, class Word>
+Word updated(Reduction reduction, Word old, Word value, Word replacement, bool global) {
+  if constexpr (How == Update::IntegerSum) {
+    return old + value;
+  } else if constexpr (How == Update::FloatSum) {
+    using numeric::host::add, numeric::host::flush;
+    const auto a = std::bit_cast<float>(old);
+    const auto b = std::bit_cast<float>(value);
+    return std::bit_cast<Word>(global ? flush(add(flush(a), flush(b))) : add(a, b));
+  } else if constexpr (How == Update::CompareAndSwap) {
+    return old == value ? replacement : old;
+  } else {
+    return reduce(reduction, old, value, global);
+  }
+}
+
+/// One word a lane, all of it defined.
+template <class Word, Update How>
 const Op* atomicQuickly(Warp& warp, const Op& op, LaneMask lanes) {
   machine::Footprint footprint;
-  if ((undefinedLanes(*warp.frame, op.src[1]) & lanes) != 0 ||
-      !quickFootprint(warp, op, machine::unpackFlags<machine::Access>(op.flags), lanes, footprint))
+  const Slot& last = op.src[How == Update::CompareAndSwap ? 2 : 1];
+  if (((undefinedLanes(*warp.frame, op.src[1]) | undefinedLanes(*warp.frame, last)) & lanes) != 0 ||
+      !quickFootprint(warp, op, lanes, footprint))
     return atomicGenerally(warp, op, lanes);
   auto lock = lockIfConcurrent(warp, *footprint.region);
-  if (!machine::allDefined<Word>(footprint, 1)) {
+  if (!machine::allDefined<sizeof(Word)>(footprint)) {
     lock = {};
     return atomicGenerally(warp, op, lanes);
   }
   const auto& shape = op.data<AtomicShape>();
   const bool global = footprint.region->space == ir::Space::Global;
   const Word* values = warp.row<Word>(op.src[1]);
+  const Word* replacements = warp.row<Word>(last);
   std::uint8_t* const bytes = footprint.bytes;
-  alignas(32) std::array<Word, kWarpSize> unread;
-  Word* results = shape.returnsOld ? warp.row<Word>(op.dst[0]) : unread.data();
   Word changes = 0;
-  for (const unsigned lane : Lanes(lanes)) {
-    const auto old = machine::loadValue<Word>(bytes + footprint.offsets[lane]);
-    const Word next = Sum ? old + values[lane] : reduce(shape.reduction, old, values[lane], global);
-    machine::storeValue(bytes + footprint.offsets[lane], next);
-    changes |= old ^ next;
-    results[lane] = old;
+  const auto update = [&](unsigned lane) {
+    std::uint8_t* place = bytes + footprint.offsets[lane];
+    const auto old = machine::loadValue<Word>(place);
+    const Word next = updated<How>(shape.reduction, old, values[lane], replacements[lane], global);
+    machine::storeValue(place, next);
+    return std::pair(old, next);
+  };
+  if (How == Update::IntegerSum && lanes == kAllLanes && !op.detail->resultRead && !warp.stepped) {
+#pragma GCC unroll 8
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      update(lane);
+    changes = std::accumulate(values, values + kWarpSize, Word{0}, std::bit_or());
+  } else {
+    Word* results = shape.returnsOld ? warp.row<Word>(op.dst[0]) : reinterpret_cast<Word*>(warp.spares.data());
+    for (const unsigned lane : Lanes(lanes)) {
+      const auto [old, next] = update(lane);
+      changes |= old ^ next;
+      results[lane] = old;
+    }
   }
   markDefined(*warp.frame, op.dst[0], lanes);
   finishAtomic(warp, op, footprint, changes != 0);
@@ -193,12 +227,19 @@ const Op* atomicQuickly(Warp& warp, const Op& op, LaneMask lanes) {
 }
 
 Handler atomicHandler(const AtomicShape& shape) {
-  if (shape.elements != 1 || shape.elementBytes < 4 || shape.reduction.op == Reduction::Operator::CompareAndSwap)
+  if (shape.elements != 1 || shape.elementBytes < 4)
     return atomicGenerally;
+  const auto [operation, type] = shape.reduction;
+  if (operation == Reduction::Operator::CompareAndSwap)
+    return shape.elementBytes == 8 ? atomicQuickly<std::uint64_t, Update::CompareAndSwap>
+                                   : atomicQuickly<std::uint32_t, Update::CompareAndSwap>;
   if (shape.elementBytes == 8)
-    return atomicQuickly<std::uint64_t, false>;
-  const bool sum = shape.reduction.op == Reduction::Operator::Add && !ir::isFloat(shape.reduction.type);
-  return sum ? tuned<atomicQuickly<std::uint32_t, true>>() : atomicQuickly<std::uint32_t, false>;
+    return atomicQuickly<std::uint64_t, Update::Other>;
+  if (operation == Reduction::Operator::Add && type == ir::Type::F32)
+    return atomicQuickly<std::uint32_t, Update::FloatSum>;
+  return operation == Reduction::Operator::Add && !ir::isFloat(type)
+             ? tuned<atomicQuickly<std::uint32_t, Update::IntegerSum>>()
+             : atomicQuickly<std::uint32_t, Update::Other>;
 }
 
 Semantics selectAtomic(const Instruction& instruction) {

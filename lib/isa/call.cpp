@@ -195,6 +195,15 @@ machine::Path enterFunction(Warp& warp, const Op& op, LaneMask lanes, std::uint3
   return {lanes, routine.ops.data(), &frame};
 }
 
+const Op* returnToCaller(Warp& warp, const Op& op, LaneMask lanes) {
+  const machine::Frame& frame = *warp.frame;
+  machine::awaitRegisters(warp);
+  if (const Op& call = *frame.call; !frame.routine->function->results.empty())
+    pass(warp, op, calleeHolders(warp, frame.routine->function->results),
+         callerHolders(warp.rowsOf(*frame.caller), call.instruction().operands[0], call.destinations()), lanes);
+  return machine::leaveFrame(warp, op, lanes);
+}
+
 } // namespace
 
 const Op* callFunction(Warp& warp, const Op& op, LaneMask lanes) {
@@ -227,15 +236,11 @@ const Op* callFunction(Warp& warp, const Op& op, LaneMask lanes) {
   return nullptr;
 }
 
-const Op* returnFromFunction(Warp& warp, const Op& op, LaneMask lanes) {
-  const machine::Frame& frame = *warp.frame;
-  if (frame.call == nullptr)
-    return machine::exitLanes(warp, op, lanes);
-  machine::awaitRegisters(warp);
-  if (const Op& call = *frame.call; !frame.routine->function->results.empty())
-    pass(warp, op, calleeHolders(warp, frame.routine->function->results),
-         callerHolders(warp.rowsOf(*frame.caller), call.instruction().operands[0], call.destinations()), lanes);
-  return machine::leaveFrame(warp, op, lanes);
+Semantics returning() {
+  const auto refine = [](const Op& op, bool /*watched*/) -> machine::Handler {
+    return op.detail->function->isKernel ? machine::exitLanes : returnToCaller;
+  };
+  return {.handler = returnToCaller, .refine = refine, .flow = Flow::Custom, .control = machine::Control::Return};
 }
 
 } // namespace ptxi::isa

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "isa/form.h"
 #include "machine/warp.h"
 
 // The handlers of call and ret. Among a call's operands only registers and constants have slots, an indirect callee
@@ -7,6 +8,6 @@
 namespace ptxi::isa {
 
 const machine::Op* callFunction(machine::Warp& warp, const machine::Op& op, LaneMask lanes);
-const machine::Op* returnFromFunction(machine::Warp& warp, const machine::Op& op, LaneMask lanes);
+Semantics returning();
 
 } // namespace ptxi::isa

@@ -15,7 +15,6 @@ struct ChainMode {
   bool subtracts;
   bool high;
   bool isSigned;
-  bool saturates;
 };
 
 template <class T>
@@ -26,7 +25,7 @@ constexpr WithCarry<T> sumLink(T a, T b, bool carry, Flags<ChainMode> mode) {
   const T addend = mode->subtracts ? ~b : b;
   const T partial = a + addend;
   const T sum = partial + carry;
-  return {sum, partial < a || sum < partial};
+  return {sum, (partial < a) | (sum < partial)};
 }
 
 template <class T>
@@ -36,15 +35,19 @@ constexpr WithCarry<T> firstSumLink(T a, T b, Flags<ChainMode> mode) {
 
 template <class T>
 constexpr T lastSumLink(T a, T b, bool carry, Flags<ChainMode> mode) {
-  if (mode->saturates)
-    return saturate32(S64{static_cast<S32>(a)} + static_cast<S32>(mode->subtracts ? ~b : b) + carry);
   return sumLink(a, b, carry, mode).first;
+}
+
+constexpr S32 saturatingSumLink(S32 a, S32 b, bool carry, Flags<ChainMode> mode) {
+  return saturate32(S64{a} + (mode->subtracts ? ~b : b) + carry);
 }
 
 template <class T>
 constexpr WithCarry<T> productLink(T a, T b, T c, bool carry, Flags<ChainMode> mode) {
-  const T high = mode->isSigned ? multiplyHigh<std::make_signed_t<T>>(a, b) : multiplyHigh(a, b);
-  return sumLink<T>(mode->high ? high : multiplyWide(a, b), c, carry, mode);
+  // A negative factor counts 2^N less than its bits do.
+  const auto ifNegative = [](T sign, T value) { return (0 - (sign >> (kBits<T> - 1))) & value; };
+  const T high = multiplyHigh(a, b) - (mode->isSigned ? ifNegative(a, b) + ifNegative(b, a) : 0);
+  return sumLink<T>(mode->high ? high : a * b, c, carry, mode);
 }
 
 template <class T>
@@ -64,27 +67,39 @@ constexpr U16 narrowProductLink(U16 a, U16 b, U16 c, bool carry, Flags<ChainMode
 }
 
 ChainMode chainModeOf(const Instruction& in) {
-  return {in.opcode().starts_with("sub"), in.has("hi"), ir::isSigned(in.type()), in.has("sat")};
+  return {in.opcode().starts_with("sub"), in.has("hi"), ir::isSigned(in.type())};
 }
 
-template <auto First, auto Middle, auto Last>
+template <class T, auto Link>
+Semantics link(const Traits& traits, const ChainMode& mode) {
+  if constexpr (kBits<T> == 32)
+    return lanewise<Link>(traits, mode);
+  else
+    return scalar<Link>(traits, mode);
+}
+
+template <class T, auto First, auto Middle, auto Last>
 Semantics linkOfChain(const Instruction& in) {
   const Traits traits = {.readsCarry = in.opcode().ends_with('c'), .writesCarry = in.has("cc")};
   const ChainMode mode = chainModeOf(in);
   if (!traits.readsCarry)
-    return scalar<First>(traits, mode);
-  return traits.writesCarry ? scalar<Middle>(traits, mode) : scalar<Last>(traits, mode);
+    return link<T, First>(traits, mode);
+  return traits.writesCarry ? link<T, Middle>(traits, mode) : link<T, Last>(traits, mode);
 }
 
 Semantics selectSumLink(const Instruction& in) {
-  return withWidth(in.type(), [&]<class T>(T) { return linkOfChain<firstSumLink<T>, sumLink<T>, lastSumLink<T>>(in); });
+  if (in.has("sat"))
+    return scalar<saturatingSumLink>({.readsCarry = true}, chainModeOf(in));
+  return withWidth(in.type(),
+                   [&]<class T>(T) { return linkOfChain<T, firstSumLink<T>, sumLink<T>, lastSumLink<T>>(in); });
 }
 
 Semantics selectProductLink(const Instruction& in) {
   if (ir::bitsOf(in.type()) == 16)
     return scalar<narrowProductLink>({.readsCarry = true}, chainModeOf(in));
-  return withWidth(
-      in.type(), [&]<class T>(T) { return linkOfChain<firstProductLink<T>, productLink<T>, lastProductLink<T>>(in); });
+  return withWidth(in.type(), [&]<class T>(T) {
+    return linkOfChain<T, firstProductLink<T>, productLink<T>, lastProductLink<T>>(in);
+  });
 }
 
 // clang-format off

@@ -42,6 +42,7 @@ struct Comparison {
   /// A vectorised test serves up to four comparisons through these.
   bool swapped = false;
   bool inverted = false;
+  bool plain = false; ///< It has one destination, and nothing to combine with.
 };
 
 Comparison comparisonOf(const Instruction& instruction, Type type) {
@@ -137,9 +138,12 @@ const Op* setPredicates(Warp& warp, const Op& op, LaneMask lanes) {
     result |= machine::kLaneBits[lane] & -static_cast<LaneMask>(passes);
   }
   result ^= -static_cast<LaneMask>(comparison.inverted);
-  const Results results = combined(warp, op, comparison.combine, {result, ~result});
-  warp.setPredicate(op.dst[1], results.second, lanes);
-  warp.setPredicate(op.dst[0], results.first, lanes);
+  if (!comparison.plain) [[unlikely]] {
+    const Results results = combined(warp, op, comparison.combine, {result, ~result});
+    warp.setPredicate(op.dst[1], results.second, lanes);
+    result = results.first;
+  }
+  warp.setPredicate(op.dst[0], result, lanes);
   return op.next();
 }
 
@@ -194,6 +198,9 @@ Handler testFor(Comparison& comparison) {
 
 Semantics setp(const Instruction& instruction) {
   Comparison comparison = comparisonOf(instruction, instruction.type());
+  const ir::Operand& results = instruction.operands.front();
+  comparison.plain = comparison.combine == Combine::None &&
+                     (!results.is(ir::Operand::Kind::Pair) || results.elements[1].is(ir::Operand::Kind::Absent));
   const Handler handler = testFor(comparison);
   return {.handler = handler, .flags = machine::packFlags(comparison)};
 }

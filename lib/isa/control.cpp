@@ -113,6 +113,8 @@ std::string checkAlloca(const Instruction& instruction) {
              : "";
 }
 
+Semantics selectReturn(const Instruction& /*instruction*/) { return returning(); }
+
 template <Handler Execute, machine::Control Effect = machine::Control::None>
 Semantics handledBy(const Instruction& /*instruction*/) {
   return {.handler = Execute, .flow = Flow::Custom, .control = Effect};
@@ -126,7 +128,7 @@ std::span<const Form> controlForms() {
       {"bra ?uni", "label", kAlways, handledBy<branchTo, Control::Branch>},
       {"brx.idx ?uni", "index:u32, labels", since(60, 30), handledBy<branchByIndex, Control::Branch>},
       {"call ?uni", "call", kAlways, handledBy<callFunction, Control::Call>},
-      {"ret ?uni", "", kAlways, handledBy<returnFromFunction, Control::Return>},
+      {"ret ?uni", "", kAlways, selectReturn},
       {"exit", "", kAlways, handledBy<machine::exitLanes, Control::Exit>},
       {"trap", "", kAlways, handledBy<trap, Control::Trap>},
       {"brkpt", "", since(10, 11), handledBy<trap, Control::Trap>},

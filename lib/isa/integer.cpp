@@ -79,19 +79,27 @@ constexpr Unsigned<T> addAbsoluteDifference(T a, T b, Unsigned<T> c) {
   return c + subtract<Unsigned<T>>(std::max(a, b), std::min(a, b));
 }
 
-// Division by zero gives all ones, and so does its remainder. The most negative number over -1 wraps.
+/// Any number for a divisor of 0. The most negative number over -1 wraps.
+template <class T>
+constexpr Unsigned<T> quotient(T a, T b) {
+  const bool negates = std::is_signed_v<T> && b == static_cast<T>(-1);
+  const T divisor = (b == 0) | negates ? 1 : b;
+  // Up to 32 bits a double's quotient truncates to the right one, and it has vector instructions.
+  const auto whole = static_cast<T>(sizeof(T) <= 4 ? static_cast<T>(static_cast<double>(a) / divisor) : a / divisor);
+  return negates ? negate<Unsigned<T>>(a) : whole;
+}
+
+// Division by zero gives all ones, and so does its remainder.
 template <class T>
 constexpr Unsigned<T> divide(T a, T b) {
-  if (b == 0)
-    return std::numeric_limits<Unsigned<T>>::max();
-  return std::is_signed_v<T> && b == static_cast<T>(-1) ? negate<Unsigned<T>>(a) : a / b;
+  const Unsigned<T> result = quotient(a, b);
+  return b == 0 ? std::numeric_limits<Unsigned<T>>::max() : result;
 }
 
 template <class T>
 constexpr Unsigned<T> remainder(T a, T b) {
-  if (b == 0)
-    return std::numeric_limits<Unsigned<T>>::max();
-  return std::is_signed_v<T> && b == static_cast<T>(-1) ? 0 : a % b;
+  const Unsigned<T> result = a - std::common_type_t<U32, Unsigned<T>>{quotient(a, b)} * b;
+  return b == 0 ? std::numeric_limits<Unsigned<T>>::max() : result;
 }
 
 template <class T>
@@ -215,11 +223,11 @@ Semantics selectAbsoluteDifference(const Instruction& in) {
 }
 
 Semantics selectDivide(const Instruction& in) {
-  return withType(in.type(), []<class T>(T) { return scalar<divide<T>>(); });
+  return withType(in.type(), []<class T>(T) { return fastFor32<T, divide<T>>(); });
 }
 
 Semantics selectRemainder(const Instruction& in) {
-  return withType(in.type(), []<class T>(T) { return scalar<remainder<T>>(); });
+  return withType(in.type(), []<class T>(T) { return fastFor32<T, remainder<T>>(); });
 }
 
 Semantics selectMinimum(const Instruction& in) {

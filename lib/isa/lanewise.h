@@ -124,12 +124,8 @@ struct Outputs {
   }
 };
 
-struct alignas(32) SpareRow {
-  std::array<std::uint8_t, machine::bytesOf(machine::RowKind::DoubleWord)> bytes;
-};
-
 template <class Result>
-auto outputsFor(const Warp& warp, const Op& op, SpareRow* spares) {
+auto outputsFor(const Warp& warp, const Op& op, machine::SpareRow* spares) {
   if constexpr (std::is_arithmetic_v<Result>) {
     return Output<Result>(warp, op.dst[0], spares);
   } else {
@@ -158,8 +154,7 @@ struct Adapter<Function, Result (*)(Parameters...) noexcept(NoExcept)> {
 
   template <bool Vector>
   static const Op* run(Warp& warp, const Op& op, LaneMask lanes, Input<Parameters>... inputs) {
-    std::array<SpareRow, 2> spares;
-    auto outputs = outputsFor<Result>(warp, op, Vector && lanes != kAllLanes ? spares.data() : nullptr);
+    auto outputs = outputsFor<Result>(warp, op, Vector && lanes != kAllLanes ? warp.spares.data() : nullptr);
     if constexpr (Vector) {
       PTXI_INDEPENDENT_LANES
       for (unsigned lane = 0; lane < kWarpSize; ++lane)

@@ -1,6 +1,7 @@
 #include "isa/matrix_product.h"
 
 #include "numeric/gpu_float.h"
+#include "support/host.h"
 
 #include <algorithm>
 
@@ -22,6 +23,27 @@ void extendSigns(Matrix& matrix, ir::Type type) {
   const std::uint32_t sign = ir::isSigned(type) ? 1U << (matrix.elementBits() - 1) : 0;
   for (std::uint32_t& word : std::span(matrix.words(), matrix.size()))
     word = (word ^ sign) - sign;
+}
+
+/// A row of A times B, whose columns are a multiple of 8.
+inline void multiplyRow(std::span<const std::uint32_t> a, const std::uint32_t* b, std::span<std::uint32_t> products,
+                        bool xors) {
+  constexpr std::size_t kColumns = 8;
+  for (std::size_t first = 0; first < products.size(); first += kColumns) {
+    std::array<std::uint32_t, kColumns> sums{};
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      const std::uint32_t* row = b + i * products.size() + first;
+#pragma GCC unroll 1
+      for (std::size_t column = 0; column < kColumns; ++column)
+        sums[column] += xors ? a[i] ^ row[column] : a[i] * row[column];
+    }
+    std::ranges::copy(sums, products.begin() + first);
+  }
+}
+
+PTXI_AVX2 void multiplyRowWithAvx2(std::span<const std::uint32_t> a, const std::uint32_t* b,
+                                   std::span<std::uint32_t> products, bool xors) {
+  multiplyRow(a, b, products, xors);
 }
 
 /// The first undefined element among `count`, which lie `step` apart.
@@ -89,18 +111,14 @@ void MatrixProduct::accumulateDoubles(Workspace& matrices) const {
 void MatrixProduct::accumulateIntegers(Workspace& matrices) const {
   constexpr unsigned kMaxColumns = 256;
   const auto [m, n, k] = shape_;
+  const bool avx2 = useAvx2();
   extendSigns(matrices.a, types_.a);
   extendSigns(matrices.b, types_.b);
   for (unsigned row = 0; row < m; ++row) {
     // The products alone never overflow. Of single bits, the product is the AND.
     std::array<std::uint32_t, kMaxColumns> products;
-    std::fill_n(products.begin(), n, 0);
-    for (unsigned i = 0; i < k; ++i) {
-      const std::uint32_t a = matrices.a.words()[row * k + i];
-      const std::uint32_t* b = matrices.b.words() + i * n;
-      for (unsigned column = 0; column < n; ++column)
-        products[column] += arithmetic_ == Arithmetic::XorCount ? a ^ b[column] : a * b[column];
-    }
+    (avx2 ? multiplyRowWithAvx2 : multiplyRow)({matrices.a.words() + row * k, k}, matrices.b.words(),
+                                               {products.data(), n}, arithmetic_ == Arithmetic::XorCount);
     std::uint32_t* sums = matrices.sum.words() + row * n;
     for (unsigned column = 0; column < n; ++column) {
       const std::int64_t sum =

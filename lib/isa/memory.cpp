@@ -1,186 +1,15 @@
-// Loads, stores and cache hints.
+// The rows of loads, stores and cache hints.
 #include "isa/families.h"
 #include "isa/lanewise.h"
+#include "isa/load_store.h"
 #include "isa/memory_order.h"
-#include "machine/runs.h"
+#include "machine/footprint.h"
 #include "support/text.h"
-
-#include <numeric>
 
 namespace ptxi::isa {
 namespace {
 
 using machine::Access;
-using machine::Footprint;
-
-template <class Element>
-using RowWord = detail::WordOf<Element>;
-
-[[gnu::noinline]] void loadGenerally(Warp& warp, const Op& op, LaneMask lanes, unsigned elementBytes, bool signExtend) {
-  const auto access = machine::unpackFlags<Access>(op.flags);
-  const machine::Party party{&op, warp, lanes};
-  loadSlots(warp, party, access, addressesOf(warp, party, op.src[0], op.offset, access.space), op.destinations(),
-            elementBytes, signExtend);
-}
-
-[[gnu::noinline]] void storeGenerally(Warp& warp, const Op& op, LaneMask lanes, unsigned elementBytes) {
-  const auto access = machine::unpackFlags<Access>(op.flags);
-  const machine::Party party{&op, warp, lanes};
-  storeSlots(warp, party, access, addressesOf(warp, party, op.src[0], op.offset, access.space),
-             op.sources().subspan(1, access.size / elementBytes), elementBytes);
-}
-
-template <class Element>
-void gather(RowWord<Element>* __restrict values, const Footprint& footprint, unsigned element, unsigned count) {
-  const std::uint8_t* __restrict bytes = footprint.bytes + element * sizeof(Element);
-  const auto at = [](const std::uint8_t* place) {
-    return static_cast<RowWord<Element>>(machine::loadValue<Element>(place)); // NOLINT(bugprone-signed-char-misuse)
-  };
-  if (count == 1 && isDense(footprint)) {
-    const std::uint8_t* first = bytes + footprint.offsets[0];
-    for (std::size_t lane = 0; lane < kWarpSize; ++lane)
-      values[lane] = at(first + lane * sizeof(Element));
-  } else if (footprint.uniform) {
-    std::fill_n(values, kWarpSize, at(bytes + footprint.offsets[0]));
-  } else {
-    for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      values[lane] = at(bytes + footprint.offsets[lane]);
-  }
-}
-
-template <class Element>
-const Op* load(Warp& warp, const Op& op, LaneMask lanes) {
-  const auto access = machine::unpackFlags<Access>(op.flags);
-  const unsigned count = access.size / sizeof(Element);
-  Footprint footprint;
-  if (!quickFootprint(warp, op, access, lanes, footprint) || !machine::allDefined<Element>(footprint, count)) {
-    loadGenerally(warp, op, lanes, sizeof(Element), std::is_signed_v<Element>);
-    return op.next();
-  }
-  const Slot* slots = op.compact ? op.dst.data() : op.destinations().data();
-  for (unsigned i = 0; i < count; ++i) {
-    auto* row = warp.row<RowWord<Element>>(slots[i]);
-    alignas(32) std::array<RowWord<Element>, kWarpSize> spare;
-    gather<Element>(lanes == kAllLanes ? row : spare.data(), footprint, i, count);
-    if (lanes != kAllLanes)
-      machine::blend(row, spare.data(), lanes);
-    markDefined(*warp.frame, slots[i], lanes);
-  }
-  announce(warp, op, access, footprint);
-  return op.next();
-}
-
-template <class Element>
-const Op* store(Warp& warp, const Op& op, LaneMask lanes) {
-  const auto access = machine::unpackFlags<Access>(op.flags);
-  const unsigned count = access.size / sizeof(Element);
-  const std::span<const Slot> slots((op.compact ? op.src.data() : op.sources().data()) + 1, count);
-  LaneMask undefined = 0;
-  for (const Slot& slot : slots)
-    undefined |= undefinedLanes(*warp.frame, slot);
-  Footprint footprint;
-  if ((undefined & lanes) != 0 || !quickFootprint(warp, op, access, lanes, footprint)) {
-    storeGenerally(warp, op, lanes, sizeof(Element));
-    return op.next();
-  }
-  announceStore(warp, op, access, footprint, {warp, slots, sizeof(Element)});
-  for (unsigned i = 0; i < count; ++i) {
-    const auto* __restrict row = warp.row<RowWord<Element>>(slots[i]);
-    std::uint8_t* __restrict bytes = footprint.bytes + i * sizeof(Element);
-    if (count == 1 && isDense(footprint)) {
-      bytes += footprint.offsets[0];
-      for (std::size_t lane = 0; lane < kWarpSize; ++lane)
-        machine::storeValue<Element>(bytes + lane * sizeof(Element), row[lane]);
-    } else {
-      for (const unsigned lane : machine::StoringOrder(lanes))
-        machine::storeValue<Element>(bytes + footprint.offsets[lane], row[lane]);
-    }
-  }
-  machine::defineAll<Element>(footprint, count);
-  noteWritten(warp, *footprint.region);
-  announce(warp, op, access, footprint);
-  return op.next();
-}
-
-/// The definedness of a region, or null if there is none to keep.
-std::uint8_t* shadowOf(const Warp& warp, const machine::Region& region) {
-  return warp.tracksDefinedness ? region.defined.load(std::memory_order_acquire) : nullptr;
-}
-
-/// This and storeRuns leave all but their own case to the handler in the op's data. `Watched` is for when definedness
-/// is tracked or an observer listens.
-template <class Word, bool Watched>
-const Op* loadRuns(Warp& warp, const Op& op, LaneMask lanes) {
-  machine::Runs runs;
-  if (!machine::findRuns<sizeof(Word)>(warp, op, lanes, runs))
-    return op.data<Handler>()(warp, op, lanes);
-  // The next warps will most likely read what follows, and come too slowly for the host to see a stream in that.
-  constexpr std::size_t kAhead = 1024;
-  if (runs.offsets[0] + 2 * kAhead < runs.region->size)
-    for (std::size_t line = 0; line < kWarpSize * sizeof(Word); line += 64)
-      __builtin_prefetch(runs.region->bytes + runs.offsets[0] + kAhead + line);
-  std::uint8_t* defined = Watched ? shadowOf(warp, *runs.region) : nullptr;
-  if (defined != nullptr) {
-    std::array<Word, kWarpSize> bits;
-    readRuns(runs, defined, bits.data());
-    if (std::accumulate(bits.begin(), bits.end(), ~Word{0}, std::bit_and()) != ~Word{0})
-      return op.data<Handler>()(warp, op, lanes);
-  }
-  readRuns(runs, runs.region->bytes, warp.row<Word>(op.dst[0]));
-  if constexpr (Watched) {
-    markDefined(*warp.frame, op.dst[0], kAllLanes);
-    announce(warp, op, machine::unpackFlags<Access>(op.flags), footprintOf(runs, sizeof(Word), defined));
-  }
-  return op.next();
-}
-
-/// Kept apart from the two that it passes to, so that it needs no stack frame.
-template <class Word, Handler Plain, Handler Watched>
-const Op* loadFixedRuns(Warp& warp, const Op& op, LaneMask lanes) {
-  if (warp.tracksDefinedness || warp.observed)
-    return Watched(warp, op, lanes);
-  const machine::Runs* fixed = op.src[0].bank == machine::Bank::Thread ? fixedRunsOf(warp, op, lanes) : nullptr;
-  if (fixed == nullptr)
-    return Plain(warp, op, lanes);
-  const machine::Runs runs = *fixed;
-  readRuns(runs, runs.region->bytes, warp.row<Word>(op.dst[0]));
-  return op.next();
-}
-
-template <class Word, bool Watched>
-[[gnu::noinline]] PTXI_AVX2 const Op* loadRunsWithAvx2(Warp& warp, const Op& op, LaneMask lanes) {
-  return loadRuns<Word, Watched>(warp, op, lanes);
-}
-
-template <class Word>
-Handler loadRunsHandler() {
-  return tuned<loadRuns<Word, true>,
-               loadFixedRuns<Word, loadRunsWithAvx2<Word, false>, loadRunsWithAvx2<Word, true>>>();
-}
-
-template <class Word>
-const Op* storeRuns(Warp& warp, const Op& op, LaneMask lanes) {
-  machine::Runs runs;
-  if (!machine::findRuns<sizeof(Word)>(warp, op, lanes, runs) || runs.repeated ||
-      undefinedLanes(*warp.frame, op.src[1]) != 0)
-    return op.data<Handler>()(warp, op, lanes);
-  const auto access = machine::unpackFlags<Access>(op.flags);
-  std::uint8_t* defined = shadowOf(warp, *runs.region);
-  Footprint footprint;
-  if (warp.observed) {
-    footprint = footprintOf(runs, sizeof(Word), defined);
-    announceStore(warp, op, access, footprint, {warp, {&op.src[1], 1}, sizeof(Word)});
-  }
-  const Word* __restrict values = warp.row<Word>(op.src[1]);
-  for (unsigned run = 0; run < machine::kRunCount; ++run) {
-    machine::copyRun<Word>(runs.region->bytes + runs.offsets[run], values + run * machine::kRunLanes);
-    if (defined != nullptr)
-      std::memset(defined + runs.offsets[run], 0xff, machine::kRunLanes * sizeof(Word));
-  }
-  noteWritten(warp, *runs.region);
-  announce(warp, op, access, footprint);
-  return op.next();
-}
 
 /// A load that is meant to see other threads' stores, and so may be a loop's way of waiting for them.
 const Op* loadStrong(Warp& warp, const Op& op, LaneMask lanes) {
@@ -206,47 +35,19 @@ Semantics accessSemantics(const Instruction& instruction, machine::AccessKind ki
           .ordersBlocks = order != machine::Order::Weak && !machine::hasShortAddresses(access.space)};
 }
 
-Handler loadHandler(const Instruction& instruction) {
-  const bool isSigned = ir::isSigned(instruction.type());
-  switch (ir::bytesOf(instruction.type())) {
-  case 1: return isSigned ? tuned<load<std::int8_t>>() : tuned<load<std::uint8_t>>();
-  case 2: return isSigned ? tuned<load<std::int16_t>>() : tuned<load<std::uint16_t>>();
-  case 4: return tuned<load<std::uint32_t>>();
-  default: return tuned<load<std::uint64_t>>();
-  }
-}
-
-/// Puts `front` before the handler, which it then finds in the op's data.
-void putInFront(Handler front, Semantics& semantics) {
-  semantics.data = std::make_shared<Handler>(std::exchange(semantics.handler, front));
-}
-
-bool mayFormRuns(const Instruction& instruction, unsigned bytes) {
-  return instruction.vectorLength() == 1 && ir::bytesOf(instruction.type()) == bytes &&
-         instruction.space() != ir::Space::Local;
-}
-
 Semantics selectLoad(const Instruction& instruction) {
   Semantics semantics = accessSemantics(instruction, machine::AccessKind::Load, loadHandler(instruction));
   semantics.pure = instruction.space() == ir::Space::Param;
-  if (orderOf(instruction, machine::Order::Weak) != machine::Order::Weak)
-    putInFront(loadStrong, semantics);
-  else if (mayFormRuns(instruction, 4))
-    putInFront(loadRunsHandler<std::uint32_t>(), semantics);
-  else if (mayFormRuns(instruction, 8))
-    putInFront(loadRunsHandler<std::uint64_t>(), semantics);
+  if (orderOf(instruction, machine::Order::Weak) == machine::Order::Weak)
+    semantics.refine = refineLoad;
+  else
+    semantics.data = std::make_shared<Handler>(std::exchange(semantics.handler, loadStrong));
   return semantics;
 }
 
 Semantics selectStore(const Instruction& instruction) {
-  const std::array handlers = {tuned<store<std::uint8_t>>(), tuned<store<std::uint16_t>>(),
-                               tuned<store<std::uint32_t>>(), tuned<store<std::uint64_t>>()};
-  Semantics semantics = accessSemantics(instruction, machine::AccessKind::Store,
-                                        handlers[std::countr_zero(std::min(ir::bytesOf(instruction.type()), 8U))]);
-  if (mayFormRuns(instruction, 4))
-    putInFront(tuned<storeRuns<std::uint32_t>>(), semantics);
-  else if (mayFormRuns(instruction, 8))
-    putInFront(tuned<storeRuns<std::uint64_t>>(), semantics);
+  Semantics semantics = accessSemantics(instruction, machine::AccessKind::Store, storeHandler(instruction));
+  semantics.refine = refineStore;
   return semantics;
 }
 

@@ -111,14 +111,31 @@ std::string checkMove(const Instruction& instruction) {
   return ir::bitsOf(instruction.type()) * instruction.vectorLength() > 128 ? "a vector has at most 128 bits" : "";
 }
 
+/// The low bits of a value, extended.
+struct Extension {
+  std::uint8_t bits;
+  bool isSigned;
+};
+
+template <class To, class From>
+constexpr To extended(From value, Flags<Extension> how) {
+  const auto mask = static_cast<To>(machine::lowBits(how->bits));
+  const To sign = how->isSigned ? mask ^ mask >> 1 : 0;
+  return ((static_cast<To>(value) & mask) ^ sign) - sign;
+}
+
+Handler refineResize(const Op& op, bool /*watched*/) {
+  if (op.dst[0].kind == machine::RowKind::DoubleWord && op.src[0].kind == machine::RowKind::Word)
+    return lanewise<extended<std::uint64_t, std::uint32_t>>().handler;
+  if (op.dst[0].kind == machine::RowKind::Word && op.src[0].kind == machine::RowKind::DoubleWord)
+    return lanewise<extended<std::uint32_t, std::uint64_t>>().handler;
+  return op.handler;
+}
+
 const Op* resize(Warp& warp, const Op& op, LaneMask lanes) {
-  const auto type = machine::unpackFlags<ir::Type>(op.flags);
-  const unsigned unused = 64 - ir::bitsOf(type);
-  const bool isSigned = ir::isSigned(type);
-  for (const unsigned lane : Lanes(lanes)) {
-    const std::uint64_t raised = warp.read(op.src[0], lane) << unused;
-    warp.write(op.dst[0], lane, isSigned ? static_cast<std::int64_t>(raised) >> unused : raised >> unused);
-  }
+  const Flags<Extension> how = {machine::unpackFlags<Extension>(op.flags)};
+  for (const unsigned lane : Lanes(lanes))
+    warp.write(op.dst[0], lane, extended<std::uint64_t>(warp.read(op.src[0], lane), how));
   return op.next();
 }
 
@@ -140,7 +157,8 @@ const Op* broadcast(Warp& warp, const Op& op, LaneMask lanes, std::uint64_t valu
 } // namespace
 
 Semantics resizing(ir::Type type) {
-  return {.handler = resize, .flags = machine::packFlags(type), .flow = Flow::Bitwise};
+  const Extension how = {static_cast<std::uint8_t>(ir::bitsOf(type)), ir::isSigned(type)};
+  return {.handler = resize, .refine = refineResize, .flags = machine::packFlags(how), .flow = Flow::Bitwise};
 }
 
 Semantics offsetting(ir::Type type, std::uint64_t constant) {
@@ -171,7 +189,8 @@ Semantics clocking(unsigned shift) {
                 ++warp.worker->changes; // A loop that waits for the clock is not stuck.
                 return broadcast(warp, op, lanes, warp.steps >> op.flags);
               },
-          .flags = shift};
+          .flags = shift,
+          .readsClock = true};
 }
 
 std::span<const Form> moveForms() {

@@ -12,12 +12,21 @@ bool hasThreadCount(const Instruction& instruction) {
   return !instruction.operands[instruction.has("red") ? 2 : 1].is(ir::Operand::Kind::Absent);
 }
 
+Handler refineBarrier(const Op& op, bool /*watched*/) {
+  const auto mode = machine::unpackFlags<machine::BarrierMode>(op.flags);
+  const bool plain = mode.action == machine::BarrierMode::Action::Sync && !mode.counted && isUniform(op.src[0]);
+  return plain ? machine::syncWholeWarp : machine::arriveAtBarrier;
+}
+
 Semantics selectBarrier(const Instruction& instruction) {
   const machine::BarrierMode mode{
       .action = static_cast<machine::BarrierMode::Action>(instruction.choice({"sync", "arrive", "popc", "and", "or"})),
       .aligned = instruction.opcode() == "bar" || instruction.has("aligned"),
       .counted = hasThreadCount(instruction)};
-  return {.handler = machine::arriveAtBarrier, .flags = machine::packFlags(mode), .flow = Flow::Custom};
+  return {.handler = machine::arriveAtBarrier,
+          .refine = refineBarrier,
+          .flags = machine::packFlags(mode),
+          .flow = Flow::Custom};
 }
 
 std::string checkBarrier(const Instruction& instruction) {

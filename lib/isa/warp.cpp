@@ -212,16 +212,45 @@ void shuffle(Warp& warp, Parties parties) {
   markDefined(frame, op.dst[1], party.lanes);
 }
 
+/// A whole warp shuffles across its whole width, with operands that all lanes share.
+template <ShuffleMode Mode, auto Permute, bool Watched>
+const Op* shuffleWholeWarp(Warp& warp, const Op& op, LaneMask lanes) {
+  const auto shared = [&](std::size_t index) { return *warp.row<std::uint32_t>(op.src[index]); };
+  machine::Frame& frame = *warp.frame;
+  if ((lanes & shared(3)) != kAllLanes || shared(2) != wholeWarp(Mode) ||
+      (Watched && undefinedLanes(frame, op.src[0]) != 0))
+    return op.detail->semantics.handler(warp, op, lanes);
+  const ShuffleSources& sources = kWholeWarpSources<Mode>[shared(1) % kWarpSize];
+  *warp.row<LaneMask>(op.dst[1]) = sources.inRange;
+  Permute(warp.row<std::uint32_t>(op.dst[0]), warp.row<std::uint32_t>(op.src[0]), sources);
+  if constexpr (Watched) {
+    markDefined(frame, op.dst[0], kAllLanes);
+    markDefined(frame, op.dst[1], kAllLanes);
+  }
+  return op.next();
+}
+
 template <ShuffleMode Mode>
-Handler shuffleHandler(const Instruction& instruction) {
-  return instruction.has("sync") ? tuned<synchronised<shuffle<Mode>>, synchronised<shuffle<Mode, permuteWithAvx2>>>()
-                                 : unsynchronised<shuffle<Mode>>;
+Handler refineShuffle(const Op& op, bool watched) {
+  if (!std::all_of(op.src.begin() + 1, op.src.end(), machine::isUniform))
+    return op.handler;
+  return watched ? tuned<shuffleWholeWarp<Mode, permute, true>, shuffleWholeWarp<Mode, permuteWithAvx2, true>>()
+                 : tuned<shuffleWholeWarp<Mode, permute, false>, shuffleWholeWarp<Mode, permuteWithAvx2, false>>();
+}
+
+template <ShuffleMode Mode>
+Semantics shuffling(const Instruction& instruction) {
+  if (!instruction.has("sync"))
+    return {.handler = unsynchronised<shuffle<Mode>>, .flow = Flow::Custom};
+  return {.handler = tuned<synchronised<shuffle<Mode>>, synchronised<shuffle<Mode, permuteWithAvx2>>>(),
+          .refine = refineShuffle<Mode>,
+          .flow = Flow::Custom};
 }
 
 Semantics selectShuffle(const Instruction& instruction) {
-  constexpr std::array kModes = {shuffleHandler<ShuffleMode::Up>, shuffleHandler<ShuffleMode::Down>,
-                                 shuffleHandler<ShuffleMode::Butterfly>, shuffleHandler<ShuffleMode::Index>};
-  return {.handler = kModes[instruction.choice({"up", "down", "bfly", "idx"})](instruction), .flow = Flow::Custom};
+  constexpr std::array kModes = {shuffling<ShuffleMode::Up>, shuffling<ShuffleMode::Down>,
+                                 shuffling<ShuffleMode::Butterfly>, shuffling<ShuffleMode::Index>};
+  return kModes[instruction.choice({"up", "down", "bfly", "idx"})](instruction);
 }
 
 enum class VoteMode : std::uint8_t { All, Any, Uniform, Ballot };
@@ -268,12 +297,18 @@ void match(Warp& /*warp*/, Parties parties) {
   const auto values = contributions(parties);
   const LaneMask present = lanesOf(parties);
   shareDefinedness(parties);
+  std::array<LaneMask, kWarpSize> likes{};
   for (const Party& party : parties) {
     const bool all = party.op->destinations().size() == 2;
     for (const unsigned lane : Lanes(party.lanes)) {
-      LaneMask alike = 0;
-      for (const unsigned other : Lanes(present))
-        alike |= values[other] == values[lane] ? laneBit(other) : 0;
+      if (likes[lane] == 0) {
+        LaneMask same = 0;
+        for (const unsigned other : Lanes(present))
+          same |= values[other] == values[lane] ? laneBit(other) : 0;
+        for (const unsigned other : Lanes(same))
+          likes[other] = same;
+      }
+      const LaneMask alike = likes[lane];
       party.rows.write(party.op->dst[0], lane, !all || alike == present ? alike : 0);
       if (all)
         party.rows.write(party.op->dst[1], lane, alike == present ? 1 : 0);

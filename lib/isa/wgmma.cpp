@@ -183,7 +183,7 @@ std::uint32_t lastAwaited(machine::Warp& warp, const machine::Party& party) {
 }
 
 auto warpgroupOf(const machine::Warp& warp) {
-  std::deque<machine::Warp>& warps = warp.block->warps;
+  std::vector<machine::Warp>& warps = warp.block->warps;
   const std::size_t first = warp.index - warp.index % kWarpsInGroup;
   return llvm::make_range(warps.begin() + first, warps.begin() + std::min(first + kWarpsInGroup, warps.size()));
 }

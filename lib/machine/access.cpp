@@ -25,30 +25,72 @@ Footprint makeFootprint(const Extent& extent, const LaneAddresses& addresses, La
   const unsigned first = lowestLane(lanes);
   const std::uint64_t origin = (addresses[first] - extent.base) / kPartSize * kPartSize;
   Footprint footprint{.lanes = lanes,
-                      .contiguous = extent.laneStride == 0,
-                      .uniform = extent.laneStride == 0,
                       .region = extent.region,
                       .bytes = extent.bytes + origin,
                       .defined = extent.defined != nullptr ? extent.defined + origin : nullptr,
                       .origin = origin,
                       .laneStride = extent.laneStride,
                       .base = extent.genericBase};
-  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-    const Address address = addresses[hasLane(lanes, lane) ? lane : first];
-    footprint.offsets[lane] = address - extent.base - origin + lane * extent.laneStride;
-    footprint.uniform &= address == addresses[first];
-    footprint.contiguous &= !hasLane(lanes, lane) || address == addresses[first] + Address{lane - first} * size;
+  const auto offsetOf = [&](unsigned lane) -> std::uint32_t { return addresses[lane] - extent.base - origin; };
+  const std::uint32_t start = offsetOf(first);
+  std::uint32_t notUniform = extent.laneStride;
+  std::uint32_t notContiguous = extent.laneStride;
+  if (std::has_single_bit(lanes) && extent.laneStride == 0) {
+    footprint.offsets.fill(start);
+  } else {
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      const auto selected = laneSelector<std::uint32_t>(lanes, lane);
+      const std::uint32_t distance = (offsetOf(lane) - start) & selected;
+      footprint.offsets[lane] = start + distance + lane * extent.laneStride;
+      notUniform |= distance;
+      notContiguous |= distance ^ ((lane - first) * size & selected);
+    }
   }
+  footprint.uniform = notUniform == 0;
+  footprint.contiguous = notContiguous == 0;
   return footprint;
+}
+
+/// Whether all the lanes are aligned and within the first part of the extent, which holds at least one.
+bool allFit(const Extent& extent, const LaneAddresses& addresses, LaneMask lanes, std::uint32_t size,
+            std::uint32_t alignment) {
+  const std::uint64_t last = extent.region->size - size;
+  std::uint64_t offsets = 0;
+  std::uint64_t slack = 0;
+  std::uint64_t addressBits = 0;
+  const auto add = [&](unsigned lane) {
+    offsets |= addresses[lane] - extent.base;
+    slack |= last - (addresses[lane] - extent.base);
+    addressBits |= addresses[lane];
+  };
+  if (lanes == kAllLanes)
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      add(lane);
+  else
+    for (const unsigned lane : Lanes(lanes))
+      add(lane);
+  return offsets < kPartSize && slack >> 63 == 0 && (addressBits & (alignment - 1)) == 0;
+}
+
+/// The lanes that are in the same part of the extent as the lowest. Ends the launch if any of those is misaligned.
+LaneMask alignedLanesBeside(Warp& warp, const Op& op, const Access& access, const Extent& extent,
+                            const LaneAddresses& addresses, LaneMask lanes, std::uint32_t alignment) {
+  const std::uint64_t first = addresses[lowestLane(lanes)] - extent.base;
+  const LaneMask these = lanesWhere(lanes, [&](unsigned lane) {
+    return extent.holds(addresses[lane], access.size) && ((addresses[lane] - extent.base) ^ first) < kPartSize;
+  });
+  if (const LaneMask odd = lanesWhere(these, [&](unsigned lane) { return (addresses[lane] & (alignment - 1)) != 0; }))
+    faultMisaligned(warp, op, access, extent, addresses[lowestLane(odd)], odd, alignment);
+  return these;
 }
 
 /// Lets the op's next execution take the quick path. Another block's memory may be gone by then.
 void remember(Warp& warp, const Op& op, const Extent& extent) {
-  Block::Site& site = warp.block->sites[op.site];
+  Site& site = warp.sites[op.site];
   if (extent.own != nullptr)
-    site = {&op, extent.region, extent.base - warp.frame->localBase, extent.own->storage};
+    site = {extent.region, extent.base - warp.frame->localBase, extent.own->storage};
   else if (extent.laneStride == 0 && (extent.region->block == nullptr || extent.region->block == warp.block))
-    site = {&op, extent.region, extent.base};
+    site = {extent.region, extent.base};
 }
 
 std::uint64_t readBytes(const std::uint8_t* bytes, unsigned size) {
@@ -138,13 +180,9 @@ LaneMask forEachFootprint(Warp& warp, const Op& op, const Access& access, const 
     const Extent extent = near(lowestLane(lanes));
     LaneMask these = 0;
     if (extent.holds(address, access.size)) {
-      these = lanesWhere(lanes, [&](unsigned lane) {
-        return extent.holds(addresses[lane], access.size) &&
-               ((addresses[lane] - extent.base) ^ (address - extent.base)) < kPartSize;
-      });
-      if (const LaneMask odd =
-              lanesWhere(these, [&](unsigned lane) { return (addresses[lane] & (alignment - 1)) != 0; }))
-        faultMisaligned(warp, op, access, extent, addresses[lowestLane(odd)], odd, alignment);
+      these = allFit(extent, addresses, lanes, access.size, alignment)
+                  ? lanes
+                  : alignedLanesBeside(warp, op, access, extent, addresses, lanes, alignment);
       checkPermitted(warp, op, access, extent, these);
       remember(warp, op, extent);
       visit(makeFootprint(extent, addresses, these, access.size));
@@ -162,8 +200,8 @@ LaneMask forEachFootprint(Warp& warp, const Op& op, const Access& access, const 
 
 std::optional<Footprint> footprintOf(Warp& warp, const Op& op, const Access& access, Address address, unsigned lane,
                                      std::uint32_t alignment) {
-  LaneAddresses addresses{};
-  addresses[lane] = address;
+  LaneAddresses addresses;
+  addresses.fill(address);
   std::optional<Footprint> found;
   forEachFootprint(
       warp, op, access, addresses, laneBit(lane), [&](const Footprint& each) { found = each; }, alignment);

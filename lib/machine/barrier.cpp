@@ -19,7 +19,7 @@ bool checksBarriers(const Warp& warp) { return warp.grid->checks.has(FindingKind
 std::uint32_t agreedOperand(Warp& warp, const Op& op, LaneMask lanes, const Slot& slot, std::string_view what) {
   const std::uint32_t* row = warp.row<std::uint32_t>(slot);
   const std::uint32_t value = row[lowestLane(lanes)];
-  if (slot.bank == Bank::Constant)
+  if (isUniform(slot))
     return value;
   requireDefined(warp, op, lanes, slot, concat("as ", what));
   for (const unsigned lane : Lanes(lanes))
@@ -30,7 +30,7 @@ std::uint32_t agreedOperand(Warp& warp, const Op& op, LaneMask lanes, const Slot
   return value;
 }
 
-void release(Block& block, unsigned id) {
+[[gnu::noinline]] void release(Block& block, unsigned id) {
   const Barrier barrier = std::exchange(block.barriers[id], {});
   block.busyBarriers &= ~(1U << id);
   std::uint64_t released = 0;
@@ -59,7 +59,7 @@ void releaseIfComplete(Block& block, unsigned id) {
 }
 
 /// All threads at an aligned barrier without a count must be at the same instruction.
-void checkSameInstruction(Warp& warp, const LaneGroup& group, Barrier& barrier) {
+[[gnu::noinline]] void checkSameInstruction(Warp& warp, const LaneGroup& group, Barrier& barrier) {
   const BarrierMode mode = modeOf(*group.op);
   if (mode.counted || (!mode.aligned && warp.grid->arch->barriers == ir::BarrierRule::PerThread))
     return;
@@ -120,6 +120,13 @@ void countIn(Warp& warp, const LaneGroup& group, Barrier& barrier) {
   }
 }
 
+void countWarpIn(Warp& warp, const Op& op, unsigned id, bool waits) {
+  ++warp.block->barriers[id].arrivedWarps;
+  warp.block->busyBarriers |= 1U << id;
+  warp.grid->notify(&Observer::onBarrierArrive, warp, op, id, waits);
+  releaseIfComplete(*warp.block, id);
+}
+
 /// The groups that have gathered at barrier `id` arrive for the whole warp.
 void warpArrives(Warp& warp, const Op& op, unsigned id) {
   Barrier& barrier = warp.block->barriers[id];
@@ -137,10 +144,7 @@ void warpArrives(Warp& warp, const Op& op, unsigned id) {
       waits = true;
     }
   }
-  ++barrier.arrivedWarps;
-  warp.block->busyBarriers |= 1U << id;
-  warp.grid->notify(&Observer::onBarrierArrive, warp, op, id, waits);
-  releaseIfComplete(*warp.block, id);
+  countWarpIn(warp, op, id, waits);
 }
 
 } // namespace
@@ -156,6 +160,23 @@ const Op* arriveAtBarrier(Warp& warp, const Op& op, LaneMask lanes) {
     });
   suspend(warp, op, lanes,
           {.reason = Wait::For::WarpAtBarrier, .barrier = static_cast<std::uint8_t>(id), .members = kAllLanes});
+  return nullptr;
+}
+
+const Op* syncWholeWarp(Warp& warp, const Op& op, LaneMask lanes) {
+  const std::uint32_t id = *warp.row<std::uint32_t>(op.src[0]);
+  Block& block = *warp.block;
+  // Whoever watches steps hears of the wait before the arrival.
+  if (lanes != warp.live || warp.stepped || id >= kBarrierCount ||
+      (block.barriers[id].firstOp != &op && block.barriers[id].arrivedWarps != 0))
+    return arriveAtBarrier(warp, op, lanes);
+  Barrier& barrier = block.barriers[id];
+  LaneGroup& group = warp.running();
+  group.op = &op;
+  group.wait = {.reason = Wait::For::Barrier, .barrier = static_cast<std::uint8_t>(id), .members = kAllLanes};
+  if (barrier.arrivedWarps == 0)
+    checkSameInstruction(warp, group, barrier);
+  countWarpIn(warp, op, id, true);
   return nullptr;
 }
 

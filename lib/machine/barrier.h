@@ -16,6 +16,9 @@ struct BarrierMode {
 /// The handler of bar and barrier in all their forms.
 const Op* arriveAtBarrier(Warp& warp, const Op& op, LaneMask lanes);
 
+/// The same, but quicker, for a plain sync without a count whose barrier is the same in all lanes.
+const Op* syncWholeWarp(Warp& warp, const Op& op, LaneMask lanes);
+
 /// Lets the warp arrive, if all its live lanes have now gathered at one barrier.
 void completeGathering(Warp& warp);
 

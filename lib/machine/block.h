@@ -26,20 +26,12 @@ struct Barrier {
 };
 
 struct Block {
-  /// The region that a memory instruction touched last, and the address by which it knew it.
-  struct Site {
-    const Op* op = nullptr;
-    Region* region = nullptr;
-    Address base = 0;          ///< For a local variable, less the frame's base.
-    std::uint32_t storage = 0; ///< Only for a local variable.
-  };
-
   Cluster* cluster = nullptr;
   ir::Dim3 position;
   std::uint64_t index = 0; ///< Its position as one number.
   unsigned rank = 0;       ///< Within the cluster.
 
-  std::deque<Warp> warps;
+  std::vector<Warp> warps;
   unsigned liveWarps = 0;
   std::array<Barrier, kBarrierCount> barriers;
   std::uint32_t busyBarriers = 0; ///< A bit for each at which some warp has arrived.
@@ -51,7 +43,7 @@ struct Block {
   /// One for each of Kernel::shared.
   std::deque<Region> shared;
 
-  std::array<Site, 256> sites;
+  std::vector<Site> sites; ///< By Op::site.
   /// The origins of undefined values that were stored, by the host address of their first byte.
   std::map<const std::uint8_t*, Origin> storedOrigins;
   Attachments attachments;

@@ -34,12 +34,20 @@ struct LocalVariable {
   std::uint32_t storage = 0;  ///< Where it begins within one lane's bytes.
 };
 
+/// How closely a launch is watched, which decides what lowering may leave out.
+enum class Scrutiny : std::uint8_t {
+  None,
+  Checked,   ///< Definedness is tracked, or an observer listens.
+  Inspected, ///< Registers are also read from outside, even before their first write and after their last use.
+};
+
 /// A function, lowered.
 struct Routine {
   static constexpr std::uint32_t kNoRegister = 0xffffffff;
 
   const ir::Function* function = nullptr;
   std::uint32_t index = 0; ///< In Module::functions.
+  bool inspected = false;
   std::vector<Op> ops;
   std::vector<OpDetail> details;
   ir::Instruction end; ///< The return that the last op stands for, when the body runs off its end.
@@ -108,6 +116,10 @@ struct Kernel {
   /// Where each parameter lies among them all.
   std::vector<std::uint32_t> parameterOffsets;
   std::uint32_t parameterBytes = 0;
+
+  /// The values of Op::site. The first are those of the ops whose address depends on the thread alone.
+  std::uint32_t sites = 0;
+  std::uint32_t fixedSites = 0;
 
   /// Whether any op has Semantics::ordersBlocks.
   bool ordersBlocks = false;

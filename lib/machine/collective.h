@@ -5,9 +5,6 @@
 // Lanes arrive at a collective, and it completes when all that it names are there. Its semantics are Flow::Custom.
 namespace ptxi::machine {
 
-/// Whether a row is known to hold one value in all lanes.
-constexpr bool isUniform(const Slot& slot) { return slot.bank == Bank::Constant || slot.bank == Bank::Block; }
-
 /// `arrive`, for masks that are not simply the lanes that are there.
 const Op* arriveApart(Warp& warp, const Op& op, LaneMask lanes, const Slot& masks, Completion complete);
 

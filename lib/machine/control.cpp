@@ -39,14 +39,28 @@ void leaveJoin(Warp& warp, LaneGroup& group) {
 }
 
 /// Leaves `lanes` as the running group; its other lanes go on to the next op.
-void keepOnly(Warp& warp, const Op& op, LaneMask lanes) {
-  if (lanes == warp.running().lanes)
-    return;
+[[gnu::noinline]] void keepOnly(Warp& warp, const Op& op, LaneMask lanes) {
   LaneGroup others = warp.running();
   others.lanes &= ~lanes;
   others.op = op.next();
   warp.running().lanes = lanes;
   warp.groups.insert(warp.groups.end() - 1, others);
+}
+
+[[gnu::noinline]] void requireStackRoom(const Warp& warp, const Op& call, const Routine& callee) {
+  const Frame& caller = *warp.frame;
+  const ir::Arch& arch = *warp.grid->arch;
+  if (caller.depth >= warp.grid->limits.callDepth)
+    giveUp(warp, call, concat("calls are nested more than ", caller.depth, " deep; --max-call-depth raises the limit"));
+  if (std::uint64_t{callee.localBytes} + caller.stackBytes > arch.maxLocalBytes || caller.localEnd() > kWindowSize / 2)
+    giveUp(warp, call,
+           concat("this call takes a thread's stack past the ", byteSize(arch.maxLocalBytes), " that ", arch.name,
+                  " allows"));
+}
+
+[[gnu::noinline]] void forgetOrigins(Block& block, std::span<const std::uint8_t> bytes) {
+  auto& origins = block.storedOrigins;
+  origins.erase(origins.lower_bound(bytes.data()), origins.lower_bound(bytes.data() + bytes.size()));
 }
 
 void closeFrame(Warp& warp, Frame& frame, LaneMask lanes) {
@@ -98,24 +112,21 @@ bool passCompleteJoins(Warp& warp) {
   return passed;
 }
 
-/// The commonest case of settling: the warp's only two groups are both at their only join.
-bool closeSimpleBranch(Warp& warp) {
-  if (warp.groups.size() != 2)
-    return false;
-  LaneGroup& first = warp.groups.front();
-  const LaneGroup& second = warp.groups.back();
-  const auto arrived = [](const LaneGroup& group) {
-    return (group.ready() || group.wait.reason == Wait::For::Join) && atJoin(group);
-  };
-  if (first.join != second.join || !arrived(first) || !arrived(second) || first.join->outer != nullptr)
-    return false;
-  first.lanes |= second.lanes;
-  first.lastPolls = second.lastPolls;
-  first.wait.reason = Wait::For::Nothing;
-  warp.groups.pop_back();
-  warp.grid->notify(&Observer::onJoin, warp, *first.op, first.lanes, first.join->split);
-  leaveJoin(warp, first);
-  return true;
+/// Leaves `lanes` of the running group waiting at its join, with any that wait just below it.
+void parkAtJoin(Warp& warp, LaneMask lanes) {
+  LaneGroup& group = warp.running();
+  const LaneMask rest = group.lanes & ~lanes;
+  if (LaneGroup* below = &group != warp.groups.data() ? &group - 1 : nullptr;
+      below != nullptr && below->join == group.join && below->wait.reason == Wait::For::Join) {
+    below->lanes |= lanes;
+    group.join->parted = true;
+    group.lanes = rest;
+    return;
+  }
+  group.lanes = lanes;
+  group.op = group.join->op;
+  group.wait.reason = Wait::For::Join;
+  warp.groups.push_back({rest, nullptr, group.frame, group.join, {}, group.lastPolls});
 }
 
 /// The lanes that could help those that are not at a join.
@@ -145,16 +156,28 @@ const Op* jumpBack(Warp& warp, const Op* target) {
 const Op* diverge(Warp& warp, const Op& op, LaneMask taken, const Op* target) {
   if (target == op.next())
     return target;
-  std::array<Path, 2> paths = {{{warp.active & ~taken, op.next(), warp.frame}, {taken, target, warp.frame}}};
+  const LaneMask others = warp.active & ~taken;
+  const Op* rejoin = op.detail->rejoin;
   bool takenFirst = warp.grid->arch->firstSide == ir::BranchSide::Taken;
   if (warp.worker->random)
     takenFirst = (*warp.worker->random)() % 2 != 0;
+  // One side has nothing to do but wait for the other, as at an `if` without an `else` and at the exit of a loop.
+  if (rejoin == target || rejoin == op.next()) {
+    ++warp.worker->log.statistics.divergentBranches;
+    warp.grid->notify(&Observer::onSplit, warp, op, taken, others, rejoin);
+    warp.running().join = joinAt(warp, op, rejoin);
+    parkAtJoin(warp, rejoin == target ? taken : others);
+    warp.running().op = rejoin == target ? op.next() : target;
+    warp.yield = Warp::Yield::Split;
+    return nullptr;
+  }
   // Lanes that do nothing but leave go first, so that the others never wait for them.
   if (leavesFunction(*target) != leavesFunction(*op.next()))
     takenFirst = leavesFunction(*target);
+  std::array<Path, 2> paths = {{{others, op.next(), warp.frame}, {taken, target, warp.frame}}};
   if (takenFirst)
     std::swap(paths[0], paths[1]);
-  splitRunningGroup(warp, op, paths, op.detail->rejoin);
+  splitRunningGroup(warp, op, paths, rejoin);
   return nullptr;
 }
 
@@ -179,26 +202,17 @@ void splitRunningGroup(Warp& warp, const Op& op, std::span<const Path> paths, co
 
 Frame& openFrame(Warp& warp, const Routine& routine, LaneMask lanes, const Op* call) {
   Frame* caller = call != nullptr ? warp.frame : nullptr;
-  const std::uint64_t stackBytes = std::uint64_t{routine.localBytes} + (caller != nullptr ? caller->stackBytes : 0);
-  if (caller != nullptr && caller->depth >= warp.grid->limits.callDepth)
-    giveUp(warp, *call,
-           concat("calls are nested more than ", caller->depth, " deep; --max-call-depth raises the limit"));
-  if (caller != nullptr && (stackBytes > warp.grid->arch->maxLocalBytes || caller->localEnd() > kWindowSize / 2))
-    giveUp(warp, *call,
-           concat("this call takes a thread's stack past the ", byteSize(warp.grid->arch->maxLocalBytes), " that ",
-                  warp.grid->arch->name, " allows"));
-
+  if (caller != nullptr)
+    requireStackRoom(warp, *call, routine);
   Frame& frame = warp.worker->frames.acquire(routine);
   frame.lanes = lanes;
   frame.caller = caller;
   frame.call = call;
   frame.depth = caller != nullptr ? caller->depth + 1 : 0;
   frame.localBase = caller != nullptr ? caller->localEnd() : kStackBase;
-  frame.stackBytes = stackBytes;
-  if (auto& origins = warp.block->storedOrigins; !origins.empty()) {
-    const std::uint8_t* first = frame.locals.bytes.data();
-    origins.erase(origins.lower_bound(first), origins.lower_bound(first + frame.locals.bytes.size()));
-  }
+  frame.stackBytes = routine.localBytes + (caller != nullptr ? caller->stackBytes : 0);
+  if (!warp.block->storedOrigins.empty())
+    forgetOrigins(*warp.block, frame.locals.bytes);
   return frame;
 }
 
@@ -209,7 +223,8 @@ void awaitRegisters(Warp& warp) {
 
 const Op* leaveFrame(Warp& warp, const Op& op, LaneMask lanes) {
   Frame& frame = *warp.frame;
-  keepOnly(warp, op, lanes);
+  if (lanes != warp.active)
+    keepOnly(warp, op, lanes);
   LaneGroup& group = warp.running();
   while (group.join != nullptr && group.join->frame == &frame)
     leaveJoin(warp, group);
@@ -218,12 +233,14 @@ const Op* leaveFrame(Warp& warp, const Op& op, LaneMask lanes) {
   warp.grid->notify(&Observer::onReturn, warp, op, lanes);
   resume(warp, group);
   closeFrame(warp, frame, lanes);
+  warp.yield = Warp::Yield::AtJoin;
   return nullptr;
 }
 
 const Op* exitLanes(Warp& warp, const Op& op, LaneMask lanes) {
   awaitRegisters(warp);
-  keepOnly(warp, op, lanes);
+  if (lanes != warp.active)
+    keepOnly(warp, op, lanes);
   LaneGroup& group = warp.running();
   while (group.join != nullptr)
     leaveJoin(warp, group);
@@ -246,8 +263,8 @@ void suspend(Warp& warp, const Op& op, LaneMask lanes, const Wait& wait) {
 }
 
 void resume(Warp& warp, LaneGroup& group) {
-  for (Observer* observer : warp.grid->stepObservers)
-    if (!group.op->detail->semantics.completesLater)
+  if (warp.stepped && !group.op->detail->semantics.completesLater)
+    for (Observer* observer : warp.grid->stepObservers)
       observer->onResume(warp, {group.op, warp.rowsOf(*group.frame), group.lanes});
   group.op = group.op->next();
   group.wait = {};
@@ -277,9 +294,32 @@ void pollConditions(Warp& warp) {
   }
 }
 
+bool passJoin(Warp& warp) {
+  if (!atJoin(warp.running()))
+    return false;
+  do {
+    LaneGroup* group = &warp.running();
+    Join& join = *group->join;
+    if (group->lanes != join.members) {
+      LaneGroup* below = group != warp.groups.data() ? group - 1 : nullptr;
+      if (below == nullptr || below->wait.reason != Wait::For::Join || below->join != &join ||
+          (below->lanes | group->lanes) != join.members)
+        return false;
+      below->lanes = join.members;
+      below->lastPolls = group->lastPolls;
+      below->wait.reason = Wait::For::Nothing;
+      join.parted = true;
+      warp.groups.pop_back();
+      group = below;
+    }
+    if (join.parted)
+      warp.grid->notify(&Observer::onJoin, warp, *group->op, group->lanes, join.split);
+    leaveJoin(warp, *group);
+  } while (atJoin(warp.running()));
+  return true;
+}
+
 void settle(Warp& warp) {
-  if (closeSimpleBranch(warp))
-    return;
   do {
     for (LaneGroup& group : warp.groups)
       if (group.ready() && atJoin(group))

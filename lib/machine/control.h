@@ -50,6 +50,10 @@ const Op* waitUntil(Warp& warp, const Op& op, LaneMask lanes, const Condition& c
 /// Resumes the groups whose condition has come to hold.
 void pollConditions(Warp& warp);
 
+/// The commonest case of `settle`: the running group is at its join, and any other members wait just below it. Returns
+/// whether that was so, and the group can go on.
+bool passJoin(Warp& warp);
+
 /// Stops groups that have reached their join, merges those whose join is complete, and merges groups that find
 /// themselves at one place.
 void settle(Warp& warp);

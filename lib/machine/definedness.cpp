@@ -46,6 +46,7 @@ Undefined undefinedIn(const Frame& frame, const Slot& slot, unsigned lane, const
 void setUndefined(Frame& frame, const Slot& slot, unsigned lane, const Undefined& undefined) {
   if (!undefined)
     return markDefined(frame, slot, laneBit(lane));
+  frame.tainted = true;
   frame.undefinedRows.resize(frame.undefined.size());
   std::unique_ptr<UndefinedRow>& row = frame.undefinedRows[slot.row];
   if (!row)

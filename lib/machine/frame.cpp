@@ -1,6 +1,7 @@
 #include "machine/frame.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ptxi::machine {
 
@@ -12,12 +13,13 @@ Address Frame::localEnd() const {
   return localBase + alignUp(last.base + last.size + kGap, kGap);
 }
 
-Frame& FramePool::make(const Routine& routine) {
+[[gnu::noinline]] void FramePool::addIdle(const Routine& routine) {
   Frame& frame = frames_.emplace_back();
   frame.routine = &routine;
   frame.registers.resize(routine.frameBytes);
   frame.undefined.resize(routine.registerOfRow.size());
-  return frame;
+  idle_.resize(std::max<std::size_t>(idle_.size(), routine.index + 1));
+  release(frame);
 }
 
 void FramePool::prepare(LaneBytes& memory, std::uint32_t stride) const {
@@ -28,25 +30,30 @@ void FramePool::prepare(LaneBytes& memory, std::uint32_t stride) const {
     memory.defined.assign(memory.bytes.size(), 0);
 }
 
-Frame& FramePool::acquire(const Routine& routine) {
-  if (routine.index >= idle_.size())
-    idle_.resize(routine.index + 1);
-  std::vector<Frame*>& idle = idle_[routine.index];
-  Frame& frame = idle.empty() ? make(routine) : *idle.back();
-  if (!idle.empty())
-    idle.pop_back();
-
-  for (const Slot& slot : routine.readBeforeWritten)
-    fillUndefined({frame.registers.data() + slot.offset, bytesOf(slot.kind)}, fill_, slot.row);
-  if (tracksDefinedness_) {
-    std::fill(frame.undefined.begin() + 1, frame.undefined.end(), kAllLanes);
+[[gnu::noinline]] void FramePool::wipe(Frame& frame) const {
+  const Routine& routine = *frame.routine;
+  if (std::exchange(frame.tainted, routine.inspected) && tracksDefinedness_) {
+    std::fill(frame.undefined.begin() + 1, frame.undefined.end(), routine.inspected ? kAllLanes : 0);
     for (const auto& row : frame.undefinedRows)
       if (row)
         row->lanes = 0;
   }
+  for (const Slot& slot : routine.readBeforeWritten) {
+    fillUndefined({frame.registers.data() + slot.offset, bytesOf(slot.kind)}, fill_, slot.row);
+    frame.undefined[slot.row] = tracksDefinedness_ ? kAllLanes : 0;
+  }
   if (routine.localBytes != 0)
     prepare(frame.locals, routine.localBytes);
   frame.allocations.clear();
+}
+
+Frame& FramePool::acquire(const Routine& routine) {
+  if (routine.index >= idle_.size() || idle_[routine.index].empty())
+    addIdle(routine);
+  Frame& frame = *idle_[routine.index].back();
+  idle_[routine.index].pop_back();
+  if (frame.tainted || !routine.readBeforeWritten.empty() || routine.localBytes != 0 || !frame.allocations.empty())
+    wipe(frame);
   return frame;
 }
 

@@ -49,6 +49,8 @@ struct Frame {
   RowStorage registers;
   /// For each row, the lanes that hold an undefined bit. All zero when definedness is not tracked.
   std::vector<LaneMask> undefined;
+  /// Until it is, only the rows of Routine::readBeforeWritten are marked as undefined, and no other can be.
+  bool tainted = true;
   /// For each row; empty until some row needs one.
   std::vector<std::unique_ptr<UndefinedRow>> undefinedRows;
 
@@ -78,7 +80,8 @@ public:
   void prepare(LaneBytes& memory, std::uint32_t stride) const;
 
 private:
-  Frame& make(const Routine& routine);
+  void addIdle(const Routine& routine);
+  void wipe(Frame& frame) const;
 
   ir::UndefinedFill fill_;
   bool tracksDefinedness_;

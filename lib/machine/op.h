@@ -40,6 +40,9 @@ struct Slot {
   std::uint32_t row = 0;
 };
 
+/// Whether a row is known to hold one value in all lanes.
+constexpr bool isUniform(const Slot& slot) { return slot.bank == Bank::Constant || slot.bank == Bank::Block; }
+
 /// How undefined bits pass from an op's sources to its destinations.
 enum class Flow : std::uint8_t {
   Opaque,  ///< One undefined bit in a lane's sources makes all of its results undefined.
@@ -54,6 +57,9 @@ enum class Control : std::uint8_t { None, Branch, Call, Return, Exit, Trap };
 /// What a row of the instruction table decides about an instruction when it is loaded.
 struct Semantics {
   Handler handler = nullptr;
+  /// May pick a quicker one, once the operands have their final places. Unless `watched`, nothing tracks definedness
+  /// and no observer listens.
+  Handler (*refine)(const Op& op, bool watched) = nullptr;
   /// Modifiers in whatever encoding the handler likes; it finds them in Op::flags.
   std::uint64_t flags = 0;
   Flow flow = Flow::Opaque;
@@ -67,6 +73,7 @@ struct Semantics {
   bool anyWidth = false;
   /// It does nothing but compute each lane's results from that lane's sources, or load them from .param.
   bool pure = false;
+  bool readsClock = false;
   /// Its results come when it is waited for, though the lanes go on meanwhile.
   bool completesLater = false;
   /// Blocks could synchronise through it, or its result depends on their order, so they must share one host thread.
@@ -116,9 +123,14 @@ struct Op {
   Flow flow = Flow::Opaque;
   /// All slots are in `dst` and `src`.
   bool compact = true;
-  /// Tells apart the memory instructions near each other, each of which remembers the region that it last touched.
-  std::uint8_t site = 0;
   std::uint8_t steps = 1; ///< 0 for an auxiliary op.
+  /// Those of the ops before it in the routine.
+  std::uint32_t stepsBefore = 0;
+  /// Numbers the kernel's memory instructions, each of which remembers the region that it last touched.
+  std::uint32_t site = 0;
+  /// For an op in a streak (see exec/streaks.h): the first op beyond it, and the next that is not hoisted.
+  const Op* streakEnd = nullptr;
+  const Op* onward = nullptr;
   std::uint64_t flags = 0;
   std::int64_t offset = 0;    ///< The first of OpDetail::offsets.
   const Op* target = nullptr; ///< The first of OpDetail::targets.

@@ -29,6 +29,15 @@ inline void blend(Word* __restrict row, const Word* __restrict values, LaneMask 
     row[lane] ^= (row[lane] ^ values[lane]) & laneSelector<Word>(lanes, lane);
 }
 
+/// The same, for lanes that are likely to be all.
+template <class Word>
+inline void assign(Word* __restrict row, const Word* __restrict values, LaneMask lanes) {
+  if (lanes != kAllLanes)
+    return blend(row, values, lanes);
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    row[lane] = values[lane];
+}
+
 /// The rows that the ops of one frame see. It does not own them.
 struct Rows {
   std::array<std::uint8_t*, kBankCount> banks{};

@@ -81,10 +81,22 @@ inline constexpr unsigned kRunCount = kWarpSize / kRunLanes;
 
 /// Where a warp's access lies, if it has the shape that machine/runs.h looks for.
 struct Runs {
-  Region* region;
+  Region* region = nullptr;
   /// Of each run's first lane, within the region.
-  std::array<std::uint32_t, kRunCount> offsets;
-  bool repeated; ///< Equal rather than consecutive.
+  std::array<std::uint32_t, kRunCount> offsets{};
+  bool repeated = false; ///< Equal rather than consecutive.
+};
+
+/// The region that a memory instruction touched last, and the address by which it knew it.
+struct Site {
+  Region* region = nullptr;
+  Address base = 0;          ///< For a local variable, less the frame's base.
+  std::uint32_t storage = 0; ///< Only for a local variable.
+};
+
+/// Room for a row of any kind.
+struct alignas(64) SpareRow {
+  std::array<std::uint8_t, bytesOf(RowKind::DoubleWord)> bytes;
 };
 
 /// A warp is a set of lane groups. As Rows, it is the view of the group that is running.
@@ -95,12 +107,18 @@ public:
     None,
     SliceOver, ///< At the end of a loop's round, like the next.
     Spinning,
-    Split, ///< It has parted, and the group that is now last can run at once.
+    Split,  ///< It has parted, and the group that is now last can run at once.
+    AtJoin, ///< It may have come to its join.
   };
 
   LaneMask active = 0; ///< The lanes of the running group.
   bool tracksDefinedness = false;
   bool observed = false; ///< Whether the grid has any observer.
+  bool stepped = false;  ///< Whether any of those wants steps.
+  bool usesAvx2 = false;
+  Site* sites = nullptr; ///< The block's.
+  /// By Op::site: the accesses to shared memory whose addresses depend on the thread alone, and so never change.
+  std::vector<Runs> fixedRuns;
   /// Instructions issued so far. It is also the clock.
   std::uint64_t steps = 0;
   /// The step after which a backward branch yields.
@@ -129,8 +147,8 @@ public:
   std::vector<Join*> idleJoins;
   RowStorage threadBank;
   Attachments attachments;
-  /// By Op::site: the accesses to shared memory whose addresses depend on the thread alone, and so never change.
-  std::array<std::pair<const Op*, Runs>, 64> fixedRuns{};
+  /// For results of which some lanes must be blended away. On the stack they would cost every handler a prologue.
+  std::array<SpareRow, 2> spares;
 
   LaneGroup& running() { return groups.back(); }
   unsigned firstThread() const { return index * kWarpSize; }

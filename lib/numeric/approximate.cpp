@@ -112,7 +112,6 @@ Bits unitLg2(Bits x) {
 
 /// The sine of |x| radians plus some quarter turns.
 Bits sineOfMagnitude(Bits x, std::uint32_t quarterTurns) {
-  constexpr Bits kTurnsPerRadian = 0x3e22f983;
   const Bits turns = multiply(kF32, x, kTurnsPerRadian, Rounding::Zero);
   const std::uint32_t fixed = fixedPointOf(turns, kPositionBits + 2) + (quarterTurns << kPositionBits);
   const std::uint32_t quadrant = fixed >> kPositionBits;

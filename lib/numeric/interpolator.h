@@ -19,12 +19,12 @@ inline constexpr unsigned kBiasBits = 15;
 inline constexpr unsigned kLogarithmLostBits = 5;
 
 /// The square of an offset, on the offset's own scale. The squarer leaves out all partial products below 2^-15.
-constexpr std::int64_t truncatedSquare(std::uint32_t offset) {
+constexpr std::int32_t truncatedSquare(std::uint32_t offset) {
   const std::uint32_t high = offset >> 9;
   std::uint32_t square = high * high >> 1;
   for (unsigned bit = 2; bit < 9; ++bit)
-    square += (offset >> bit & 1) * (offset >> (18 - bit));
-  return std::int64_t{square} << 2;
+    square += (0 - (offset >> bit & 1)) & offset >> (18 - bit);
+  return static_cast<std::int32_t>(square << 2);
 }
 
 struct Segment {
@@ -46,7 +46,7 @@ struct Interpolator {
     const Segment& segment = segments[position >> kOffsetBits];
     const std::uint32_t offset = position & ((1U << kOffsetBits) - 1);
     return (std::int64_t{segment.constant} << kBiasBits) + bias + segment.linear * std::int64_t{offset} +
-           segment.quadratic * truncatedSquare(offset);
+           segment.quadratic * std::int64_t{truncatedSquare(offset)};
   }
 };
 
@@ -57,6 +57,9 @@ extern const Interpolator kEx2Table;        ///< 2^x on [0, 1), in 64 segments.
 extern const Interpolator kLg2Table;        ///< log2 x on [1, 2), in 64 segments.
 extern const Interpolator kSineTable;       ///< A quarter turn, in 64 segments.
 extern const Interpolator kTanhTable;       ///< tanh x on [2^-8, 8), divided as kTanhSegmentBits says.
+
+/// As an f32.
+inline constexpr std::uint32_t kTurnsPerRadian = 0x3e22f983;
 
 inline constexpr int kTanhMinExponent = -8;
 /// For each binade from 2^kTanhMinExponent on, how many fraction bits choose the segment.

@@ -1,0 +1,68 @@
+#include "exec/streaks.h"
+
+#include <algorithm>
+
+namespace ptxi::exec {
+namespace {
+
+template <class Visit>
+void forEachOp(machine::Kernel& kernel, Visit visit) {
+  for (const auto& routine : kernel.routines)
+    if (routine)
+      std::ranges::for_each(routine->ops, visit);
+}
+
+void numberSites(machine::Kernel& kernel) {
+  for (const bool fixed : {true, false}) {
+    forEachOp(kernel, [&](machine::Op& op) {
+      if (!op.detail->offsets.empty() && (op.src[0].bank == machine::Bank::Thread) == fixed)
+        op.site = kernel.sites++;
+    });
+    if (fixed)
+      kernel.fixedSites = kernel.sites;
+  }
+  // The other ops that touch memory, such as a call of vprintf, share one.
+  forEachOp(kernel, [&](machine::Op& op) { op.site = op.detail->offsets.empty() ? kernel.sites : op.site; });
+  ++kernel.sites;
+}
+
+void findStreaks(machine::Routine& routine, bool watched) {
+  std::vector<bool> mayBeUnwritten(routine.registerOfRow.size());
+  for (const machine::Slot& slot : routine.readBeforeWritten)
+    mayBeUnwritten[slot.row] = watched;
+  const auto needsLook = [&](const machine::Slot& slot) { return mayBeUnwritten[slot.row]; };
+  const auto suits = [&](const machine::Op& op) {
+    const machine::Semantics& semantics = op.detail->semantics;
+    return op.guardRow == 0 && semantics.control == machine::Control::None && !semantics.readsClock &&
+           (op.flow == machine::Flow::Custom ||
+            (std::ranges::none_of(op.sources(), needsLook) && std::ranges::none_of(op.destinations(), needsLook)));
+  };
+
+  // The last op is a return, so every op that suits has a next.
+  for (std::size_t i = routine.ops.size(); i-- > 0;) {
+    machine::Op& op = routine.ops[i];
+    if (!suits(op))
+      continue;
+    const machine::Op& next = *op.next();
+    op.streakEnd = next.streakEnd != nullptr ? next.streakEnd : &next;
+    op.onward = next.detail->hoisted ? next.onward : &next;
+  }
+  for (std::size_t i = 1; i < routine.ops.size(); ++i)
+    routine.ops[i].stepsBefore = routine.ops[i - 1].stepsBefore + routine.ops[i - 1].steps;
+}
+
+} // namespace
+
+void tuneOps(machine::Kernel& kernel, machine::Scrutiny scrutiny) {
+  const bool watched = scrutiny != machine::Scrutiny::None;
+  numberSites(kernel);
+  forEachOp(kernel, [&](machine::Op& op) {
+    if (const auto refine = op.detail->semantics.refine; refine != nullptr && !op.detail->hoisted)
+      op.handler = refine(op, watched);
+  });
+  for (const auto& routine : kernel.routines)
+    if (routine)
+      findStreaks(*routine, watched);
+}
+
+} // namespace ptxi::exec

@@ -1,0 +1,120 @@
+#pragma once
+
+// The f32 functions of approximate.h again, bit for bit, for operands and results that are ordinary numbers, so that
+// `.ftz` makes no difference. They have no branches, so that a loop over lanes becomes vector instructions.
+
+#include "numeric/host_float.h"
+#include "numeric/interpolator.h"
+
+namespace ptxi::numeric::approx::usual {
+
+/// The result for any other operands.
+inline constexpr std::uint32_t kUnusual = 0xffffffff;
+
+namespace detail {
+
+inline constexpr unsigned kFraction = kF32.fractionBits;
+inline constexpr std::uint32_t kFractionMask = (1U << kFraction) - 1;
+inline constexpr std::uint32_t kSign = 1U << 31;
+inline constexpr std::uint32_t kOne = kF32.one();
+inline constexpr double kUnit = 1.0 / (std::int64_t{1} << kSumFractionBits);
+
+constexpr std::uint32_t twoToThe(int exponent) { return (exponent + kF32.bias()) << kFraction; }
+constexpr std::int32_t exponentOf(std::uint32_t x) {
+  return static_cast<std::int32_t>(x >> kFraction & 0xff) - kF32.bias();
+}
+constexpr bool isPositiveNormal(std::uint32_t x) { return x - twoToThe(-126) < twoToThe(128) - twoToThe(-126); }
+
+/// A table's sum, which a double holds exactly.
+inline double sumAt(const Interpolator& table, std::uint32_t position) {
+  const Segment* segments = table.segments.data();
+  const auto index = static_cast<std::int32_t>(position >> kOffsetBits);
+  const auto offset = static_cast<std::int32_t>(position & ((1U << kOffsetBits) - 1));
+  return segments[index].constant * double{1 << kBiasBits} + table.bias +
+         static_cast<double>(segments[index].linear) * offset +
+         static_cast<double>(segments[index].quadratic) * truncatedSquare(offset);
+}
+
+inline float truncated(double x) {
+  constexpr std::uint64_t kLostBits = (std::uint64_t{1} << (kF64.fractionBits - kFraction)) - 1;
+  return static_cast<float>(host::fromBits<double>(host::toBits(x) & ~kLostBits));
+}
+
+inline std::uint32_t valueAt(const Interpolator& table, std::uint32_t position) {
+  return host::toBits(truncated(sumAt(table, position) * kUnit));
+}
+
+constexpr std::uint32_t scaled(std::uint32_t x, std::int32_t exponent) {
+  return x + (static_cast<std::uint32_t>(exponent) << kFraction);
+}
+
+/// Roots have a second half of the table for odd exponents.
+constexpr std::uint32_t rootPositionOf(std::uint32_t x) { return (x ^ 1U << kFraction) & (2 * kFractionMask + 1); }
+
+inline std::uint32_t sineOfMagnitude(std::uint32_t x, std::uint32_t quarterTurns, std::uint32_t sign) {
+  const bool usual = (x & ~kSign) < twoToThe(8);
+  const float turns =
+      truncated(double{host::fromBits<float>(usual ? x & ~kSign : 0)} * host::fromBits<float>(kTurnsPerRadian));
+  const std::uint32_t fixed = static_cast<std::int32_t>(turns * float{4 << kFraction}) + (quarterTurns << kFraction);
+  const std::uint32_t position = (fixed ^ (0 - (fixed >> kFraction & 1))) & kFractionMask;
+  const std::uint32_t result = (valueAt(kSineTable, position) | (fixed >> (kFraction + 1) << 31)) ^ sign;
+  return usual ? result : kUnusual;
+}
+
+} // namespace detail
+
+inline std::uint32_t reciprocal(std::uint32_t x) {
+  using namespace detail;
+  const std::uint32_t position = x & kFractionMask;
+  const std::uint32_t value = valueAt(kReciprocalTable, position << 1);
+  const std::uint32_t result = scaled(position == 0 ? kOne : value, -exponentOf(x)) | (x & kSign);
+  return (x & ~kSign) - twoToThe(-126) < twoToThe(125) - twoToThe(-126) ? result : kUnusual;
+}
+
+inline std::uint32_t rsqrt(std::uint32_t x) {
+  using namespace detail;
+  const std::uint32_t value = valueAt(kRsqrtTable, rootPositionOf(x));
+  const std::uint32_t result = scaled(rootPositionOf(x) == 0 ? kOne : value, -(exponentOf(x) >> 1));
+  return isPositiveNormal(x) ? result : kUnusual;
+}
+
+inline std::uint32_t squareRoot(std::uint32_t x) {
+  using namespace detail;
+  const std::uint32_t result = scaled(valueAt(kSqrtTable, rootPositionOf(x)), exponentOf(x) >> 1);
+  return isPositiveNormal(x) ? result : kUnusual;
+}
+
+inline std::uint32_t ex2(std::uint32_t x) {
+  using namespace detail;
+  const bool usual = (x & ~kSign) < host::toBits(125.0F);
+  auto fixed = static_cast<std::int32_t>(host::fromBits<float>(usual ? x : 0) * float{1 << kFraction});
+  // A fraction is negated by inverting its bits.
+  fixed -= (fixed < 0) & ((fixed & kFractionMask) != 0);
+  const std::uint32_t result = scaled(valueAt(kEx2Table, fixed & kFractionMask), fixed >> kFraction);
+  return usual ? result : kUnusual;
+}
+
+inline std::uint32_t lg2(std::uint32_t x) {
+  using namespace detail;
+  const double sum = exponentOf(x) / kUnit + sumAt(kLg2Table, x & kFractionMask);
+  const double magnitude = std::abs(sum + 0.5) - 0.5; // The bits of a negative sum are inverted.
+  // Adding this to a whole number rounds its lost bits away.
+  constexpr double kRounder = 0x1.8p52 * (1 << kLogarithmLostBits);
+  const double kept = (magnitude - ((1 << kLogarithmLostBits) - 1) / 2.0 + kRounder) - kRounder;
+  const std::uint32_t result = host::toBits(truncated(std::copysign(kept * kUnit, sum)));
+  return isPositiveNormal(x) & (x != kOne) ? result : kUnusual;
+}
+
+inline std::uint32_t sine(std::uint32_t x) { return detail::sineOfMagnitude(x, 0, x & detail::kSign); }
+inline std::uint32_t cosine(std::uint32_t x) { return detail::sineOfMagnitude(x, 1, 0); }
+
+/// `div.approx` and `div.full` alike.
+inline std::uint32_t divide(std::uint32_t a, std::uint32_t b) {
+  using namespace detail;
+  const std::uint32_t inverse = reciprocal(b);
+  const std::uint32_t product = host::toBits(host::fromBits<float>(a) * host::fromBits<float>(inverse));
+  const bool ordinary = isPositiveNormal(a & ~kSign) & isPositiveNormal((product & ~kSign) - 1);
+  return (inverse != kUnusual) & (ordinary | ((a & ~kSign) == 0)) ? product : kUnusual;
+}
+
+} // namespace ptxi::numeric::approx::usual
