@@ -29,9 +29,7 @@ struct Findings {
   std::vector<Argument> arguments;
   SourceRange keyword;
 
-  SourceRange rangeOf(std::string_view part) const {
-    return {static_cast<std::uint32_t>(part.data() - text.data()), static_cast<std::uint32_t>(part.size())};
-  }
+  SourceRange rangeOf(std::string_view part) const { return rangeWithin(text, part); }
 
   template <Token::Kind Kind, class Rule>
   void take(rules::Emit<Kind, Rule> /*rule*/, SourceRange range) {

@@ -1,7 +1,6 @@
 #include "launch/rules.h"
 #include "ptxi/command.h"
 #include "ptxi/terminal.h"
-#include "support/text.h"
 
 namespace ptxi::cli {
 namespace {

@@ -1,3 +1,4 @@
+#include "assemble/assemble.h"
 #include "assemble/json.h"
 #include "ir/print.h"
 #include "launch/rules.h"
@@ -13,12 +14,11 @@ namespace {
 
 /// One error for each spelling, at its first use.
 std::vector<Diagnostic> outsideSubset(const ir::Module& module) {
-  constexpr std::size_t kMostShown = 20;
   std::vector<Diagnostic> errors;
   std::set<const ir::Mnemonic*> seen;
   for (const ir::Function& function : module.functions)
     for (const ir::Instruction& instruction : function.body)
-      if (instruction.form == ir::Instruction::kNone && errors.size() < kMostShown &&
+      if (instruction.form == ir::Instruction::kNone && errors.size() < assemble::kMostErrors &&
           seen.insert(instruction.mnemonic).second)
         errors.push_back({Severity::Error, module.source->locate(instruction.range),
                           concat(quote(instruction.mnemonic->text), " is outside the subset that ptxi runs")});

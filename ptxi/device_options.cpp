@@ -7,8 +7,6 @@
 #include "ptxi/terminal.h"
 #include "support/text.h"
 
-#include <algorithm>
-
 namespace ptxi::cli {
 
 void DeviceOptions::declare(OptionTable& options) {
@@ -21,12 +19,12 @@ void DeviceOptions::declare(OptionTable& options) {
 }
 
 void DeviceOptions::check(const Operands& operands) const {
-  constexpr std::string_view kInterpreterOnly[] = {"checks",  "schedule", "seed",      "threads",
-                                                   "explore", "profile",  "max-steps", "max-call-depth"};
+
   if (!onGpu_ && logBytes_)
     throw Error(Status::Invalid, "--gpu-log needs --device gpu");
   for (const auto& [name, value] : operands.options)
-    if (onGpu_ && std::ranges::find(kInterpreterOnly, name) != std::end(kInterpreterOnly))
+    if (onGpu_ &&
+        isAnyOf(name, {"checks", "schedule", "seed", "threads", "explore", "profile", "max-steps", "max-call-depth"}))
       throw Error(Status::Invalid, concat("--", name, " is for the interpreter, and cannot be used with --device gpu"));
 }
 

@@ -27,13 +27,11 @@ const ir::Arch& ownArchOf(const ir::Module& module) {
 
 void noteArchMismatch(const ir::Module& module, const ir::Arch& arch, bool chosen) {
   if (module.version > assemble::kNewestVersion)
-    showNote(concat("PTX ", assemble::versionName(module.version), " is newer than ptxi's ",
-                    assemble::versionName(assemble::kNewestVersion), "; the module runs under the rules of ",
-                    arch.name));
+    showNote(concat("PTX ", ir::versionName(module.version), " is newer than ptxi's ",
+                    ir::versionName(assemble::kNewestVersion), "; the module runs under the rules of ", arch.name));
   if (module.isSnippet || arch.target.sm >= module.target.sm)
     return;
-  const std::string target =
-      concat("sm_", module.target.sm, std::string(module.target.suffix != 0 ? 1 : 0, module.target.suffix));
+  const std::string target = targetName(module.target);
   showNote(chosen ? concat("the module is for ", target, ", and runs under the older rules of ", arch.name)
                   : concat("ptxi has no rules for ", target, ", so the module runs under those of ", arch.name));
 }

@@ -21,8 +21,7 @@ std::vector<SourceRange> findOptionComments(std::string_view text) {
     const std::size_t lineEnd = std::min(text.find('\n', mark), text.size());
     const std::string_view options = trim(text.substr(mark + kMark.size(), lineEnd - mark - kMark.size()));
     if (trim(text.substr(lineStart, mark - lineStart)) == "//")
-      ranges.push_back(
-          {static_cast<std::uint32_t>(options.data() - text.data()), static_cast<std::uint32_t>(options.size())});
+      ranges.push_back(rangeWithin(text, options));
     mark = text.find(kMark, lineEnd);
   }
   return ranges;

@@ -27,12 +27,11 @@ std::string pathAmong(const Operands& operands) {
 
 /// The command line without what writes a file, and under a random schedule.
 std::string commandToRepeat(const Operands& operands, std::uint64_t seed) {
-  constexpr std::string_view kDropped[] = {"explore", "schedule", "seed", "save", "report",
-                                           "update",  "expect",   "by",   "ulps", "relative"};
-  std::string command = "ptxi run";
-  command += ' ' + launch::shellWord(pathAmong(operands));
+  std::string command = "ptxi run " + launch::shellWord(pathAmong(operands));
   for (const auto& [name, value] : operands.options)
-    if (std::ranges::find(kDropped, name) == std::end(kDropped) && !name.starts_with("trace"))
+    if (!isAnyOf(name,
+                 {"explore", "schedule", "seed", "save", "report", "update", "expect", "by", "ulps", "relative"}) &&
+        !name.starts_with("trace"))
       command += concat(" --", name, value.empty() ? "" : ' ' + launch::shellWord(value));
   command += concat(" --schedule random --seed ", seed);
   if (!operands.words.empty() && !operands.afterDashes.empty()) {

@@ -68,7 +68,7 @@ bool holdsCommands(std::string_view text) {
 }
 
 bool hasOnlyRegisterResults(std::string_view text) {
-  const auto has = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
+  const auto has = [&](std::string_view part) { return mentions(text, part); };
   return !trim(text).empty() && !has(".func") && !has(".target") && !has(".global .") && !has(".global\t") &&
          !has("ptxi:") && !paste::isModule(text) && !paste::languageOf(text);
 }
@@ -76,14 +76,12 @@ bool hasOnlyRegisterResults(std::string_view text) {
 } // namespace
 
 bool isPaste(const SourceFile& source, const Operands& operands) {
-  constexpr std::size_t kLongestPaste = 1 << 20;
   const std::string_view text = source.text();
-  if (text.size() > kLongestPaste ||
-      (source.name().ends_with(".cu") &&
-       (text.find("__global__") != std::string_view::npos || text.find(" main(") != std::string_view::npos)))
+  if (text.size() > paste::kLongestPaste ||
+      (source.name().ends_with(".cu") && (mentions(text, "__global__") || mentions(text, " main("))))
     return false;
   const auto forLaunches = std::ranges::find_if(operands.options, [](const auto& option) {
-    return paste::isAnyOf(option.first, {"kernel", "grid", "cluster", "shared", "symbol", "explore"}) ||
+    return isAnyOf(option.first, {"kernel", "grid", "cluster", "shared", "symbol", "explore"}) ||
            (option.first == "device" && option.second == "gpu");
   });
   if (!paste::holdsInlineAsm(text) && !holdsCommands(text))

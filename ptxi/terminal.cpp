@@ -110,7 +110,7 @@ std::string tabulate(const std::vector<std::vector<std::string>>& rows) {
   for (const auto& row : rows) {
     std::string line;
     for (std::size_t i = 0; i < row.size(); ++i)
-      line += row[i] + std::string(widths[i] - row[i].size(), ' ');
+      line += leftAligned(row[i], widths[i]);
     line.resize(line.find_last_not_of(' ') + 1);
     text += printable(line) + '\n';
   }

@@ -14,7 +14,6 @@
 namespace ptxi::assemble {
 namespace {
 
-constexpr std::size_t kMostErrors = 20;
 constexpr std::string_view kHeaderAdvice = "a module begins with lines such as '.version 8.0', '.target sm_90' and "
                                            "'.address_size 64'";
 
@@ -162,7 +161,7 @@ private:
   void startSnippet() {
     ir::Module& module = module_.module;
     module.isSnippet = true;
-    module_.dialect = {options_.snippetVersion, options_.snippetTarget};
+    module_.dialect = {kNewestVersion, options_.snippetTarget};
     module.functions.push_back({.name = "snippet", .isKernel = true, .hasBody = true, .linkage = ir::Linkage::Visible});
     module_.signatures.emplace_back();
     snippet_.emplace(module_, 0, options_.inferRegisters);

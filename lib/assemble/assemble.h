@@ -5,9 +5,11 @@
 
 namespace ptxi::assemble {
 
+/// No list of errors is longer.
+inline constexpr std::size_t kMostErrors = 20;
+
 struct Options {
   /// For text without a header of its own.
-  ir::Version snippetVersion = 90;
   ir::Target snippetTarget = {90, 'a'};
   /// In a snippet, declare unknown registers with the type of their first use.
   bool inferRegisters = false;

@@ -13,7 +13,7 @@ SourceRange ModuleBuilder::rangeOf(std::string_view part) const {
   // A predeclared register's name is elsewhere.
   if (std::less<>()(part.data(), text.data()) || std::less<>()(text.data() + text.size(), part.data()))
     return {};
-  return {static_cast<std::uint32_t>(part.data() - text.data()), static_cast<std::uint32_t>(part.size())};
+  return rangeWithin(text, part);
 }
 
 std::uint32_t ModuleBuilder::addVariable(ir::Variable variable, std::string_view name, std::uint32_t owner) {
@@ -91,7 +91,7 @@ void FunctionBuilder::realise(Symbol& symbol, std::string_view name) {
   symbol.index = function_.registers.size();
   for (unsigned i = 0; i < symbol.vectorLength; ++i)
     function_.registers.push_back({symbol.vectorLength > 1 ? concat(name, '.', "xyzw"[i]) : std::string(name),
-                                   symbol.type, symbol.depth, module_.rangeOf(symbol.declaration)});
+                                   symbol.type, module_.rangeOf(symbol.declaration)});
 }
 
 std::optional<Symbol> FunctionBuilder::find(std::string_view name) {

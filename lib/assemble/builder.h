@@ -2,6 +2,7 @@
 
 // The module and the function under construction, with the names that are in scope.
 
+#include "assemble/declared.h"
 #include "assemble/fault.h"
 #include "assemble/scope.h"
 

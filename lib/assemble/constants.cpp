@@ -275,7 +275,7 @@ std::optional<std::uint64_t> bitsAs(Constant constant, Type type) {
     return constant.bits != 0 ? 1 : 0;
   if (isFloat(type) || type == Type::S16x2 || type == Type::U16x2)
     return std::nullopt;
-  return constant.bits & llvm::maskTrailingOnes<std::uint64_t>(std::min(bitsOf(type), 64U));
+  return constant.bits & allOnes(type);
 }
 
 std::optional<std::uint64_t> lenientBitsAs(Constant constant, Type type) {

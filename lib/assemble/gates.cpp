@@ -31,12 +31,6 @@ constexpr KnownTarget kKnownTargets[] = {
 
 } // namespace
 
-std::string versionName(ir::Version version) { return concat(version / 10, '.', version % 10); }
-
-std::string targetName(ir::Target target) {
-  return concat("sm_", target.sm, std::string(target.suffix != 0 ? 1 : 0, target.suffix));
-}
-
 std::string whyClosed(const ir::Gate& gate, Dialect dialect) {
   const ir::Target target = dialect.target;
   if (gate.archSpecific && (target.sm != gate.sm || target.suffix != 'a'))
@@ -44,10 +38,10 @@ std::string whyClosed(const ir::Gate& gate, Dialect dialect) {
   if (target.sm < gate.sm)
     return concat("needs sm_", gate.sm, " or later, but the target is ", targetName(target));
   if (dialect.version < gate.version)
-    return concat("needs PTX ", versionName(gate.version), " or later, but the module says .version ",
-                  versionName(dialect.version));
+    return concat("needs PTX ", ir::versionName(gate.version), " or later, but the module says .version ",
+                  ir::versionName(dialect.version));
   if (gate.removedInVersion != 0 && dialect.version >= gate.removedInVersion && target.sm >= gate.removedOnSm)
-    return concat("was removed in PTX ", versionName(gate.removedInVersion),
+    return concat("was removed in PTX ", ir::versionName(gate.removedInVersion),
                   gate.removedOnSm > 10 ? concat(" for sm_", gate.removedOnSm, " and later") : "");
   return {};
 }

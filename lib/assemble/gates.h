@@ -2,7 +2,6 @@
 
 #include "ir/target.h"
 
-#include <optional>
 #include <string>
 
 namespace ptxi::assemble {
@@ -16,9 +15,6 @@ struct Dialect {
   ir::Target target;
   bool independentTextures = false;
 };
-
-std::string versionName(ir::Version version);
-std::string targetName(ir::Target target);
 
 /// What the dialect lacks, to follow the name of the thing: "needs sm_80 or later, but the target is sm_75". Empty if
 /// the gate is open.

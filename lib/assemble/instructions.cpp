@@ -6,7 +6,6 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallVector.h>
 
-#include <algorithm>
 #include <bit>
 
 namespace ptxi::assemble {

@@ -1,6 +1,5 @@
 #include "assemble/json.h"
 
-#include "assemble/gates.h"
 #include "ir/print.h"
 #include "support/text.h"
 
@@ -15,7 +14,6 @@ using Json = nlohmann::ordered_json;
 // In the order of their enumerations.
 constexpr std::string_view kOperandKinds[] = {"absent",   "sink",  "register", "special", "immediate", "variable",
                                               "function", "label", "targets",  "vector",  "pair",      "address"};
-constexpr std::string_view kLinkageNames[] = {"internal", "visible", "extern", "weak", "common"};
 constexpr std::string_view kListKinds[] = {"branches", "callees", "prototype"};
 
 class IrWriter {
@@ -26,7 +24,7 @@ public:
     return object([&] {
       text("format", "ptxi-ir");
       number("version", 1);
-      text("ptx_version", versionName(module_.version));
+      text("ptx_version", ir::versionName(module_.version));
       text("target", targetName(module_.target));
       flag("snippet", module_.isSnippet);
       objects("files", module_.files, [&](const auto& file) {
@@ -80,7 +78,7 @@ private:
   void write(const ir::Variable& variable) {
     text("name", variable.name);
     text("space", nameOf(variable.space));
-    text("linkage", kLinkageNames[static_cast<std::size_t>(variable.linkage)]);
+    text("linkage", nameOf(variable.linkage));
     text("type", variable.opaqueType.empty() ? nameOf(variable.type) : variable.opaqueType);
     number("vector", variable.vectorLength);
     numbers("dimensions", variable.dimensions);
@@ -120,7 +118,7 @@ private:
     text("name", function.name);
     flag("kernel", function.isKernel);
     flag("defined", function.hasBody);
-    text("linkage", kLinkageNames[static_cast<std::size_t>(function.linkage)]);
+    text("linkage", nameOf(function.linkage));
     writeTunings(function);
     operands("parameters", function.parameters);
     operands("results", function.results);
@@ -181,7 +179,7 @@ private:
     if (operand.is(ir::Operand::Kind::Special))
       text("name", ir::spellSpecial(operand));
     else if (operand.is(ir::Operand::Kind::Immediate))
-      text("bits", hex(operand.value, (std::min(bitsOf(operand.type), 64U) + 3) / 4));
+      text("bits", hex(operand.value, std::min(digitsOf(operand.type), 16U)));
     else if (operand.value != 0)
       number("offset", operand.value);
     if (operand.is(ir::Operand::Kind::Address) && operand.index != 0)

@@ -2,7 +2,6 @@
 
 #include "assemble/assemble.h"
 #include "assemble/spelling.h"
-#include "isa/table.h"
 
 #include <algorithm>
 #include <map>
@@ -10,14 +9,6 @@
 
 namespace ptxi::assemble {
 namespace {
-
-template <class Visit>
-void visitOperands(const std::vector<ir::Operand>& operands, const Visit& visit) {
-  for (const ir::Operand& operand : operands) {
-    visit(operand);
-    visitOperands(operand.elements, visit);
-  }
-}
 
 std::uint64_t placeAfter(std::uint64_t bytes, const ir::Variable& variable) {
   return llvm::SaturatingAdd(llvm::alignTo(bytes, variable.alignment), variable.size);
@@ -42,7 +33,7 @@ struct Uses {
 Uses usesOf(const ir::Function& function, const ir::Module& module) {
   Uses uses;
   for (const ir::Instruction& instruction : function.body)
-    visitOperands(instruction.operands, [&](const ir::Operand& operand) {
+    forEachOperand(instruction.operands, [&](const ir::Operand& operand) {
       if (operand.is(ir::Operand::Kind::Function))
         uses.functions.insert(operand.index);
       else if (operand.is(ir::Operand::Kind::Variable) && module.variables[operand.index].space == ir::Space::Shared)
@@ -101,7 +92,7 @@ std::string whyMissing(const ir::Instruction& instruction, Dialect dialect) {
   if (row->form->gate.removedInVersion != 0)
     dialect.version = std::min<ir::Version>(dialect.version, row->form->gate.removedInVersion - 1);
   std::string why = whyUnavailable(*row, *instruction.mnemonic, dialect);
-  visitOperands(instruction.operands, [&](const ir::Operand& operand) {
+  forEachOperand(instruction.operands, [&](const ir::Operand& operand) {
     if (!operand.is(ir::Operand::Kind::Special) || !why.empty())
       return;
     const ir::SpecialRegister& special = describe(static_cast<ir::Special>(operand.index));
@@ -132,7 +123,6 @@ void checkModule(ModuleBuilder& module) {
 
 std::vector<Diagnostic> missingOn(ir::Target target, const ir::Module& module,
                                   std::span<const std::uint32_t> functions) {
-  constexpr std::size_t kMostShown = 20;
   std::vector<Diagnostic> errors;
   if (target == module.target)
     return errors;
@@ -140,12 +130,12 @@ std::vector<Diagnostic> missingOn(ir::Target target, const ir::Module& module,
   for (const std::uint32_t index : functions)
     for (const ir::Instruction& instruction : module.functions[index].body) {
       bool readsSpecial = false;
-      visitOperands(instruction.operands,
-                    [&](const ir::Operand& one) { readsSpecial |= one.is(ir::Operand::Kind::Special); });
+      forEachOperand(instruction.operands,
+                     [&](const ir::Operand& one) { readsSpecial |= one.is(ir::Operand::Kind::Special); });
       if (!seen.emplace(instruction.mnemonic, instruction.form).second && !readsSpecial)
         continue;
       if (std::string why = whyMissing(instruction, {module.version, target});
-          !why.empty() && errors.size() < kMostShown)
+          !why.empty() && errors.size() < kMostErrors)
         errors.push_back({Severity::Error, module.source->locate(instruction.range), std::move(why)});
     }
   return errors;

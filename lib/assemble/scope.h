@@ -1,6 +1,6 @@
 #pragma once
 
-#include "assemble/declared.h"
+#include "ir/module.h"
 
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/StringRef.h>
@@ -25,8 +25,7 @@ struct Symbol {
   Role role = Role::Plain;
   ir::Type type = ir::Type::None; ///< Of a register.
   std::uint8_t vectorLength = 1;
-  bool inferred = false; ///< A snippet's register that was never declared.
-  std::uint16_t depth = 0;
+  bool inferred = false;         ///< A snippet's register that was never declared.
   std::uint32_t index = kUnused; ///< In the IR's list of its kind. For a vector register, of its first component.
   std::string_view declaration;  ///< The name where it was declared.
   /// For the variables of a range, what each is like.

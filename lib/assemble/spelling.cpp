@@ -21,8 +21,7 @@ Sort sortOf(std::string_view word) {
 
 /// ptxas lets these be given twice.
 bool mayRepeat(std::string_view word) {
-  constexpr std::string_view kWords[] = {"sync", "uni", "sat", "approx", "shiftamt", "relu", "satfinite", "NaN", "cc"};
-  return std::ranges::find(kWords, word) != std::end(kWords);
+  return isAnyOf(word, {"sync", "uni", "sat", "approx", "shiftamt", "relu", "satfinite", "NaN", "cc"});
 }
 
 bool hasUnknownWord(const ir::Mnemonic& mnemonic) {

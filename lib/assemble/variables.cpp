@@ -38,8 +38,7 @@ void declareOne(Declared declared, const Node* initializer, ModuleBuilder& modul
   variable.owner = body != nullptr ? body->index() : ir::Variable::kModuleScope;
   Symbol symbol{.kind = declared.isRegister ? Symbol::Kind::Register : Symbol::Kind::Variable,
                 .type = variable.type,
-                .vectorLength = variable.vectorLength,
-                .depth = static_cast<std::uint16_t>(body != nullptr ? body->depth() : 0)};
+                .vectorLength = variable.vectorLength};
   if (declared.count) {
     symbol.model = declared.isRegister ? nullptr : &module.models.emplace_back(variable);
     scope.declareRange(declared.name, *declared.count, symbol);

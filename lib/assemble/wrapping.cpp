@@ -18,8 +18,6 @@ constexpr std::string_view kOddSpaces[] = {"\xc2\xa0",     "\xe2\x80\x87", "\xe2
                                            "\xe2\x80\x82", "\xe2\x80\x83", "\xe2\x80\x89",
                                            "\xe2\x80\x8b", "\xef\xbb\xbf", "\xe3\x80\x80"};
 
-bool mentions(std::string_view text, std::string_view part) { return text.find(part) != kNowhere; }
-
 /// The lines that begin with `start` after any indentation, from there on.
 std::vector<std::string_view> linesBeginning(std::string_view text, std::string_view start) {
   std::vector<std::string_view> lines;

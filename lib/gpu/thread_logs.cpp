@@ -117,7 +117,7 @@ private:
       write.name = logs_.original_.functions[site.function].registers[destination.index].name;
       write.type = destination.type;
       write.unstable = unstable || site.values[i].bytes == 0;
-      write.values.digits = trace::digitsOf(destination.type);
+      write.values.digits = ir::digitsOf(destination.type);
       for (const unsigned lane : Lanes(site.values[i].bytes == 0 ? 0 : lanes))
         write.values.set(lane, values_[lane][i]);
     }

@@ -1,7 +1,5 @@
 #include "ir/arch.h"
 
-#include "support/text.h"
-
 namespace ptxi::ir {
 namespace {
 
@@ -70,7 +68,7 @@ numeric::TensorCore tensorCoreOf(Target target) {
 
 Arch expand(const Preset& preset) {
   Arch arch = preset.rules();
-  arch.name = concat("sm_", preset.target.sm, preset.target.suffix != 0 ? std::string(1, preset.target.suffix) : "");
+  arch.name = targetName(preset.target);
   arch.target = preset.target;
   arch.maxSharedBytes = preset.sharedKiB << 10;
   arch.multiprocessors = preset.multiprocessors;

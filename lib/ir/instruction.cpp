@@ -36,4 +36,22 @@ unsigned Instruction::vectorLength() const {
   return which < 3 ? 2U << which : 1;
 }
 
+std::vector<const Operand*> Instruction::registersRead() const {
+  std::vector<const Operand*> found;
+  forEachOperand(operands, [&](const Operand& operand) {
+    if (operand.is(Operand::Kind::Register) && operand.read)
+      found.push_back(&operand);
+  });
+  return found;
+}
+
+std::vector<const Operand*> Instruction::registersWritten() const {
+  std::vector<const Operand*> found;
+  forEachOperand(operands, [&](const Operand& operand) {
+    if (operand.is(Operand::Kind::Register) && operand.written)
+      found.push_back(&operand);
+  });
+  return found;
+}
+
 } // namespace ptxi::ir

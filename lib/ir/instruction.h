@@ -5,7 +5,6 @@
 #include "support/source.h"
 
 #include <initializer_list>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -92,6 +91,19 @@ struct Instruction {
   /// The n of `.vn`, or 1.
   unsigned vectorLength() const;
   bool guarded() const { return guard != kNone; }
+
+  /// The Registers among its operands and their elements, in the order written. The guard is no operand.
+  std::vector<const Operand*> registersRead() const;
+  std::vector<const Operand*> registersWritten() const;
 };
+
+/// Calls `visit(operand)` for each operand, and then for its elements.
+template <class Visit>
+void forEachOperand(const std::vector<Operand>& operands, const Visit& visit) {
+  for (const Operand& operand : operands) {
+    visit(operand);
+    forEachOperand(operand.elements, visit);
+  }
+}
 
 } // namespace ptxi::ir

@@ -12,6 +12,12 @@ namespace ptxi::ir {
 
 enum class Linkage : std::uint8_t { Internal, Visible, Extern, Weak, Common };
 
+/// Without the dot: "visible". Internal linkage is written as nothing, and named "internal".
+inline std::string_view nameOf(Linkage linkage) {
+  constexpr std::string_view kNames[] = {"internal", "visible", "extern", "weak", "common"};
+  return kNames[static_cast<std::size_t>(linkage)];
+}
+
 /// An address within an initialiser, which is known only once the module is loaded.
 struct Relocation {
   std::uint64_t offset = 0; ///< Where in the variable it goes.
@@ -50,8 +56,7 @@ struct Variable {
 struct Register {
   std::string name;
   Type type = Type::B32;
-  std::uint16_t scopeDepth = 0; ///< 0 at the top of the function's body.
-  SourceRange range;            ///< Its declaration.
+  SourceRange range; ///< Its declaration.
 };
 
 struct Label {

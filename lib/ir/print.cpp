@@ -24,9 +24,8 @@ std::string literalOf(Type type, std::uint64_t bits) {
 
 std::string plusOffset(std::uint64_t offset) { return offset == 0 ? "" : '+' + literalOf(Type::S64, offset); }
 
-std::string_view linkagePrefix(Linkage linkage) {
-  constexpr std::string_view kPrefixes[] = {"", ".visible ", ".extern ", ".weak ", ".common "};
-  return kPrefixes[static_cast<std::size_t>(linkage)];
+std::string linkagePrefix(Linkage linkage) {
+  return linkage == Linkage::Internal ? "" : concat('.', nameOf(linkage), ' ');
 }
 
 template <class Items, class Spell>
@@ -89,8 +88,7 @@ public:
   /// Prototypes come first, since variables and bodies may name any function.
   std::string print() {
     text_ =
-        concat(".version ", module_.version / 10, '.', module_.version % 10, "\n.target sm_", module_.target.sm,
-               std::string(module_.target.suffix != 0 ? 1 : 0, module_.target.suffix),
+        concat(".version ", versionName(module_.version), "\n.target ", targetName(module_.target),
                hasSampler() ? ", texmode_independent" : "", module_.version >= 23 ? "\n.address_size 64\n\n" : "\n\n");
     const std::unordered_set<std::uint32_t> addressed = functionsWithAddressTaken(module_);
     for (const auto& [number, path] : module_.files)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 namespace ptxi::ir {
 
@@ -14,6 +15,10 @@ struct Target {
 
   bool operator==(const Target&) const = default;
 };
+
+/// "7.8" and "sm_90a"
+std::string versionName(Version version);
+std::string targetName(Target target);
 
 /// The versions and targets on which something exists.
 struct Gate {

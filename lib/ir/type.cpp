@@ -1,5 +1,6 @@
 #include "ir/type.h"
 
+#include <algorithm>
 #include <array>
 
 namespace ptxi::ir {
@@ -39,6 +40,8 @@ const TypeFacts& factsOf(Type type) { return kTypes[static_cast<std::size_t>(typ
 std::string_view nameOf(Type type) { return factsOf(type).name; }
 TypeKind kindOf(Type type) { return factsOf(type).kind; }
 unsigned bitsOf(Type type) { return factsOf(type).bits; }
+
+std::uint64_t allOnes(Type type) { return ~std::uint64_t{0} >> (64 - std::clamp(bitsOf(type), 1U, 64U)); }
 
 std::optional<Type> typeNamed(std::string_view name) {
   for (std::size_t i = 1; i < kTypes.size(); ++i)

@@ -25,6 +25,10 @@ TypeKind kindOf(Type type);
 /// The whole width, of both halves for a packed type. A predicate has one bit.
 unsigned bitsOf(Type type);
 inline unsigned bytesOf(Type type) { return (bitsOf(type) + 7) / 8; }
+/// The hex digits that a value takes.
+inline unsigned digitsOf(Type type) { return (bitsOf(type) + 3) / 4; }
+/// A value with all its bits set; for .b128, the low half of that.
+std::uint64_t allOnes(Type type);
 inline bool isSigned(Type type) { return kindOf(type) == TypeKind::Signed; }
 inline bool isFloat(Type type) { return kindOf(type) == TypeKind::Float; }
 /// The type of that kind and width, or None.

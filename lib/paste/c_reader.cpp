@@ -11,14 +11,13 @@ namespace {
 
 /// Walks the statements of C code just far enough to know which asm statements there are and what governs them. It
 /// takes any text, since a paste may begin and end anywhere.
-class CReader {
+class CReader : TokenCursor {
 public:
-  CReader(Paste& paste, Definitions& definitions, const Lookup& variables)
-      : paste_(paste), tokens_(tokenize(paste.source->text(), Language::C)),
-        surroundings_(paste, definitions, variables) {}
+  CReader(Tokens tokens, Paste& paste, Definitions& definitions, const Lookup& variables)
+      : TokenCursor(tokens), paste_(paste), surroundings_(paste, definitions, variables) {}
 
   void run() {
-    while (next_ < tokens_.size())
+    while (!atEnd())
       if (!accept("}"))
         statement();
     const auto isBare = [](const Statement& statement) { return statement.syntax == Statement::Syntax::Bare; };
@@ -31,24 +30,6 @@ public:
   }
 
 private:
-  static constexpr unsigned kMaxDepth = 256;
-
-  const Token& peek(std::size_t ahead = 0) const { return tokenAt(tokens_, next_ + ahead); }
-
-  bool accept(std::string_view text) {
-    const bool found = peek().is(text);
-    next_ += found ? 1 : 0;
-    return found;
-  }
-
-  /// What the parentheses at the cursor hold. The cursor moves past them.
-  Tokens takeParenthesised() {
-    const std::size_t start = next_ + 1;
-    const std::size_t end = closingOf(tokens_, next_);
-    next_ = std::min(end + 1, tokens_.size());
-    return Tokens(tokens_).subspan(start, end - start);
-  }
-
   bool opensHead(std::size_t ahead) const {
     return peek(ahead).is("(") && closingOf(tokens_, next_ + ahead) < tokens_.size();
   }
@@ -64,7 +45,7 @@ private:
       conditional();
     else if (isAnyOf(peek().text, {"for", "while", "switch"}) && opensHead(1))
       loop();
-    else if (next_ < tokens_.size() && beginsPtxLine(tokens_, next_))
+    else if (!atEnd() && beginsPtxLine(tokens_, next_))
       ptxLine();
     else if (!accept(";"))
       other();
@@ -72,7 +53,7 @@ private:
   }
 
   void block() {
-    while (next_ < tokens_.size() && !accept("}"))
+    while (!atEnd() && !accept("}"))
       statement();
   }
 
@@ -90,7 +71,7 @@ private:
     while (!tokens_[next_++].is(";")) {
     }
     if (isReached_)
-      paste_.statements.push_back(barePtx(*paste_.source, rangeOf(Tokens(tokens_).subspan(start, next_ - start))));
+      paste_.statements.push_back(barePtx(*paste_.source, rangeOf(tokens_.subspan(start, next_ - start))));
   }
 
   void governed(bool isReached) {
@@ -103,7 +84,7 @@ private:
   void conditional() {
     const SourceRange keyword = tokens_[next_++].range();
     accept("constexpr");
-    const std::optional<Scalar> condition = surroundings_.valueOf(takeParenthesised());
+    const std::optional<Scalar> condition = surroundings_.valueOf(takeBracketed());
     const std::size_t before = paste_.statements.size();
     governed(!condition || condition->isTrue());
     const bool ranFirst = paste_.statements.size() > before;
@@ -117,7 +98,7 @@ private:
 
   void loop() {
     const Token& keyword = tokens_[next_++];
-    surroundings_.scan(takeParenthesised());
+    surroundings_.scan(takeBracketed());
     const std::size_t before = paste_.statements.size();
     statement();
     if (paste_.statements.size() > before)
@@ -137,14 +118,14 @@ private:
   /// Anything else, up to its semicolon or to the block that it heads.
   void other() {
     const std::size_t start = next_;
-    while (next_ < tokens_.size() && !peek().is(";") && !peek().is("}") && !beginsAsmStatement(tokens_, next_)) {
+    while (!atEnd() && !peek().is(";") && !peek().is("}") && !beginsAsmStatement(tokens_, next_)) {
       if (peek().is("{") && !opensList())
         break;
       if (peek().is(Token::Kind::Unfinished))
         paste_.refuse({peek().offset, 1}, "this string or comment never ends");
       next_ = peek().is("{") ? closingOf(tokens_, next_) + 1 : next_ + 1;
     }
-    const Tokens code = Tokens(tokens_).subspan(start, next_ - start);
+    const Tokens code = tokens_.subspan(start, next_ - start);
     if (isReached_)
       surroundings_.scan(code);
     if (!accept("{")) {
@@ -157,17 +138,15 @@ private:
   }
 
   Paste& paste_;
-  std::vector<Token> tokens_;
   Surroundings surroundings_;
-  std::size_t next_ = 0;
-  unsigned depth_ = 0;
   bool isReached_ = true;
 };
 
 } // namespace
 
 void readC(Paste& paste, Definitions& definitions, const Lookup& variables) {
-  CReader(paste, definitions, variables).run();
+  const std::vector<Token> tokens = tokenize(paste.source->text(), Language::C);
+  CReader(tokens, paste, definitions, variables).run();
 }
 
 } // namespace ptxi::paste

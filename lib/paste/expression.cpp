@@ -153,36 +153,22 @@ std::optional<Type> castType(Tokens words) {
   return words.size() < 8 ? scalarTypeNamed(textOf(words)) : std::nullopt;
 }
 
-class Evaluator {
+class Evaluator : TokenCursor {
 public:
-  Evaluator(Tokens tokens, const Lookup& lookup) : tokens_(tokens), lookup_(lookup) {}
+  Evaluator(Tokens tokens, const Lookup& lookup) : TokenCursor(tokens), lookup_(lookup) {}
 
   Scalar whole() {
     const Scalar value = conditional();
-    if (next_ < tokens_.size())
+    if (!atEnd())
       throw NoValue{concat("unexpected ", quote(peek().text))};
     return value;
   }
 
 private:
-  static constexpr unsigned kMaxDepth = 256;
-
-  const Token& peek(std::size_t ahead = 0) const { return tokenAt(tokens_, next_ + ahead); }
-
-  bool accept(std::string_view text) {
-    const bool found = peek().is(text);
-    next_ += found ? 1 : 0;
-    return found;
-  }
-
   void expect(std::string_view text) {
     if (!accept(text))
       throw NoValue{concat("expected '", text, '\'')};
   }
-
-  /// What the brackets at the cursor hold.
-  Tokens bracketed() const { return tokens_.subspan(next_ + 1, closingOf(tokens_, next_) - next_ - 1); }
-  void skipBrackets() { next_ = std::min(closingOf(tokens_, next_) + 1, tokens_.size()); }
 
   Scalar deeper(Scalar (Evaluator::*rule)()) {
     if (++depth_ > kMaxDepth)
@@ -227,7 +213,7 @@ private:
     if (!peek().is("("))
       return primary();
     if (const std::optional<Type> type = castType(bracketed())) {
-      skipBrackets();
+      takeBracketed();
       return deeper(&Evaluator::unary).to(*type);
     }
     return parenthesised();
@@ -268,7 +254,7 @@ private:
       size = ir::bytesOf(*type);
     if (!size)
       return {Type::U64, ir::bytesOf(parenthesised().type)};
-    skipBrackets();
+    takeBracketed();
     return {Type::U64, *size};
   }
 
@@ -286,7 +272,7 @@ private:
     if (isAnyOf(peek().text, {"*", "%", "::"}))
       ++next_;
     if (!peek().is(Token::Kind::Name) && !(next_ > start && peek().is(Token::Kind::Number)))
-      throw NoValue{next_ < tokens_.size() ? concat("unexpected ", quote(peek().text)) : "a value is missing"};
+      throw NoValue{!atEnd() ? concat("unexpected ", quote(peek().text)) : "a value is missing"};
     for (++next_; peek().is("::") && peek(1).is(Token::Kind::Name);)
       next_ += 2;
     if (peek().is("(") || peek().is("{"))
@@ -295,7 +281,7 @@ private:
 
     for (bool more = true; more;) {
       if (peek().is("[") || peek().is("("))
-        skipBrackets();
+        takeBracketed();
       else if ((more = (peek().is(".") || peek().is("->")) && peek(1).is(Token::Kind::Name)))
         next_ += 2;
     }
@@ -322,10 +308,7 @@ private:
     return (applyBinary("<", a, b).isTrue() == (function == "min") ? a : b).to(commonType(a.type, b.type));
   }
 
-  Tokens tokens_;
   const Lookup& lookup_;
-  std::size_t next_ = 0;
-  unsigned depth_ = 0;
 };
 
 } // namespace

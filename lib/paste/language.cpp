@@ -172,8 +172,7 @@ std::optional<Language> languageOf(std::string_view text, const Macros& macros) 
   if (const std::optional<Language> language = inlineAsmIn(tokens))
     return language;
   // What Python's comments and strings hold can hide a call from C's tokens.
-  if (text.find("inline_asm") != std::string_view::npos &&
-      inlineAsmIn(tokenize(text, Language::Python)) == Language::Python)
+  if (mentions(text, "inline_asm") && inlineAsmIn(tokenize(text, Language::Python)) == Language::Python)
     return Language::Python;
   for (std::size_t i = 0; i < tokens.size(); ++i)
     if (isDirective(tokens, i, {"define", "undef", "if", "ifdef", "ifndef"}) || macros.contains(tokens[i].text))
@@ -183,9 +182,7 @@ std::optional<Language> languageOf(std::string_view text, const Macros& macros) 
 }
 
 bool holdsInlineAsm(std::string_view text) {
-  constexpr std::size_t kLongestPaste = 1 << 20;
-  if (text.size() > kLongestPaste ||
-      (text.find("asm") == std::string_view::npos && text.find("Asm") == std::string_view::npos))
+  if (text.size() > kLongestPaste || (!mentions(text, "asm") && !mentions(text, "Asm")))
     return false;
   const SourcePtr source = repaired(text);
   return inlineAsmIn(tokenize(source->text(), Language::C)) ||

@@ -1,13 +1,16 @@
 #pragma once
 
-#include "paste/preprocessor.h"
+#include "paste/macros.h"
 
 namespace ptxi::paste {
 
 /// The language around the PTX in a repaired text; none if it is PTX on its own.
 std::optional<Language> languageOf(std::string_view text, const Macros& macros = {});
 
-/// Whether a file holds inline assembly in another language. It is quick for a large file of PTX.
+/// A longer file is taken for plain PTX without being searched.
+inline constexpr std::size_t kLongestPaste = 1 << 20;
+
+/// Whether a file holds inline assembly in another language.
 bool holdsInlineAsm(std::string_view text);
 
 /// Whether the text is PTX with functions of its own, rather than loose instructions.

@@ -2,8 +2,6 @@
 #include "paste/readers.h"
 #include "support/text.h"
 
-#include <algorithm>
-
 namespace ptxi::paste {
 namespace {
 

@@ -1,7 +1,5 @@
 #include "paste/mapped_text.h"
 
-#include <algorithm>
-
 namespace ptxi::paste {
 
 void MappedText::append(std::string_view part, SourceRange original) {
@@ -18,25 +16,11 @@ void MappedText::append(std::string_view part, SourceRange original) {
 
 void MappedText::append(const MappedText& other, SourceRange part) {
   for (std::uint32_t offset = part.offset; offset < part.end(); ++offset)
-    append(other.text().substr(offset, 1), {other.originOf(offset), 1});
+    append(other.text().substr(offset, 1), other.originOf({offset, 1}));
 }
 
 void MappedText::pad(std::string_view filler) {
   append(filler, {pieces_.empty() ? 0 : pieces_.back().original.end(), 0});
-}
-
-std::uint32_t MappedText::originOf(std::uint32_t offset) const {
-  const auto after = std::ranges::upper_bound(pieces_, offset, {}, &SourceFile::Piece::offset);
-  if (after == pieces_.begin())
-    return 0;
-  const SourceFile::Piece& piece = after[-1];
-  return piece.original.offset + std::min(offset - piece.offset, std::max(piece.original.length, 1U) - 1);
-}
-
-SourceRange MappedText::originOf(SourceRange part) const {
-  const std::uint32_t first = originOf(part.offset);
-  const std::uint32_t last = part.length == 0 ? first : originOf(part.end() - 1);
-  return {first, last >= first ? last - first + 1 : 1};
 }
 
 SourcePtr MappedText::finish(SourcePtr original) && {

@@ -17,13 +17,11 @@ public:
   std::string_view text() const { return text_; }
   std::uint32_t size() const { return text_.size(); }
   /// The original bytes behind a part of the text.
-  SourceRange originOf(SourceRange part) const;
+  SourceRange originOf(SourceRange part) const { return SourceFile::originOf(pieces_, part); }
 
   SourcePtr finish(SourcePtr original) &&;
 
 private:
-  std::uint32_t originOf(std::uint32_t offset) const;
-
   std::string text_;
   std::vector<SourceFile::Piece> pieces_;
 };

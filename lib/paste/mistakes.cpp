@@ -8,15 +8,12 @@
 namespace ptxi::paste {
 namespace {
 
-void collectRegisters(const ir::Operand& operand, bool written, std::vector<const ir::Operand*>& found) {
-  if (operand.is(ir::Operand::Kind::Register) && (written ? operand.written : operand.read))
-    found.push_back(&operand);
-  for (const ir::Operand& element : operand.elements)
-    collectRegisters(element, written, found);
+bool readsRegister(const ir::Instruction& instruction, std::uint32_t index) {
+  return std::ranges::count(instruction.registersRead(), index, &ir::Operand::index) != 0;
 }
 
-bool touches(const ir::Instruction& instruction, std::uint32_t index, bool written) {
-  return std::ranges::count(registersOf(instruction, written), index, &ir::Operand::index) != 0;
+bool writesRegister(const ir::Instruction& instruction, std::uint32_t index) {
+  return std::ranges::count(instruction.registersWritten(), index, &ir::Operand::index) != 0;
 }
 
 /// The stem of the names that nvcc gives to the registers of a constraint.
@@ -108,7 +105,7 @@ private:
   bool isAlwaysWritten(std::uint32_t held) const {
     std::set<std::pair<std::uint32_t, bool>> guards;
     for (const ir::Instruction& instruction : body_) {
-      if (!touches(instruction, held, true))
+      if (!writesRegister(instruction, held))
         continue;
       if (!instruction.guarded() || guards.contains({instruction.guard, !instruction.guardNegated}))
         return true;
@@ -120,9 +117,9 @@ private:
   void checkOutput(std::size_t index, std::uint32_t held) {
     const Operand& operand = statement_.operands[index];
     const auto writer =
-        std::ranges::find_if(body_, [&](const ir::Instruction& one) { return touches(one, held, true); });
+        std::ranges::find_if(body_, [&](const ir::Instruction& one) { return writesRegister(one, held); });
     const auto reader =
-        std::ranges::find_if(body_, [&](const ir::Instruction& one) { return touches(one, held, false); });
+        std::ranges::find_if(body_, [&](const ir::Instruction& one) { return readsRegister(one, held); });
     const bool readsFirst = reader != body_.end() && reader <= writer && reader->opcode() != "wgmma";
     const bool isTied = std::ranges::count(statement_.operands, index, &Operand::tiedTo) != 0;
     if (isTied || operand.name.empty() || (!readsFirst && isAlwaysWritten(held)))
@@ -143,7 +140,7 @@ private:
   void checkInput(std::size_t index, std::uint32_t held) {
     const Operand& operand = statement_.operands[index];
     const auto writer =
-        std::ranges::find_if(body_, [&](const ir::Instruction& one) { return touches(one, held, true); });
+        std::ranges::find_if(body_, [&](const ir::Instruction& one) { return writesRegister(one, held); });
     if (writer == body_.end())
       return;
     std::size_t twin = 0;
@@ -179,13 +176,6 @@ private:
 };
 
 } // namespace
-
-std::vector<const ir::Operand*> registersOf(const ir::Instruction& instruction, bool written) {
-  std::vector<const ir::Operand*> found;
-  for (const ir::Operand& operand : instruction.operands)
-    collectRegisters(operand, written, found);
-  return found;
-}
 
 std::vector<Diagnostic> findSwallowedLiterals(const Paste& paste) {
   std::vector<Diagnostic> warnings;

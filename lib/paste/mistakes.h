@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ir/module.h"
 #include "paste/snippet.h"
 
 namespace ptxi::paste {
@@ -18,8 +19,5 @@ std::vector<Diagnostic> findSwallowedLiterals(const Paste& paste);
 /// the carry flag last; it passes from one paste to the next.
 std::vector<Diagnostic> findMistakes(const Paste& paste, const Snippet& snippet, AssembledSnippet assembled,
                                      std::optional<Location>& looseCarry);
-
-/// The registers among an instruction's operands that it writes, or those that it reads.
-std::vector<const ir::Operand*> registersOf(const ir::Instruction& instruction, bool written);
 
 } // namespace ptxi::paste

@@ -1,6 +1,7 @@
 #include "paste/paste.h"
 
 #include "paste/language.h"
+#include "paste/preprocessor.h"
 #include "paste/readers.h"
 #include "paste/repair.h"
 #include "support/text.h"

@@ -2,7 +2,8 @@
 
 #include "ir/target.h"
 #include "paste/expression.h"
-#include "paste/preprocessor.h"
+#include "paste/macros.h"
+#include "support/diagnostic.h"
 
 /// Inline assembly as people paste it: the statements, without the code around them.
 namespace ptxi::paste {

@@ -116,9 +116,7 @@ public:
   }
 
 private:
-  SourceRange rangeOf(std::string_view part) const {
-    return {static_cast<std::uint32_t>(part.data() - source_->text().data()), static_cast<std::uint32_t>(part.size())};
-  }
+  SourceRange rangeOf(std::string_view part) const { return rangeWithin(source_->text(), part); }
 
   void noteOnce(std::string_view message, std::string_view part) {
     if (!message.empty() && noted_.insert(message).second)

@@ -31,8 +31,7 @@ std::optional<Type> singleWordType(std::string_view word) {
   return found == std::end(kTypeNames) ? std::nullopt : std::optional(found->second);
 }
 
-std::uint64_t allOnes(Type type) { return ~std::uint64_t{0} >> (64 - std::min(64U, ir::bitsOf(type))); }
-std::uint64_t largestOf(Type type) { return allOnes(type) >> (ir::isSigned(type) ? 1 : 0); }
+std::uint64_t largestOf(Type type) { return ir::allOnes(type) >> (ir::isSigned(type) ? 1 : 0); }
 
 /// The first type that C would try and that holds the value.
 std::optional<Type> integerLiteralType(std::uint64_t value, std::string_view suffix, bool isDecimal) {
@@ -77,7 +76,7 @@ std::optional<Scalar> parseReal(std::string_view text, Type type) {
 
 } // namespace
 
-Scalar Scalar::ofInteger(Type type, std::uint64_t value) { return {type, value & allOnes(type)}; }
+Scalar Scalar::ofInteger(Type type, std::uint64_t value) { return {type, value & ir::allOnes(type)}; }
 
 Scalar Scalar::ofFloat(Type type, double value) {
   if (type == Type::F32)
@@ -87,7 +86,7 @@ Scalar Scalar::ofFloat(Type type, double value) {
 
 std::int64_t Scalar::asSigned() const {
   const bool isNegative = ir::isSigned(type) && bits > largestOf(type);
-  return static_cast<std::int64_t>(isNegative ? bits | ~allOnes(type) : bits);
+  return static_cast<std::int64_t>(isNegative ? bits | ~ir::allOnes(type) : bits);
 }
 
 double Scalar::asDouble() const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "ir/module.h"
 #include "paste/paste.h"
 
 namespace ptxi::paste {

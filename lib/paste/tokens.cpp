@@ -1,6 +1,7 @@
 #include "paste/tokens.h"
 
 #include "paste/expression.h"
+#include "support/text.h"
 
 #include <algorithm>
 #include <charconv>
@@ -59,10 +60,6 @@ const Token& tokenAt(Tokens tokens, std::size_t index) {
   return index < tokens.size() ? tokens[index] : kNone;
 }
 
-bool isAnyOf(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
-
 bool opensBracket(const Token& token) { return isAnyOf(token.text, {"(", "[", "{"}); }
 bool closesBracket(const Token& token) { return isAnyOf(token.text, {")", "]", "}"}); }
 
@@ -74,6 +71,20 @@ std::size_t closingOf(Tokens tokens, std::size_t opening) {
       return i;
   }
   return tokens.size();
+}
+
+bool TokenCursor::accept(std::string_view text) {
+  const bool found = peek().is(text);
+  next_ += found ? 1 : 0;
+  return found;
+}
+
+Tokens TokenCursor::bracketed() const { return tokens_.subspan(next_ + 1, closingOf(tokens_, next_) - next_ - 1); }
+
+Tokens TokenCursor::takeBracketed() {
+  const Tokens inside = bracketed();
+  next_ = std::min(next_ + inside.size() + 2, tokens_.size());
+  return inside;
 }
 
 SourceRange rangeOf(Tokens tokens) {

@@ -15,11 +15,30 @@ using Tokens = std::span<const Token>;
 
 /// The token at `index`; an empty punctuator outside the list.
 const Token& tokenAt(Tokens tokens, std::size_t index);
-bool isAnyOf(std::string_view word, std::initializer_list<std::string_view> words);
 bool opensBracket(const Token& token);
 bool closesBracket(const Token& token);
 /// The index of the bracket that closes the one at `opening`; the list's size if none does.
 std::size_t closingOf(Tokens tokens, std::size_t opening);
+/// What a recursive descent over tokens builds on.
+class TokenCursor {
+protected:
+  static constexpr unsigned kMaxDepth = 256;
+
+  explicit TokenCursor(Tokens tokens) : tokens_(tokens) {}
+
+  bool atEnd() const { return next_ >= tokens_.size(); }
+  const Token& peek(std::size_t ahead = 0) const { return tokenAt(tokens_, next_ + ahead); }
+  bool accept(std::string_view text);
+  /// What the brackets at the cursor hold.
+  Tokens bracketed() const;
+  /// The same, and the cursor moves past them.
+  Tokens takeBracketed();
+
+  Tokens tokens_;
+  std::size_t next_ = 0;
+  unsigned depth_ = 0;
+};
+
 /// From the first token to the last.
 SourceRange rangeOf(Tokens tokens);
 std::string_view textOf(Tokens tokens);

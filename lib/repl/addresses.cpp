@@ -1,7 +1,7 @@
 #include "repl/addresses.h"
 
-#include "paste/mistakes.h"
 #include "repl/value.h"
+#include "support/text.h"
 
 #include <algorithm>
 
@@ -32,7 +32,7 @@ public:
 
   void pass(const ir::Instruction& instruction) {
     const Root root = resultOf(instruction);
-    for (const ir::Operand* written : paste::registersOf(instruction, true))
+    for (const ir::Operand* written : instruction.registersWritten())
       roots_[written->index] = root;
   }
 
@@ -40,12 +40,12 @@ private:
   Root resultOf(const ir::Instruction& instruction) const {
     const std::string_view opcode = instruction.opcode();
     const std::vector<ir::Operand>& operands = instruction.operands;
-    if (!paste::isAnyOf(opcode, {"mov", "cvt", "cvta", "add", "sub", "mad", "mapa"}) || operands.size() < 2)
+    if (!isAnyOf(opcode, {"mov", "cvt", "cvta", "add", "sub", "mad", "mapa"}) || operands.size() < 2)
       return {};
     Root root = rootOf(opcode == "mad" ? operands.back() : operands[1]);
     if (opcode == "add" && !root.isKnown && (rootOf(operands[2]).isKnown || !root.index))
       root = rootOf(operands[2]);
-    root.hasOffsets |= paste::isAnyOf(opcode, {"add", "sub", "mad"});
+    root.hasOffsets |= isAnyOf(opcode, {"add", "sub", "mad"});
     root.wasGeneric |= opcode == "cvta" && instruction.has("to");
     return root;
   }

@@ -1,6 +1,5 @@
 #include "repl/binding.h"
 
-#include "paste/mistakes.h"
 #include "repl/addresses.h"
 #include "repl/device.h"
 #include "repl/lane_values.h"
@@ -29,14 +28,14 @@ std::map<std::uint32_t, ir::Type> firstReads(const Fitted& fitted) {
   for (const ir::Instruction& instruction : fitted.function->body) {
     if (instruction.guarded() && !written.contains(instruction.guard))
       reads.emplace(instruction.guard, ir::Type::Pred);
-    for (const ir::Operand* operand : paste::registersOf(instruction, false)) {
+    for (const ir::Operand* operand : instruction.registersRead()) {
       const ir::Type declared = fitted.function->registers[operand->index].type;
       const ir::Type use = ir::bitsOf(operand->type) == ir::bitsOf(declared) ? operand->type : declared;
       if (!written.contains(operand->index) &&
           ir::kindOf(reads.emplace(operand->index, use).first->second) == ir::TypeKind::Bits)
         reads[operand->index] = use;
     }
-    for (const ir::Operand* operand : paste::registersOf(instruction, true))
+    for (const ir::Operand* operand : instruction.registersWritten())
       written.insert(operand->index);
   }
   return reads;
@@ -178,9 +177,9 @@ private:
     const bool isReal = ir::isFloat(input.type) || (ir::isFloat(number.type) && !input.isC);
     const ir::Type type = isReal ? ir::typeNamed(concat('f', ir::bitsOf(input.type))).value_or(input.type) : input.type;
     Value value = Value::ofType(type, 1);
-    value.threads.assign(kWarpSize,
-                         Held::of(isReal || type == ir::Type::Pred ? encode(number, type)
-                                                                   : number.to(ir::Type::S64).bits & maskOf(type)));
+    value.threads.assign(kWarpSize, Held::of(isReal || type == ir::Type::Pred
+                                                 ? encode(number, type)
+                                                 : number.to(ir::Type::S64).bits & ir::allOnes(type)));
     value.origin = "is a constant";
     return value;
   }
@@ -195,7 +194,7 @@ private:
       value.threads[thread] = givesElements
                                   ? buffer.contents->element(buffer.type, thread % buffer.count())
                                   : Held::of(buffer.address + (isGeneric ? machine::windowOf(buffer.space) : 0));
-    if (!givesElements && value.at(0).bits > maskOf(input.type))
+    if (!givesElements && value.at(0).bits > ir::allOnes(input.type))
       refuse(input, concat("the address of ", quote(buffer.name), " needs 64 bits; for shared memory, use ':buffer ",
                            buffer.name, " shared ...'"));
     value.pointee = givesElements ? "" : buffer.name;

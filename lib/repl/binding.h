@@ -5,8 +5,6 @@
 
 namespace ptxi::repl {
 
-using Seeds = std::map<std::uint32_t, Value>;
-
 /// Finds the value that each register of the snippet begins with. An input that has none gets a default, with a note,
 /// and an address gets a buffer; those join `state`. Throws Error.
 Seeds bindInputs(State& state, const paste::Paste& paste, const Fitted& fitted, Console& console,

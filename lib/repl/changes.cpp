@@ -118,7 +118,7 @@ void showChanges(std::span<const Change> changes, std::span<const Buffer> before
 
   for (const Change& change : changes) {
     const std::vector<Held> threads = threadsOf(change.value, state.threads);
-    const std::string name = padded(change.name + ' ', column);
+    const std::string name = leftAligned(change.name + ' ', column);
     const std::string off = offMark(change, state);
     const std::string summary =
         summarise(threads, viewFor(change.value.view, threads), roomAfter(name.size() + off.size()));
@@ -126,7 +126,7 @@ void showChanges(std::span<const Change> changes, std::span<const Buffer> before
                   concat(name, summary, off, '\n'));
   }
   for (const Stretch& stretch : stretches) {
-    const std::string name = padded(stretch.name + ' ', column);
+    const std::string name = leftAligned(stretch.name + ' ', column);
     const ir::Type type = stretch.buffer->type;
     console.memory(
         stretch.buffer->name, type, stretch.first, stretch.elements,

@@ -104,7 +104,7 @@ void Repl::doHelp(std::string_view arguments) {
   std::string text;
   for (const Command& command : commands())
     if (arguments.empty() || command.name == arguments)
-      text += concat(padded(concat(':', command.name, ' ', command.arguments), kColumn), command.summary, '\n',
+      text += concat(leftAligned(concat(':', command.name, ' ', command.arguments), kColumn), command.summary, '\n',
                      arguments.empty() || command.details.empty() ? "" : concat('\n', command.details));
   if (text.empty())
     throw Error(Status::Invalid, concat("there is no command ", quote(arguments)));
@@ -326,12 +326,11 @@ void Repl::doBreak(std::string_view arguments) {
   const ir::Instruction* added = arguments.empty() ? nullptr : &findInstruction(module, arguments);
   if (added != nullptr)
     breakpoints_.insert(added);
-  const History listing = {state_.module};
   for (const ir::Function& function : module.functions)
     for (const ir::Instruction& instruction : function.body)
       if (added != nullptr ? &instruction == added : breakpoints_.contains(&instruction))
         console_.text(concat("breakpoint at line ", module.source->lineOf(instruction.range.offset), ": ",
-                             listing.textOf(instruction), '\n'));
+                             instructionText(module, instruction), '\n'));
   if (breakpoints_.empty())
     console_.text("there are no breakpoints\n");
 }

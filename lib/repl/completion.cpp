@@ -72,7 +72,7 @@ Candidates commandArguments(std::string_view before, std::string_view word, std:
       candidates.insert(arch.name);
   } else if (trim(before) == ":export") {
     candidates.insert("cuda");
-  } else if (paste::isAnyOf(command, {":load", ":save", ":export"})) {
+  } else if (isAnyOf(command, {":load", ":save", ":export"})) {
     candidates = filesAfter(word);
   } else if (before.ends_with(" as ")) {
     for (const std::string_view view : viewNames())
@@ -94,7 +94,7 @@ bool expectsOpcode(std::string_view before) {
 Candidates operandNames(std::span<const std::string> names) {
   Candidates candidates(names.begin(), names.end());
   for (const ir::SpecialRegister& special : ir::specialRegisters()) {
-    const std::string name = concat(special.name.starts_with('%') ? "" : "%", special.name);
+    const std::string name(special.name);
     if (special.shape == ir::SpecialRegister::Shape::Scalar)
       candidates.insert(name);
     else if (special.shape == ir::SpecialRegister::Shape::Vector)

@@ -16,10 +16,8 @@ Json jsonBits(ir::Type type, std::span<const Held> values) {
   for (const Held& held : values) {
     if (!held.isDefined())
       list.push_back(nullptr);
-    else if (type == ir::Type::B128)
-      list.push_back(hex(held.high, 16) + hex(held.bits, 16).substr(2));
     else
-      list.push_back(hex(held.bits, (ir::bitsOf(type) + 3) / 4));
+      list.push_back(wideHex(held.high, held.bits, ir::digitsOf(type)));
   }
   return list;
 }

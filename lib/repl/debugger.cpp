@@ -3,7 +3,6 @@
 #include "assemble/assemble.h"
 #include "launch/plan.h"
 #include "machine/report.h"
-#include "paste/mistakes.h"
 #include "repl/changes.h"
 #include "repl/display.h"
 #include "support/text.h"
@@ -38,7 +37,7 @@ Values registersOf(const machine::Warp& warp, std::size_t history) {
   const ir::Function& function = *frame.routine->function;
   std::map<std::uint32_t, ir::Type> views;
   for (const ir::Instruction& instruction : function.body)
-    for (const ir::Operand* operand : paste::registersOf(instruction, true))
+    for (const ir::Operand* operand : instruction.registersWritten())
       views[operand->index] = viewOf(*operand, function.registers[operand->index].type);
   Values registers;
   for (std::uint32_t index = 0; index < function.registers.size(); ++index) {
@@ -173,7 +172,7 @@ void Debugger::onStep(machine::Warp& warp, const machine::Step& step) {
   if (!stepsLeft_ || !isChosen(warp))
     return;
   *stepsLeft_ -= *stepsLeft_ > 0 ? 1 : 0;
-  for (const ir::Operand* operand : paste::registersOf(step.op.instruction(), true))
+  for (const ir::Operand* operand : step.op.instruction().registersWritten())
     written_[step.op.detail->function->registers[operand->index].name] |= step.executed & ~step.waiting;
 }
 
@@ -231,7 +230,7 @@ std::string Debugger::describe(const machine::Op& op) const {
   return concat(
       "line ", module.source->lineOf(instruction.range.offset),
       hasSource ? concat(" (", file->second.substr(file->second.rfind('/') + 1), ':', instruction.debug.line, ')') : "",
-      ": ", shortened(environment_.histories[history_]->textOf(instruction), 200));
+      ": ", shortened(instructionText(module, instruction), 200));
 }
 
 void Debugger::store(State& state) {

@@ -2,6 +2,7 @@
 
 #include "launch/values.h"
 #include "numeric/soft_float.h"
+#include "support/diagnostic.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -112,25 +113,16 @@ std::string formatHeld(const Held& held, View view) {
     if (view.radix == View::Radix::Binary)
       return binaryOf(whole, view.bits);
     if (view.radix == View::Radix::Hex)
-      return view.bits > 64 ? hex(held.high, 16) + hex(held.bits, 16).substr(2) : hex(held.bits, (view.bits + 3) / 4);
+      return wideHex(held.high, held.bits, (view.bits + 3) / 4);
     return view.bits > 64 ? decimalOf(whole) : formatPart(part, held.bits);
   }
   std::string parts;
   for (unsigned shift = 0; shift < view.bits; shift += partBits) {
-    const bool isDefined = (held.undefined >> shift % 64 & maskOf(part)) == 0;
+    const bool isDefined = (held.undefined >> shift % 64 & ir::allOnes(part)) == 0;
     parts += concat(shift == 0 ? '(' : ',',
-                    isDefined ? formatPart(part, static_cast<std::uint64_t>(whole >> shift) & maskOf(part)) : "?");
+                    isDefined ? formatPart(part, static_cast<std::uint64_t>(whole >> shift) & ir::allOnes(part)) : "?");
   }
   return parts + ')';
-}
-
-std::string padded(std::string text, std::size_t width) {
-  text.resize(std::max(width, text.size()), ' ');
-  return text;
-}
-
-std::string rightAligned(const std::string& text, std::size_t width) {
-  return std::string(width - std::min(width, text.size()), ' ') + text;
 }
 
 std::string shortened(std::string text, std::size_t width) {

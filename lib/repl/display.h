@@ -1,6 +1,6 @@
 #pragma once
 
-#include "repl/state.h"
+#include "repl/value.h"
 
 // Values as text that fits a terminal.
 namespace ptxi::repl {
@@ -23,8 +23,6 @@ std::span<const std::string_view> viewNames();
 /// "?" if it is undefined.
 std::string formatHeld(const Held& held, View view);
 
-std::string padded(std::string text, std::size_t width);
-std::string rightAligned(const std::string& text, std::size_t width);
 /// With "..." for its end, if it is too long.
 std::string shortened(std::string text, std::size_t width);
 

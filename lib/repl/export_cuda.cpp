@@ -101,6 +101,18 @@ std::pair<char, std::string_view> carrierOf(ir::Type type) {
   }
 }
 
+bool isExported(const Buffer& buffer) {
+  return !buffer.name.empty() && !buffer.isFreed &&
+         (buffer.space == ir::Space::Global || buffer.space == ir::Space::Shared);
+}
+
+/// The operands of a C statement. Outputs come first there, and "n" operands are text by now.
+struct OperandLists {
+  std::string outputs;
+  std::string inputs;
+  std::map<std::size_t, std::size_t> numbers; ///< From those of the paste to those of the statement.
+};
+
 class CudaWriter {
 public:
   CudaWriter(const SnippetRun& run, const History& history)
@@ -120,11 +132,10 @@ public:
     if (fitted_.outline.openScopes.size() > 1)
       ptx(std::string(fitted_.outline.openScopes.size() - 1, '}'));
     keepMemory();
-    const std::string target =
-        concat("sm_", arch.target.sm, std::string(arch.target.suffix != 0 ? 1 : 0, arch.target.suffix));
+
     return concat(
         "// Repeats an input of the ptxi REPL on a GPU, and compares the results with ptxi's.\n//   nvcc -arch=",
-        target,
+        targetName(arch.target),
         " THIS.cu && ./a.out\n#include <cstdint>\n#include <cstdio>\n#include <cstring>\n\nconstexpr int kThreads = ",
         run_.threads, ";\n", kHelpers, '\n', data_, "\n__global__ void repeat() {\n  const int t = threadIdx.x;\n",
         kernel_, "}\n", kLaunch, checks_, kVerdict);
@@ -144,7 +155,7 @@ private:
       const std::string_view stem = token.text.substr(0, token.text.find_first_of("0123456789"));
       const bool isCompilers = before == '%' &&
                                (fitted_.isBare || !fitted_.outline.declares(concat('%', token.text))) &&
-                               paste::isAnyOf(stem, {"r", "rd", "rs", "rq", "f", "fd", "p", "h", "hh"});
+                               isAnyOf(stem, {"r", "rd", "rs", "rq", "f", "fd", "p", "h", "hh"});
       const bool isLabel = token.text.starts_with("$L__") && fitted_.isBare;
       const bool isBuffer = before != '%' && before != '.' && globals_.contains(token.text);
       if (isCompilers || isBuffer || isLabel) {
@@ -172,7 +183,7 @@ private:
       return;
     const bool isNamed = fitted_.outline.names.contains(buffer.symbol) &&
                          std::ranges::count(registers_, buffer.symbol, &ir::Register::name) == 0;
-    if (buffer.space != ir::Space::Global && buffer.space != ir::Space::Shared) {
+    if (!isExported(buffer)) {
       if (isNamed)
         refuseExport(concat(quote(buffer.name), ", which an earlier input declared in .", ir::nameOf(buffer.space)));
       return;
@@ -197,7 +208,7 @@ private:
     for (const Buffer& buffer : run_.buffersBefore) {
       const std::uint64_t generic = buffer.address + machine::windowOf(buffer.space);
       const bool isShared = buffer.space == ir::Space::Shared;
-      if (buffer.name.empty() || buffer.isFreed || (!isShared && buffer.space != ir::Space::Global))
+      if (!isExported(buffer))
         continue;
       if (address - generic <= buffer.size || (value.pointee == buffer.name && address >= machine::kSharedWindow))
         return concat(" - ", hex(generic), " + uint64_t(", isShared ? "shared_" : "", arrayOf(buffer), ')');
@@ -282,31 +293,32 @@ private:
     }
   }
 
-  void repeatStatement(const paste::Statement& statement, const paste::Expansion& expansion) {
-    std::string text(snippet_.source->text(expansion.range));
-    for (const Outline::Declaration& declaration : fitted_.outline.declarations)
-      if (isHoisted(declaration))
-        text.replace(declaration.range.offset, declaration.range.length, declaration.range.length, ' ');
-
-    // Outputs come first in C, and "n" operands are text by now.
-    std::array<std::string, 2> lists;
-    std::map<std::size_t, std::size_t> numbers;
+  OperandLists listOperands(const paste::Statement& statement, const paste::Expansion& expansion) const {
+    OperandLists lists;
     std::size_t next = 0;
     for (const bool isOutput : {true, false})
       for (std::size_t i = 0; i < statement.operands.size(); ++i) {
         const paste::Operand& operand = statement.operands[i];
         const std::optional<std::uint32_t> held = expansion.registers[i];
         if (operand.tiedTo && !isOutput)
-          numbers[i] = numbers[*operand.tiedTo];
+          lists.numbers[i] = lists.numbers[*operand.tiedTo];
         if (!held || operand.isWritten() != isOutput || operand.tiedTo)
           continue;
-        const bool isTied = std::ranges::count(statement.operands, i, &paste::Operand::tiedTo) != 0;
-        lists[isOutput ? 0 : 1] +=
-            concat(lists[isOutput ? 0 : 1].empty() ? "" : ", ", operandOf(*held, !isOutput                    ? ""
-                                                                                 : operand.isRead() || isTied ? "+"
-                                                                                                              : "="));
-        numbers[i] = next++;
+        const bool isRead = operand.isRead() || std::ranges::count(statement.operands, i, &paste::Operand::tiedTo) != 0;
+        std::string& list = isOutput ? lists.outputs : lists.inputs;
+        list += concat(list.empty() ? "" : ", ", operandOf(*held, isOutput ? (isRead ? "+" : "=") : ""));
+        lists.numbers[i] = next++;
       }
+    return lists;
+  }
+
+  void repeatStatement(const paste::Statement& statement, const paste::Expansion& expansion) {
+    std::string text(snippet_.source->text(expansion.range));
+    for (const Outline::Declaration& declaration : fitted_.outline.declarations)
+      if (isHoisted(declaration))
+        text.replace(declaration.range.offset, declaration.range.length, declaration.range.length, ' ');
+
+    OperandLists operands = listOperands(statement, expansion);
     for (const auto& [from, to] : expansion.copies)
       kernel_ += concat("  ", variableOf(to), " = ", variableOf(from), ";\n");
 
@@ -315,15 +327,16 @@ private:
     for (const paste::OperandUse& use : expansion.uses)
       if (const std::optional<std::uint32_t> held = expansion.registers[use.operand]) {
         const std::size_t at = use.offset - expansion.range.offset;
-        filled += concat(doublePercents(renamed(text.substr(copied, at - copied))), '%', numbers[use.operand]);
+        filled += concat(doublePercents(renamed(text.substr(copied, at - copied))), '%', operands.numbers[use.operand]);
         copied = at + registers_[*held].name.size();
       }
     filled += doublePercents(renamed(text.substr(copied)));
     // nvcc reads percent signs only in a statement that has operands.
-    if (next == 0)
+    if (operands.numbers.empty())
       return ptx(renamed(text), " ::: \"memory\"");
-    kernel_ += concat("  asm", statement.isVolatile ? " volatile(" : "(", cString(filled), "\n      : ", lists[0],
-                      " : ", lists[1], run_.buffersAfter.empty() ? "" : " : \"memory\"", ");\n");
+    kernel_ +=
+        concat("  asm", statement.isVolatile ? " volatile(" : "(", cString(filled), "\n      : ", operands.outputs,
+               " : ", operands.inputs, run_.buffersAfter.empty() ? "" : " : \"memory\"", ");\n");
   }
 
   void addCheck(std::string_view name, const std::string& array, std::string_view type, std::span<const Held> expected,
@@ -360,9 +373,7 @@ private:
   void keepMemory() {
     for (const Buffer& before : run_.buffersBefore) {
       const auto after = std::ranges::find(run_.buffersAfter, before.name, &Buffer::name);
-      const bool isExported = !before.name.empty() && !before.isFreed &&
-                              (before.space == ir::Space::Global || before.space == ir::Space::Shared);
-      if (!isExported || after == run_.buffersAfter.end() || after->isFreed ||
+      if (!isExported(before) || after == run_.buffersAfter.end() || after->isFreed ||
           after->contents->bytes == before.contents->bytes)
         continue;
       const std::string array = arrayOf(before);

@@ -151,7 +151,7 @@ std::size_t Fitted::scopeOf(std::uint32_t index) const {
   if (offset < userText.offset)
     return std::max<std::size_t>(std::ranges::upper_bound(scopeStarts, offset) - scopeStarts.begin(), 1) - 1;
   for (const Outline::Declaration& declaration : outline.declarations)
-    if (offset - userText.offset - declaration.range.offset < declaration.range.length)
+    if (declaration.range.contains(offset - userText.offset))
       return declaration.scope;
   return 0;
 }

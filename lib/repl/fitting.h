@@ -30,9 +30,6 @@ struct Fitted {
 
   /// As Outline numbers them.
   std::size_t scopeOf(std::uint32_t index) const;
-  bool isUsers(const ir::Instruction& instruction) const {
-    return instruction.range.offset - userText.offset < userText.length;
-  }
   /// The buffer of `state` that a variable stands for; null if the snippet declares it.
   const Buffer* bufferOf(const ir::Variable& variable, const State& state) const;
 };

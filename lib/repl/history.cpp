@@ -1,12 +1,17 @@
 #include "repl/history.h"
 
-#include "paste/mistakes.h"
 #include "support/text.h"
 
 #include <algorithm>
 #include <utility>
 
 namespace ptxi::repl {
+
+std::string instructionText(const ir::Module& module, const ir::Instruction& instruction) {
+  std::string text = oneLine(module.source->text(instruction.range));
+  std::erase(text, ';');
+  return text;
+}
 
 const History::Write* History::Step::writeTo(std::uint32_t index) const {
   const auto found = std::ranges::find(writes, index, &Write::index);
@@ -20,12 +25,7 @@ std::string History::nameOf(const ir::Function& function, std::uint32_t index) c
 }
 
 std::string History::textOf(const ir::Instruction& instruction) const {
-  std::string text;
-  for (const char character : module->source->text(instruction.range)) {
-    const bool isSpace = std::isspace(static_cast<unsigned char>(character)) != 0;
-    if (character != ';' && !(isSpace && text.ends_with(' ')))
-      text += isSpace ? ' ' : character;
-  }
+  const std::string text = instructionText(*module, instruction);
   return snippet ? snippet->withOperandNames(text) : text;
 }
 
@@ -93,7 +93,7 @@ void Recorder::record(const machine::Warp& warp, const machine::Op& op, const ma
     }
   };
   if (routine.function == step.function) {
-    for (const ir::Operand* operand : paste::registersOf(op.instruction(), true)) {
+    for (const ir::Operand* operand : op.instruction().registersWritten()) {
       const ir::Type type = routine.function->registers[operand->index].type;
       add(operand->index, routine.registers[operand->index], type, viewOf(*operand, type));
     }

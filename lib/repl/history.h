@@ -6,6 +6,9 @@
 
 namespace ptxi::repl {
 
+/// On one line, and without its semicolon.
+std::string instructionText(const ir::Module& module, const ir::Instruction& instruction);
+
 /// What one run did in its first block, step by step, for :why and for matrices.
 struct History {
   static constexpr std::size_t kMaxSteps = 20'000;
@@ -47,12 +50,12 @@ struct History {
   /// The part of the module's text that the user wrote.
   SourceRange userText = {0, 0xffffffff};
   /// What the entry's registers, and the carry flag, began with.
-  std::map<std::uint32_t, Value> seeds;
+  Seeds seeds;
   std::vector<Step> steps;
   bool isCutShort = false;
 
   std::string nameOf(const ir::Function& function, std::uint32_t index) const;
-  /// On one line, with operands by their own names.
+  /// `instructionText`, with operands by their own names.
   std::string textOf(const ir::Instruction& instruction) const;
   /// What a register held in a thread before that step.
   Held valueBefore(std::size_t step, const ir::Function& function, std::uint32_t index, unsigned thread) const;

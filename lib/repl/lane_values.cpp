@@ -1,6 +1,6 @@
 #include "repl/lane_values.h"
 
-#include "launch/spec.h"
+#include "launch/array.h"
 #include "launch/values.h"
 #include "support/text.h"
 
@@ -19,9 +19,9 @@ std::optional<Scalar> builtIn(const State& state, std::string_view name, unsigne
     return number(thread);
   if (name == "blockDim.x")
     return number(state.threads);
-  if (paste::isAnyOf(name, {"threadIdx.y", "threadIdx.z", "blockIdx.x", "blockIdx.y", "blockIdx.z"}))
+  if (isAnyOf(name, {"threadIdx.y", "threadIdx.z", "blockIdx.x", "blockIdx.y", "blockIdx.z"}))
     return number(0);
-  if (paste::isAnyOf(name, {"blockDim.y", "blockDim.z", "gridDim.x", "gridDim.y", "gridDim.z"}))
+  if (isAnyOf(name, {"blockDim.y", "blockDim.z", "gridDim.x", "gridDim.y", "gridDim.z"}))
     return number(1);
   if (name == "inf" || name == "nan")
     return Scalar{ir::Type::F32, name == "inf" ? 0x7f800000U : 0x7fc00000U};
@@ -71,7 +71,7 @@ Value repeated(Value value, const State& state) {
 Value ofBits(ir::Type type, std::span<const std::uint64_t> bits) {
   Value value{.type = type, .view = type};
   for (const std::uint64_t one : bits)
-    value.threads.push_back(Held::of(one & maskOf(type)));
+    value.threads.push_back(Held::of(one & ir::allOnes(type)));
   return value;
 }
 
@@ -88,7 +88,7 @@ Value ofArray(const launch::Array& array, const State& state) {
 
 /// The values at which instructions most often go wrong.
 Value edgesOf(ir::Type type) {
-  const std::uint64_t all = maskOf(type);
+  const std::uint64_t all = ir::allOnes(type);
   const std::uint64_t sign = all / 2 + 1;
   std::vector<std::uint64_t> bits;
   if (ir::isFloat(type) && partTypeOf(type) == type) {
@@ -113,7 +113,7 @@ bool isNumeral(std::string_view word) {
   word.remove_prefix(word.starts_with('-') || word.starts_with('+') ? 1 : 0);
   const std::vector<paste::Token> tokens = paste::tokenize(word, paste::Language::C);
   return (tokens.size() == 1 && tokens[0].is(paste::Token::Kind::Number)) ||
-         paste::isAnyOf(word, {"?", "inf", "nan", "true", "false", "Infinity", "NaN", "True", "False"});
+         isAnyOf(word, {"?", "inf", "nan", "true", "false", "Infinity", "NaN", "True", "False"});
 }
 
 std::vector<std::string_view> wordsOf(std::string_view text) {
@@ -224,7 +224,7 @@ Value parseLaneValues(const State& state, std::string_view text, std::optional<i
   text = trim(text.substr(type ? first.size() : 0));
 
   Value value = repeated(parseContents(state, text, type, formerType), state);
-  if (value.typing == Value::Typing::Number && text.find("0x") != std::string_view::npos)
+  if (value.typing == Value::Typing::Number && mentions(text, "0x"))
     value.typing = Value::Typing::Bits;
   return type && value.typing != Value::Typing::Fixed ? withType(value, *type) : value;
 }

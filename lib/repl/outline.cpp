@@ -50,8 +50,7 @@ Outline outlineOf(const SourceFile& snippet, std::size_t openScopes) {
   grammar::Parser parser(snippet.text());
   try {
     while (const Node* statement = parser.next()) {
-      const SourceRange range = {static_cast<std::uint32_t>(statement->text.data() - snippet.text().data()),
-                                 static_cast<std::uint32_t>(statement->text.size())};
+      const SourceRange range = rangeWithin(snippet.text(), statement->text);
       outline.hasBraces |= statement->kind == Kind::OpenScope || statement->kind == Kind::CloseScope;
       switch (statement->kind) {
       case Kind::OpenScope: outline.openScopes.push_back(nextScope++); break;

@@ -1,6 +1,5 @@
 #include "repl/printing.h"
 
-#include "launch/values.h"
 #include "repl/changes.h"
 #include "repl/display.h"
 #include "repl/lane_values.h"
@@ -101,11 +100,10 @@ private:
   void printValue(const std::string& name, const Value& value) {
     const std::vector<Held> threads = threadsOf(value, state_.threads);
     const View view = viewOf(value.view, threads);
-    const std::string head = padded(name + "  ", 5);
+    const std::string head = leftAligned(name + "  ", 5);
     const std::string summary =
         summarise(threads, view, console_.width() - std::min<std::size_t>(console_.width(), head.size() + 1));
-    const bool isWhole =
-        summary.find("...") == std::string::npos || (view.type == ir::Type::Pred && threads.size() <= kWarpSize);
+    const bool isWhole = !mentions(summary, "...") || (view.type == ir::Type::Pred && threads.size() <= kWarpSize);
     const std::string_view noun = threads.size() > kWarpSize ? "thread" : "lane";
     console_.value("value", name, value.view, lanesOf(value, warp_, state_.threads),
                    isWhole ? concat(head, summary, '\n')
@@ -123,7 +121,7 @@ private:
     const unsigned partBits = ir::bitsOf(parts[0].second->type);
     const unsigned bits = partBits * parts.size();
     const bool joins = bits >= 16 && bits <= 128 && std::has_single_bit(bits) &&
-                       paste::isAnyOf(view_, {"hex", "u128", "b128", "u64", "s64", "b64", "f64"});
+                       isAnyOf(view_, {"hex", "u128", "b128", "u64", "s64", "b64", "f64"});
     if (!joins) {
       for (const auto& [name, value] : parts)
         printValue(name, *value);

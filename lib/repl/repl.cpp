@@ -2,6 +2,7 @@
 
 #include "repl/changes.h"
 #include "repl/lane_values.h"
+#include "support/encoding.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -150,9 +151,8 @@ bool looksLikeCommand(std::string_view line) {
 }
 
 void ScriptReader::feed(std::string_view line) {
-  constexpr std::string_view kByteOrderMark = "\ufeff";
-  if (++line_ == 1 && line.starts_with(kByteOrderMark))
-    line.remove_prefix(kByteOrderMark.size());
+  if (++line_ == 1)
+    line = withoutByteOrderMark(line);
   if (repl_.hasQuit())
     return;
   if (!looksLikeCommand(line) || (!pending_.empty() && repl_.completenessOf(pending_) == paste::Completeness::Open)) {

@@ -2,6 +2,7 @@
 
 #include "paste/mistakes.h"
 #include "paste/readers.h"
+#include "repl/binding.h"
 #include "repl/changes.h"
 #include "repl/device.h"
 #include "repl/lane_values.h"
@@ -49,14 +50,13 @@ std::map<std::uint32_t, ir::Type> viewsAfter(const ir::Function& function, const
   for (const auto& [index, seed] : seeds)
     views[index] = seed.view;
   for (const ir::Instruction& instruction : function.body)
-    for (const ir::Operand* written : paste::registersOf(instruction, true)) {
+    for (const ir::Operand* written : instruction.registersWritten()) {
       const ir::Type declared = function.registers[written->index].type;
       ir::Type view = viewOf(*written, declared);
-      const std::vector<const ir::Operand*> sources = paste::registersOf(instruction, false);
+      const std::vector<const ir::Operand*> sources = instruction.registersRead();
       const auto copied = sources.empty() ? views.end() : views.find(sources[0]->index);
-      if (ir::kindOf(view) == ir::TypeKind::Bits &&
-          paste::isAnyOf(instruction.opcode(), {"mov", "shfl", "selp", "shl"}) && copied != views.end() &&
-          ir::bitsOf(copied->second) == ir::bitsOf(declared))
+      if (ir::kindOf(view) == ir::TypeKind::Bits && isAnyOf(instruction.opcode(), {"mov", "shfl", "selp", "shl"}) &&
+          copied != views.end() && ir::bitsOf(copied->second) == ir::bitsOf(declared))
         view = copied->second;
       views[written->index] = view;
     }
@@ -135,7 +135,7 @@ private:
     std::exception_ptr firstFailure;
     const auto addsToAddress = [](const paste::Statement& statement) {
       const std::string_view text = statement.text.text();
-      return text.find("+%") != std::string_view::npos || text.find("+ %") != std::string_view::npos;
+      return mentions(text, "+%") || mentions(text, "+ %");
     };
     const unsigned first = std::ranges::any_of(paste_.statements, addsToAddress) ? 0 : 1;
     for (const unsigned guess : {first, 16U, 32U}) {
@@ -289,7 +289,7 @@ private:
     state_.carry = value;
     const std::vector<ir::Instruction>& body = fitted_.function->body;
     const auto last = std::find_if(body.rbegin(), body.rend(), [](const ir::Instruction& instruction) {
-      return instruction.has("cc") || paste::isAnyOf(instruction.opcode(), {"addc", "subc", "madc"});
+      return instruction.has("cc") || isAnyOf(instruction.opcode(), {"addc", "subc", "madc"});
     });
     return last->has("cc") ? std::optional(std::string(kCarryName)) : std::nullopt;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "repl/binding.h"
+#include "repl/console.h"
+#include "repl/fitting.h"
 #include "repl/history.h"
 
 namespace ptxi::repl {

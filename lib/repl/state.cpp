@@ -23,7 +23,7 @@ std::shared_ptr<const Contents> Contents::copyOf(const machine::Region& region) 
 }
 
 Held Contents::element(ir::Type type, std::uint64_t index) const {
-  const std::uint64_t undefined = defined.empty() ? 0 : ~launch::loadElement(type, defined, index) & maskOf(type);
+  const std::uint64_t undefined = defined.empty() ? 0 : ~launch::loadElement(type, defined, index) & ir::allOnes(type);
   return {launch::loadElement(type, bytes, index), 0, undefined};
 }
 

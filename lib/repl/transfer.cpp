@@ -1,7 +1,7 @@
 #include "repl/transfer.h"
 
-#include "paste/mistakes.h"
 #include "repl/device.h"
+#include "repl/history.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -119,7 +119,7 @@ std::map<std::uint32_t, std::vector<LaneMask>> Transfer::writers() const {
       for (unsigned warp = 0; warp < warps_; ++warp)
         lanes[index][warp] |= executed_[i * warps_ + warp];
     };
-    for (const ir::Operand* operand : paste::registersOf(body[i], true))
+    for (const ir::Operand* operand : body[i].registersWritten())
       add(operand->index);
     if (body[i].has("cc"))
       add(History::kCarry);

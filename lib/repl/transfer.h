@@ -2,15 +2,12 @@
 
 #include "machine/observer.h"
 #include "repl/fitting.h"
-#include "repl/history.h"
 
 namespace ptxi::repl {
 
 /// Carries a state into the one block of a snippet's launch as that begins, and back out as it ends.
 class Transfer : public machine::Observer {
 public:
-  using Seeds = std::map<std::uint32_t, Value>;
-
   Transfer(const State& state, const Fitted& fitted, const Seeds& seeds);
 
   Interests interests() const override { return {.steps = true}; }

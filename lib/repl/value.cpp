@@ -27,8 +27,6 @@ LaneMask Value::trueLanes(unsigned warp) const {
   return lanes;
 }
 
-std::uint64_t maskOf(ir::Type type) { return ~std::uint64_t{0} >> (64 - std::clamp(ir::bitsOf(type), 1U, 64U)); }
-
 ir::Type bitsTypeOf(ir::Type type) {
   return type == ir::Type::Pred ? type : ir::typeWith(ir::TypeKind::Bits, ir::bitsOf(type));
 }
@@ -42,22 +40,22 @@ std::uint64_t encode(paste::Scalar number, ir::Type type) {
   if (type == ir::Type::Pred)
     return number.isTrue() ? 1 : 0;
   if (const ir::Type part = partTypeOf(type); part != type)
-    return encode(number, part) * (maskOf(type) / maskOf(part));
+    return encode(number, part) * (ir::allOnes(type) / ir::allOnes(part));
   if (ir::isFloat(type))
     return number.type == type ? number.bits
                                : launch::valueOf(type == ir::Type::TF32 ? ir::Type::F32 : type, number.asDouble());
   const std::int64_t whole = ir::isFloat(number.type) ? number.to(ir::Type::S64).asSigned() : number.asSigned();
   const bool isNegative = whole < 0 && number.type != ir::Type::U64;
-  if (isNegative ? static_cast<std::uint64_t>(~whole) > maskOf(type) / 2
-                 : static_cast<std::uint64_t>(whole) > maskOf(type))
+  if (isNegative ? static_cast<std::uint64_t>(~whole) > ir::allOnes(type) / 2
+                 : static_cast<std::uint64_t>(whole) > ir::allOnes(type))
     throw Error(Status::Invalid,
                 concat(launch::formatValue(number.type, number.bits), " does not fit in ", ir::bitsOf(type), " bits"));
-  return whole & maskOf(type);
+  return whole & ir::allOnes(type);
 }
 
 Held readRegister(const machine::Rows& rows, const machine::Slot& slot, ir::Type type, unsigned lane) {
-  Held held = {rows.read(slot, lane) & maskOf(type), 0,
-               machine::undefinedIn(*rows.frame, slot, lane, nullptr).bits & maskOf(type)};
+  Held held = {rows.read(slot, lane) & ir::allOnes(type), 0,
+               machine::undefinedIn(*rows.frame, slot, lane, nullptr).bits & ir::allOnes(type)};
   if (type == ir::Type::B128) {
     held.high = rows.read(highHalf(slot), lane);
     held.undefined |= machine::undefinedIn(*rows.frame, highHalf(slot), lane, nullptr).bits;
@@ -69,7 +67,7 @@ void writeRegister(machine::Warp& warp, const machine::Slot& slot, ir::Type type
   const auto write = [&](const machine::Slot& half, std::uint64_t bits) {
     warp.write(half, lane, bits);
     if (warp.tracksDefinedness)
-      machine::setUndefined(*warp.frame, half, lane, {held.undefined & maskOf(type), {}});
+      machine::setUndefined(*warp.frame, half, lane, {held.undefined & ir::allOnes(type), {}});
   };
   write(slot, held.bits);
   if (type == ir::Type::B128)

@@ -3,6 +3,7 @@
 #include "machine/warp.h"
 #include "paste/scalar.h"
 
+#include <map>
 #include <optional>
 
 namespace ptxi::repl {
@@ -52,8 +53,10 @@ struct Value {
   LaneMask trueLanes(unsigned warp) const;
 };
 
+/// What a snippet's registers begin with, by their indices.
+using Seeds = std::map<std::uint32_t, Value>;
+
 constexpr unsigned warpsFor(unsigned threads) { return (threads + kWarpSize - 1) / kWarpSize; }
-std::uint64_t maskOf(ir::Type type);
 ir::Type bitsTypeOf(ir::Type type);
 
 /// The type of the parts of a packed type; any other type is its own part.

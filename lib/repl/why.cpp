@@ -1,4 +1,3 @@
-#include "paste/mistakes.h"
 #include "repl/display.h"
 #include "repl/history.h"
 #include "support/text.h"
@@ -75,7 +74,7 @@ private:
       return false;
     const std::vector<ir::Instruction>& body = step.function->body;
     for (std::size_t i = &branch - body.data(); i < step.function->labels[branch.operands[0].index].instruction; ++i)
-      if (std::ranges::count(paste::registersOf(body[i], true), index, &ir::Operand::index) != 0)
+      if (std::ranges::count(body[i].registersWritten(), index, &ir::Operand::index) != 0)
         return true;
     return false;
   }
@@ -92,7 +91,7 @@ private:
         continue;
       const bool writes = step.writeTo(question.index) != nullptr;
       const bool executed = hasLane(step.executed, lane);
-      const bool isUsers = step.instruction->range.offset - history.userText.offset < history.userText.length;
+      const bool isUsers = history.userText.contains(step.instruction->range.offset);
       if ((writes || (executed && isUsers && jumpsOverWrite(step, question.index))) && seen_.insert(question).second)
         pending_.insert(question);
       if (writes && executed)
@@ -166,13 +165,13 @@ private:
       }
     askSources(cause);
     const bool isCollective =
-        paste::isAnyOf(step.instruction->opcode(), {"vote", "redux", "match", "mma", "wmma", "wgmma", "movmatrix"});
+        isAnyOf(step.instruction->opcode(), {"vote", "redux", "match", "mma", "wmma", "wgmma", "movmatrix"});
     return isCollective ? concat(result, ", made by ", describeLanes(step.executed), " together") : result;
   }
 
   void askSources(const Cause& cause) {
     const History::Step& step = histories_[cause.history]->steps[cause.step];
-    for (const ir::Operand* source : paste::registersOf(*step.instruction, false))
+    for (const ir::Operand* source : step.instruction->registersRead())
       ask({cause.history, cause.step, cause.thread, source->index}, *step.function);
     if (step.readsCarry)
       ask({cause.history, cause.step, cause.thread, History::kCarry}, *step.function);
@@ -213,7 +212,7 @@ private:
           const bool isPrivate = machine::spaceOf(load.base) == ir::Space::Local;
           if (offset - store.offsets[lane] >= store.size || (isPrivate && thread != cause.thread))
             continue;
-          for (const ir::Operand* source : paste::registersOf(*history.steps[at].instruction, false))
+          for (const ir::Operand* source : history.steps[at].instruction->registersRead())
             ask({cause.history, at, thread, source->index}, *history.steps[at].function);
           return concat(", which ", threadName(thread), " stored at ", placeOf({cause.history, at}));
         }
@@ -235,8 +234,8 @@ private:
     instructionWidth = std::min(instructionWidth, std::max<std::size_t>(width, others + kNarrowest) - others);
     std::string text;
     for (const Row& row : rows_)
-      text += concat(padded(row.place, placeWidth + 2),
-                     padded(shortened(row.instruction, instructionWidth), instructionWidth + 2), row.effect, '\n');
+      text += concat(leftAligned(row.place, placeWidth + 2),
+                     leftAligned(shortened(row.instruction, instructionWidth), instructionWidth + 2), row.effect, '\n');
     return text;
   }
 

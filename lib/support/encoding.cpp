@@ -53,13 +53,16 @@ void unifyLineEnds(std::string& text) {
 
 } // namespace
 
+std::string_view withoutByteOrderMark(std::string_view text) {
+  constexpr std::string_view kMark = "\xef\xbb\xbf";
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+}
+
 std::string decodeText(std::string bytes) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   constexpr std::string_view kEndMarks("\0\x1a", 2);
   if (const auto order = utf16Order(bytes))
     bytes = fromUtf16(bytes, *order);
-  if (bytes.starts_with(kByteOrderMark))
-    bytes.erase(0, kByteOrderMark.size());
+  bytes.erase(0, bytes.size() - withoutByteOrderMark(bytes).size());
   bytes.resize(bytes.find_last_not_of(kEndMarks) + 1);
   unifyLineEnds(bytes);
   return bytes;

@@ -22,10 +22,6 @@ namespace {
 constexpr std::size_t kChunkBytes = 1 << 16;
 constexpr mode_t kNewFileMode = 0666;
 
-[[noreturn]] void failOnFile(std::string_view action, const std::string& name) {
-  throw Error(Status::Invalid, concat("cannot ", action, " '", name, "': ", std::strerror(errno)));
-}
-
 [[noreturn]] void refuseLargeFile(const std::string& name, std::uint64_t limit) {
   throw Error(Status::Unsupported, concat("the file is larger than the limit of ", byteSize(limit)), {.file = name});
 }
@@ -73,6 +69,10 @@ std::string createBeside(const std::string& target, Create create) {
 } // namespace
 
 std::string inputName(const std::string& path) { return path == "-" ? "<stdin>" : path; }
+
+void failOnFile(std::string_view action, const std::string& name) {
+  throw Error(Status::Invalid, concat("cannot ", action, " '", name, "': ", std::strerror(errno)));
+}
 
 std::string readFile(const std::string& path, std::uint64_t limit) {
   const std::string name = inputName(path);

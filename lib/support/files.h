@@ -12,6 +12,9 @@ inline constexpr std::uint64_t kMaxTextBytes = std::uint64_t{256} << 20;
 /// What diagnostics call the input at `path`: "<stdin>" for "-".
 std::string inputName(const std::string& path);
 
+/// Throws the Error that errno stands for: "cannot read 'x': Is a directory".
+[[noreturn]] void failOnFile(std::string_view action, const std::string& name);
+
 /// The bytes of a file, or of standard input for "-". Throws an Error that names the file: Invalid if it cannot be
 /// read, Unsupported if it holds more than `limit` bytes.
 std::string readFile(const std::string& path, std::uint64_t limit);

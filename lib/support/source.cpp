@@ -9,18 +9,22 @@ SourceFile::SourceFile(std::string name, std::string text) : name_(std::move(nam
 SourceFile::SourceFile(std::shared_ptr<const SourceFile> parent, std::string text, std::vector<Piece> pieces)
     : name_(parent->name()), text_(std::move(text)), parent_(std::move(parent)), pieces_(std::move(pieces)) {}
 
-std::uint32_t SourceFile::offsetInParent(std::uint32_t offset) const {
-  const auto after = std::upper_bound(pieces_.begin(), pieces_.end(), offset,
-                                      [](std::uint32_t at, const Piece& piece) { return at < piece.offset; });
-  if (after == pieces_.begin())
-    return 0;
-  const Piece& piece = after[-1];
-  return piece.original.offset + std::min(offset - piece.offset, std::max(piece.original.length, 1U) - 1);
+SourceRange SourceFile::originOf(std::span<const Piece> pieces, SourceRange part) {
+  const auto originAt = [&](std::uint32_t offset) -> std::uint32_t {
+    const auto after = std::ranges::upper_bound(pieces, offset, {}, &Piece::offset);
+    if (after == pieces.begin())
+      return 0;
+    const Piece& piece = after[-1];
+    return piece.original.offset + std::min(offset - piece.offset, std::max(piece.original.length, 1U) - 1);
+  };
+  const std::uint32_t first = originAt(part.offset);
+  const std::uint32_t last = part.length <= 1 ? first : originAt(part.end() - 1);
+  return {first, last >= first ? last - first + 1 : 1};
 }
 
 unsigned SourceFile::lineOf(std::uint32_t offset) const {
   if (parent_)
-    return parent_->lineOf(offsetInParent(offset));
+    return parent_->lineOf(originOf(pieces_, {offset, 0}).offset);
   std::call_once(indexed_, [this] {
     lineStarts_.push_back(0);
     for (std::size_t end = text_.find('\n'); end != std::string::npos; end = text_.find('\n', end + 1))
@@ -39,11 +43,8 @@ std::string_view SourceFile::lineText(unsigned line) const {
 }
 
 Location SourceFile::locate(SourceRange range) const {
-  if (parent_) {
-    const std::uint32_t first = offsetInParent(range.offset);
-    const std::uint32_t last = range.length == 0 ? first : offsetInParent(range.end() - 1);
-    return parent_->locate({first, last >= first ? last - first + 1 : 1});
-  }
+  if (parent_)
+    return parent_->locate(originOf(pieces_, range));
   constexpr std::size_t kMargin = 120;
   const std::size_t offset = std::min<std::size_t>(range.offset, text_.size());
   const unsigned line = lineOf(offset);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,7 +16,13 @@ struct SourceRange {
   std::uint32_t length = 0;
 
   std::uint32_t end() const { return offset + length; }
+  bool contains(std::uint32_t at) const { return at - offset < length; }
 };
+
+/// Where `part` lies in `whole`, of which it is a view.
+inline SourceRange rangeWithin(std::string_view whole, std::string_view part) {
+  return {static_cast<std::uint32_t>(part.data() - whole.data()), static_cast<std::uint32_t>(part.size())};
+}
 
 /// A place as the user knows it. It stands alone, so a diagnostic may outlive its file.
 struct Location {
@@ -37,6 +44,9 @@ public:
     SourceRange original;
   };
 
+  /// The parent's bytes behind `part` of a text that is made of `pieces`.
+  static SourceRange originOf(std::span<const Piece> pieces, SourceRange part);
+
   SourceFile(std::string name, std::string text);
   /// `pieces` ascend by offset.
   SourceFile(std::shared_ptr<const SourceFile> parent, std::string text, std::vector<Piece> pieces);
@@ -52,8 +62,6 @@ public:
   std::string_view lineText(unsigned line) const;
 
 private:
-  std::uint32_t offsetInParent(std::uint32_t offset) const;
-
   std::string name_;
   std::string text_;
   std::shared_ptr<const SourceFile> parent_;

@@ -4,11 +4,18 @@
 #include <llvm/ADT/StringRef.h>
 #include <llvm/Demangle/Demangle.h>
 
+#include <algorithm>
+
 namespace ptxi {
 
 std::string hex(std::uint64_t value, unsigned digits) {
   const std::string number = llvm::utohexstr(value, /*LowerCase=*/true);
   return concat("0x", std::string(digits > number.size() ? digits - number.size() : 0, '0'), number);
+}
+
+std::string wideHex(std::uint64_t high, std::uint64_t low, unsigned digits) {
+  constexpr unsigned kHalf = 16;
+  return digits <= kHalf ? hex(low, digits) : hex(high, digits - kHalf) + hex(low, kHalf).substr(2);
 }
 
 std::string quote(std::string_view text) {
@@ -37,7 +44,38 @@ std::string listed(std::span<const std::string> items, std::string_view conjunct
   return text;
 }
 
+std::string leftAligned(std::string text, std::size_t width) {
+  text.resize(std::max(width, text.size()), ' ');
+  return text;
+}
+
+std::string rightAligned(std::string text, std::size_t width) {
+  text.insert(0, width - std::min(width, text.size()), ' ');
+  return text;
+}
+
 std::string_view trim(std::string_view text) { return llvm::StringRef(text).trim(); }
+
+std::string oneLine(std::string_view code) {
+  std::string line;
+  while (!code.empty()) {
+    std::size_t gap = llvm::isSpace(code.front()) ? 1 : 0;
+    if (code.starts_with("//"))
+      gap = std::min(code.find('\n'), code.size());
+    else if (code.starts_with("/*"))
+      gap = std::min(code.find("*/", 2), code.size() - 2) + 2;
+    if (gap == 0)
+      line += code.front();
+    else if (!line.empty() && line.back() != ' ')
+      line += ' ';
+    code.remove_prefix(std::max<std::size_t>(gap, 1));
+  }
+  return std::string(trim(line));
+}
+
+bool isAnyOf(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;

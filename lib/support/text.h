@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -27,6 +28,8 @@ std::string concat(const Parts&... parts) {
 
 /// "0x001f", padded to at least `digits` digits.
 std::string hex(std::uint64_t value, unsigned digits = 1);
+/// The same for 128 bits; `high` is left out unless there are more than 16 digits.
+std::string wideHex(std::uint64_t high, std::uint64_t low, unsigned digits);
 
 /// The user's text in single quotes, cut short if it is long.
 std::string quote(std::string_view text);
@@ -40,7 +43,17 @@ std::string byteSize(std::uint64_t bytes);
 /// "a, b or c", for the conjunction "or".
 std::string listed(std::span<const std::string> items, std::string_view conjunction);
 
+/// With spaces added up to `width`.
+std::string leftAligned(std::string text, std::size_t width);
+std::string rightAligned(std::string text, std::size_t width);
+
 std::string_view trim(std::string_view text);
+
+/// Code without its comments, and with one space for each gap.
+std::string oneLine(std::string_view code);
+
+inline bool mentions(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+bool isAnyOf(std::string_view word, std::initializer_list<std::string_view> words);
 
 /// The parts between separators, empty ones too.
 std::vector<std::string_view> split(std::string_view text, char separator);

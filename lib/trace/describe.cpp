@@ -7,6 +7,14 @@
 namespace ptxi::trace {
 namespace {
 
+/// "x+16" if the address lies in a buffer or a variable of the launch, else "global 0x1000".
+std::string describeAddress(const Launch& launch, ir::Space space, std::uint64_t address) {
+  const Region* region = launch.regionAt(space, address);
+  if (region && space == ir::Space::Param)
+    return concat("parameter ", region->name, address == region->address ? "" : concat('+', address - region->address));
+  return region ? concat(region->name, '+', address - region->address) : concat(ir::nameOf(space), ' ', hex(address));
+}
+
 std::string describeAccess(const Launch& launch, const Access& access, unsigned lane) {
   const auto address = static_cast<std::uint64_t>(access.addresses[lane]);
   const Region* region = launch.regionAt(access.space, address);
@@ -78,13 +86,6 @@ struct InWords {
 } // namespace
 
 std::string describe(ir::Dim3 position) { return concat('(', position.x, ',', position.y, ',', position.z, ')'); }
-
-std::string describeAddress(const Launch& launch, ir::Space space, std::uint64_t address) {
-  const Region* region = launch.regionAt(space, address);
-  if (region && space == ir::Space::Param)
-    return concat("parameter ", region->name, address == region->address ? "" : concat('+', address - region->address));
-  return region ? concat(region->name, '+', address - region->address) : concat(ir::nameOf(space), ' ', hex(address));
-}
 
 std::string describeEffects(const Launch& launch, const Step& step, unsigned lane) {
   if (!hasLane(step.executed, lane))

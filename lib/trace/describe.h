@@ -9,9 +9,6 @@ namespace ptxi::trace {
 /// "(1,0,0)"
 std::string describe(ir::Dim3 position);
 
-/// "x+16" if the address lies in a buffer or a variable of the launch, else "global 0x1000".
-std::string describeAddress(const Launch& launch, ir::Space space, std::uint64_t address);
-
 /// What a step did for one lane: "%r1 = 0x00000007 (7), reads x+16". Empty if there is nothing to say.
 std::string describeEffects(const Launch& launch, const Step& step, unsigned lane);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The events of a trace as plain data. docs/traces.md describes them, and fields.h gives their keys.
+// The events of a trace as plain data. docs/trace-format.md describes them, and fields.h gives their keys.
 
 #include "ir/dim3.h"
 #include "ir/type.h"
@@ -36,9 +36,6 @@ struct Row {
   Bits operator[](unsigned lane) const { return has(lane) ? values[lane] : 0; }
   bool operator==(const Row& other) const;
 };
-
-/// The hex digits that a value of the type takes.
-inline unsigned digitsOf(ir::Type type) { return (ir::bitsOf(type) + 3) / 4; }
 
 /// A buffer or a variable, so that an address can be told as a name and an offset.
 struct Region {

@@ -2,8 +2,6 @@
 
 #include "support/text.h"
 
-#include <llvm/ADT/StringExtras.h>
-
 #include <algorithm>
 
 namespace ptxi::trace {
@@ -13,23 +11,6 @@ using ir::Operand;
 
 std::string_view withoutFolder(std::string_view path) { return path.substr(path.find_last_of("/\\") + 1); }
 
-std::string onOneLine(std::string_view text) {
-  std::string line;
-  while (!text.empty()) {
-    std::size_t gap = llvm::isSpace(text.front()) ? 1 : 0;
-    if (text.starts_with("//"))
-      gap = std::min(text.find('\n'), text.size());
-    else if (text.starts_with("/*"))
-      gap = std::min(text.find("*/", 2), text.size() - 2) + 2;
-    if (gap == 0)
-      line += text.front();
-    else if (!line.empty() && line.back() != ' ')
-      line += ' ';
-    text.remove_prefix(std::max<std::size_t>(gap, 1));
-  }
-  return std::string(trim(line));
-}
-
 /// The innermost place in the file of the function itself, rather than in a header that was inlined into it.
 std::string sourcePlaceOf(const ir::Module& module, const ir::Function& function, const ir::Instruction& instruction) {
   std::vector<ir::DebugLocation> chain = {instruction.debug};
@@ -38,16 +19,6 @@ std::string sourcePlaceOf(const ir::Module& module, const ir::Function& function
   const ir::DebugLocation place = *std::ranges::find(chain, chain.back().file, &ir::DebugLocation::file);
   const auto file = module.files.find(place.file);
   return place.line == 0 || file == module.files.end() ? "" : concat(withoutFolder(file->second), ':', place.line);
-}
-
-/// Calls `visit(leaf, written)` for the operands, and for the parts of those that have any.
-void forEachLeaf(const std::vector<Operand>& operands, bool written, const auto& visit) {
-  for (const Operand& operand : operands) {
-    const bool writes = (written || operand.written) && !operand.is(Operand::Kind::Address);
-    if (operand.elements.empty())
-      visit(operand, writes);
-    forEachLeaf(operand.elements, writes, visit);
-  }
 }
 
 bool variesBetweenRuns(ir::Special special) {
@@ -67,8 +38,8 @@ std::vector<bool> unstableRegisters(const ir::Function& function) {
   std::vector<std::vector<const ir::Instruction*>> readers(function.registers.size());
   std::vector<const ir::Instruction*> tainted;
   for (const ir::Instruction& instruction : function.body)
-    forEachLeaf(instruction.operands, false, [&](const Operand& operand, bool written) {
-      if (operand.is(Operand::Kind::Register) && (!written || operand.read))
+    forEachOperand(instruction.operands, [&](const Operand& operand) {
+      if (operand.is(Operand::Kind::Register) && operand.read)
         readers[operand.index].push_back(&instruction);
       if (operand.is(Operand::Kind::Special) && variesBetweenRuns(static_cast<ir::Special>(operand.index)))
         tainted.push_back(&instruction);
@@ -78,12 +49,11 @@ std::vector<bool> unstableRegisters(const ir::Function& function) {
   while (!tainted.empty()) {
     const ir::Instruction* instruction = tainted.back();
     tainted.pop_back();
-    forEachLeaf(instruction->operands, false, [&](const Operand& operand, bool written) {
-      if (!written || !operand.is(Operand::Kind::Register) || unstable[operand.index])
-        return;
-      unstable[operand.index] = true;
-      tainted.insert(tainted.end(), readers[operand.index].begin(), readers[operand.index].end());
-    });
+    for (const Operand* written : instruction->registersWritten()) {
+      if (!unstable[written->index])
+        tainted.insert(tainted.end(), readers[written->index].begin(), readers[written->index].end());
+      unstable[written->index] = true;
+    }
   }
   return unstable;
 }
@@ -100,16 +70,14 @@ std::vector<ListedInstruction> listInstructions(const ir::Module& module, const 
   std::vector<ListedInstruction> listing;
   listing.reserve(function.body.size());
   for (const ir::Instruction& instruction : function.body) {
-    listing.push_back({module.source->lineOf(instruction.range.offset),
-                       onOneLine(module.source->text(instruction.range)),
+    listing.push_back({module.source->lineOf(instruction.range.offset), oneLine(module.source->text(instruction.range)),
                        sourcePlaceOf(module, function, instruction)});
     if (instruction.opcode() == "call") // Its step comes before the callee's, when there are no results yet.
       continue;
-    forEachLeaf(instruction.operands, false, [&](const Operand& operand, bool written) {
-      if (written && operand.is(Operand::Kind::Register))
-        listing.back().destinations.push_back(
-            {operand.index, shownType(operand.type, function.registers[operand.index].type), unstable[operand.index]});
-    });
+    for (const Operand* written : instruction.registersWritten())
+      listing.back().destinations.push_back({written->index,
+                                             shownType(written->type, function.registers[written->index].type),
+                                             unstable[written->index]});
   }
   return listing;
 }

@@ -1,11 +1,10 @@
 #include "trace/reader.h"
 
+#include "support/encoding.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "trace/parser.h"
 
-#include <cerrno>
-#include <cstring>
 #include <fstream>
 #include <utility>
 
@@ -14,16 +13,11 @@ namespace {
 
 constexpr std::size_t kReadBytes = 1 << 18;
 constexpr std::size_t kLongestLine = 16 << 20;
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-
-[[noreturn]] void failToRead(const std::string& name) {
-  throw Error(Status::Invalid, concat("cannot read '", name, "': ", std::strerror(errno)));
-}
 
 std::unique_ptr<std::istream> openTrace(const std::string& path) {
   auto file = std::make_unique<std::ifstream>(path == "-" ? "/dev/stdin" : path, std::ios::binary);
   if (!file->is_open())
-    failToRead(inputName(path));
+    failOnFile("read", inputName(path));
   return file;
 }
 
@@ -52,15 +46,14 @@ Reader::Reader(std::string name, std::unique_ptr<std::istream> input)
 void Reader::readHeader() {
   if (!readLine())
     throw Error(Status::Invalid, "not a ptxi trace: the file is empty", {.file = name_});
-  if (line_.starts_with(kByteOrderMark))
-    line_.remove_prefix(kByteOrderMark.size());
+  line_ = withoutByteOrderMark(line_);
   const Claim claim = claimOf(line_);
   if (claim.format != kFormat)
     throw Error(Status::Invalid, concat("not a ptxi trace: ", whyForeign(line_, claim)), {.file = name_});
   if (claim.version > kVersion)
     fail(concat("the trace is of version ", *claim.version, ", and this ptxi reads up to version ", kVersion,
                 "; use a newer ptxi"));
-  if (line_.find("\r{") != std::string_view::npos)
+  if (mentions(line_, "\r{"))
     fail(R"(damaged trace: its lines end in a lone carriage return; mend it with tr '\r' '\n')");
   const auto* header = std::get_if<Header>(&parseLine());
   if (!header || header->version == 0)
@@ -145,7 +138,7 @@ bool Reader::fill() {
   buffer_.resize(kept + kReadBytes);
   input_->read(&buffer_[kept], kReadBytes);
   if (input_->bad())
-    failToRead(name_);
+    failOnFile("read", name_);
   buffer_.resize(kept + input_->gcount());
   return buffer_.size() > kept;
 }

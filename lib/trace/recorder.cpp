@@ -54,7 +54,7 @@ void readRegister(const machine::Party& party, const machine::Slot& slot, Write&
   const unsigned bits = ir::bitsOf(write.type);
   write.values.lanes = party.lanes;
   write.undefined.lanes = 0;
-  write.values.digits = write.undefined.digits = digitsOf(write.type);
+  write.values.digits = write.undefined.digits = ir::digitsOf(write.type);
   readRow(party, slot, write.values);
   readUndefined(party, slot, 0, write.undefined);
   if (bits > 64) {
@@ -96,28 +96,7 @@ std::string_view reasonOf(const machine::Wait& wait) {
   return wait.reason == For::Collective ? "collective" : "condition";
 }
 
-} // namespace
-
-Region describeRegion(const ir::Module& module, const machine::Region& region, const BufferTypes& types) {
-  Region described{region.name, region.space, ir::Type::B8, region.base - machine::windowOf(region.space), region.size};
-  if (region.kind == machine::Region::Kind::Variable) {
-    described.digest = llvm::xxHash64(llvm::ArrayRef<std::uint8_t>(region.bytes, region.size));
-    return describeVariable(module, std::move(described));
-  }
-  if (const auto typed = types.find(region.name); typed != types.end())
-    described.type = typed->second;
-  return described;
-}
-
-void writeBuffers(Sink& sink, const ir::Module& module, const machine::GlobalMemory& memory, const BufferTypes& types) {
-  for (std::uint32_t id = 0; id < memory.regionCount(); ++id) {
-    const machine::Region& region = memory.region(id);
-    const bool named = region.kind == machine::Region::Kind::Buffer && types.contains(region.name);
-    if (belongsToHost(region) && (named || region.written))
-      writeBuffer(sink, region.name, describeRegion(module, region, types).type, region.contents(), region.defined);
-  }
-}
-
+/// What a trace's header says of a launch. Buffers that `types` does not name are bytes.
 Launch describeLaunch(const machine::Grid& grid, const BufferTypes& types) {
   const ir::Module& module = grid.module();
   Launch launch{grid.kernel->entry->function->name,
@@ -140,6 +119,28 @@ Launch describeLaunch(const machine::Grid& grid, const BufferTypes& types) {
                              machine::kKernelParameterBase + grid.kernel->parameterOffsets[i], variable.size});
   }
   return launch;
+}
+
+} // namespace
+
+Region describeRegion(const ir::Module& module, const machine::Region& region, const BufferTypes& types) {
+  Region described{region.name, region.space, ir::Type::B8, region.base - machine::windowOf(region.space), region.size};
+  if (region.kind == machine::Region::Kind::Variable) {
+    described.digest = llvm::xxHash64(llvm::ArrayRef<std::uint8_t>(region.bytes, region.size));
+    return describeVariable(module, std::move(described));
+  }
+  if (const auto typed = types.find(region.name); typed != types.end())
+    described.type = typed->second;
+  return described;
+}
+
+void writeBuffers(Sink& sink, const ir::Module& module, const machine::GlobalMemory& memory, const BufferTypes& types) {
+  for (std::uint32_t id = 0; id < memory.regionCount(); ++id) {
+    const machine::Region& region = memory.region(id);
+    const bool named = region.kind == machine::Region::Kind::Buffer && types.contains(region.name);
+    if (belongsToHost(region) && (named || region.written))
+      writeBuffer(sink, region.name, describeRegion(module, region, types).type, region.contents(), region.defined);
+  }
 }
 
 End endOf(exec::Outcome::End end) {

@@ -16,9 +16,6 @@ Region describeRegion(const ir::Module& module, const machine::Region& region, c
 /// Writes the buffers that `types` names, and any other buffer or variable that a kernel has written.
 void writeBuffers(Sink& sink, const ir::Module& module, const machine::GlobalMemory& memory, const BufferTypes& types);
 
-/// What a trace's header says of a launch. Buffers that `types` does not name are bytes.
-Launch describeLaunch(const machine::Grid& grid, const BufferTypes& types);
-
 /// The End event of a run that ended so.
 End endOf(exec::Outcome::End end);
 

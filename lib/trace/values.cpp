@@ -98,11 +98,7 @@ std::optional<std::uint64_t> ulpsBetween(Type type, Bits a, Bits b) {
 }
 
 std::string showBits(Bits value, unsigned digits) {
-  constexpr unsigned kHalf = 16;
-  const auto low = static_cast<std::uint64_t>(value);
-  if (digits <= kHalf)
-    return hex(low, digits);
-  return hex(static_cast<std::uint64_t>(value >> 64), digits - kHalf) + hex(low, kHalf).substr(2);
+  return wideHex(static_cast<std::uint64_t>(value >> 64), static_cast<std::uint64_t>(value), digits);
 }
 
 std::string showValue(Type type, Bits value, unsigned digits, Bits undefined) {

@@ -42,7 +42,7 @@ std::optional<Difference> compareContents(const Outcome& a, const Contents& x, c
         concat(x.name, " differs in size"),
         {a.party().sideSaying(counted(x.bytes.size(), "byte")), b.party().sideSaying(counted(y.bytes.size(), "byte"))}};
   // The interpreter's undefined bytes are the same on every run; a GPU's are whatever its memory held.
-  const bool withGpu = a.party().header.fromGpu() || b.party().header.fromGpu();
+  const bool withGpu = involvesGpu(a.party(), b.party());
   const unsigned size = ir::bytesOf(x.type);
   std::size_t first = 0;
   std::uint64_t count = 0;
@@ -69,7 +69,7 @@ const Contents* surplusBuffer(const Outcome& a, const Outcome& b) {
     return std::ranges::any_of(a.party().launch.memory,
                                [&](const Region& region) { return region.name == contents.name && region.line != 0; });
   };
-  const bool withGpu = a.party().header.fromGpu() || b.party().header.fromGpu();
+  const bool withGpu = involvesGpu(a.party(), b.party());
   for (const Contents& contents : a.buffers())
     if (!b.find(contents.name) && !(withGpu && isVariable(contents)))
       return &contents;

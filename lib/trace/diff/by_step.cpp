@@ -87,8 +87,8 @@ private:
       Difference difference{"buffer", concat(element, " differs", describeDistance(a.type, values[0], values[1]))};
       for (const unsigned side : {0, 1}) {
         difference.sides[side] =
-            parties_[side].sideSaying(concat(element, " = ", showValue(a.type, values[side], digitsOf(a.type))));
-        difference.sides[side].value = showBits(values[side], digitsOf(a.type));
+            parties_[side].sideSaying(concat(element, " = ", showValue(a.type, values[side], ir::digitsOf(a.type))));
+        difference.sides[side].value = showBits(values[side], ir::digitsOf(a.type));
       }
       verdict_.difference = std::move(difference);
       return;

@@ -15,8 +15,7 @@ bool endsLaunch(const Event& event) {
 
 /// How often a thread asks an mbarrier in vain depends on timing alone.
 LaneMask failedPolls(const Step& step) {
-  if (step.text.find("mbarrier.try_wait") == std::string::npos &&
-      step.text.find("mbarrier.test_wait") == std::string::npos)
+  if (!mentions(step.text, "mbarrier.try_wait") && !mentions(step.text, "mbarrier.test_wait"))
     return 0;
   LaneMask failed = 0;
   for (const unsigned lane : Lanes(step.executed))
@@ -29,8 +28,7 @@ class ThreadComparer final : public Comparer {
 public:
   ThreadComparer(Reader& reference, Party other, const CompareOptions& options)
       : Comparer(reference, std::move(other), options), matcher_(parties_, options),
-        withGpu_(parties_[0].header.fromGpu() || parties_[1].header.fromGpu()), outcomes_{Outcome(parties_[0]),
-                                                                                          Outcome(parties_[1])} {
+        withGpu_(involvesGpu(parties_[0], parties_[1])), outcomes_{Outcome(parties_[0]), Outcome(parties_[1])} {
     beginLaunches(parties_[0].header.launch, parties_[1].header.launch);
   }
 

@@ -26,6 +26,8 @@ struct Party {
 
 using Parties = std::array<Party, 2>;
 
+inline bool involvesGpu(const Party& a, const Party& b) { return a.header.fromGpu() || b.header.fromGpu(); }
+
 /// It reads the first trace itself, and is given the events of the second, up to the first difference.
 class Comparer {
 public:

@@ -46,8 +46,7 @@ std::string describeDistance(ir::Type type, Bits a, Bits b) {
 
 StepMatcher::StepMatcher(const Parties& parties, const CompareOptions& options)
     : parties_(parties), tolerance_(options.tolerance), byThread_(options.by == By::Thread),
-      withGpu_(parties[0].header.fromGpu() || parties[1].header.fromGpu()),
-      tolerated_(tolerance_.exact() ? 0 : 1 << kToleratedBits) {
+      withGpu_(involvesGpu(parties[0], parties[1])), tolerated_(tolerance_.exact() ? 0 : 1 << kToleratedBits) {
   locateRegions();
 }
 

@@ -34,11 +34,9 @@ std::string renderHistory(const std::vector<Moment>& history) {
   }
   std::string text;
   for (const Moment& moment : history) {
-    std::string line = placeOf(moment);
-    line.resize(placeWidth + 2, ' ');
-    line += moment.instruction;
-    line.resize(std::max(line.size(), placeWidth + 2 + textWidth) + 2, ' ');
-    text += concat("    ", trim(line + moment.effects), '\n');
+    const std::string line = concat(leftAligned(placeOf(moment), placeWidth + 2),
+                                    leftAligned(moment.instruction, textWidth), "  ", moment.effects);
+    text += concat("    ", trim(line), '\n');
   }
   return text;
 }

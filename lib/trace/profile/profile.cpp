@@ -15,14 +15,6 @@ constexpr std::size_t kLineWidth = 5;
 constexpr std::size_t kIssuedWidth = 9;
 constexpr std::size_t kLanesWidth = 7;
 
-std::string alignedRight(std::string text, std::size_t width) {
-  return text.insert(0, width - std::min(width, text.size()), ' ');
-}
-
-std::string alignedLeft(std::string text, std::size_t width) {
-  return text.append(width - std::min(width, text.size()), ' ');
-}
-
 /// With one decimal, unless it is a whole number.
 std::string averageOf(std::uint64_t sum, std::uint64_t count) {
   const std::uint64_t tenths = count == 0 ? 0 : (10 * sum + count / 2) / count;
@@ -84,16 +76,16 @@ private:
   void heading(const std::string& place, std::string_view last) {
     std::string ruler;
     for (unsigned lane = 0; lane < profile_.lanes; lane += 8)
-      ruler += alignedLeft(concat(lane), 8);
+      ruler += leftAligned(concat(lane), 8);
     ruler.resize(profile_.lanes);
-    const std::string line = concat(place, alignedRight("issued", kIssuedWidth), alignedRight("active", kLanesWidth),
+    const std::string line = concat(place, rightAligned("issued", kIssuedWidth), rightAligned("active", kLanesWidth),
                                     "  ", ruler, "  ", last);
     text_ += styled(line.substr(0, line.find_last_not_of(' ') + 1), "1", colour_) + '\n';
   }
 
   void row(const std::string& place, const Counts& counts, std::string_view last) {
-    text_ += concat(printable(place), alignedRight(concat(counts.issued), kIssuedWidth),
-                    alignedRight(averageOf(counts.activeLanes, counts.issued), kLanesWidth), "  ", strip(counts),
+    text_ += concat(printable(place), rightAligned(concat(counts.issued), kIssuedWidth),
+                    rightAligned(averageOf(counts.activeLanes, counts.issued), kLanesWidth), "  ", strip(counts),
                     last.empty() ? "" : "  ", last, '\n');
   }
 
@@ -115,10 +107,10 @@ private:
   }
 
   void instructionTable() {
-    heading(alignedRight("line", kLineWidth), "instruction");
+    heading(rightAligned("line", kLineWidth), "instruction");
     const std::string indent(kLineWidth + kIssuedWidth + kLanesWidth + 2, ' ');
     for (const ProfiledInstruction& instruction : profile_.instructions) {
-      row(alignedRight(concat(instruction.line), kLineWidth), instruction.counts, printable(instruction.text));
+      row(rightAligned(concat(instruction.line), kLineWidth), instruction.counts, printable(instruction.text));
       if (const std::string more = remarks(instruction.counts, describeJoin(instruction)); !more.empty())
         text_ += concat(indent, more, '\n');
     }
@@ -144,9 +136,9 @@ private:
     if (lines.empty())
       return;
     text_ += '\n';
-    heading(alignedLeft("source", width), "");
+    heading(leftAligned("source", width), "");
     for (const auto& [key, line] : lines)
-      row(alignedLeft(line.place, width), line.counts, remarks(line.counts, ""));
+      row(leftAligned(line.place, width), line.counts, remarks(line.counts, ""));
   }
 
   void summary() {

@@ -25,9 +25,9 @@ illegal, and `ptxi as` says which.
 )";
 
 std::string describeGate(const ir::Gate& gate) {
-  std::string text = concat(versionName(gate.version), ", sm_", gate.sm, gate.archSpecific ? "a only" : "");
+  std::string text = concat(ir::versionName(gate.version), ", sm_", gate.sm, gate.archSpecific ? "a only" : "");
   if (gate.removedInVersion != 0)
-    text += concat(", until ", versionName(gate.removedInVersion), " on sm_", gate.removedOnSm);
+    text += concat(", until ", ir::versionName(gate.removedInVersion), " on sm_", gate.removedOnSm);
   return text;
 }
 

@@ -22,7 +22,7 @@ namespace {
 
 /// One line that opens a kernel, and declares what the spellings name.
 std::string prologueFor(Dialect dialect) {
-  std::string text = concat(".version ", versionName(dialect.version), " .target ", targetName(dialect.target),
+  std::string text = concat(".version ", ir::versionName(dialect.version), " .target ", targetName(dialect.target),
                             " .address_size 64 .entry k() { .reg .pred %r1_<10>; L: ");
   for (unsigned bits = 8; bits <= (dialect.version >= 83 && dialect.target.sm >= 70 ? 128U : 64U); bits *= 2)
     text += concat(".reg .b", bits, " %r", bits, "_<10>; ");
@@ -178,7 +178,7 @@ void compareWithPtxas(Speller& speller, Dialect dialect, int sound, int damaged)
     if (theirError.empty() && isRefusedOnPurpose(ours.message))
       continue;
     if ((ours.status == Status::Invalid) == theirError.empty())
-      ADD_FAILURE() << versionName(dialect.version) << ' ' << targetName(dialect.target) << ": " << spellings[i]
+      ADD_FAILURE() << ir::versionName(dialect.version) << ' ' << targetName(dialect.target) << ": " << spellings[i]
                     << " is refused only by " << (theirError.empty() ? "us: " + ours.message : "ptxas" + theirError);
   }
 }
