@@ -3,6 +3,7 @@
 #include "repl/addresses.h"
 #include "repl/device.h"
 #include "repl/lane_values.h"
+#include "repl/roles.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -19,7 +20,10 @@ struct Input {
   const AddressUse* address = nullptr;
   const paste::Operand* operand = nullptr;
   bool isC = false;
+  const Role* role = nullptr;
 };
+
+constexpr std::string_view kDefaultOrigin = "is the default, ";
 
 /// For each register that is read before anything writes it, in the order of the text: the type it is read in.
 std::map<std::uint32_t, ir::Type> firstReads(const Fitted& fitted) {
@@ -45,7 +49,7 @@ class Binder {
 public:
   Binder(State& state, const paste::Paste& paste, const Fitted& fitted, Console& console, std::uint64_t memoryLimit)
       : state_(state), paste_(paste), fitted_(fitted), console_(console), memoryLimit_(memoryLimit),
-        reads_(firstReads(fitted)),
+        reads_(firstReads(fitted)), roles_(findRoles(*fitted.function)),
         addresses_(findAddressUses(*fitted.function, [this](std::uint32_t index) { return holdsPointer(index); })) {}
 
   Seeds run() {
@@ -82,6 +86,7 @@ private:
     Input input{nameOf(index), fitted_.function->registers[index].type};
     input.use = reads_.contains(index) && !ir::isFloat(input.type) ? reads_.at(index) : input.type;
     input.address = addresses_.contains(index) ? &addresses_.at(index) : nullptr;
+    input.role = roles_.contains(index) ? &roles_.at(index) : nullptr;
     if (index < fitted_.snippet->registers.size()) {
       input.operand = &fitted_.snippet->registers[index].operand;
       input.isC = fitted_.snippet->registers[index].isCOperand;
@@ -140,6 +145,8 @@ private:
                                  ir::kindOf(input.use) != ir::TypeKind::Bits))
       return false;
     const Buffer* buffer = state_.findBuffer(value.pointee);
+    if (input.role != nullptr)
+      return isDescriptor(input) ? buffer != nullptr : value.origin == concat(kDefaultOrigin, plainDefaultFor(input));
     return input.address == nullptr ||
            (buffer != nullptr && buffer->space == input.address->space &&
             value.at(1).bits % input.address->alignment == 0 && value.threads.size() >= state_.threads);
@@ -164,6 +171,9 @@ private:
     }
     if (const Buffer* buffer = state_.findBuffer(input.name))
       return fromBuffer(*buffer, input);
+    // A default that no longer serves must not come back as the value of its own name.
+    if (found != state_.variables.end() && found->second.isDefault)
+      state_.variables.erase(found);
     if (std::optional<Value> value = derive(input, operand.assignedAt ? operand.initialiser : operand.expression))
       return *value;
     if (operand.assignedAt)
@@ -266,13 +276,29 @@ private:
     return defaultFor(input);
   }
 
+  static bool isDescriptor(const Input& input) {
+    return input.role != nullptr && input.role->kind == Role::Kind::MatrixDescriptor;
+  }
+
+  /// For an input that needs no buffer.
+  std::string plainDefaultFor(const Input& input) const {
+    if (input.role == nullptr)
+      return input.type == ir::Type::Pred ? "lane & 1" : "lane";
+    switch (input.role->kind) {
+    case Role::Kind::MemberMask: return hex(state_.presentLanes(0));
+    case Role::Kind::BarrierThreads: return concat(warpsFor(state_.threads) * kWarpSize);
+    case Role::Kind::Arrivals: return concat(state_.threads);
+    default: return "0";
+    }
+  }
+
   Value defaultFor(const Input& input) {
     const bool fitsAddress =
         input.address != nullptr &&
         (ir::bitsOf(input.type) == 64 || (input.address->space == ir::Space::Shared && !input.address->isGeneric));
-    const std::string expression = fitsAddress                    ? addressOfNewBuffer(input, *input.address)
-                                   : input.type == ir::Type::Pred ? "lane & 1"
-                                                                  : "lane";
+    const std::string expression = fitsAddress           ? addressOfNewBuffer(input, *input.address)
+                                   : isDescriptor(input) ? descriptorOfNewBuffer(input)
+                                                         : plainDefaultFor(input);
     Input free = input;
     free.isC = false;
     const std::optional<ir::Type> declared = input.operand != nullptr ? input.operand->declared : std::nullopt;
@@ -280,8 +306,8 @@ private:
       free.use = *declared;
     Value value = giveType(evaluateInThreads(state_, expression), free);
     value.isDefault = true;
-    value.origin = "is the default, " + expression;
-    if (!fitsAddress)
+    value.origin = concat(kDefaultOrigin, expression);
+    if (!fitsAddress && !isDescriptor(input))
       defaults_[ir::isFloat(value.view) && !ir::isFloat(input.type) ? concat(expression, " as ", ir::nameOf(value.view))
                                                                     : expression]
           .push_back(input.name);
@@ -295,21 +321,40 @@ private:
     const std::uint64_t stride = use.isCommon ? 0 : machine::alignUp(span <= kWidestStride ? span : 1, use.alignment);
     const std::uint64_t size =
         use.isCommon ? kCommonBytes + use.extent - use.alignment : stride * (state_.threads - 1) + use.extent;
-    const launch::Array array = {use.type, (size + ir::bytesOf(use.type) - 1) / ir::bytesOf(use.type),
-                                 launch::Array::Iota()};
+    const Buffer& buffer = addBufferFor(input, use.space, use.type, size);
+
+    std::string expression =
+        use.space == ir::Space::Shared && use.isGeneric ? concat("generic(", buffer.name, ')') : buffer.name;
+    if (stride != 0)
+      expression += concat(" + ", stride, state_.threads > kWarpSize ? "*tid" : "*lane");
+    noteNewBuffer(input, "address", buffer, expression);
+    return expression;
+  }
+
+  /// With no swizzle: core matrices lie 128 bytes apart along K, and 256 apart along the 256 rows that there can be.
+  std::string descriptorOfNewBuffer(const Input& input) {
+    constexpr std::uint64_t kLargestMatrix = 8 << 10;
+    const ir::Type element = input.role->element;
+    const ir::Type type = element == ir::Type::TF32 ? ir::Type::F32 : element == ir::Type::B1 ? ir::Type::U8 : element;
+    const Buffer& buffer = addBufferFor(input, ir::Space::Shared, type, kLargestMatrix);
+    std::string expression = concat(buffer.name, " >> 4 | 8 << 16 | 16ull << 32");
+    noteNewBuffer(input, "matrix descriptor", buffer, expression);
+    return expression;
+  }
+
+  const Buffer& addBufferFor(const Input& input, ir::Space space, ir::Type type, std::uint64_t bytes) {
     std::string name = dataNameFor(input.name);
     while (std::ranges::count(made_, name) != 0 || fitted_.outline.declares(name))
       name += '_';
     made_.push_back(name);
-    addBuffer(state_, name, use.space, array, memoryLimit_);
+    const std::uint64_t count = (bytes + ir::bytesOf(type) - 1) / ir::bytesOf(type);
+    return addBuffer(state_, name, space, {type, count, launch::Array::Iota()}, memoryLimit_);
+  }
 
-    const bool isShared = use.space == ir::Space::Shared;
-    std::string expression = isShared && use.isGeneric ? concat("generic(", name, ')') : name;
-    if (stride != 0)
-      expression += concat(" + ", stride, state_.threads > kWarpSize ? "*tid" : "*lane");
-    console_.note(concat(input.name, " is an unbound address; using ':buffer ", name, isShared ? " shared " : " ",
-                         ir::nameOf(array.type), '[', array.count, "]:iota' and ", input.name, " = ", expression));
-    return expression;
+  void noteNewBuffer(const Input& input, std::string_view what, const Buffer& buffer, std::string_view expression) {
+    console_.note(concat(input.name, " is an unbound ", what, "; using ':buffer ", buffer.name,
+                         buffer.space == ir::Space::Shared ? " shared " : " ", ir::nameOf(buffer.type), '[',
+                         buffer.count(), "]:iota' and ", input.name, " = ", expression));
   }
 
   void noteDefaults() {
@@ -333,6 +378,7 @@ private:
   Console& console_;
   std::uint64_t memoryLimit_;
   std::map<std::uint32_t, ir::Type> reads_;
+  std::map<std::uint32_t, Role> roles_;
   std::map<std::uint32_t, AddressUse> addresses_;
   std::map<std::string, std::vector<std::string>> defaults_; ///< The names that got each default.
   std::vector<std::string> made_;

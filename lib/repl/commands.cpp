@@ -13,14 +13,28 @@
 namespace ptxi::repl {
 namespace {
 
-/// Takes the first word off `text`. A name may hold spaces within its brackets.
+/// Takes the first word off `text`. It may hold spaces within brackets, or within quotes around all of it.
 std::string_view takeWord(std::string_view& text) {
-  std::size_t end = 0;
+  const std::size_t closingQuote = text.starts_with('"') || text.starts_with('\'') ? text.find(text[0], 1) : 0;
+  std::size_t end = closingQuote == std::string_view::npos ? 0 : closingQuote;
   for (int depth = 0; end < text.size() && (depth > 0 || (text[end] != ' ' && text[end] != '\t')); ++end)
-    depth += int{text[end] == '(' || text[end] == '['} - int{text[end] == ')' || text[end] == ']'};
+    depth += int{mentions("([{", text.substr(end, 1))} - int{mentions(")]}", text.substr(end, 1))};
   const std::string_view word = text.substr(0, end);
   text = trim(text.substr(end));
   return word;
+}
+
+/// Takes `NAME`, `NAME =` or `NAME=` off `text`.
+std::string takeAssignedName(std::string_view& text) {
+  const std::string_view whole = text;
+  std::string_view word = takeWord(text);
+  if (const std::size_t equals = word.find('=');
+      equals != std::string_view::npos && std::ranges::count(word, '=') == 1 && word.find_first_of("(<>!") > equals) {
+    word = word.substr(0, equals);
+    text = whole.substr(equals);
+  }
+  text = trim(text.substr(text.starts_with('=') ? 1 : 0));
+  return paste::variableName(word);
 }
 
 std::string_view unquoted(std::string_view word) {
@@ -68,14 +82,16 @@ std::span<const Repl::Command> Repl::commands() {
        ":print a[0..3] as u128         several variables as one number\n"
        ":print src[8..15]              memory; 'as u8' cuts it anew\n"
        ":print reg x                   the register, where a variable has the name too\n"
-       ":print matrix [A]              the operands of the last mma or ldmatrix, and who holds each element\n"
+       ":print matrix [A]              the operands of the last mma, wgmma or ldmatrix, and who holds each element\n"
        "? is undefined. In a predicate's strip, # is true and . is false.\n"},
-      {"why", "NAME [LANE]", "Walk back through the steps that made a value", &Repl::doWhy, ""},
+      {"why", "NAME [LANE]", "Walk back through the steps that made a value", &Repl::doWhy,
+       "It follows guards, shuffles and stores, last step first. LANE is 0 unless you give it.\n"},
       {"again", "", "Run the last code again, on the values as they are now", &Repl::doAgain, ""},
       {"undo", "", "Take back the last input", &Repl::doUndo, ""},
       {"reset", "", "Forget everything", &Repl::doReset, ""},
       {"arch", "[sm_NN | RULES.json]", "Show or choose the architecture", &Repl::doArch, ""},
-      {"threads", "[N]", "Show or choose how many threads run the code", &Repl::doThreads, ""},
+      {"threads", "[N]", "Show or choose how many threads run the code", &Repl::doThreads,
+       "They are one block. With more than 32, :warp chooses the warp that :why means.\n"},
       {"load", "FILE", "Read a script, a paste or a module", &Repl::doLoad, ""},
       {"save", "FILE", "Write a script that replays the session", &Repl::doSave, ""},
       {"export", "cuda FILE", "Write a program that repeats the last code on a GPU", &Repl::doExport, ""},
@@ -83,7 +99,8 @@ std::span<const Repl::Command> Repl::commands() {
       {"launch", "[KERNEL] [OPTION...]", "Run a kernel of the loaded module", &Repl::doLaunch,
        "It takes the launch options of 'ptxi run': --grid, --block, --cluster, --shared, --arg, --symbol, --launch.\n"
        "--arg NAME passes a buffer that is already there.\n"},
-      {"debug", "[KERNEL] [OPTION...]", "The same, paused before its first instruction", &Repl::doDebug, ""},
+      {"debug", "[KERNEL] [OPTION...]", "Launch it, paused before its first instruction", &Repl::doDebug,
+       ":step, :continue and :break move on; :print, :why and :groups look; :stop abandons it.\n"},
       {"break", "[PLACE]", "Pause at a line, label, function or FILE:LINE", &Repl::doBreak, ""},
       {"delete", "[PLACE]", "Remove a breakpoint, or all", &Repl::doDelete, ""},
       {"step", "[N]", "Run the chosen warp's next instruction", &Repl::doStep, ""},
@@ -116,8 +133,7 @@ void Repl::doHelp(std::string_view arguments) {
 void Repl::doSet(std::string_view arguments) {
   State next = draft();
   std::string_view text = arguments;
-  const std::string name = paste::variableName(takeWord(text));
-  text = trim(text.substr(text.starts_with("= ") ? 1 : 0));
+  const std::string name = takeAssignedName(text);
   if (text.empty() || name.empty() || paste::parseLiteral(name))
     throw Error(Status::Invalid,
                 text.empty() ? "usage: :set NAME [TYPE] VALUES" : concat(quote(name), " cannot be set"));
@@ -150,7 +166,7 @@ void Repl::doSet(std::string_view arguments) {
 void Repl::doBuffer(std::string_view arguments) {
   State next = draft();
   std::string_view text = arguments;
-  const std::string name = paste::variableName(takeWord(text));
+  const std::string name = takeAssignedName(text);
   const ir::Space space = takeSpace(text);
   if (text.empty() || name.empty())
     throw Error(Status::Invalid, "usage: :buffer NAME [shared] SPEC, such as ':buffer src f32[256]:iota'");

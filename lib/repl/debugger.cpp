@@ -3,6 +3,7 @@
 #include "assemble/assemble.h"
 #include "launch/plan.h"
 #include "machine/report.h"
+#include "repl/arguments.h"
 #include "repl/changes.h"
 #include "repl/display.h"
 #include "support/text.h"
@@ -123,41 +124,23 @@ Debugger::Debugger(const State& state, std::vector<std::string> words, const Bre
 exec::Launch Debugger::prepare(std::vector<std::string> words) {
   if (!words.empty() && !words[0].starts_with('-'))
     words.insert(words.begin(), "--kernel");
-  std::map<std::string, machine::Address> passed;
+  std::set<std::string> passed;
   for (std::size_t i = 1; i < words.size(); ++i)
     if (const Buffer* buffer = state_.findBuffer(words[i]);
-        words[i - 1] == "--arg" && buffer != nullptr && buffer->space == ir::Space::Global) {
-      passed[buffer->symbol] = buffer->address;
+        words[i - 1] == "--arg" && buffer != nullptr && buffer->space == ir::Space::Global && !buffer->isFreed) {
+      passed.insert(buffer->symbol);
       words[i] = concat(buffer->symbol, "=u8[", buffer->size, ']');
     }
-  launch::Plan plan = launch::makePlan(state_.module, environment_.console.host().parseLaunch(*state_.module, words));
+  const launch::Plan plan =
+      launch::makePlan(state_.module, environment_.console.host().parseLaunch(*state_.module, words));
   for (const Diagnostic& note : plan.notes)
     environment_.console.show(note);
-  const auto isTensorMap = [](const launch::Argument& argument) { return argument.tensor != nullptr; };
-  if (std::ranges::any_of(plan.arguments, isTensorMap) || std::ranges::any_of(plan.symbols, isTensorMap))
-    throw Error(Status::Unsupported, "the REPL cannot pass a tensor map; 'ptxi run' can");
-  for (const launch::Argument& argument : plan.arguments) {
-    if (!argument.isBuffer()) {
-      plan.launch.arguments.push_back(argument.array.bytes());
-      continue;
-    }
-    const bool isPassed = passed.contains(argument.name);
-    plan.launch.arguments.push_back(
-        session::argument(isPassed ? passed[argument.name] : device_.allocate(argument.name, argument.array).base));
-  }
-  for (const launch::Argument& symbol : plan.symbols) {
-    machine::Region* region = program_.symbol(symbol.name);
-    if (region == nullptr || symbol.array.size() > region->size)
-      throw Error(Status::Invalid, concat("the module has no variable ", quote(symbol.name), " with room for ",
-                                          counted(symbol.array.size(), "byte")));
-    symbol.array.writeTo(region->contents());
-    region->written = true;
-  }
+  exec::Launch launch = bindArguments(plan, passed, device_, program_);
   // What the launch then changes shows against this.
   State prepared = state_;
   device_.store(prepared);
   buffersBefore_ = std::move(prepared.buffers);
-  return plan.launch;
+  return launch;
 }
 
 bool Debugger::pausesBefore(machine::Warp& warp, const machine::Op& op) {
@@ -236,6 +219,7 @@ std::string Debugger::describe(const machine::Op& op) const {
 void Debugger::store(State& state) {
   device_.store(state);
   state.lastRun.reset();
+  state.lastHistory = recorder_ ? std::optional(history_) : std::nullopt;
   showChanges({}, buffersBefore_, state, 0, environment_.console);
 }
 
@@ -278,6 +262,8 @@ State Debugger::view() {
   seen.temporaries.clear();
   seen.carry.reset();
   seen.lastRun.reset();
+  seen.lastHistory = block_ == 0 ? std::optional(history_) : std::nullopt;
+  seen.firstWarp = warp_;
   seen.scopes = {{{}, registersOf(warp, history_)}};
   std::erase_if(seen.buffers, std::not_fn(&Buffer::isOnDevice));
   const std::vector<ir::Variable>& variables = state_.module->variables;

@@ -103,6 +103,14 @@ machine::Region& Device::allocate(const std::string& name, const launch::Array& 
   return region;
 }
 
+machine::Region* Device::find(std::string_view name) {
+  for (std::uint32_t id = buffers_.size(); id-- > 0;)
+    if (const Buffer& buffer = buffers_[id];
+        !buffer.name.empty() && !buffer.isFreed && isAnyOf(name, {buffer.name, buffer.symbol}))
+      return &session_.memory().region(id);
+  return nullptr;
+}
+
 void Device::store(State& state) {
   const auto update = [&](Buffer& buffer, std::uint32_t id) {
     const machine::Region& region = session_.memory().region(id);

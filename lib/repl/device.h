@@ -18,6 +18,9 @@ public:
   /// Throws Error.
   machine::Region& allocate(const std::string& name, const launch::Array& array);
 
+  /// The newest buffer or variable with that name or symbol; null if there is none.
+  machine::Region* find(std::string_view name);
+
   /// Copies into the state what has changed or is new. A new buffer takes over its name.
   void store(State& state);
 

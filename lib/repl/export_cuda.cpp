@@ -2,6 +2,7 @@
 
 #include "repl/changes.h"
 #include "repl/device.h"
+#include "repl/roles.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -122,6 +123,9 @@ public:
   std::string write(const ir::Arch& arch) {
     if (!fitted_.awaited.empty() || fitted_.outline.labels.contains(std::string(kEntryLabel)))
       refuseExport("a branch between inputs; paste the lines together");
+    for (const auto& [index, role] : findRoles(*fitted_.function))
+      if (role.kind == Role::Kind::MatrixDescriptor && history_.seeds.contains(index))
+        refuseExport("a matrix descriptor as an input, since it holds an address; build it in the asm");
     for (const Buffer& buffer : run_.buffersBefore)
       prepareBuffer(buffer);
     prepareRegisters();

@@ -16,9 +16,8 @@ struct Element {
 
 class MatrixPrinter {
 public:
-  MatrixPrinter(const History& history, const State& state, std::size_t step, const isa::MatrixOperand& matrix)
-      : history_(history), state_(state), stepIndex_(step), step_(history.steps[step]), matrix_(matrix),
-        layout_(matrix.layout) {
+  MatrixPrinter(const History& history, std::size_t step, const isa::MatrixOperand& matrix)
+      : history_(history), stepIndex_(step), step_(history.steps[step]), matrix_(matrix), layout_(matrix.layout) {
     const ir::Operand& operand = step_.instruction->operands[matrix.index];
     parts_ = operand.is(ir::Operand::Kind::Vector) ? std::span(operand.elements) : std::span(&operand, 1);
   }
@@ -54,25 +53,25 @@ private:
     return part.is(ir::Operand::Kind::Register) ? history_.nameOf(*step_.function, part.index) : "a constant";
   }
 
-  /// The step in which a warp of the same warpgroup ran the instruction.
-  std::size_t stepOf(unsigned warp) const {
-    std::size_t step = history_.steps.size();
-    while (warp != step_.warp && step-- > 0)
-      if (history_.steps[step].instruction == step_.instruction && history_.steps[step].warp == warp)
-        return step;
-    return stepIndex_;
+  /// The step in which a warp of the same warpgroup ran the instruction for the same time, if it has yet.
+  std::optional<std::size_t> stepOf(unsigned warp) const {
+    const auto isIssue = [&](std::size_t index, unsigned by) {
+      const History::Step& step = history_.steps[index];
+      return step.instruction == step_.instruction && step.warp == by && step.executed != 0;
+    };
+    std::size_t earlier = 0;
+    for (std::size_t index = 0; index < stepIndex_; ++index)
+      earlier += isIssue(index, step_.warp) ? 1 : 0;
+    for (std::size_t index = 0; index < history_.steps.size(); ++index)
+      if (isIssue(index, warp) && earlier-- == 0)
+        return index;
+    return std::nullopt;
   }
 
-  Held valueOf(const ir::Operand& part, unsigned thread) const {
-    if (!part.is(ir::Operand::Kind::Register))
+  Held valueOf(const ir::Operand& part, std::optional<std::size_t> step, unsigned thread) const {
+    if (!step || !part.is(ir::Operand::Kind::Register))
       return part.is(ir::Operand::Kind::Immediate) ? Held::of(part.value) : Held();
-    // A wgmma's results come later, when it is waited for.
-    if (part.written && step_.instruction->opcode() == "wgmma") {
-      const Value* value = state_.find(nameOf(part));
-      return value != nullptr ? value->at(thread) : Held();
-    }
-    return history_.valueBefore(stepOf(thread / kWarpSize) + (part.written ? 1 : 0), *step_.function, part.index,
-                                thread);
+    return history_.valueBefore(*step + (part.written ? 1 : 0), *step_.function, part.index, thread);
   }
 
   /// Row by row. Where several threads hold an element, the first is named.
@@ -80,16 +79,18 @@ private:
     std::vector<Element> elements(std::size_t{layout_.rows} * layout_.columns);
     const unsigned firstThread = step_.warp * kWarpSize / layout_.threads * layout_.threads;
     const std::uint64_t mask = ~std::uint64_t{0} >> (64 - layout_.elementBits);
-    for (unsigned thread = layout_.threads; thread-- > 0;)
+    for (unsigned thread = layout_.threads; thread-- > 0;) {
+      const std::optional<std::size_t> step = stepOf((firstThread + thread) / kWarpSize);
       for (unsigned index = layout_.elements; index-- > 0;) {
         const isa::Cell cell = layout_.cellOf(thread, index);
-        const Held whole = valueOf(parts_[layout_.registerOf(index)], firstThread + thread);
+        const Held whole = valueOf(parts_[layout_.registerOf(index)], step, firstThread + thread);
         const unsigned shift = layout_.shiftOf(index);
         elements[std::size_t{cell.row} * layout_.columns + cell.column] = {
             {whole.bits >> shift & mask, 0, whole.undefined >> shift & mask},
             concat(thread, ":r", layout_.registerOf(index),
                    layout_.elementBits < layout_.registerBits() ? concat('.', shift / layout_.elementBits) : "")};
       }
+    }
     return elements;
   }
 
@@ -120,7 +121,6 @@ private:
   }
 
   const History& history_;
-  const State& state_;
   std::size_t stepIndex_;
   const History::Step& step_;
   const isa::MatrixOperand& matrix_;
@@ -130,8 +130,7 @@ private:
 
 } // namespace
 
-std::string describeMatrices(std::string_view which, const History& history, const State& state, unsigned warp,
-                             unsigned width) {
+std::string describeMatrices(std::string_view which, const History& history, unsigned warp, unsigned width) {
   if (history.isCutShort)
     throw Error(Status::Unsupported,
                 concat("the run took more than ", History::kMaxSteps, " steps, which is all that is recorded"));
@@ -141,15 +140,16 @@ std::string describeMatrices(std::string_view which, const History& history, con
       continue;
     std::string text;
     for (const isa::MatrixOperand& matrix : isa::matrixOperandsOf(*candidate.instruction))
-      if (const MatrixPrinter printer(history, state, step, matrix); printer.answersTo(which))
+      if (const MatrixPrinter printer(history, step, matrix); printer.answersTo(which))
         text += printer.text(width);
     if (!text.empty())
       return concat(candidate.instruction->mnemonic->text, ", line ",
                     history.module->source->lineOf(candidate.instruction->range.offset), '\n', text);
   }
   throw Error(Status::Invalid,
-              which.empty() ? "the last code ran no mma, ldmatrix or other matrix instruction"
-                            : concat(quote(which), " is no operand of a matrix instruction that the last code ran"));
+              which.empty()
+                  ? "the last code ran no mma, ldmatrix or other matrix instruction"
+                  : concat(quote(which), " is no register operand of a matrix instruction that the last code ran"));
 }
 
 } // namespace ptxi::repl

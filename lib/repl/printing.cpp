@@ -179,11 +179,12 @@ private:
   }
 
   void printMatrices(std::string_view which) {
-    if (environment_.histories.empty() || (state_.lastRun == nullptr && state_.module == nullptr))
-      throw Error(Status::Invalid, "no mma or ldmatrix has run yet");
-    const History& history =
-        *environment_.histories[state_.lastRun ? state_.lastRun->history : environment_.histories.size() - 1];
-    console_.text(describeMatrices(paste::variableName(which), history, state_, warp_, console_.width()));
+    if (!state_.lastHistory)
+      throw Error(Status::Invalid, state_.module == nullptr
+                                       ? "no mma, ldmatrix or other matrix instruction has run yet"
+                                       : "a kernel's matrices are recorded under :debug, and in block 0 only");
+    console_.text(describeMatrices(paste::variableName(which), *environment_.histories[*state_.lastHistory],
+                                   state_.firstWarp + warp_, console_.width()));
   }
 
   const State& state_;

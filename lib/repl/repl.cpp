@@ -33,6 +33,14 @@ const Repl::Command& commandNamed(std::string_view word) {
               concat("unknown command ", quote(concat(':', word)), hint.empty() ? "; :help lists them" : hint));
 }
 
+/// Whether the text is a line such as `help` or `print x`, which as code would only wait for its semicolon.
+bool lacksColon(std::string_view text) {
+  text = trim(text);
+  const std::string_view word = text.substr(0, text.find(' '));
+  return text.find_first_of(";=\n") == std::string_view::npos &&
+         (word == "exit" || std::ranges::count(Repl::commands(), word, &Repl::Command::name) != 0);
+}
+
 } // namespace
 
 Repl::Repl(Host& host, const Settings& settings)
@@ -74,8 +82,19 @@ void Repl::command(std::string_view line, const Location& location) {
 void Repl::code(const paste::SourcePtr& source) {
   if (paste::tokenize(source->text(), paste::Language::C).empty())
     return;
-  lastCode_ = source;
-  guarded({}, [&] { runCode(source); });
+  guarded({}, [&] {
+    if (const std::string_view text = trim(source->text()); lacksColon(text))
+      throw Error(
+          Status::Invalid,
+          concat("a command begins with a colon, as in ", quote(concat(':', text)), ", and PTX ends in a semicolon"),
+          source->locate(rangeWithin(source->text(), text)));
+    lastCode_ = source;
+    runCode(source);
+  });
+}
+
+paste::Completeness Repl::completenessOf(std::string_view text) const {
+  return lacksColon(text) ? paste::Completeness::Complete : paste::completenessOf(text, state_.definitions.macros);
 }
 
 void Repl::runCode(const paste::SourcePtr& source) {
@@ -87,7 +106,10 @@ void Repl::runCode(const paste::SourcePtr& source) {
     loadModule(next, paste.source, environment_);
   } else if (paste.statements.empty()) {
     console_.note(
-        "no asm statement ran; other code only supplies macros and constants, and :set gives a variable its value");
+        mentions(source->text(), "__global__")
+            ? "no asm statement ran; to launch a CUDA kernel here, :load what 'nvcc -ptx -lineinfo' makes of it"
+            : "no asm statement ran; other code only supplies macros and constants, and :set gives a variable its "
+              "value");
   } else if (!runSnippet(next, std::move(paste), environment_)) {
     if (!isBatch_)
       console_.note("the input failed, so it has changed nothing");

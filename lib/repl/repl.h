@@ -41,9 +41,7 @@ public:
   /// Makes a buffer, as `--arg` and `:buffer` do. Throws Error.
   void addBuffer(const std::string& name, const launch::Array& array);
 
-  paste::Completeness completenessOf(std::string_view text) const {
-    return paste::completenessOf(text, state_.definitions.macros);
-  }
+  paste::Completeness completenessOf(std::string_view text) const;
   const State& state() const { return state_; }
   /// The worst of the inputs'.
   Status status() const { return console_.status; }

@@ -88,6 +88,7 @@ public:
     for (const Diagnostic& warning :
          findMistakes(paste_, *fitted_.snippet, {*fitted_.function, fitted_.userText.offset}, state_.looseCarry))
       console_.show(warning);
+    noteMissingWarps();
     return launch();
   }
 
@@ -172,6 +173,14 @@ private:
         console_.note(concat(operand->name, " is unbound; using ", operand->name, " = ", value));
   }
 
+  void noteMissingWarps() {
+    constexpr unsigned kWarpgroup = 4 * kWarpSize;
+    const auto isProduct = [](const ir::Instruction& instruction) { return instruction.has("mma_async"); };
+    if (state_.threads < kWarpgroup && std::ranges::any_of(fitted_.function->body, isProduct))
+      console_.note(
+          concat("wgmma needs four warps; use ", environment_.isDialogue ? ":threads " : "--block ", kWarpgroup));
+  }
+
   bool launch() {
     run_->history = environment_.histories.size();
     run_->threads = state_.threads;
@@ -212,6 +221,7 @@ private:
     keepLines();
     run_->buffersAfter = state_.buffers;
     state_.lastRun = run_;
+    state_.lastHistory = run_->history;
     showChanges(changes_, run_->buffersBefore, state_, environment_.warp, console_);
     return true;
   }

@@ -82,6 +82,10 @@ struct State {
 
   std::shared_ptr<const ir::Module> module;
   std::shared_ptr<const SnippetRun> lastRun;
+  /// The record of the last code or kernel, if it has one: an index into Environment::histories.
+  std::optional<std::size_t> lastHistory;
+  /// The warp of its block that the threads begin with. The debugger's view has only the chosen one.
+  unsigned firstWarp = 0;
 
   const Value* findRegister(std::string_view name) const;
   /// A variable, or else a register or the carry flag.
