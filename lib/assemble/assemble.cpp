@@ -16,6 +16,8 @@ namespace {
 
 constexpr std::string_view kHeaderAdvice = "a module begins with lines such as '.version 8.0', '.target sm_90' and "
                                            "'.address_size 64'";
+constexpr std::string_view kDumpAdvice =
+    "'cuobjdump -ptx' prints it, if the program was built with nvcc's default or with -arch=sm_NN";
 
 bool hasQualifier(const Node& statement, std::string_view word) {
   for (const Node& child : statement)
@@ -46,7 +48,7 @@ void separateNames(ir::Module& module) {
 
 class Assembler {
 public:
-  Assembler(const Unwrapped& input, const Options& options) : options_(options), severalModules_(input.severalModules) {
+  Assembler(const Unwrapped& input, const Options& options) : options_(options), input_(input) {
     module_.module.source = input.source;
     module_.module.version = 0;
     module_.module.target = {0};
@@ -110,7 +112,7 @@ private:
   void read(const Node& statement) {
     if (!std::exchange(started_, true) && !isVersion(statement))
       startSnippet();
-    if (severalModules_ && !function_ && module_.dialect.version != 0 && isVersion(statement))
+    if (input_.severalModules && !function_ && module_.dialect.version != 0 && isVersion(statement))
       insistOn([&] {
         finishModule();
         beginModule();
@@ -203,7 +205,7 @@ private:
   void finish() {
     const std::string_view text = module_.module.source->text();
     if (!started_ && options_.predeclared.empty())
-      fail(text.substr(0, 0), "there is no PTX here; ", kHeaderAdvice);
+      fail(text.substr(0, 0), "there is no PTX here; ", input_.isDump ? kDumpAdvice : kHeaderAdvice);
     if (!started_)
       startSnippet();
     if (!atModuleScope())
@@ -211,7 +213,7 @@ private:
     if (snippet_)
       snippet_->finish();
     finishModule();
-    if (severalModules_)
+    if (input_.severalModules)
       separateNames(module_.module);
   }
 
@@ -263,8 +265,9 @@ private:
   }
 
   const Options& options_;
+  const Unwrapped& input_;
   ModuleBuilder module_;
-  bool severalModules_;
+
   std::optional<DirectiveReader> directives_;
   std::optional<InstructionReader> instructions_;
   std::optional<FunctionBuilder> snippet_;

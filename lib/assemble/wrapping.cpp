@@ -64,9 +64,9 @@ public:
   Unwrapped run() {
     blankOddSpaces();
     const bool fenced = blankMarkdown();
-    const bool dumped = blankBanners();
+    result_.isDump = blankBanners();
     blankLineMarkers();
-    result_.severalModules = fenced || dumped;
+    result_.severalModules = fenced || result_.isDump;
     if (result_.severalModules)
       blankRepeatedModules();
     if (!copy_.empty()) {
@@ -140,7 +140,8 @@ private:
     return true;
   }
 
-  /// Each of cuobjdump's banners runs to the next banner or to a `.version`.
+  /// Each of cuobjdump's banners runs to the next banner or to a `.version`. Under -G, the debug information of an ELF
+  /// file has a copy of the PTX, which does not count.
   bool blankBanners() {
     const std::vector<std::string_view> banners = linesBeginning(text_, "Fatbin ");
     for (std::size_t i = 0; i < banners.size(); ++i) {
@@ -148,7 +149,8 @@ private:
           banners[i].data(), i + 1 < banners.size() ? banners[i + 1].data()
                                                     : banners[i].data() + (text_.size() - offsetOf(banners[i].data())));
       const std::vector<std::string_view> versions = linesBeginning(section, ".version");
-      blank(versions.empty() ? section : std::string_view(section.data(), versions[0].data()));
+      const bool isPtx = !versions.empty() && !banners[i].starts_with("Fatbin elf");
+      blank(isPtx ? std::string_view(section.data(), versions[0].data()) : section);
     }
     if (!banners.empty())
       for (const std::string_view member : linesBeginning(text_, "member "))
@@ -206,6 +208,10 @@ Unwrapped unwrap(std::shared_ptr<const SourceFile> source) { return Unwrapper(st
 std::string adviseOnForeignText(std::string_view text) {
   if (text.starts_with("\177ELF") || text.starts_with("\x50\xed\x55\xba"))
     return "this is a compiled file; 'cuobjdump -ptx FILE' prints the PTX in it, and 'ptxi exec' runs a program";
+  if (mentions(text, "\"kernel\":") || mentions(text, "\"args\":"))
+    return "this looks like JSON; a launch file goes after --launch, and 'ptxi view' draws a trace";
+  if (mentions(text, ".headerflags"))
+    return "this looks like SASS, which ptxi does not run; 'cuobjdump -ptx FILE' and 'nvcc -ptx' give PTX";
   const bool demangled = mentions(text, ")_param_0");
   const bool filtered = mentions(text, "_param_0") && !mentions(text, ".version");
   if (demangled || filtered)
@@ -215,7 +221,7 @@ std::string adviseOnForeignText(std::string_view text) {
   if (mentions(text, ".version"))
     return {};
   if (mentions(text, "__global__"))
-    return "this looks like CUDA C++; name the file .cu, or compile it with 'nvcc -ptx'";
+    return "this looks like CUDA C++; 'ptxi run FILE.cu' compiles and runs it, and 'nvcc -ptx' gives its PTX";
   if (mentions(text, "asm(") || mentions(text, "asm volatile"))
     return "this looks like an asm statement; paste it into 'ptxi repl'";
   return {};

@@ -11,6 +11,7 @@ struct Unwrapped {
   std::shared_ptr<const SourceFile> source;
   /// It is a dump or a page, where each `.version` begins a new module.
   bool severalModules = false;
+  bool isDump = false;
   std::vector<Diagnostic> notes;
 };
 
