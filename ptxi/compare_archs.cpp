@@ -129,7 +129,7 @@ Status compareArchs(Job& job, std::span<const ir::Arch> archs) {
       continue;
     }
     job.record(*trial.instance, options, *trial.outcome);
-    if (job.quiet)
+    if (job.quiet && !job.silent)
       print(trial.outcome->printed);
     if (!trial.outcome->findings.empty() || !trial.outcome->diagnostics.empty())
       showNote(concat("on ", arch.name, ':'));

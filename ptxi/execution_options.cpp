@@ -25,8 +25,10 @@ std::vector<launch::ArchChoice> parseArchs(const std::string& text, const std::f
 void ExecutionOptions::declare(OptionTable& options, const std::string& folder) {
   constexpr unsigned kMostThreads = 1024;
   options.section("How to run it");
-  options.add({"arch", "ARCH", "The rules to run under: sm_NN, or a RULES.json file (default: the module's .target)",
-               [this, folder](const std::string& text) { archs = parseArchs(text, folder); }});
+  options.add(
+      {"arch", "ARCH",
+       "The rules to run under: sm_NN, or a RULES.json file (default: the module's .target; sm_90a for a paste)",
+       [this, folder](const std::string& text) { archs = parseArchs(text, folder); }});
   options.add({"checks", "LIST",
                "all (the default), none, or some of uninitialized, data-race, member-mask and barrier-divergence, "
                "between commas. Faults that stop a GPU too are always reported",

@@ -146,6 +146,11 @@ std::string manual() {
   }
   page.chapter("ENVIRONMENT");
   page.entry("NO_COLOR", "When it is set and not empty, nothing is coloured.");
+  page.entry("CUDACXX",
+             "The compiler for .cu files. Without it, nvcc is looked for on the PATH, in CUDA_HOME and in CUDA_PATH.");
+  page.entry("PTXI_HISTORY",
+             "The file of the REPL's history, in place of ~/.ptxi_history. When it is empty, none is kept.");
+  page.entry("PTXI_BASELINE", "When it is 1, kernels run without AVX2, to the same bits.");
   return page.text;
 }
 

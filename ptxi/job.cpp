@@ -37,4 +37,13 @@ std::string Job::verdict(const exec::Outcome& outcome) const {
   return parts.empty() ? "clean" : listed(parts, "and");
 }
 
+void finishRun(const launch::Report& report, OutputFile* file) {
+  if (file != nullptr) {
+    file->write(report.json());
+    file->commit();
+  }
+  if (ProgressWatch::interrupted())
+    endByInterrupt();
+}
+
 } // namespace ptxi::cli

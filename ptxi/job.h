@@ -4,6 +4,7 @@
 #include "launch/report.h"
 #include "ptxi/execution_options.h"
 #include "ptxi/progress.h"
+#include "support/files.h"
 
 namespace ptxi::cli {
 
@@ -12,6 +13,7 @@ struct Job {
   launch::Plan plan;
   ExecutionOptions execution;
   bool quiet = false;
+  bool silent = false; ///< An output takes standard output, so not even printf's text may go there.
   launch::Report report;
   bool compiled = false; ///< The user wrote CUDA C++, and has not seen the PTX.
 
@@ -26,6 +28,9 @@ struct Job {
   /// "clean", "1 error and 2 warnings", "stopped early".
   std::string verdict(const exec::Outcome& outcome) const;
 };
+
+/// Writes the report if there is a file for it. If Ctrl-C stopped the run, it then ends the process.
+void finishRun(const launch::Report& report, OutputFile* file);
 
 /// `--arch A,B`: runs the job under each, and prints the verdicts and the differences side by side.
 Status compareArchs(Job& job, std::span<const ir::Arch> archs);

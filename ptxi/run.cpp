@@ -79,12 +79,7 @@ public:
         outputs.protect(value);
     OutputFile* report = outputs.open(reportPath_);
     const Status status = archs.size() > 1 ? compareArchs(job, archs) : runOnce(job, archs.front(), outputs, operands);
-    if (report != nullptr) {
-      report->write(job.report.json());
-      report->commit();
-    }
-    if (ProgressWatch::interrupted())
-      endByInterrupt();
+    finishRun(job.report, report);
     return status;
   }
 
@@ -104,7 +99,13 @@ private:
   PasteJob readPasteJob(const std::shared_ptr<const SourceFile>& source, const std::string& path) const {
     FileOptions inFile = readOptionComments(*source, std::filesystem::path(path).parent_path(), nullptr, "");
     inFile.spec.overrideWith(launch_.spec());
-    PasteJob job = {source, inFile.spec, execution_, quiet_ || tracing_.takesStandardOutput(), reportPath_, saves_};
+    PasteJob job = {.source = source,
+                    .spec = inFile.spec,
+                    .execution = execution_,
+                    .quiet = quiet_ || takesStandardOutput(),
+                    .silent = takesStandardOutput(),
+                    .reportPath = reportPath_,
+                    .saves = saves_};
     job.execution.fallBackOn(inFile.execution);
     return job;
   }
@@ -121,8 +122,12 @@ private:
     inFile.spec.overrideWith(spec);
     ExecutionOptions execution = execution_;
     execution.fallBackOn(inFile.execution);
-    return {launch::makePlan(module, std::move(inFile.spec)), execution, quiet_ || takesStandardOutput(),
-            launch::Report(execution.strict), isCudaPath(path)};
+    return {.plan = launch::makePlan(module, std::move(inFile.spec)),
+            .execution = execution,
+            .quiet = quiet_ || takesStandardOutput(),
+            .silent = takesStandardOutput(),
+            .report = launch::Report(execution.strict),
+            .compiled = isCudaPath(path)};
   }
 
   std::vector<ir::Arch> archsFor(const Job& job) const {
@@ -188,7 +193,7 @@ private:
       options.threads = 1;
     std::string printed;
     options.print = [&](std::string_view text) {
-      if (!takesStandardOutput())
+      if (!job.silent)
         print(text);
       lastPrinted_ = text.empty() ? lastPrinted_ : text.back();
       if (explored_ != 0)
@@ -237,11 +242,12 @@ const Subcommand kRunCommand = {
     .name = "run",
     .operands = "FILE [OPTION...] [-- COMPILER-FLAG...]",
     .summary = "Run a kernel and check it",
-    .description = "Assembles a module or a snippet, runs one kernel, and reports what is unsafe in it. FILE is - for "
-                   "standard input. Standard output gets the kernel's printf text, then the buffers that it wrote. "
-                   "Parameters that nobody bound get defaults, and a line '// ptxi: OPTIONS' in the file supplies "
-                   "options. With --arch A,B it runs under both and shows the differences. A .cu file is compiled "
-                   "first, and runs as a program if it has a main.",
+    .description =
+        "Assembles a module or a snippet, runs one kernel, and reports what is unsafe in it. FILE is - for "
+        "standard input. Standard output gets the kernel's printf text, then the buffers that it wrote. "
+        "Parameters that nobody bound get defaults, and a line '// ptxi: OPTIONS' in the file supplies "
+        "options. With --arch A,B it runs under both and shows the differences. A .cu file is compiled "
+        "first, and runs as a program if it has a main. FILE may also hold inline asm, as the REPL takes it.",
     .examples = "ptxi run kernel.ptx\n"
                 "ptxi run saxpy.ptx --arg u32:32 --arg f32:2 --arg x=@x.npy --arg y=@y.npy\n"
                 "ptxi run kernel.ptx --launch launch.json --save out=out.npy\n"

@@ -3,6 +3,7 @@
 #include "launch/npy.h"
 #include "launch/report.h"
 #include "launch/values.h"
+#include "ptxi/job.h"
 #include "ptxi/progress.h"
 #include "ptxi/repl_host.h"
 #include "ptxi/terminal.h"
@@ -18,7 +19,7 @@ struct PasteHost final : ReplHost {
   explicit PasteHost(const PasteJob& pasteJob) : job(pasteJob), report(job.execution.strict) {}
 
   void print(std::string_view text) override { ReplHost::print(job.quiet ? "" : text); }
-  void printKernelText(std::string_view text) override { ReplHost::print(text); }
+  void printKernelText(std::string_view text) override { ReplHost::print(job.silent ? "" : text); }
   void onOutcome(const exec::Outcome& outcome, const ir::Arch& arch) override {
     report.add(outcome, "paste", arch.name, job.execution.runOptions());
     end = outcome.end;
@@ -30,11 +31,17 @@ struct PasteHost final : ReplHost {
 };
 
 void bindArguments(repl::Repl& repl, const launch::Spec& spec) {
+  // `isPaste` has seen the command line, but not a launch file or the file's own options.
+  if (spec.grid || spec.cluster || spec.sharedBytes || !spec.symbols.empty())
+    throw Error(Status::Invalid,
+                "a grid, a cluster, dynamic shared memory and symbols are for a kernel, and this file holds a paste");
   if (spec.block && spec.block->volume() != spec.block->x)
     throw Error(Status::Invalid, "--block: a paste runs in a block of one dimension");
   if (spec.block)
     repl.command(concat(":threads ", spec.block->x));
   for (const launch::Argument& argument : spec.arguments) {
+    if (argument.tensor)
+      throw Error(Status::Unsupported, "a tensor map is for a kernel, and this file holds a paste", argument.location);
     if (!argument.isBuffer())
       throw Error(Status::Invalid, "--arg: name the operand that gets the value, as in x=u32:7 or x=f32[32]:iota");
     repl.addBuffer(paste::variableName(argument.name), argument.array);
@@ -119,21 +126,17 @@ Status runPaste(const PasteJob& job, Tracing& tracing) {
     if (repl.status() == Status::Ok)
       repl.script(job.source->name(), job.source->text());
     status = std::max(status, repl.status());
-    for (std::size_t save = 0;
-         save < files.size() && status <= Status::Finding && host.end == exec::Outcome::End::Completed; ++save)
-      saveResult(repl.state(), job.saves[save].name, *files[save]);
+    if (status <= Status::Finding && host.end == exec::Outcome::End::Completed)
+      for (std::size_t save = 0; save < files.size(); ++save)
+        saveResult(repl.state(), job.saves[save].name, *files[save]);
   }
+  if (!host.end && status == Status::Ok)
+    throw Error(Status::Invalid, "nothing in the file ran", {job.source->name()});
   if (!host.end)
-    return status != Status::Ok ? status
-                                : throw Error(Status::Invalid, "nothing in the file ran", {job.source->name()});
+    return status;
   tracing.showProfile(job.quiet);
   status = std::max(status, tracing.finish(*host.end));
-  if (report != nullptr) {
-    report->write(host.report.json());
-    report->commit();
-  }
-  if (ProgressWatch::interrupted())
-    endByInterrupt();
+  finishRun(host.report, report);
   return status;
 }
 

@@ -12,6 +12,7 @@ struct PasteJob {
   launch::Spec spec;
   ExecutionOptions execution;
   bool quiet = false;
+  bool silent = false; ///< As in Job.
   std::string reportPath;
   std::vector<Save> saves;
 };
