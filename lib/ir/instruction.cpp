@@ -5,6 +5,18 @@
 #include <algorithm>
 
 namespace ptxi::ir {
+namespace {
+
+std::vector<const Operand*> registersWhere(const std::vector<Operand>& operands, bool (*wanted)(const Operand&)) {
+  std::vector<const Operand*> found;
+  forEachOperand(operands, [&](const Operand& operand) {
+    if (operand.is(Operand::Kind::Register) && wanted(operand))
+      found.push_back(&operand);
+  });
+  return found;
+}
+
+} // namespace
 
 Mnemonic Mnemonic::parse(std::string_view text) {
   const std::vector<std::string_view> words = split(text, '.');
@@ -37,21 +49,11 @@ unsigned Instruction::vectorLength() const {
 }
 
 std::vector<const Operand*> Instruction::registersRead() const {
-  std::vector<const Operand*> found;
-  forEachOperand(operands, [&](const Operand& operand) {
-    if (operand.is(Operand::Kind::Register) && operand.read)
-      found.push_back(&operand);
-  });
-  return found;
+  return registersWhere(operands, [](const Operand& operand) { return operand.read; });
 }
 
 std::vector<const Operand*> Instruction::registersWritten() const {
-  std::vector<const Operand*> found;
-  forEachOperand(operands, [&](const Operand& operand) {
-    if (operand.is(Operand::Kind::Register) && operand.written)
-      found.push_back(&operand);
-  });
-  return found;
+  return registersWhere(operands, [](const Operand& operand) { return operand.written; });
 }
 
 } // namespace ptxi::ir
