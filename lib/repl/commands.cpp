@@ -28,8 +28,10 @@ std::string_view takeWord(std::string_view& text) {
 std::string takeAssignedName(std::string_view& text) {
   const std::string_view whole = text;
   std::string_view word = takeWord(text);
-  if (const std::size_t equals = word.find('=');
-      equals != std::string_view::npos && std::ranges::count(word, '=') == 1 && word.find_first_of("(<>!") > equals) {
+  const std::size_t equals = word.find('=');
+  const bool isComparison =
+      mentions(word, "==") || mentions(word, "!=") || mentions(word, "<=") || mentions(word, ">=");
+  if (equals != std::string_view::npos && !isComparison) {
     word = word.substr(0, equals);
     text = whole.substr(equals);
   }

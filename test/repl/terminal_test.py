@@ -107,6 +107,9 @@ class TerminalTest(unittest.TestCase):
         self.assertEqual(terminal.enter("mov.u32 x, 1"), CONTINUATION)
         self.assertIn("error", terminal.enter(""))
 
+    def test_a_command_without_its_colon_does_not_wait_for_more(self) -> None:
+        self.assertIn("':help'", self.start().enter("help"))
+
     def test_ctrl_c_stops_a_runaway_loop_and_keeps_the_state(self) -> None:
         terminal = self.start()
         terminal.enter("mov.u64 n, 5;")
