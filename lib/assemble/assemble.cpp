@@ -14,9 +14,10 @@
 namespace ptxi::assemble {
 namespace {
 
-constexpr std::size_t kMostErrors = 20;
 constexpr std::string_view kHeaderAdvice = "a module begins with lines such as '.version 8.0', '.target sm_90' and "
                                            "'.address_size 64'";
+constexpr std::string_view kDumpAdvice =
+    "'cuobjdump -ptx' prints it, if the program was built with nvcc's default or with -arch=sm_NN";
 
 bool hasQualifier(const Node& statement, std::string_view word) {
   for (const Node& child : statement)
@@ -47,7 +48,7 @@ void separateNames(ir::Module& module) {
 
 class Assembler {
 public:
-  Assembler(const Unwrapped& input, const Options& options) : options_(options), severalModules_(input.severalModules) {
+  Assembler(const Unwrapped& input, const Options& options) : options_(options), input_(input) {
     module_.module.source = input.source;
     module_.module.version = 0;
     module_.module.target = {0};
@@ -111,7 +112,7 @@ private:
   void read(const Node& statement) {
     if (!std::exchange(started_, true) && !isVersion(statement))
       startSnippet();
-    if (severalModules_ && !function_ && module_.dialect.version != 0 && isVersion(statement))
+    if (input_.severalModules && !function_ && module_.dialect.version != 0 && isVersion(statement))
       insistOn([&] {
         finishModule();
         beginModule();
@@ -162,7 +163,7 @@ private:
   void startSnippet() {
     ir::Module& module = module_.module;
     module.isSnippet = true;
-    module_.dialect = {options_.snippetVersion, options_.snippetTarget};
+    module_.dialect = {kNewestVersion, options_.snippetTarget};
     module.functions.push_back({.name = "snippet", .isKernel = true, .hasBody = true, .linkage = ir::Linkage::Visible});
     module_.signatures.emplace_back();
     snippet_.emplace(module_, 0, options_.inferRegisters);
@@ -204,7 +205,7 @@ private:
   void finish() {
     const std::string_view text = module_.module.source->text();
     if (!started_ && options_.predeclared.empty())
-      fail(text.substr(0, 0), "there is no PTX here; ", kHeaderAdvice);
+      fail(text.substr(0, 0), "there is no PTX here; ", input_.isDump ? kDumpAdvice : kHeaderAdvice);
     if (!started_)
       startSnippet();
     if (!atModuleScope())
@@ -212,7 +213,7 @@ private:
     if (snippet_)
       snippet_->finish();
     finishModule();
-    if (severalModules_)
+    if (input_.severalModules)
       separateNames(module_.module);
   }
 
@@ -264,8 +265,9 @@ private:
   }
 
   const Options& options_;
+  const Unwrapped& input_;
   ModuleBuilder module_;
-  bool severalModules_;
+
   std::optional<DirectiveReader> directives_;
   std::optional<InstructionReader> instructions_;
   std::optional<FunctionBuilder> snippet_;

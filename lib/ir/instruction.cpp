@@ -5,6 +5,18 @@
 #include <algorithm>
 
 namespace ptxi::ir {
+namespace {
+
+std::vector<const Operand*> registersWhere(const std::vector<Operand>& operands, bool (*wanted)(const Operand&)) {
+  std::vector<const Operand*> found;
+  forEachOperand(operands, [&](const Operand& operand) {
+    if (operand.is(Operand::Kind::Register) && wanted(operand))
+      found.push_back(&operand);
+  });
+  return found;
+}
+
+} // namespace
 
 Mnemonic Mnemonic::parse(std::string_view text) {
   const std::vector<std::string_view> words = split(text, '.');
@@ -34,6 +46,14 @@ Space Instruction::space(std::size_t position) const {
 unsigned Instruction::vectorLength() const {
   const unsigned which = choice({"v2", "v4", "v8"});
   return which < 3 ? 2U << which : 1;
+}
+
+std::vector<const Operand*> Instruction::registersRead() const {
+  return registersWhere(operands, [](const Operand& operand) { return operand.read; });
+}
+
+std::vector<const Operand*> Instruction::registersWritten() const {
+  return registersWhere(operands, [](const Operand& operand) { return operand.written; });
 }
 
 } // namespace ptxi::ir

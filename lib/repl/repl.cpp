@@ -2,6 +2,7 @@
 
 #include "repl/changes.h"
 #include "repl/lane_values.h"
+#include "support/encoding.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -30,6 +31,14 @@ const Repl::Command& commandNamed(std::string_view word) {
   const std::string hint = didYouMean(word, names);
   throw Error(Status::Invalid,
               concat("unknown command ", quote(concat(':', word)), hint.empty() ? "; :help lists them" : hint));
+}
+
+/// Whether the text is a line such as `help` or `print x`, which as code would only wait for its semicolon.
+bool lacksColon(std::string_view text) {
+  text = trim(text);
+  const std::string_view word = text.substr(0, text.find(' '));
+  return text.find_first_of(";=\n") == std::string_view::npos &&
+         (word == "exit" || std::ranges::count(Repl::commands(), word, &Repl::Command::name) != 0);
 }
 
 } // namespace
@@ -73,8 +82,19 @@ void Repl::command(std::string_view line, const Location& location) {
 void Repl::code(const paste::SourcePtr& source) {
   if (paste::tokenize(source->text(), paste::Language::C).empty())
     return;
-  lastCode_ = source;
-  guarded({}, [&] { runCode(source); });
+  guarded({}, [&] {
+    if (const std::string_view text = trim(source->text()); lacksColon(text))
+      throw Error(
+          Status::Invalid,
+          concat("a command begins with a colon, as in ", quote(concat(':', text)), ", and PTX ends in a semicolon"),
+          source->locate(rangeWithin(source->text(), text)));
+    lastCode_ = source;
+    runCode(source);
+  });
+}
+
+paste::Completeness Repl::completenessOf(std::string_view text) const {
+  return lacksColon(text) ? paste::Completeness::Complete : paste::completenessOf(text, state_.definitions.macros);
 }
 
 void Repl::runCode(const paste::SourcePtr& source) {
@@ -86,7 +106,10 @@ void Repl::runCode(const paste::SourcePtr& source) {
     loadModule(next, paste.source, environment_);
   } else if (paste.statements.empty()) {
     console_.note(
-        "no asm statement ran; other code only supplies macros and constants, and :set gives a variable its value");
+        mentions(source->text(), "__global__")
+            ? "no asm statement ran; to launch a CUDA kernel here, :load what 'nvcc -ptx -lineinfo' makes of it"
+            : "no asm statement ran; other code only supplies macros and constants, and :set gives a variable its "
+              "value");
   } else if (!runSnippet(next, std::move(paste), environment_)) {
     if (!isBatch_)
       console_.note("the input failed, so it has changed nothing");
@@ -150,9 +173,8 @@ bool looksLikeCommand(std::string_view line) {
 }
 
 void ScriptReader::feed(std::string_view line) {
-  constexpr std::string_view kByteOrderMark = "\ufeff";
-  if (++line_ == 1 && line.starts_with(kByteOrderMark))
-    line.remove_prefix(kByteOrderMark.size());
+  if (++line_ == 1)
+    line = withoutByteOrderMark(line);
   if (repl_.hasQuit())
     return;
   if (!looksLikeCommand(line) || (!pending_.empty() && repl_.completenessOf(pending_) == paste::Completeness::Open)) {

@@ -2,6 +2,7 @@
 
 #include "paste/mistakes.h"
 #include "paste/readers.h"
+#include "repl/binding.h"
 #include "repl/changes.h"
 #include "repl/device.h"
 #include "repl/lane_values.h"
@@ -49,14 +50,13 @@ std::map<std::uint32_t, ir::Type> viewsAfter(const ir::Function& function, const
   for (const auto& [index, seed] : seeds)
     views[index] = seed.view;
   for (const ir::Instruction& instruction : function.body)
-    for (const ir::Operand* written : paste::registersOf(instruction, true)) {
+    for (const ir::Operand* written : instruction.registersWritten()) {
       const ir::Type declared = function.registers[written->index].type;
       ir::Type view = viewOf(*written, declared);
-      const std::vector<const ir::Operand*> sources = paste::registersOf(instruction, false);
+      const std::vector<const ir::Operand*> sources = instruction.registersRead();
       const auto copied = sources.empty() ? views.end() : views.find(sources[0]->index);
-      if (ir::kindOf(view) == ir::TypeKind::Bits &&
-          paste::isAnyOf(instruction.opcode(), {"mov", "shfl", "selp", "shl"}) && copied != views.end() &&
-          ir::bitsOf(copied->second) == ir::bitsOf(declared))
+      if (ir::kindOf(view) == ir::TypeKind::Bits && isAnyOf(instruction.opcode(), {"mov", "shfl", "selp", "shl"}) &&
+          copied != views.end() && ir::bitsOf(copied->second) == ir::bitsOf(declared))
         view = copied->second;
       views[written->index] = view;
     }
@@ -88,6 +88,7 @@ public:
     for (const Diagnostic& warning :
          findMistakes(paste_, *fitted_.snippet, {*fitted_.function, fitted_.userText.offset}, state_.looseCarry))
       console_.show(warning);
+    noteMissingWarps();
     return launch();
   }
 
@@ -135,7 +136,7 @@ private:
     std::exception_ptr firstFailure;
     const auto addsToAddress = [](const paste::Statement& statement) {
       const std::string_view text = statement.text.text();
-      return text.find("+%") != std::string_view::npos || text.find("+ %") != std::string_view::npos;
+      return mentions(text, "+%") || mentions(text, "+ %");
     };
     const unsigned first = std::ranges::any_of(paste_.statements, addsToAddress) ? 0 : 1;
     for (const unsigned guess : {first, 16U, 32U}) {
@@ -170,6 +171,14 @@ private:
     for (const paste::Operand* operand : unbound)
       if (names.insert(operand->name).second)
         console_.note(concat(operand->name, " is unbound; using ", operand->name, " = ", value));
+  }
+
+  void noteMissingWarps() {
+    constexpr unsigned kWarpgroup = 4 * kWarpSize;
+    const auto isProduct = [](const ir::Instruction& instruction) { return instruction.has("mma_async"); };
+    if (state_.threads < kWarpgroup && std::ranges::any_of(fitted_.function->body, isProduct))
+      console_.note(
+          concat("wgmma needs four warps; use ", environment_.isDialogue ? ":threads " : "--block ", kWarpgroup));
   }
 
   bool launch() {
@@ -212,6 +221,7 @@ private:
     keepLines();
     run_->buffersAfter = state_.buffers;
     state_.lastRun = run_;
+    state_.lastHistory = run_->history;
     showChanges(changes_, run_->buffersBefore, state_, environment_.warp, console_);
     return true;
   }
@@ -289,7 +299,7 @@ private:
     state_.carry = value;
     const std::vector<ir::Instruction>& body = fitted_.function->body;
     const auto last = std::find_if(body.rbegin(), body.rend(), [](const ir::Instruction& instruction) {
-      return instruction.has("cc") || paste::isAnyOf(instruction.opcode(), {"addc", "subc", "madc"});
+      return instruction.has("cc") || isAnyOf(instruction.opcode(), {"addc", "subc", "madc"});
     });
     return last->has("cc") ? std::optional(std::string(kCarryName)) : std::nullopt;
   }
