@@ -60,12 +60,14 @@ bool Backlog::defer(const Spread& spread, const machine::Op& op, const Moment& m
 void Backlog::flush(const History& history) {
   const Offsets* scattered = scattered_.data();
   for (const Entry& entry : entries_) {
+    const bool hasRuns = entry.shape == Shape::InRuns;
     Offsets inRuns;
-    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    for (unsigned lane = 0; hasRuns && lane < kWarpSize; ++lane)
       inRuns[lane] = entry.firsts[lane / machine::kRunLanes] + lane % machine::kRunLanes * entry.stride;
     const Manner manner =
         entry.kind == machine::AccessKind::Load ? Manner{entry.kind} : Manner{entry.kind, entry.size, kScopeCount - 1};
-    forEachRun({entry.inRuns ? inRuns : *scattered++, entry.start, entry.lanes, entry.size, false, false, entry.inRuns},
+    forEachRun({hasRuns ? inRuns : *scattered++, entry.start, entry.lanes, entry.size, entry.shape == Shape::Contiguous,
+                entry.shape == Shape::Uniform, hasRuns},
                [&](std::uint64_t index, const Run& run) {
                  Line& line = history.shadow->line(index);
                  history.refresh(line);

@@ -42,10 +42,16 @@ private:
 
   using Offsets = std::array<std::uint32_t, kWarpSize>;
 
+  enum class Shape : std::uint8_t { InRuns, Uniform, Contiguous, Scattered };
+
   struct Entry {
     Entry(const Spread& spread, const machine::Op& op, const Moment& moment, machine::AccessKind kind)
         : op(&op), moment(moment), start(spread.start), lanes(spread.lanes),
-          stride(spread.offsets[1] - spread.offsets[0]), size(spread.size), kind(kind), inRuns(spread.inRuns) {
+          stride(spread.offsets[1] - spread.offsets[0]), size(spread.size), kind(kind),
+          shape(spread.inRuns       ? Shape::InRuns
+                : spread.uniform    ? Shape::Uniform
+                : spread.contiguous ? Shape::Contiguous
+                                    : Shape::Scattered) {
       for (unsigned run = 0; run < machine::kRunCount; ++run)
         firsts[run] = spread.offsets[run * machine::kRunLanes];
     }
@@ -59,7 +65,7 @@ private:
     std::uint8_t stride;
     std::uint8_t size;
     machine::AccessKind kind;
-    bool inRuns;
+    Shape shape;
   };
 
   Zones zonesBetween(const Spread& spread, std::uint32_t lowest, std::uint32_t highest) const {

@@ -157,7 +157,7 @@ public:
     check(state, {warp, op, access, footprint, &values});
   }
 
-  void onAccess(Warp& warp, const Op& op, const Access& access, const Footprint& footprint) override {
+  [[gnu::flatten]] void onAccess(Warp& warp, const Op& op, const Access& access, const Footprint& footprint) override {
     BlockState& state = stateOf(warp);
     // What a tiled kernel does most.
     const bool readsTile = footprint.inRuns && access.kind == AccessKind::Load && footprint.region->block != nullptr;

@@ -27,7 +27,7 @@ private:
   std::uint32_t lastOf(std::uint32_t block) const { return starts_[block + 1] - 1; }
   Control controlAt(std::uint32_t op) const { return routine_.details[op].semantics.control; }
   bool isUnconditional(std::uint32_t op, Control control) const {
-    return controlAt(op) == control && routine_.ops[op].guardRow == 0;
+    return controlAt(op) == control && !routine_.ops[op].guarded;
   }
   bool endsBlock(std::uint32_t op) const { return controlAt(op) != Control::None && controlAt(op) != Control::Call; }
 
@@ -65,7 +65,7 @@ void FlowGraph::findEdges() {
     const std::uint32_t last = lastOf(block);
     for (const machine::Op* target : routine_.details[last].targets)
       edges_[block].push_back(blockOf_[indexOf(target)]);
-    if (!endsBlock(last) || routine_.ops[last].guardRow != 0)
+    if (!endsBlock(last) || routine_.ops[last].guarded)
       edges_[block].push_back(block + 1);
     if (edges_[block].empty())
       edges_[block].push_back(exit());
@@ -162,12 +162,12 @@ void FlowGraph::findEarlyReads() {
   };
   for (std::uint32_t op = 0; op < routine_.ops.size(); ++op) {
     const machine::Op& each = routine_.ops[op];
-    if (each.guardRow != 0)
-      read(routine_.registers[each.instruction().guard], blockOf_[op]);
+    if (each.guarded)
+      read(each.guard, blockOf_[op]);
     for (const machine::Slot& slot : each.sources())
       read(slot, blockOf_[op]);
     for (const machine::Slot& slot : each.destinations())
-      if (each.guardRow == 0 && writtenIn[slot.row] == kNoNode)
+      if (!each.guarded && writtenIn[slot.row] == kNoNode)
         writtenIn[slot.row] = blockOf_[op];
   }
   for (const machine::Slot& slot : slotsOf(routine_, routine_.function->results))

@@ -30,6 +30,7 @@ public:
       machine::OpDetail& detail = routine.details[i];
       for (machine::Slot& source : detail.sources)
         follow(source);
+      follow(op.guard);
       op.refreshSlots();
       if (const unsigned variation = variationOf(op); variation != kByBoth && movable[op.dst[0].row])
         hoist(op, detail, variation);
@@ -59,9 +60,7 @@ private:
   }
 
   unsigned variationOf(const machine::Op& op) const {
-    // Guards look for their predicates in the frame.
-    const bool suits = op.detail->semantics.pure && op.guardRow == 0 && op.destinations().size() == 1 &&
-                       op.dst[0].kind != machine::RowKind::Predicate;
+    const bool suits = op.detail->semantics.pure && !op.guarded && op.destinations().size() == 1;
     if (!suits || (!op.detail->offsets.empty() && !readsKernelParameter(op)))
       return kByBoth;
     unsigned variation = kInvariant;

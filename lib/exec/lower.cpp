@@ -184,6 +184,8 @@ void RoutineLowering::addDestination(const Operand& operand, OpDetail& detail) {
       addDestination(element, detail);
     return;
   }
+  if (operand.is(OperandKind::Absent) && detail.semantics.pure)
+    return;
   const bool named = operand.is(OperandKind::Register);
   const machine::RowKind kind = rowKindOf(operand.type);
   Slot slot = named ? routine_.registers[operand.index] : rows_.temporary(kind);
@@ -301,11 +303,10 @@ void RoutineLowering::makeOps(const std::vector<std::uint32_t>& firstOps) {
     op.flow = detail.semantics.flow;
     op.steps = detail.auxiliary ? 0 : 1;
     op.refreshSlots();
-    if (detail.instruction->guarded()) {
-      const Slot& guard = routine_.registers[detail.instruction->guard];
-      op.guardOffset = guard.offset;
-      op.guardRow = guard.row;
-      op.guardFlip = detail.instruction->guardNegated ? kAllLanes : 0;
+    op.guarded = detail.instruction->guarded();
+    if (op.guarded) {
+      op.guard = routine_.registers[detail.instruction->guard];
+      op.guard.negated = detail.instruction->guardNegated;
     }
     if (!detail.offsets.empty())
       op.offset = detail.offsets.front();
@@ -375,6 +376,7 @@ std::unique_ptr<machine::Kernel> lowerKernel(const Program& program, std::uint32
   kernel->module = program.sharedModule();
   kernel->dynamicSharedBytes = dynamicSharedBytes;
   kernel->routines.resize(module.functions.size());
+  kernel->locals.resize(module.variables.size());
   KernelLowering shared{program, *kernel, placeKernelVariables(*kernel, module.functions[entry], reach, program.arch()),
                         SharedRows(*kernel)};
   auto frames = framesOf(shared, reach, entry);
@@ -388,6 +390,9 @@ std::unique_ptr<machine::Kernel> lowerKernel(const Program& program, std::uint32
       continue;
     }
     placeLocals(routine, module, frames[index], program.arch());
+    for (const machine::LocalVariable& local : routine.locals)
+      kernel->locals[local.variable] = &local;
+    routine.kernelLocals = kernel->locals;
     RoutineLowering(shared, routine).run();
   }
   shared.rows.finish();

@@ -1,5 +1,6 @@
 #include "exec/run_loop.h"
 
+#include "machine/control.h"
 #include "machine/definedness.h"
 #include "machine/grid.h"
 
@@ -11,8 +12,7 @@ using machine::Warp;
 
 [[gnu::noinline]] void reportUndefinedGuard(Warp& warp, const Op& op) {
   const bool steers = op.detail->semantics.control == machine::Control::Branch;
-  reportUse(warp, {&op, warp, warp.active}, warp.frame->routine->registers[op.instruction().guard],
-            steers ? "to decide a branch" : "as a guard");
+  reportUse(warp, {&op, warp, warp.active}, op.guard, steers ? "to decide a branch" : "as a guard");
 }
 
 [[gnu::noinline]] const Op* executeManyOperands(Warp& warp, const Op& op, LaneMask lanes) {
@@ -30,9 +30,8 @@ public:
   explicit GroupRun(Warp& warp) : warp_(warp), firstStep_(warp.steps) {
     const machine::LaneGroup& group = warp.running();
     warp.enter(*group.frame);
+    warp.yield = Warp::Yield::None;
     warp.active = active_ = group.lanes;
-    registers_ = group.frame->registers.data();
-    undefined_ = group.frame->undefined.data();
     stop_ = group.join != nullptr && group.join->frame == group.frame ? group.join->op : nullptr;
   }
   GroupRun(const GroupRun&) = delete;
@@ -46,20 +45,15 @@ public:
 
   bool goesOnTo(const Op* op) const { return op != stop_ && op != nullptr; }
 
-  LaneMask lanesFor(const Op& op) const {
-    if (op.guardRow == 0)
-      return active_;
-    return active_ & (*reinterpret_cast<const LaneMask*>(registers_ + op.guardOffset) ^ op.guardFlip);
-  }
-
   template <bool Checked>
   [[gnu::always_inline]] const Op* issue(const Op& op) {
     warp_.steps += op.steps;
     LaneMask lanes = active_;
-    if (op.guardRow != 0) {
-      if (Checked && (undefined_[op.guardRow] & lanes) != 0 && !op.detail->auxiliary) [[unlikely]]
+    LaneMask* const undefined = warp_.frame->undefined.data();
+    if (op.guarded) {
+      if (Checked && (undefined[op.guard.row] & lanes) != 0 && !op.detail->auxiliary) [[unlikely]]
         reportUndefinedGuard(warp_, op);
-      lanes = lanesFor(op);
+      lanes &= warp_.predicate(op.guard);
       if (lanes == 0)
         return op.next();
     }
@@ -67,12 +61,12 @@ public:
       if (!op.compact) [[unlikely]]
         return executeManyOperands(warp_, op, lanes);
       const LaneMask tainted =
-          undefined_[op.src[0].row] | undefined_[op.src[1].row] | undefined_[op.src[2].row] | undefined_[op.src[3].row];
+          undefined[op.src[0].row] | undefined[op.src[1].row] | undefined[op.src[2].row] | undefined[op.src[3].row];
       if ((tainted & lanes) != 0) [[unlikely]]
         return executeWithUndefined(warp_, op, lanes);
-      undefined_[op.dst[0].row] &= ~lanes;
+      undefined[op.dst[0].row] &= ~lanes;
       if (op.dst[1].row != 0)
-        undefined_[op.dst[1].row] &= ~lanes;
+        undefined[op.dst[1].row] &= ~lanes;
     }
     return op.handler(warp_, op, lanes);
   }
@@ -105,10 +99,13 @@ private:
   Warp& warp_;
   std::uint64_t firstStep_;
   LaneMask active_;
-  const std::uint8_t* registers_;
-  LaneMask* undefined_;
   const Op* stop_;
 };
+
+/// Whether the group that is now last can simply follow the one that has stopped.
+bool goesStraightOn(Warp& warp) {
+  return warp.yield == Warp::Yield::Split || (warp.yield == Warp::Yield::AtJoin && passJoin(warp));
+}
 
 /// Notes where the running group stands, if it has not told the warp itself.
 void stopAt(Warp& warp, const Op* op) {
@@ -120,13 +117,15 @@ void stopAt(Warp& warp, const Op* op) {
 
 template <bool Checked>
 void runToStop(Warp& warp) {
-  GroupRun run(warp);
-  const Op* op = warp.running().op;
-  do
-    op = op->streakEnd != nullptr && !(Checked && run.isTainted()) ? run.issueStreak<Checked>(op)
-                                                                   : run.issue<Checked>(*op);
-  while (run.goesOnTo(op));
-  stopAt(warp, op);
+  do {
+    GroupRun run(warp);
+    const Op* op = warp.running().op;
+    do
+      op = op->streakEnd != nullptr && !(Checked && run.isTainted()) ? run.issueStreak<Checked>(op)
+                                                                     : run.issue<Checked>(*op);
+    while (run.goesOnTo(op));
+    stopAt(warp, op);
+  } while (warp.steps < warp.sliceEnd && goesStraightOn(warp));
 }
 
 const Op* issueOne(GroupRun& run, Warp& warp, const Op& op) {
@@ -151,7 +150,7 @@ LaneMask lanesInside(const Warp& warp, const Op& op, const machine::Frame* frame
 
 /// Runs an instruction, with any auxiliary ops after it, and tells the observers.
 const Op* issueObserved(GroupRun& run, Warp& warp, const Op& op) {
-  machine::Step step{op, warp, warp.active, run.lanesFor(op), 0};
+  machine::Step step{op, warp, warp.active, warp.guardedLanes(op), 0};
   const Op* next = issueOne(run, warp, op);
   while (next != nullptr && next > &op && next->detail->instruction == op.detail->instruction)
     next = issueOne(run, warp, *next);
@@ -176,18 +175,20 @@ bool anyonePauses(Warp& warp, const Op& op) {
 void runGroup(Warp& warp) { warp.tracksDefinedness ? runToStop<true>(warp) : runToStop<false>(warp); }
 
 bool stepGroup(Warp& warp, bool resuming) {
-  GroupRun run(warp);
-  const Op* op = warp.running().op;
   do {
-    warp.running().op = op;
-    if (op->detail->auxiliary)
-      op = issueOne(run, warp, *op);
-    else if (!std::exchange(resuming, false) && anyonePauses(warp, *op))
-      return false;
-    else
-      op = issueObserved(run, warp, *op);
-  } while (run.goesOnTo(op) && !(warp.sliceEndsAnywhere && warp.steps >= warp.sliceEnd));
-  stopAt(warp, op);
+    GroupRun run(warp);
+    const Op* op = warp.running().op;
+    do {
+      warp.running().op = op;
+      if (op->detail->auxiliary)
+        op = issueOne(run, warp, *op);
+      else if (!std::exchange(resuming, false) && anyonePauses(warp, *op))
+        return false;
+      else
+        op = issueObserved(run, warp, *op);
+    } while (run.goesOnTo(op) && !(warp.sliceEndsAnywhere && warp.steps >= warp.sliceEnd));
+    stopAt(warp, op);
+  } while (warp.steps < warp.sliceEnd && !warp.sliceEndsAnywhere && goesStraightOn(warp));
   return true;
 }
 

@@ -4,7 +4,7 @@
 
 namespace ptxi::exec {
 
-/// Runs the warp's running group until it reaches its join, or a handler says that the groups have changed.
+/// Runs the warp's running group, and those that follow it at a branch or a join, until the scheduler has to choose.
 void runGroup(machine::Warp& warp);
 
 /// The same, an instruction at a time, for step observers and for slices that may end anywhere. Returns false if an

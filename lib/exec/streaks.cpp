@@ -33,7 +33,7 @@ void findStreaks(machine::Routine& routine, bool watched) {
   const auto needsLook = [&](const machine::Slot& slot) { return mayBeUnwritten[slot.row]; };
   const auto suits = [&](const machine::Op& op) {
     const machine::Semantics& semantics = op.detail->semantics;
-    return op.guardRow == 0 && semantics.control == machine::Control::None && !semantics.readsClock &&
+    return !op.guarded && semantics.control == machine::Control::None && !semantics.readsClock &&
            (op.flow == machine::Flow::Custom ||
             (std::ranges::none_of(op.sources(), needsLook) && std::ranges::none_of(op.destinations(), needsLook)));
   };

@@ -88,13 +88,7 @@ bool findWork(machine::Warp& warp) {
   return alone && (group.ready() || group.wait.reason == For::Barrier) ? group.ready() : searchForWork(warp);
 }
 
-/// Whether the group that is now last can simply follow the one that has stopped.
-bool goesStraightOn(machine::Warp& warp) {
-  using Yield = machine::Warp::Yield;
-  return !warp.sliceEndsAnywhere && (warp.yield == Yield::Split || (warp.yield == Yield::AtJoin && passJoin(warp)));
-}
-
-[[noreturn]] void giveUpAtStepLimit(machine::Warp& warp) {
+[[noreturn, gnu::noinline]] void giveUpAtStepLimit(machine::Warp& warp) {
   giveUp(warp, *warp.running().op,
          concat("a warp has run for more than ", warp.grid->limits.stepsPerWarp,
                 " steps, and may never end; --max-steps raises the limit"));
@@ -108,18 +102,19 @@ Turn takeTurn(machine::Warp& warp, bool resuming) {
   std::size_t spinners = 0;
   if (!resuming)
     warp.sawChange = warp.polled = false;
-  while (resuming || (ran && goesStraightOn(warp)) || findWork(warp)) {
-    if (warp.steps > warp.grid->limits.stepsPerWarp)
-      giveUpAtStepLimit(warp);
+  while (resuming || findWork(warp)) {
     ran = true;
-    warp.yield = machine::Warp::Yield::None;
     if (!stepwise)
       runGroup(warp);
     else if (!stepGroup(warp, std::exchange(resuming, false)))
       return Turn::Paused;
 
+    if (warp.groups.empty())
+      break;
+    if (warp.steps > warp.grid->limits.stepsPerWarp)
+      giveUpAtStepLimit(warp);
     const bool spinning = warp.yield == machine::Warp::Yield::Spinning;
-    if (!spinning && (warp.steps < warp.sliceEnd || warp.groups.empty()))
+    if (!spinning && warp.steps < warp.sliceEnd)
       continue;
     // In lockstep a group keeps the warp until it reaches its join, however long that takes.
     const bool othersFollow = isIndependent(warp) && warp.groups.size() > 1;

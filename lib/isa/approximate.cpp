@@ -19,6 +19,7 @@ const Op* usuallyVectorised(Warp& warp, const Op& op, LaneMask lanes) {
   const auto* b = warp.row<std::uint32_t>(op.src[kBinary ? 1 : 0]);
   alignas(32) std::array<std::uint32_t, kWarpSize> results;
   LaneMask declined = 0;
+  PTXI_INDEPENDENT_LANES
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
     if constexpr (kBinary)
       results[lane] = Usual(a[lane], b[lane]);

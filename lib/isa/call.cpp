@@ -109,9 +109,12 @@ void writeHolder(Warp& warp, const Holder& holder, unsigned lane, const PassedVa
 void copyLanes(const std::uint8_t* from, std::size_t fromStride, std::uint8_t* to, std::size_t toStride,
                std::size_t size, LaneMask lanes) {
   std::size_t at = 0;
-  for (; at + 4 <= size; at += 4)
-    for (const unsigned lane : Lanes(lanes))
+  for (; at + 4 <= size; at += 4) {
+    const auto copy = [&](std::size_t lane) {
       std::memcpy(to + lane * toStride + at, from + lane * fromStride + at, 4);
+    };
+    machine::forEachLane(lanes, copy);
+  }
   for (; at < size; ++at)
     for (const unsigned lane : Lanes(lanes))
       to[lane * toStride + at] = from[lane * fromStride + at];

@@ -92,7 +92,7 @@ struct Output {
       target[lane] = static_cast<WordOf<T>>(value); // NOLINT(bugprone-signed-char-misuse): s8 is sign-extended.
   }
   void finish(LaneMask lanes) {
-    if (target != row)
+    if (target != row) [[unlikely]]
       machine::blend(row, target, lanes);
   }
 };
@@ -221,7 +221,7 @@ Semantics maskwise() {
       warp.setPredicate(op.dst[0], Function(warp.predicate(op.src[0]), warp.predicate(op.src[1])), lanes);
     return op.next();
   };
-  return {.handler = handler, .flow = Flow::Bitwise};
+  return {.handler = handler, .flow = Flow::Bitwise, .pure = true};
 }
 
 } // namespace ptxi::isa

@@ -63,12 +63,7 @@ bool allFit(const Extent& extent, const LaneAddresses& addresses, LaneMask lanes
     slack |= last - (addresses[lane] - extent.base);
     addressBits |= addresses[lane];
   };
-  if (lanes == kAllLanes)
-    for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      add(lane);
-  else
-    for (const unsigned lane : Lanes(lanes))
-      add(lane);
+  forEachLane(lanes, add);
   return offsets < kPartSize && slack >> 63 == 0 && (addressBits & (alignment - 1)) == 0;
 }
 

@@ -44,7 +44,10 @@ constexpr Address windowOf(ir::Space space) {
   }
 }
 
-constexpr bool hasShortAddresses(ir::Space space) { return windowOf(space) != 0; }
+constexpr bool hasShortAddresses(ir::Space space) {
+  using enum ir::Space;
+  return space == Shared || space == SharedCluster || space == Local || space == Const || space == Param;
+}
 
 /// The space in whose window a generic address lies.
 constexpr ir::Space spaceOf(Address generic) {

@@ -61,12 +61,14 @@ struct Routine {
   /// The rows that a lane could read before it writes them, and which therefore need the rules' fill.
   std::vector<Slot> readBeforeWritten;
 
-  /// By ascending address, which is also the order of Module::variables.
+  /// By ascending address.
   std::deque<LocalVariable> locals;
   std::uint32_t localBytes = 0; ///< The storage of one lane.
   std::uint32_t localSpan = 0;  ///< The addresses that a frame takes, gaps included.
 
-  const LocalVariable& local(std::uint32_t variable) const;
+  std::span<const LocalVariable* const> kernelLocals; ///< Kernel::locals.
+
+  const LocalVariable& local(std::uint32_t variable) const { return *kernelLocals[variable]; }
 };
 
 constexpr Slot highHalf(Slot slot) {
@@ -96,6 +98,9 @@ struct Kernel {
   const Routine* entry = nullptr;
   /// By index in Module::functions; null for those that the kernel cannot reach.
   std::vector<std::unique_ptr<Routine>> routines;
+
+  /// Those of all routines, by index in Module::variables.
+  std::vector<const LocalVariable*> locals;
 
   /// Never written once the kernel is lowered, but rows are addressed alike in all banks.
   mutable RowStorage constants;

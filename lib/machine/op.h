@@ -90,8 +90,9 @@ struct OpDetail {
   const ir::Function* function = nullptr;
   Semantics semantics;
   /// The operands, flattened in the order written: a vector or a pair gives a slot for each element, and a .b128 two,
-  /// low half first. An address gives its base (a Word or DoubleWord row), then any coordinates. A sink, and a
-  /// destination that is absent, get a row that nobody reads. An absent source, a label and a callee give no slot.
+  /// low half first. An address gives its base (a Word or DoubleWord row), then any coordinates. A sink, and an
+  /// absent destination of an op that is not pure, get a row that nobody reads. An absent source, a label and a callee
+  /// give no slot.
   std::vector<Slot> destinations;
   std::vector<Slot> sources;
   /// The constant offset of each address operand.
@@ -117,9 +118,8 @@ struct Op {
   /// The first of OpDetail's slots, at hand.
   std::array<Slot, 2> dst;
   std::array<Slot, 4> src;
-  std::uint32_t guardOffset = 0; ///< Of the predicate in the frame.
-  std::uint32_t guardRow = 0;    ///< 0 if there is no guard.
-  LaneMask guardFlip = 0;        ///< All lanes for `@!p`.
+  Slot guard; ///< Only if `guarded`.
+  bool guarded = false;
   Flow flow = Flow::Opaque;
   /// All slots are in `dst` and `src`.
   bool compact = true;

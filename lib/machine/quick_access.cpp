@@ -10,15 +10,16 @@ constexpr std::uint32_t kFarBit = 1U << 31;
 
 /// Fills in the lanes' offsets, of which the far ones keep only kFarBit for certain.
 void findOffsets(const Warp& warp, const Slot& slot, Address shift, bool wraps, Footprint& footprint) {
+  const std::uint32_t far = wraps ? 0 : kFarBit;
   if (slot.kind == RowKind::Word) {
     const auto* row = warp.row<std::uint32_t>(slot);
-    const std::uint32_t far = wraps ? 0 : kFarBit;
+    PTXI_INDEPENDENT_LANES
     for (unsigned lane = 0; lane < kWarpSize; ++lane)
       footprint.offsets[lane] = (row[lane] + static_cast<std::uint32_t>(shift)) | far;
     return;
   }
   const auto* row = warp.row<std::uint64_t>(slot);
-  const std::uint32_t far = wraps ? 0 : kFarBit;
+  PTXI_INDEPENDENT_LANES
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
     const Address offset = row[lane] + shift;
     footprint.offsets[lane] =
@@ -29,7 +30,7 @@ void findOffsets(const Warp& warp, const Slot& slot, Address shift, bool wraps, 
 /// Whether the offsets of the footprint's lanes are `stride` apart.
 bool areSpacedBy(const Footprint& footprint, std::uint32_t stride) {
   const unsigned lowest = lowestLane(footprint.lanes);
-  const unsigned highest = std::bit_width(footprint.lanes) - 1;
+  const unsigned highest = std::bit_width(footprint.lanes | 1) - 1;
   const std::uint32_t start = footprint.offsets[lowest] - lowest * stride;
   if (footprint.offsets[highest] != start + highest * stride)
     return false;
@@ -57,16 +58,26 @@ bool classify(Footprint& footprint, std::uint32_t size, std::uint32_t last) {
   return (bits & (kFarBit | (size - 1))) == 0;
 }
 
-/// Both of the above for a single lane, as when a warp's leader stores its result.
-bool placeOneLane(const Warp& warp, const Slot& slot, Address shift, bool wraps, std::uint32_t size, std::uint32_t last,
-                  Footprint& footprint) {
-  const Address offset =
-      (warp.read(slot, lowestLane(footprint.lanes)) + shift) & (wraps ? kWindowSize - 1 : ~Address{0});
+/// Both of the above for lanes that have one address, as when a warp's leader stores its result.
+bool placeAlike(const Warp& warp, const Slot& slot, Address shift, bool wraps, std::uint32_t size, std::uint32_t last,
+                Footprint& footprint) {
+  const unsigned lane = lowestLane(footprint.lanes);
+  const Address address =
+      slot.kind == RowKind::Word ? warp.row<std::uint32_t>(slot)[lane] : warp.row<Address>(slot)[lane];
+  const Address offset = (address + shift) & (wraps ? kWindowSize - 1 : ~Address{0});
   footprint.offsets.fill(offset);
-  footprint.contiguous = footprint.uniform = true;
+  footprint.contiguous = (footprint.lanes & (footprint.lanes - 1)) == 0;
+  footprint.uniform = true;
   return offset <= last && (offset & (size - 1)) == 0;
 }
 
+bool placeEach(const Warp& warp, const Slot& slot, Address shift, bool wraps, std::uint32_t size, std::uint32_t last,
+               Footprint& footprint) {
+  findOffsets(warp, slot, shift, wraps, footprint);
+  return classify(footprint, size, last);
+}
+
+template <auto Place>
 inline bool findFootprint(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
   const auto access = unpackFlags<Access>(op.flags);
   const Site& site = warp.sites[op.site];
@@ -77,20 +88,11 @@ inline bool findFootprint(Warp& warp, const Op& op, LaneMask lanes, Footprint& f
   const std::uint32_t size = std::min<std::uint64_t>(region.size, kFarBit);
   const bool local = region.bytes == nullptr;
   const Address base = site.base + (local ? frame.localBase : 0);
-  if (size < access.size || (base & (access.size - 1)) != 0)
-    return false;
-  const Address shift = op.offset - base;
-  const bool wraps = hasShortAddresses(access.space);
   const std::uint32_t last = (size - access.size) & ~(access.size - 1);
   footprint.lanes = lanes;
-  if (std::has_single_bit(lanes)) {
-    if (!placeOneLane(warp, op.src[0], shift, wraps, access.size, last, footprint))
-      return false;
-  } else {
-    findOffsets(warp, op.src[0], shift, wraps, footprint);
-    if (!classify(footprint, access.size, last))
-      return false;
-  }
+  if (size < access.size || (base & (access.size - 1)) != 0 ||
+      !Place(warp, op.src[0], op.offset - base, hasShortAddresses(access.space), access.size, last, footprint))
+    return false;
 
   footprint.inRuns = false;
   footprint.region = &region;
@@ -114,13 +116,23 @@ inline bool findFootprint(Warp& warp, const Op& op, LaneMask lanes, Footprint& f
 
 } // namespace
 
-[[gnu::noinline, gnu::flatten]] bool detail::quickFootprint(Warp& warp, const Op& op, LaneMask lanes,
-                                                            Footprint& footprint) {
-  return findFootprint(warp, op, lanes, footprint);
+namespace detail {
+
+[[gnu::flatten]] bool placeAnyLanes(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
+  return findFootprint<placeEach>(warp, op, lanes, footprint);
 }
 
-PTXI_AVX2 bool detail::quickFootprintWithAvx2(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
-  return findFootprint(warp, op, lanes, footprint);
+PTXI_AVX2 bool placeAnyLanesWithAvx2(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
+  return findFootprint<placeEach>(warp, op, lanes, footprint);
 }
 
+[[gnu::flatten]] bool placeOneAddress(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
+  return findFootprint<placeAlike>(warp, op, lanes, footprint);
+}
+
+PTXI_AVX2 bool placeOneAddressWithAvx2(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
+  return findFootprint<placeAlike>(warp, op, lanes, footprint);
+}
+
+} // namespace detail
 } // namespace ptxi::machine

@@ -7,16 +7,19 @@
 namespace ptxi::machine {
 namespace detail {
 
-bool quickFootprint(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint);
-bool quickFootprintWithAvx2(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint);
+bool placeAnyLanes(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint);
+bool placeAnyLanesWithAvx2(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint);
+bool placeOneAddress(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint);
+bool placeOneAddressWithAvx2(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint);
 
 } // namespace detail
 
 /// The footprint of an op whose address is its first source, and whose flags are an Access. False if this is not the
 /// common case.
 inline bool quickFootprint(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
-  return warp.usesAvx2 ? detail::quickFootprintWithAvx2(warp, op, lanes, footprint)
-                       : detail::quickFootprint(warp, op, lanes, footprint);
+  if ((lanes & (lanes - 1)) == 0 || isUniform(op.src[0]))
+    return (warp.usesAvx2 ? detail::placeOneAddressWithAvx2 : detail::placeOneAddress)(warp, op, lanes, footprint);
+  return (warp.usesAvx2 ? detail::placeAnyLanesWithAvx2 : detail::placeAnyLanes)(warp, op, lanes, footprint);
 }
 
 /// The definedness of a region, or null if there is none to keep.
@@ -73,7 +76,7 @@ inline bool allDefined(const Footprint& footprint) {
   if (footprint.uniform)
     look(footprint.offsets[0]);
   else
-    forEachStoringLane(footprint, [&](unsigned lane) { look(footprint.offsets[lane]); });
+    forEachLane(footprint.lanes, [&](unsigned lane) { look(footprint.offsets[lane]); });
   return (missing & lowBits(8 * Size)) == 0;
 }
 
@@ -84,7 +87,7 @@ inline void defineAll(const Footprint& footprint) {
   if (defined != nullptr && isDense(footprint))
     std::memset(defined + footprint.offsets[0], 0xff, kWarpSize * Size);
   else if (defined != nullptr)
-    forEachStoringLane(footprint, [&](unsigned lane) { std::memset(defined + footprint.offsets[lane], 0xff, Size); });
+    forEachLane(footprint.lanes, [&](unsigned lane) { std::memset(defined + footprint.offsets[lane], 0xff, Size); });
 }
 
 } // namespace ptxi::machine

@@ -23,6 +23,19 @@ inline Word laneSelector(LaneMask lanes, unsigned lane) {
   return (lanes & kLaneBitsAs<Word>[lane]) != 0 ? ~Word{0} : Word{0};
 }
 
+/// In ascending order, and without looking at the mask again if it is full.
+template <class Visit>
+inline void forEachLane(LaneMask lanes, Visit visit) {
+  if (lanes == kAllLanes) {
+#pragma GCC unroll 8
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      visit(lane);
+  } else {
+    for (const unsigned lane : Lanes(lanes))
+      visit(lane);
+  }
+}
+
 template <class Word>
 inline void blend(Word* __restrict row, const Word* __restrict values, LaneMask lanes) {
   for (unsigned lane = 0; lane < kWarpSize; ++lane)
@@ -54,7 +67,7 @@ struct Rows {
     return reinterpret_cast<Word*>(banks[static_cast<std::size_t>(slot.bank)] + slot.offset);
   }
 
-  LaneMask predicate(const Slot& slot) const { return *row<LaneMask>(slot) ^ (slot.negated ? kAllLanes : 0); }
+  LaneMask predicate(const Slot& slot) const { return *row<LaneMask>(slot) ^ -static_cast<LaneMask>(slot.negated); }
   void setPredicate(const Slot& slot, LaneMask values, LaneMask lanes) const {
     LaneMask& bits = *row<LaneMask>(slot);
     bits = (bits & ~lanes) | (values & lanes);

@@ -21,6 +21,15 @@ inline bool isZero(const Vectors<std::uint64_t>::Type& quads) {
   return (halves | __builtin_shufflevector(halves, halves, 1, 0, 3, 2))[0] == 0;
 }
 
+template <class Word>
+inline void broadcast(typename Vectors<Word>::Type& vector, Word value) {
+  const typename Vectors<Word>::Type first = {value};
+  if constexpr (Vectors<Word>::kWidth == 8)
+    vector = __builtin_shufflevector(first, first, 0, 0, 0, 0, 0, 0, 0, 0);
+  else
+    vector = __builtin_shufflevector(first, first, 0, 0, 0, 0);
+}
+
 /// Whether, in every `Length` lanes of the row, each address is `Stride` after the one before.
 template <unsigned Stride, unsigned Length, class Pointer>
 inline bool advancesBy(const Pointer* row) {
@@ -104,8 +113,10 @@ inline void readRuns(const Runs& runs, Word* __restrict values) {
       copyRun<Word>(values + run * kRunLanes, bytes + runs.offsets[run]);
     return;
   }
-  for (unsigned run = 0; run < kRunCount; ++run)
-    std::fill_n(values + run * kRunLanes, kRunLanes, loadValue<Word>(bytes + runs.offsets[run]));
+  using Vector = typename detail::Vectors<Word>::Type;
+  for (unsigned lane = 0; lane < kWarpSize; lane += detail::Vectors<Word>::kWidth)
+    detail::broadcast(*reinterpret_cast<Vector*>(values + lane),
+                      loadValue<Word>(bytes + runs.offsets[lane / kRunLanes]));
 }
 
 /// Whether all bits of each lane's `Word` are set in `defined`, which is the region's definedness.
@@ -127,7 +138,8 @@ inline bool allDefined(const Runs& runs, const std::uint8_t* defined) {
 
 /// The same access, as observers know it.
 template <unsigned Size>
-inline void describeRuns(const Runs& runs, std::uint8_t* defined, Footprint& footprint) {
+inline void describeRuns(const Runs& found, std::uint8_t* defined, Footprint& footprint) {
+  const Runs runs = found; // A copy cannot be changed by the stores below.
   const std::uint32_t stride = runs.repeated ? 0 : Size;
   alignas(32) static constexpr std::array<std::array<std::uint32_t, kRunLanes>, 2> kSteps = {
       {{0, Size, 2 * Size, 3 * Size, 4 * Size, 5 * Size, 6 * Size, 7 * Size}, {}}};

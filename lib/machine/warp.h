@@ -151,6 +151,8 @@ public:
   std::array<SpareRow, 2> spares;
 
   LaneGroup& running() { return groups.back(); }
+  /// The running lanes for which the op's guard holds.
+  LaneMask guardedLanes(const Op& op) const { return op.guarded ? active & predicate(op.guard) : active; }
   unsigned firstThread() const { return index * kWarpSize; }
   Rows rowsOf(Frame& other) const {
     Rows rows = *this;

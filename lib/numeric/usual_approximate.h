@@ -25,14 +25,16 @@ constexpr std::int32_t exponentOf(std::uint32_t x) {
 }
 constexpr bool isPositiveNormal(std::uint32_t x) { return x - twoToThe(-126) < twoToThe(128) - twoToThe(-126); }
 
+// With `?:`, compilers would move the look-up of a table into a branch.
+constexpr std::uint32_t oneIf(bool exact, std::uint32_t value) { return value ^ ((value ^ kOne) & (0U - exact)); }
+constexpr std::uint32_t onlyIf(bool usual, std::uint32_t result) { return result | (usual - 1U); }
+
 /// A table's sum, which a double holds exactly.
 inline double sumAt(const Interpolator& table, std::uint32_t position) {
-  const Segment* segments = table.segments.data();
-  const auto index = static_cast<std::int32_t>(position >> kOffsetBits);
+  const Segment& segment = table.segments[static_cast<std::int32_t>(position >> kOffsetBits)];
   const auto offset = static_cast<std::int32_t>(position & ((1U << kOffsetBits) - 1));
-  return segments[index].constant * double{1 << kBiasBits} + table.bias +
-         static_cast<double>(segments[index].linear) * offset +
-         static_cast<double>(segments[index].quadratic) * truncatedSquare(offset);
+  return segment.constant * double{1 << kBiasBits} + table.bias + static_cast<double>(segment.linear) * offset +
+         static_cast<double>(segment.quadratic) * truncatedSquare(offset);
 }
 
 inline float truncated(double x) {
@@ -54,11 +56,11 @@ constexpr std::uint32_t rootPositionOf(std::uint32_t x) { return (x ^ 1U << kFra
 inline std::uint32_t sineOfMagnitude(std::uint32_t x, std::uint32_t quarterTurns, std::uint32_t sign) {
   const bool usual = (x & ~kSign) < twoToThe(8);
   const float turns =
-      truncated(double{host::fromBits<float>(usual ? x & ~kSign : 0)} * host::fromBits<float>(kTurnsPerRadian));
+      truncated(double{host::fromBits<float>(x & ~kSign & (0U - usual))} * host::fromBits<float>(kTurnsPerRadian));
   const std::uint32_t fixed = static_cast<std::int32_t>(turns * float{4 << kFraction}) + (quarterTurns << kFraction);
   const std::uint32_t position = (fixed ^ (0 - (fixed >> kFraction & 1))) & kFractionMask;
   const std::uint32_t result = (valueAt(kSineTable, position) | (fixed >> (kFraction + 1) << 31)) ^ sign;
-  return usual ? result : kUnusual;
+  return onlyIf(usual, result);
 }
 
 } // namespace detail
@@ -67,31 +69,31 @@ inline std::uint32_t reciprocal(std::uint32_t x) {
   using namespace detail;
   const std::uint32_t position = x & kFractionMask;
   const std::uint32_t value = valueAt(kReciprocalTable, position << 1);
-  const std::uint32_t result = scaled(position == 0 ? kOne : value, -exponentOf(x)) | (x & kSign);
-  return (x & ~kSign) - twoToThe(-126) < twoToThe(125) - twoToThe(-126) ? result : kUnusual;
+  const std::uint32_t result = scaled(oneIf(position == 0, value), -exponentOf(x)) | (x & kSign);
+  return onlyIf((x & ~kSign) - twoToThe(-126) < twoToThe(125) - twoToThe(-126), result);
 }
 
 inline std::uint32_t rsqrt(std::uint32_t x) {
   using namespace detail;
   const std::uint32_t value = valueAt(kRsqrtTable, rootPositionOf(x));
-  const std::uint32_t result = scaled(rootPositionOf(x) == 0 ? kOne : value, -(exponentOf(x) >> 1));
-  return isPositiveNormal(x) ? result : kUnusual;
+  const std::uint32_t result = scaled(oneIf(rootPositionOf(x) == 0, value), -(exponentOf(x) >> 1));
+  return onlyIf(isPositiveNormal(x), result);
 }
 
 inline std::uint32_t squareRoot(std::uint32_t x) {
   using namespace detail;
   const std::uint32_t result = scaled(valueAt(kSqrtTable, rootPositionOf(x)), exponentOf(x) >> 1);
-  return isPositiveNormal(x) ? result : kUnusual;
+  return onlyIf(isPositiveNormal(x), result);
 }
 
 inline std::uint32_t ex2(std::uint32_t x) {
   using namespace detail;
   const bool usual = (x & ~kSign) < host::toBits(125.0F);
-  auto fixed = static_cast<std::int32_t>(host::fromBits<float>(usual ? x : 0) * float{1 << kFraction});
+  auto fixed = static_cast<std::int32_t>(host::fromBits<float>(x & (0U - usual)) * float{1 << kFraction});
   // A fraction is negated by inverting its bits.
   fixed -= (fixed < 0) & ((fixed & kFractionMask) != 0);
   const std::uint32_t result = scaled(valueAt(kEx2Table, fixed & kFractionMask), fixed >> kFraction);
-  return usual ? result : kUnusual;
+  return onlyIf(usual, result);
 }
 
 inline std::uint32_t lg2(std::uint32_t x) {
@@ -102,7 +104,7 @@ inline std::uint32_t lg2(std::uint32_t x) {
   constexpr double kRounder = 0x1.8p52 * (1 << kLogarithmLostBits);
   const double kept = (magnitude - ((1 << kLogarithmLostBits) - 1) / 2.0 + kRounder) - kRounder;
   const std::uint32_t result = host::toBits(truncated(std::copysign(kept * kUnit, sum)));
-  return isPositiveNormal(x) & (x != kOne) ? result : kUnusual;
+  return onlyIf(isPositiveNormal(x) & (x != kOne), result);
 }
 
 inline std::uint32_t sine(std::uint32_t x) { return detail::sineOfMagnitude(x, 0, x & detail::kSign); }
@@ -114,7 +116,7 @@ inline std::uint32_t divide(std::uint32_t a, std::uint32_t b) {
   const std::uint32_t inverse = reciprocal(b);
   const std::uint32_t product = host::toBits(host::fromBits<float>(a) * host::fromBits<float>(inverse));
   const bool ordinary = isPositiveNormal(a & ~kSign) & isPositiveNormal((product & ~kSign) - 1);
-  return (inverse != kUnusual) & (ordinary | ((a & ~kSign) == 0)) ? product : kUnusual;
+  return onlyIf((inverse != kUnusual) & (ordinary | ((a & ~kSign) == 0)), product);
 }
 
 } // namespace ptxi::numeric::approx::usual

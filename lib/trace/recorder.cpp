@@ -201,9 +201,7 @@ void Recorder::endInstruction() {
 }
 
 bool Recorder::pausesBefore(machine::Warp& warp, const machine::Op& op) {
-  const LaneMask guard =
-      op.guardRow == 0 ? kAllLanes : warp.predicate({op.guardOffset, machine::Bank::Frame}) ^ op.guardFlip;
-  issued_ = {&warp, &op, warp.active, warp.active & guard,
+  issued_ = {&warp, &op, warp.active, warp.guardedLanes(op),
              keepsSteps_ && filter_.keeps(siteAt(warp, op, warp.active), grid_->size)};
   return false;
 }
