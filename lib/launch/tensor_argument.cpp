@@ -1,10 +1,9 @@
 #include "launch/tensor_argument.h"
 
+#include "launch/values.h"
 #include "support/text.h"
 
 #include <llvm/Support/MathExtras.h>
-
-#include <algorithm>
 
 namespace ptxi::launch {
 namespace {
@@ -12,11 +11,7 @@ namespace {
 using machine::TensorMap;
 
 std::size_t readTensorChoice(const JsonValue& value, std::span<const std::string_view> choices) {
-  const auto found = std::ranges::find(choices, value.string());
-  if (found == choices.end())
-    value.refuse(concat("expected ", listed(std::vector<std::string>(choices.begin(), choices.end()), "or"), ", not ",
-                        quote(value.string())));
-  return found - choices.begin();
+  return value.locating([&] { return parseChoice(value.string(), choices); });
 }
 
 template <class T>
