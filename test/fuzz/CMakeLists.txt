@@ -14,3 +14,8 @@ endfunction()
 
 ptxi_add_fuzzer(launch USES launch)
 ptxi_add_fuzzer(assemble USES assemble)
+
+# It takes the one file from lib/cuda, so that the interpreter need not be built.
+ptxi_add_fuzzer(fat_binary USES support)
+target_sources(fat_binary_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/lib/cuda/fat_binary.cpp)
+target_link_libraries(fat_binary_fuzz PRIVATE PkgConfig::PTXI_CODECS)
