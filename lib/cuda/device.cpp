@@ -12,7 +12,9 @@
 namespace ptxi::cuda {
 namespace {
 
-constexpr std::size_t kHeapLimit = 2;
+/// A cudaLimit.
+enum Limit : std::uint8_t { kStack, kPrintfBuffer, kHeap, kPendingLaunches = 4, kL2Fetch, kPersistingL2 };
+
 /// A GPU's buffer holds about this much. ptxi prints early instead of losing text.
 constexpr std::size_t kPrintfBytes = 1 << 20;
 
@@ -37,6 +39,15 @@ std::vector<std::vector<std::uint8_t>> argumentsOf(const ir::Module& module, con
     offset += parameter.size;
   }
   return arguments;
+}
+
+/// Whatever the kernel.
+bool isPossibleShape(const ir::Arch& arch, const LaunchRequest& request) {
+  const auto fits = [](ir::Dim3 size, ir::Dim3 most) {
+    return size.volume() != 0 && size.x <= most.x && size.y <= most.y && size.z <= most.z;
+  };
+  return fits(request.grid, arch.maxGrid) && fits(request.block, arch.maxBlock) &&
+         request.block.volume() <= arch.maxThreadsPerBlock;
 }
 
 /// A kernel that would hang a GPU ends as one does under a watchdog.
@@ -69,8 +80,11 @@ LaunchRequest& LaunchRequest::with(std::span<const LaunchAttribute> attributes) 
 }
 
 Device::Device(Host& host)
-    : host_(host), arch_(host.arch(archOfProgram())), session_(arch_, host.memoryLimit()),
-      memory_(session_.memory()), limits_{1024, kPrintfBytes, arch().heapBytes} {}
+    : host_(host), runtimeVersion_(host.runtimeVersion()), arch_(host.arch(archOfProgram())),
+      session_(arch_, host.memoryLimit()),
+      memory_(session_.memory()), limits_{{kStack, 1024},           {kPrintfBuffer, kPrintfBytes},
+                                          {kHeap, arch_.heapBytes}, {kPendingLaunches, 2048},
+                                          {kL2Fetch, 64},           {kPersistingL2, 0}} {}
 
 exec::Program& Device::load(Module& module) {
   if (module.program != nullptr)
@@ -88,6 +102,24 @@ exec::Program& Device::load(Module& module) {
   module.program =
       &programs_.emplace_back(assembled, arch_, session_.memory(), placeManagedVariables(module, *assembled));
   return *module.program;
+}
+
+void Device::unload(Module& module) {
+  if (module.program != nullptr)
+    freeVariables(*module.program);
+  registry().remove(module);
+}
+
+void Device::freeVariables(const exec::Program& program) {
+  for (std::uint32_t index = 0; index < program.module().variables.size(); ++index) {
+    machine::Region* region = program.regionOf(index);
+    if (region == nullptr || region->freed)
+      continue;
+    if (program.module().variables[index].managed)
+      memory_.free(MemoryKind::Device, region->base);
+    else
+      session_.memory().free(*region);
+  }
 }
 
 exec::Imports Device::placeManagedVariables(Module& module, const ir::Module& assembled) {
@@ -136,7 +168,7 @@ void Device::checkResources(const Kernel& kernel, const LaunchRequest& request) 
                                                           " at once, not ", request.grid.volume())};
 }
 
-exec::Launch Device::prepare(const Kernel& kernel, const LaunchRequest& request) {
+exec::Launch Device::prepare(const Kernel& kernel, const LaunchRequest& request, Code badShape) {
   const ir::Module& module = kernel.module->program->module();
   const std::uint32_t index = session::findKernel(module, kernel.name);
   exec::Launch launch{index,
@@ -149,8 +181,9 @@ exec::Launch Device::prepare(const Kernel& kernel, const LaunchRequest& request)
     exec::validateLaunch(module, arch(), launch);
   } catch (const Error& error) {
     const std::string& reason = error.diagnostics().front().message;
-    const bool aboutCluster = reason.find("cluster") != std::string::npos;
-    throw Failure{aboutCluster ? Code::InvalidClusterSize : Code::InvalidValue, reason};
+    if (!isPossibleShape(arch(), request))
+      throw Failure{badShape, reason};
+    throw Failure{reason.find("cluster") != std::string::npos ? Code::InvalidClusterSize : Code::InvalidValue, reason};
   }
   checkResources(kernel, request);
   if (request.cooperative) { // A grid counts its arrivals in a workspace, whose address is in %envreg1 and 2.
@@ -163,11 +196,11 @@ exec::Launch Device::prepare(const Kernel& kernel, const LaunchRequest& request)
   return launch;
 }
 
-void Device::launch(const void* handle, const LaunchRequest& request) {
+void Device::launch(const void* handle, const LaunchRequest& request, Code badShape) {
   require(stickyError_ == Code::Success, stickyError_);
   timeline_.stream(request.stream);
   const Kernel& target = kernel(handle);
-  const exec::Launch launch = prepare(target, request);
+  const exec::Launch launch = prepare(target, request, badShape);
   if (fault_ != Code::Success)
     return;
   memory_.defineSharedMemory();
@@ -221,20 +254,25 @@ void Device::reset() {
   memory_.freeAll();
   timeline_ = {};
   forgetFault();
-  for (Module& module : registry().modules())
-    if (std::exchange(module.program, nullptr) != nullptr && !module.managedPointers.empty())
+  hints_ = {};
+  for (Module& module : registry().modules()) {
+    if (module.program == nullptr)
+      continue;
+    freeVariables(*std::exchange(module.program, nullptr));
+    if (!module.managedPointers.empty())
       load(module); // The host goes on using its pointers to them.
+  }
 }
 
 std::uint64_t Device::limit(int which) const {
-  require(which >= 0 && which < std::ssize(limits_), Code::UnsupportedLimit);
-  return limits_[which];
+  require(limits_.contains(which), Code::UnsupportedLimit);
+  return limits_.at(which);
 }
 
 void Device::setLimit(int which, std::uint64_t value) {
-  limit(which);
+  require(limits_.contains(which), Code::UnsupportedLimit);
   limits_[which] = value;
-  arch_.heapBytes = static_cast<std::uint32_t>(std::min<std::uint64_t>(limits_[kHeapLimit], UINT32_MAX));
+  arch_.heapBytes = static_cast<std::uint32_t>(std::min<std::uint64_t>(limits_[kHeap], UINT32_MAX));
 }
 
 } // namespace ptxi::cuda

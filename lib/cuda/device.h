@@ -29,24 +29,36 @@ struct LaunchRequest {
   LaunchRequest& with(std::span<const LaunchAttribute> attributes);
 };
 
+/// Settings that a program can read back, and that change no result.
+struct Hints {
+  unsigned flags = 0;
+  int cacheConfig = 0;
+  std::uint64_t releaseThreshold = 0;
+};
+
 /// The one GPU that a program sees. Its functions throw Failure where CUDA would refuse, and Error where ptxi must.
 class Device {
 public:
   explicit Device(Host& host);
 
   const ir::Arch& arch() const { return arch_; }
+  int runtimeVersion() const { return runtimeVersion_; }
+  Hints& hints() { return hints_; }
   Memory& memory() { return memory_; }
   Timeline& timeline() { return timeline_; }
   std::uint64_t totalBytes() { return session_.memory().limit(); }
   std::uint64_t freeBytes() { return totalBytes() - session_.memory().bytesInUse(); }
 
   exec::Program& load(Module& module);
+  /// Frees its variables, and takes it out of the registry.
+  void unload(Module& module);
   /// With its module loaded.
   Kernel& kernel(const void* handle);
   machine::Region& variable(Module& module, const std::string& name, Code ifAbsent);
 
-  /// A fault is not this call's failure but that of the later ones, as on a GPU.
-  void launch(const void* handle, const LaunchRequest& request);
+  /// A fault is not this call's failure but that of the later ones, as on a GPU. `badShape` is the failure for a
+  /// grid or a block that the device cannot have.
+  void launch(const void* handle, const LaunchRequest& request, Code badShape);
   /// Copies and reports. It is also a synchronisation, unless a stream is named.
   void copy(Pitched to, Pitched from, Extent extent, std::optional<Handle> stream = std::nullopt);
   void set(Pitched to, std::span<const std::uint8_t> pattern, Extent extent, Handle stream);
@@ -64,10 +76,12 @@ public:
 
 private:
   exec::Imports placeManagedVariables(Module& module, const ir::Module& assembled);
-  exec::Launch prepare(const Kernel& kernel, const LaunchRequest& request);
+  exec::Launch prepare(const Kernel& kernel, const LaunchRequest& request, Code badShape);
+  void freeVariables(const exec::Program& program);
   void checkResources(const Kernel& kernel, const LaunchRequest& request) const;
 
   Host& host_;
+  int runtimeVersion_;
   ir::Arch arch_; ///< The programs refer to this copy, whose heap the program may resize.
   session::Session session_;
   std::deque<exec::Program> programs_;
@@ -76,8 +90,9 @@ private:
   std::string printed_;
   Code fault_ = Code::Success;
   Code stickyError_ = Code::Success; ///< The fault, once the program has been told of it.
-  /// The stack, the printf buffer and the heap. Only the last has any effect.
-  std::array<std::uint64_t, 3> limits_;
+  Hints hints_;
+  /// By their numbers. Only the heap's has any effect.
+  std::map<int, std::uint64_t> limits_;
   machine::Region* gridWorkspace_ = nullptr;
 };
 

@@ -2,10 +2,6 @@
 
 #include "support/text.h"
 
-#include <dlfcn.h>
-
-#include <algorithm>
-
 namespace ptxi::cuda {
 namespace {
 
@@ -13,7 +9,18 @@ namespace {
 Device* theDevice = nullptr;
 std::atomic<bool> driverInitialised = false;
 
+void explain(const Failure& failure, std::string_view entry) {
+  const CodeText& text = *textOf(failure.code);
+  const bool isChevrons = entry == "__cudaLaunchKernel";
+  host().warn({Severity::Warning,
+               {},
+               concat(isChevrons ? "a launch" : entry, " fails with ",
+                      isInRuntime(entry) || text.driverName == nullptr ? text.runtimeName : text.driverName, ": ",
+                      failure.reason)});
+}
+
 Code attemptWork(Work work, AfterFault afterFault, const char* entry) {
+  const auto lock = lockEntryPoints();
   try {
     if (theDevice == nullptr)
       theDevice = new Device(host());
@@ -22,15 +29,8 @@ Code attemptWork(Work work, AfterFault afterFault, const char* entry) {
     work(*theDevice);
     return Code::Success;
   } catch (const Failure& failure) {
-    const CodeText& text = *textOf(failure.code);
-    const std::string_view name = entry;
     if (!failure.reason.empty())
-      host().warn({Severity::Warning,
-                   {},
-                   concat(name.starts_with("__") ? "a launch" : name, " fails with ",
-                          name.find("cuda") == std::string_view::npos && text.driverName != nullptr ? text.driverName
-                                                                                                    : text.runtimeName,
-                          ": ", failure.reason)});
+      explain(failure, entry);
     return failure.code;
   } catch (const Error& error) {
     host().fail(error);
@@ -41,6 +41,16 @@ Code attemptWork(Work work, AfterFault afterFault, const char* entry) {
   }
 }
 
+Code attemptInRuntime(Work work, AfterFault afterFault, const char* entry) {
+  initialiseDriver();
+  if (currentContext() == 0)
+    currentContext() = kPrimaryContext;
+  const Code code = attemptWork(work, afterFault, entry);
+  if (code != Code::Success)
+    lastError() = code;
+  return code;
+}
+
 } // namespace
 
 std::unique_lock<std::recursive_mutex> lockEntryPoints() {
@@ -48,29 +58,27 @@ std::unique_lock<std::recursive_mutex> lockEntryPoints() {
   return std::unique_lock(mutex);
 }
 
-Code deviceCall(Work work, AfterFault afterFault, const char* entry) {
-  const auto lock = lockEntryPoints();
-  return attemptWork(work, afterFault, entry);
-}
-
-Code runtimeCall(Work work, AfterFault afterFault, const char* entry) {
-  initialiseDriver();
-  if (currentContext() == 0)
-    currentContext() = kPrimaryContext;
-  const Code code = deviceCall(work, afterFault, entry);
-  if (code != Code::Success)
-    lastError() = code;
-  return code;
-}
-
-Code driverQuery(Work work, const char* entry) {
-  return driverInitialised ? deviceCall(work, AfterFault::Works, entry) : Code::NotInitialised;
-}
-
-Code driverCall(Work work, AfterFault afterFault, const char* entry) {
+Code call(Work work, AfterFault afterFault, const char* entry) {
+  if (isInRuntime(entry))
+    return attemptInRuntime(work, afterFault, entry);
   if (!driverInitialised)
     return Code::NotInitialised;
-  return currentContext() == 0 ? Code::InvalidContext : deviceCall(work, afterFault, entry);
+  return currentContext() == 0 ? Code::InvalidContext : attemptWork(work, afterFault, entry);
+}
+
+Code query(Work work, const char* entry) {
+  if (isInRuntime(entry))
+    return attemptInRuntime(work, AfterFault::Works, entry);
+  return driverInitialised ? attemptWork(work, AfterFault::Works, entry) : Code::NotInitialised;
+}
+
+Code askDevice(int number, Work work, const char* entry) {
+  return query(
+      [&](Device& device) {
+        require(number == 0, Code::InvalidDevice);
+        work(device);
+      },
+      entry);
 }
 
 void initialiseDriver() { driverInitialised = true; }
@@ -91,36 +99,4 @@ void flushDevice() {
     theDevice->flushPrinted();
 }
 
-void* driverFunction(std::string_view name, int cudaVersion) {
-  // The newest version of a function is the right one, but for those that changed while CUDA 12 was current.
-  static constexpr std::pair<std::string_view, int> kIntroduced[] = {
-      {"cuCtxCreate_v3", 11040},        {"cuCtxCreate_v4", 12050},     {"cuGetProcAddress_v2", 12000},
-      {"cuMemPrefetchAsync_v2", 12020}, {"cuMemAdvise_v2", 12020},     {"cuStreamGetCtx_v2", 12050},
-      {"cuCtxGetDevice_v2", 13000},     {"cuCtxSynchronize_v2", 13000}};
-  static void* const library = [] {
-    Dl_info self{};
-    dladdr(reinterpret_cast<void*>(&driverFunction), &self);
-    return dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD);
-  }();
-  for (const std::string_view suffix : {"_v4", "_v3", "_v2", ""}) {
-    const std::string versioned = concat(name, suffix);
-    const auto* introduced = std::ranges::find(kIntroduced, versioned, &std::pair<std::string_view, int>::first);
-    if (name.starts_with("cu") && (introduced == std::end(kIntroduced) || introduced->second <= cudaVersion))
-      if (void* function = dlsym(library, versioned.c_str()))
-        return function;
-  }
-  return nullptr;
-}
-
 } // namespace ptxi::cuda
-
-/// The body of each entry point that ptxi lacks.
-extern "C" int ptxiLacks(const char* entry) {
-  using namespace ptxi;
-  const auto refuse = [&](cuda::Device& /*device*/) {
-    throw Error(Status::Unsupported, concat("the program calls ", entry, ", which ptxi lacks"));
-  };
-  const bool inRuntime = std::string_view(entry).find("cuda") != std::string_view::npos;
-  return static_cast<int>(inRuntime ? cuda::runtimeCall(refuse, cuda::AfterFault::Works, entry)
-                                    : cuda::deviceCall(refuse, cuda::AfterFault::Works, entry));
-}

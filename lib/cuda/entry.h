@@ -8,6 +8,11 @@
 
 #define PTXI_ENTRY extern "C" [[gnu::visibility("default")]]
 
+/// Defines an entry point of the runtime and one of the driver, which take the same parameters and return the same.
+#define PTXI_TWINS(inRuntime, inDriver, parameters, ...)                                                               \
+  PTXI_ENTRY Code inRuntime parameters { return __VA_ARGS__; }                                                         \
+  PTXI_ENTRY Code inDriver parameters { return __VA_ARGS__; }
+
 namespace ptxi::cuda {
 
 /// Whether a call goes on once a kernel has faulted.
@@ -15,15 +20,19 @@ enum class AfterFault : std::uint8_t { Fails, Works };
 
 using Work = llvm::function_ref<void(Device&)>;
 
-/// Does the work under the one lock, and turns what it throws into a code and a message.
-Code deviceCall(Work work, AfterFault afterFault, const char* entry);
+/// Otherwise it is in the driver.
+inline bool isInRuntime(std::string_view entry) { return entry.starts_with("cuda") || entry.starts_with("__cuda"); }
 
-/// The same, and a failure becomes the thread's last error.
-Code runtimeCall(Work work, AfterFault afterFault = AfterFault::Fails, const char* entry = __builtin_FUNCTION());
+/// Does the work under the one lock, and turns what it throws into a code and a message. The runtime starts by itself,
+/// and keeps a failure as the thread's last error; the driver needs cuInit and a context. The name of the entry point
+/// tells them apart, so a function between it and this must pass that on.
+Code call(Work work, AfterFault afterFault = AfterFault::Fails, const char* entry = __builtin_FUNCTION());
 
-/// The same after cuInit, for work that needs no context and for work that does.
-Code driverQuery(Work work, const char* entry = __builtin_FUNCTION());
-Code driverCall(Work work, AfterFault afterFault = AfterFault::Fails, const char* entry = __builtin_FUNCTION());
+/// The same for work that needs no context, and goes on after a fault.
+Code query(Work work, const char* entry = __builtin_FUNCTION());
+
+/// A query about the device with that number.
+Code askDevice(int number, Work work, const char* entry = __builtin_FUNCTION());
 
 /// For what happens before there is a device.
 std::unique_lock<std::recursive_mutex> lockEntryPoints();
@@ -37,8 +46,9 @@ Code& lastError();
 /// Prints what kernels have printed since the program last synchronised.
 void flushDevice();
 
-/// What cuGetProcAddress finds; null if the driver has no such function.
-void* driverFunction(std::string_view name, int cudaVersion);
+/// Where an entry point leaves a result.
+template <class T>
+using Out = T*;
 
 /// Stores a result for the caller.
 template <class T, class Value>
@@ -54,6 +64,19 @@ void offer(T* place, const Value& value) {
     put(place, value);
 }
 
-inline void requireDeviceNumber(int number) { require(number == 0, Code::InvalidDevice); }
+/// A CUmemorytype.
+enum MemoryType : std::uint8_t { kHostMemory = 1, kDeviceMemory = 2, kArrayMemory = 3 };
+
+/// A cudaPitchedPtr.
+struct PitchedPointer {
+  Address address;
+  std::size_t pitch;
+  std::size_t width;
+  std::size_t height;
+
+  Pitched at(Extent position) const {
+    return {address + (position.depth * height + position.height) * pitch + position.width, pitch, pitch * height};
+  }
+};
 
 } // namespace ptxi::cuda

@@ -4,6 +4,10 @@
 
 namespace ptxi::cuda {
 
+/// Versions as CUDA numbers them. The driver claims to be the newer.
+inline constexpr int kLastCuda12 = 12090;
+inline constexpr int kCuda13 = 13000;
+
 /// Between the simulated device and the user: what the options say, and where the messages go.
 class Host {
 public:
@@ -13,6 +17,8 @@ public:
   virtual ir::Arch arch(const ir::Arch& fallback) const = 0;
   virtual std::uint64_t memoryLimit() const = 0;
   virtual bool tracksDefinedness() const = 0;
+  /// That of the runtime which the program was linked with.
+  virtual int runtimeVersion() const = 0;
 
   /// Runs a launch and reports its findings. Its printf text goes to `print`.
   virtual exec::Outcome run(session::Session& session, exec::Program& program, const exec::Launch& launch,

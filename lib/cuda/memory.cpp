@@ -13,8 +13,6 @@ constexpr std::uint64_t kAllocationAlignment = 256;
 /// No extent is larger than this, so that sums of a few cannot overflow.
 constexpr std::uint64_t kLargestSpan = std::uint64_t{1} << 56;
 
-bool isSimulated(Address address) { return address >= machine::kSharedWindow && address < 2 * machine::kGlobalBase; }
-
 std::uint8_t* hostBytesAt(Address address) {
   return reinterpret_cast<std::uint8_t*>(address); // NOLINT(performance-no-int-to-ptr)
 }
@@ -178,7 +176,7 @@ void Memory::set(Pitched to, std::span<const std::uint8_t> pattern, Extent exten
   if (isEmpty(extent))
     return;
   requireOnDevice(to.address);
-  require(to.address % pattern.size() == 0);
+  require(to.address % pattern.size() == 0 && (extent.height == 1 || to.pitch >= extent.width));
   const Place target = locate(to, extent);
   for (std::uint64_t row = 0; row < extent.height * extent.depth; ++row) {
     std::uint8_t* bytes = target.bytes + rowStart(to, extent, row);

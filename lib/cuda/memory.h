@@ -10,6 +10,11 @@ using machine::Address;
 
 inline Address addressOfPointer(const void* pointer) { return reinterpret_cast<Address>(pointer); }
 
+/// Whether it is in the device's range, where the host has nothing.
+constexpr bool isSimulated(Address address) {
+  return address >= machine::kSharedWindow && address < 2 * machine::kGlobalBase;
+}
+
 enum class MemoryKind : std::uint8_t { Pageable, Device, Pinned, Registered, Managed };
 
 /// One side of a copy, or what is set.

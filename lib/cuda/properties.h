@@ -6,8 +6,6 @@
 
 namespace ptxi::cuda {
 
-/// The version of CUDA that the stand-ins claim to be.
-inline constexpr int kCudaVersion = 13000;
 /// A kernel gets more only if the program asks for it.
 inline constexpr std::uint32_t kDefaultSharedBytes = 48 << 10;
 inline constexpr std::uint32_t kLargestPortableCluster = 8;

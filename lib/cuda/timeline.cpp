@@ -17,6 +17,8 @@ Timeline::Stream Timeline::stream(Handle stream) const {
 
 Handle Timeline::createEvent(unsigned flags) {
   constexpr unsigned kDisableTiming = 2;
+  constexpr unsigned kAllFlags = 7;
+  require(flags <= kAllFlags);
   events_[next_] = {(flags & kDisableTiming) == 0};
   return next_++;
 }

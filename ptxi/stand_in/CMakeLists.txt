@@ -19,7 +19,8 @@ file(CONFIGURE OUTPUT lacking.c CONTENT "${stubs}")
 file(CONFIGURE OUTPUT aliases.txt CONTENT "${aliases}")
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/lacking.c PROPERTIES COMPILE_OPTIONS -O0)
 
-add_library(ptxi_stand_in SHARED host.cpp ${CMAKE_CURRENT_BINARY_DIR}/lacking.c $<TARGET_OBJECTS:ptxi_cuda>)
+add_library(ptxi_stand_in SHARED host.cpp process.cpp ${CMAKE_CURRENT_BINARY_DIR}/lacking.c
+            $<TARGET_OBJECTS:ptxi_cuda>)
 target_compile_options(ptxi_stand_in PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(ptxi_stand_in PRIVATE ptxi_cli ptxi_cuda)
 target_link_options(ptxi_stand_in PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map

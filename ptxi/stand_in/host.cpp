@@ -1,10 +1,12 @@
 // The part of `ptxi exec` that lives in the program's process.
 
 #include "cuda/entry.h"
+#include "cuda/library_kernels.h"
 #include "launch/report.h"
 #include "ptxi/cuda_source.h"
 #include "ptxi/program_options.h"
 #include "ptxi/progress.h"
+#include "ptxi/stand_in/process.h"
 #include "ptxi/terminal.h"
 #include "support/text.h"
 
@@ -41,6 +43,7 @@ public:
       std::_Exit(static_cast<int>(error.status()));
     }
     report_ = launch::Report(options_.execution.strict);
+    explainHostUseOfDevicePointers();
   }
 
   ir::Arch arch(const ir::Arch& fallback) const override { return options_.execution.singleArch(fallback); }
@@ -48,6 +51,7 @@ public:
   bool tracksDefinedness() const override {
     return options_.execution.runOptions().checks.has(machine::FindingKind::Uninitialized);
   }
+  int runtimeVersion() const override { return isLinkedWith("libcudart.so.12") ? cuda::kLastCuda12 : cuda::kCuda13; }
 
   exec::Outcome run(session::Session& session, exec::Program& program, const exec::Launch& launch,
                     std::function<void(std::string_view)> print) override {
@@ -62,7 +66,9 @@ public:
       outcome = session.run(program, launch, options);
     }
     lastEnd_ = outcome.end;
-    report_.add(outcome, program.module().functions[launch.kernel].name, session.arch().name, options);
+    const std::string& kernel = program.module().functions[launch.kernel].name;
+    cuda::excuseLibraryKernel(kernel, outcome.findings);
+    report_.add(outcome, kernel, session.arch().name, options);
     present(outcome);
     if (outcome.end == exec::Outcome::End::Interrupted) {
       finish();

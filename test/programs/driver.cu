@@ -106,5 +106,31 @@ int main() {
   CHECK(CU(cuMemcpyDtoH)(words, out, 8 * sizeof(unsigned)));
   for (int i = 0; i < 8; ++i)
     std::printf("%u%c", words[i], i == 7 ? '\n' : ' ');
+
+  int grid, block;
+  CHECK(CU(cuOccupancyMaxPotentialBlockSize)(&grid, &block, kernel, nullptr, 0, 100));
+  std::printf("the best block up to 100: %d\n", block);
+  CHECK(CU(cuOccupancyMaxPotentialBlockSize)(&grid, &block, kernel, [](int n) { return size_t(n) * 100; }, 0, 0));
+  std::printf("with 100 shared bytes a thread: %d\n", block);
+  show("too large a block", CU(cuLaunchKernel)(kernel, 1, 1, 1, 2000, 1, 1, 0, nullptr, nullptr, extra));
   CHECK(CU(cuModuleUnload)(module));
+  show("no PTX", CU(cuModuleLoadData)(&module, "hello"));
+
+  // The matrix as two slices of two rows.
+  CHECK(CU(cuMemsetD2D32)(matrix + 4, 32, 99, 2, 3));
+  CUDA_MEMCPY3D copy = {};
+  copy.srcMemoryType = CU_MEMORYTYPE_DEVICE;
+  copy.srcDevice = matrix;
+  copy.srcXInBytes = 8;
+  copy.srcPitch = 32;
+  copy.dstMemoryType = CU_MEMORYTYPE_HOST;
+  copy.dstHost = words;
+  copy.dstPitch = copy.WidthInBytes = 8;
+  copy.srcHeight = copy.dstHeight = copy.Height = copy.Depth = 2;
+  CHECK(CU(cuMemcpy3D)(&copy));
+  for (int i = 0; i < 8; ++i)
+    std::printf("%u%c", words[i], i == 7 ? '\n' : ' ');
+  const auto callback = [](CUstream, CUresult state, void*) { show("a callback", state); };
+  CHECK(CU(cuStreamAddCallback)(nullptr, callback, nullptr, 0));
+  CHECK(CU(cuStreamSynchronize)(nullptr));
 }

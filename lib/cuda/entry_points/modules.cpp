@@ -1,0 +1,153 @@
+// Device code that the program loads itself.
+
+#include "cuda/entry.h"
+#include "support/files.h"
+#include "support/text.h"
+
+#include <algorithm>
+
+namespace ptxi::cuda {
+namespace {
+
+/// The options of a load: their numbers in CUjit_option, and their values. Only the logs matter here.
+struct JitOptions {
+  unsigned count = 0;
+  const int* options = nullptr;
+  void** values = nullptr;
+
+  static constexpr int kInfoLog = 3;
+  static constexpr int kErrorLog = 5;
+
+  /// The option after a log's gives its size.
+  void writeLog(int log, std::string_view text) const {
+    const auto valueOf = [&](int option) { return values + (std::find(options, options + count, option) - options); };
+    if (count == 0 || valueOf(log) == values + count || valueOf(log + 1) == values + count)
+      return;
+    auto* buffer = static_cast<char*>(*valueOf(log));
+    if (const auto room = static_cast<std::uint32_t>(addressOfPointer(*valueOf(log + 1)));
+        buffer != nullptr && room != 0)
+      buffer[text.copy(buffer, room - 1)] = '\0';
+  }
+};
+
+unsigned loadedModules = 0;
+
+/// `size` is that of a file. In memory, an image tells its own.
+Module* loadImage(Device& device, const char* image, std::string name, const JitOptions& options = {},
+                  std::size_t size = SIZE_MAX) {
+  require(image != nullptr);
+  if (std::string_view(image).starts_with("\177ELF"))
+    throw Error(Status::Unsupported, "the program loads a cubin, but ptxi runs PTX; build the module with nvcc -ptx");
+  Module module{name.empty() ? concat("<loaded PTX ", ++loadedModules, '>') : std::move(name)};
+  const std::span<const char> fatBinary = fatBinaryAt(image);
+  require(fatBinary.size() <= size, Code::InvalidImage);
+  // The image need not outlive the call.
+  module.ptx = fatBinary.empty() ? image : ptxFor(device.arch().target.sm, fatBinary);
+  if (module.ptx.find(".version") == std::string::npos)
+    throw Failure{Code::InvalidImage, "it is neither a fat binary nor PTX with a .version"};
+
+  Module& added = registry().add(std::move(module));
+  options.writeLog(JitOptions::kInfoLog, "");
+  options.writeLog(JitOptions::kErrorLog, "");
+  try {
+    device.load(added);
+  } catch (const Error& error) {
+    options.writeLog(JitOptions::kErrorLog, error.what());
+    device.unload(added);
+    throw;
+  }
+  return &added;
+}
+
+Module* loadFile(Device& device, const char* path) {
+  constexpr std::size_t kLongestHeader = 16;
+  require(path != nullptr);
+  std::string image;
+  try {
+    image = readFile(path, kMaxTextBytes);
+  } catch (const Error& error) {
+    throw Failure{Code::FileNotFound, error.diagnostics().front().message};
+  }
+  const std::size_t size = image.size();
+  require(!isFatBinaryWrapper(image.c_str()), Code::InvalidImage); // It would hold an address.
+  return loadImage(device, image.append(kLongestHeader, '\0').c_str(), path, {}, size);
+}
+
+Kernel* kernelNamed(Device& device, const void* handle, const char* name) {
+  Module& module = registry().module(handle);
+  require(name != nullptr);
+  require(std::ranges::any_of(device.load(module).module().functions,
+                              [&](const ir::Function& function) { return function.isKernel && function.name == name; }),
+          Code::NotFound);
+  Kernel& kernel = module.kernel(name);
+  registry().addKernel(&kernel, kernel);
+  return &kernel;
+}
+
+void findGlobal(Device& device, Address* address, std::size_t* size, const void* module, const char* name) {
+  require(name != nullptr);
+  const machine::Region& region = device.variable(registry().module(module), name, Code::NotFound);
+  offer(address, region.base);
+  offer(size, region.size);
+}
+
+} // namespace
+
+// NOLINTBEGIN(readability-identifier-naming): the names are CUDA's.
+PTXI_ENTRY Code cuModuleLoad(Out<Module*> module, const char* path) {
+  return call([&](Device& device) { put(module, loadFile(device, path)); });
+}
+
+PTXI_ENTRY Code cuModuleLoadDataEx(Out<Module*> module, const char* image, unsigned count, const int* options,
+                                   void** values) {
+  return call([&](Device& device) { put(module, loadImage(device, image, "", {count, options, values})); });
+}
+
+PTXI_ENTRY Code cuModuleLoadData(Out<Module*> module, const char* image) {
+  return cuModuleLoadDataEx(module, image, 0, nullptr, nullptr);
+}
+
+PTXI_ENTRY Code cuModuleLoadFatBinary(Out<Module*> module, const char* image) {
+  return cuModuleLoadData(module, image);
+}
+
+PTXI_ENTRY Code cuModuleUnload(const void* module) {
+  return call([&](Device& device) { device.unload(registry().module(module)); });
+}
+
+PTXI_ENTRY Code cuModuleGetFunction(Out<Kernel*> kernel, const void* module, const char* name) {
+  return call([&](Device& device) { put(kernel, kernelNamed(device, module, name)); });
+}
+
+PTXI_ENTRY Code cuModuleGetGlobal_v2(Out<Address> address, Out<std::size_t> size, const void* module,
+                                     const char* name) {
+  return call([&](Device& device) { findGlobal(device, address, size, module, name); });
+}
+
+// A library is a module that needs no context, and its kernels are functions.
+
+PTXI_TWINS(cudaLibraryLoadData, cuLibraryLoadData,
+           (Module * *library, const char* image, const int* options, void** values, unsigned count),
+           query([&](Device& device) {
+             put(library, loadImage(device, image, "", {count, options, values}));
+           }))
+
+PTXI_TWINS(cudaLibraryLoadFromFile, cuLibraryLoadFromFile, (Module * *library, const char* path),
+           query([&](Device& device) { put(library, loadFile(device, path)); }))
+
+PTXI_TWINS(cudaLibraryUnload, cuLibraryUnload, (const void* library),
+           query([&](Device& device) { device.unload(registry().module(library)); }))
+
+PTXI_TWINS(cudaLibraryGetKernel, cuLibraryGetKernel, (Kernel * *kernel, const void* library, const char* name),
+           query([&](Device& device) { put(kernel, kernelNamed(device, library, name)); }))
+
+PTXI_TWINS(cudaLibraryGetGlobal, cuLibraryGetGlobal,
+           (Out<Address> address, Out<std::size_t> size, const void* library, const char* name),
+           call([&](Device& device) { findGlobal(device, address, size, library, name); }))
+
+PTXI_ENTRY Code cuLibraryGetModule(Out<Module*> module, const void* library) {
+  return call([&](Device& /*device*/) { put(module, &registry().module(library)); });
+}
+// NOLINTEND(readability-identifier-naming)
+
+} // namespace ptxi::cuda

@@ -1,0 +1,53 @@
+#include "cuda/library_kernels.h"
+
+#include <llvm/ADT/StringRef.h>
+
+#include <algorithm>
+
+namespace ptxi::cuda {
+namespace {
+
+/// They cancel out, as when an exclusive sum is the inclusive one less the thread's own value. Undefined values from
+/// the program's buffers are another matter.
+bool usesSpareThreadsValues(const machine::Finding& finding) {
+  const auto namesKernelsOwnStorage = [](const Note& note) {
+    return note.message.starts_with("it comes from register ") ||
+           llvm::StringRef(note.message).contains(" of shared variable ");
+  };
+  return finding.kind == machine::FindingKind::Uninitialized &&
+         std::ranges::any_of(finding.notes, namesKernelsOwnStorage);
+}
+
+bool compacts(llvm::StringRef kernel) {
+  return kernel.contains("DeviceSelectSweepKernel") || kernel.contains("DeviceUniqueByKeySweepKernel") ||
+         kernel.contains("UniqueAgent");
+}
+
+/// A block overwrites the input of earlier ones once it has their counts, which depend on that input.
+bool overwritesAnotherBlocksInput(const machine::Finding& finding) {
+  return finding.kind == machine::FindingKind::DataRace &&
+         finding.message.starts_with("this store races with a load by another block");
+}
+
+void excuse(std::vector<machine::Finding>& findings, bool (*applies)(const machine::Finding&), std::string reason) {
+  const auto first = std::ranges::find_if(findings, applies);
+  if (first == findings.end())
+    return;
+  first->severity = Severity::Warning;
+  first->notes.push_back({{}, std::move(reason)});
+  findings.erase(std::remove_if(first + 1, findings.end(), applies), findings.end());
+}
+
+} // namespace
+
+void excuseLibraryKernel(std::string_view mangledName, std::vector<machine::Finding>& findings) {
+  if (!mangledName.starts_with("_ZN3cub") && !mangledName.starts_with("_ZN6thrust"))
+    return;
+  excuse(findings, usesSpareThreadsValues,
+         "spare threads of Thrust and CUB do this harmlessly; if you passed a functor, check its variables");
+  if (compacts(mangledName))
+    excuse(findings, overwritesAnotherBlocksInput,
+           "Thrust and CUB do this when they compact in place, and rely on a flag without a fence");
+}
+
+} // namespace ptxi::cuda

@@ -1,0 +1,59 @@
+#include "ptxi/stand_in/process.h"
+
+#include "cuda/memory.h"
+
+#include <link.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+namespace ptxi::cli {
+namespace {
+
+// NOLINTBEGIN(performance-no-int-to-ptr): ELF has addresses as numbers.
+bool needsLibrary(const dl_phdr_info& object, std::string_view library) {
+  std::vector<ElfW(Addr)> names;
+  ElfW(Addr) strings = 0;
+  for (const auto& segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
+    const auto* tag = reinterpret_cast<const ElfW(Dyn)*>(object.dlpi_addr + segment.p_vaddr);
+    for (; segment.p_type == PT_DYNAMIC && tag->d_tag != DT_NULL; ++tag) {
+      if (tag->d_tag == DT_NEEDED)
+        names.push_back(tag->d_un.d_val);
+      else if (tag->d_tag == DT_STRTAB) // The loader relocates it on some processors only.
+        strings = tag->d_un.d_ptr + (tag->d_un.d_ptr < object.dlpi_addr ? object.dlpi_addr : 0);
+    }
+  }
+  return std::ranges::any_of(names,
+                             [&](ElfW(Addr) name) { return library == reinterpret_cast<char*>(strings + name); });
+}
+// NOLINTEND(performance-no-int-to-ptr)
+
+void explainCrash(int signal, siginfo_t* crash, void* /*context*/) {
+  constexpr std::string_view kMessage = "error: the host dereferences a device pointer\n"
+                                        "note: copy the data with cudaMemcpy, or allocate it with cudaMallocManaged\n";
+  if (crash->si_code == SEGV_MAPERR && cuda::isSimulated(cuda::addressOfPointer(crash->si_addr))) {
+    [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  }
+  std::raise(signal);
+}
+
+} // namespace
+
+bool isLinkedWith(std::string_view library) {
+  const auto visit = [](dl_phdr_info* object, std::size_t /*size*/, void* wanted) {
+    return needsLibrary(*object, *static_cast<std::string_view*>(wanted)) ? 1 : 0;
+  };
+  return dl_iterate_phdr(visit, &library) != 0;
+}
+
+void explainHostUseOfDevicePointers() {
+  struct sigaction action = {};
+  if (sigaction(SIGSEGV, nullptr, &action) != 0 || action.sa_handler != SIG_DFL)
+    return;
+  action.sa_sigaction = explainCrash;
+  action.sa_flags = static_cast<int>(SA_SIGINFO | SA_RESETHAND);
+  sigaction(SIGSEGV, &action, nullptr);
+}
+
+} // namespace ptxi::cli
