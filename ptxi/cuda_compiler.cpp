@@ -100,6 +100,7 @@ std::vector<std::string> CudaCompiler::nvccFlags() const {
   const auto newer = std::ranges::upper_bound(known, target_.sm);
   const unsigned sm = newer == known.begin() ? known.front() : newer[-1];
   flags.push_back(concat("-arch=compute_", sm, sm == target_.sm && target_.suffix == 'a' ? "a" : ""));
+  flags.emplace_back("-Wno-deprecated-gpu-targets");
   return flags;
 }
 

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace ptxi::cuda {
 namespace {
@@ -82,8 +83,12 @@ PTXI_ENTRY Code cuGetProcAddress(const char* name, void** function, int version,
   return code == Code::Success && *function == nullptr ? Code::NotFound : code;
 }
 
-/// The way into the driver's private interfaces, without which NVIDIA's own libraries cannot start.
+/// The way into the driver's private interfaces, without which NVIDIA's own libraries cannot start. Its compiler
+/// asks too, but does without.
 PTXI_ENTRY Code cuGetExportTable() {
+  if (Dl_info caller{};
+      dladdr(__builtin_return_address(0), &caller) != 0 && std::strstr(caller.dli_fname, "libnvrtc") != nullptr)
+    return Code::NotFound;
   host().fail(Error(Status::Unsupported,
                     {{.message = "the program has NVIDIA's runtime linked into it, where ptxi cannot stand in for it",
                       .notes = {{.message = "build it with nvcc -cudart shared, or in CMake with "
