@@ -7,7 +7,8 @@
 
 namespace ptxi::check {
 
-void BlockOrder::begin(const machine::Block& block) {
+void BlockOrder::begin(const machine::Block& block, std::uint32_t serial) {
+  serial_ = serial;
   id_ = static_cast<BlockId>(block.index);
   now_ = floor_ = 0;
   common_ = {};
@@ -25,8 +26,8 @@ void BlockOrder::begin(const machine::Block& block) {
 }
 
 LaneMask BlockOrder::covered(unsigned warp, LaneMask viewers, const Moment& moment, Aspect aspect) const {
-  if (moment.block == kSomeReleasingBlock)
-    return heardOfOthers_ ? kAllLanes : 0;
+  if (moment.block == kSomeEarlierBlock)
+    return heardOfOthers_ || serial_ <= moment.time ? kAllLanes : 0;
   const LaneMask lanes = (common_.*aspect).covers(moment);
   const LaneKnowledge& own = warps_[warp].known;
   return lanes == kAllLanes || own.empty() ? lanes : lanes | own.coveredForAll(viewers, moment, aspect);

@@ -20,7 +20,7 @@ constexpr bool acquires(machine::Order order) {
 /// into play once threads synchronise in any other way.
 class BlockOrder {
 public:
-  void begin(const machine::Block& block);
+  void begin(const machine::Block& block, std::uint32_t serial);
 
   Moment now(unsigned warp) const { return {id_, now_, Track(warp)}; }
 
@@ -109,6 +109,7 @@ private:
   void takeFences(const Meeting& meeting, unsigned warp, LaneMask lanes);
 
   BlockId id_ = 0;
+  std::uint32_t serial_ = 0; ///< Its cluster's History::serial.
   Time now_ = 0;
   Time floor_ = 0;
   Knowledge common_;

@@ -13,8 +13,9 @@ using BlockId = std::uint32_t;
 
 /// Stands in for threads that have ended without a release, so that nothing can be ordered after them.
 inline constexpr BlockId kSomeEndedBlock = 0xffffffff;
-/// The same for those that may have released: whoever has heard of any other block is taken to be ordered after them.
-inline constexpr BlockId kSomeReleasingBlock = 0xfffffffe;
+/// Stands in for any threads of the clusters up to the one whose History::serial is the moment's time. Those clusters
+/// are taken to be ordered after them, and so is any block that has heard of another.
+inline constexpr BlockId kSomeEarlierBlock = 0xfffffffe;
 
 /// Accesses that are ordered lane by lane: those of a warp's own lanes, or of one of its asynchronous queues.
 class Track {

@@ -75,7 +75,7 @@ std::optional<Cause> ConflictFinder::causeAgainst(const Earlier& earlier) const 
   if (moment.block != self_.block && (level == 0 || (level == 1 && !sharesCluster(*subject_.warp.block, moment.block))))
     return Cause::NarrowScope;
   const bool inBulk = subject_.ticket != nullptr || moment.track.isAsync();
-  if (manner_.strongSize != other.strongSize && !inBulk &&
+  if (manner_.strongSize != other.strongSize && !inBulk && earlier.record.op != nullptr &&
       elementSize(subject_.op, manner_) != elementSize(*earlier.record.op, other))
     return Cause::MixedSizes;
   if (manner_.bareVolatile && other.bareVolatile && isOwnWarp(moment))
@@ -118,7 +118,7 @@ bool ConflictFinder::changesMemory(const Run& run) {
 LaneMask ConflictFinder::overwritten(const Run& run, unsigned lane, const Record& record, LaneMask others) const {
   // Without the values, as for mbarrier.init, one instruction is taken to store the same each time.
   if (subject_.values == nullptr)
-    return record.op == &subject_.op ? 0 : others;
+    return record.op == &subject_.op || record.op == nullptr ? 0 : others;
 
   // This instruction's own values have not reached memory yet.
   const LaneMask beside = sameInstruction(run, lane, record, others);
@@ -145,13 +145,14 @@ bool ConflictFinder::hasObserved(unsigned lane, const Earlier& earlier, LaneMask
     if (!bin.manner.isStrong() || bin.manner.kind == AccessKind::Store)
       continue;
     for (const Record& read : llvm::reverse(bin.records)) {
-      if (read.turn < earlier.record.turn)
-        break;
+      // A condensed read may have come at any time.
+      if (read.turn < earlier.record.turn && read.moment.block != kSomeEarlierBlock)
+        continue;
       const LaneMask readers = read.run.lanesTouching(start, 1) & knownTo(lane, read.moment);
       // The lanes of one atomic take their turns in ascending order.
       const bool later = &read == &earlier.record ? readers > others : readers != 0;
       // A thread learns nothing from a read whose result it ignores.
-      if (later && read.op->detail->resultRead)
+      if (later && (read.op == nullptr || read.op->detail->resultRead))
         return true;
     }
   }

@@ -4,6 +4,18 @@
 
 namespace ptxi::check {
 
+/// The lines of global memory whose records one host thread has seen grow many.
+struct Crowd {
+  /// Up to this many remember each thread.
+  static constexpr std::size_t kKept = 4096;
+  /// The same where forgetting can hide a race, and does not just make a finding vaguer.
+  static constexpr std::size_t kKeptForOrder = 16384;
+
+  std::vector<Line*> lines;
+  std::size_t condenseAt = kKept;
+  bool everCondensed = false;
+};
+
 /// Where the accesses to a region are kept, and for how long, as one cluster sees it.
 struct History {
   Shadow* shadow = nullptr;
@@ -19,13 +31,11 @@ struct History {
   std::uint32_t serial = 0;
   /// The clusters before this one have ended without releasing anything, so nothing will ever be ordered after them.
   std::uint32_t abandonedBefore = 0;
-  std::uint32_t endedBefore = 0;
   /// Whether a strong read can order a thread after another block's strong write.
   bool observesBlocks = false;
   /// Whether other host threads use it too.
   bool contended = false;
-  /// Where to list the lines whose records grow many; may be null.
-  std::vector<Line*>* crowded = nullptr;
+  Crowd* crowd = nullptr; ///< May be null.
 
   void refresh(Line& line) const {
     if (line.era != era)
@@ -46,15 +56,22 @@ struct History {
     bin.records.emplace_back(&op, moment, run, ++line.turns);
   }
 
-  /// Shrinks the abandoned bins of the crowded lines, or all bins of clusters that have ended, and takes the lines that
-  /// have no others off the list.
-  void condense(bool allEnded) const;
+  /// For when no line is locked.
+  void condenseIfCrowded() const {
+    if (crowd->lines.size() >= crowd->condenseAt) [[unlikely]]
+      condense();
+  }
 
 private:
   /// Whether any conflicting access will race with the bin's records, whoever makes it.
   bool isAbandoned(const Bin& bin) const {
     return bin.newestSerial < abandonedBefore && !bin.manner.bareVolatile && !(bin.manner.isStrong() && observesBlocks);
   }
+  Moment standInFor(const Bin& bin) const {
+    return isAbandoned(bin) ? Moment{kSomeEndedBlock} : Moment{kSomeEarlierBlock, bin.newestSerial};
+  }
+  /// Shrinks the abandoned bins of the crowded lines, and if that has not been enough before, their other bins too.
+  void condense() const;
   void makeRoom(Line& line, Bin& bin, BlockId current, bool repeats) const;
 };
 

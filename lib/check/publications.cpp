@@ -8,6 +8,9 @@ using machine::AccessKind;
 using machine::Address;
 using machine::Order;
 
+/// Each may hold a clock of a kilobyte.
+constexpr std::size_t kMostSequences = 16384;
+
 void Publications::update(BlockOrder& order, const Subject& subject) {
   const machine::Warp& warp = subject.warp;
   const machine::Access& access = subject.access;
@@ -39,16 +42,18 @@ void Publications::update(BlockOrder& order, const Subject& subject) {
 }
 
 void Publications::read(const Visit& visit, LaneMask lanes, Address address) {
+  const auto take = [&](unsigned level, const Knowledge& knowledge) {
+    if (acquires(visit.access.order))
+      visit.order.acquire(visit.warp.index, lanes, knowledge);
+    else
+      visit.order.observe(visit.warp.index, lanes, level, knowledge);
+  };
+  take(0, pooled_);
   const Address end = address + visit.access.size;
   for (auto found = sequences_.lower_bound(address); found != sequences_.end() && found->first < end; ++found) {
-    for (const auto& [audience, knowledge] : found->second.released) {
-      if (!llvm::is_contained(visit.audiences, audience))
-        continue;
-      if (acquires(visit.access.order))
-        visit.order.acquire(visit.warp.index, lanes, knowledge);
-      else
-        visit.order.observe(visit.warp.index, lanes, audience.level, knowledge);
-    }
+    for (const auto& [audience, knowledge] : found->second.released)
+      if (llvm::is_contained(visit.audiences, audience))
+        take(audience.level, knowledge);
   }
 }
 
@@ -64,6 +69,8 @@ void Publications::write(const Visit& visit, unsigned lane, Address address) {
   if (!visit.publishes)
     return;
 
+  if (sequences_.size() >= kMostSequences)
+    pool();
   Sequence& sequence = sequences_[address];
   sequence.writer = writer;
   const Knowledge own = releases(access.order) ? visit.order.release(warp, laneBit(lane)) : Knowledge{};
@@ -76,6 +83,14 @@ void Publications::write(const Visit& visit, unsigned lane, Address address) {
     }
     entry->second |= own.empty() ? visit.order.fenced(warp, laneBit(lane), audience.level) : own;
   }
+}
+
+void Publications::pool() {
+  for (const auto& [address, sequence] : sequences_)
+    for (const auto& [audience, knowledge] : sequence.released)
+      pooled_ |= knowledge;
+  sequences_.clear();
+  narrow_.clear();
 }
 
 void Publications::endCluster(std::uint64_t cluster) {
@@ -95,6 +110,7 @@ void Publications::endCluster(std::uint64_t cluster) {
 }
 
 void Publications::clear() {
+  pooled_ = {};
   sequences_.clear();
   narrow_.clear();
 }

@@ -46,9 +46,12 @@ private:
 
   void read(const Visit& visit, LaneMask lanes, machine::Address address);
   void write(const Visit& visit, unsigned lane, machine::Address address);
+  void pool();
 
   std::mutex mutex_;
   std::map<machine::Address, Sequence> sequences_;
+  /// What the sequences held when there were too many to keep apart. Every strong read takes it in.
+  Knowledge pooled_;
   /// By cluster, the places where it has released to less than the device.
   std::map<std::uint64_t, std::set<machine::Address>> narrow_;
 };

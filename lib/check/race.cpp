@@ -34,8 +34,10 @@ std::string nounFor(AccessKind kind, bool async) {
 std::string withArticle(const std::string& noun) { return concat(noun.front() == 'a' ? "an " : "a ", noun); }
 
 std::string describeOtherSide(const machine::Grid& grid, const Race& race) {
-  if (race.otherMoment.block == kSomeEndedBlock || race.otherMoment.block == kSomeReleasingBlock)
+  if (race.otherMoment.block == kSomeEndedBlock)
     return "a block that has ended";
+  if (race.otherMoment.block == kSomeEarlierBlock)
+    return "a block that started before";
   const Track track = race.otherMoment.track;
   const ir::Dim3 block = grid.size.positionOf(race.otherMoment.block);
   if (track.isAsync() && track.queue() == AsyncQueue::Wgmma)
@@ -61,12 +63,15 @@ std::string adviceOnAsyncWork(AsyncQueue queue, Distance distance) {
   return concat(advice, "; the threads that issued it must wait first, and a barrier must follow");
 }
 
-std::string_view adviceOnOrder(Distance distance) {
+std::string_view adviceOnOrder(Distance distance, bool severalWarps) {
   switch (distance) {
   case Distance::SameThread:
   case Distance::SameWarp:
-    return "put bar.warp.sync (__syncwarp) between them, or bar.sync if other warps take part too; shuffles and votes "
-           "do not order memory";
+    // Repeats by other warps are folded into this finding, so the cure must suit those too.
+    return severalWarps
+               ? "put a barrier (bar.sync, __syncthreads) between them, or bar.warp.sync (__syncwarp) if each warp "
+                 "keeps to its own data; shuffles and votes do not order memory"
+               : "put bar.warp.sync (__syncwarp) between them; shuffles and votes do not order memory";
   case Distance::SameBlock: return "put a barrier (bar.sync, __syncthreads) between them";
   case Distance::SameCluster: return "put barrier.cluster.arrive and .wait (cluster.sync) between them";
   case Distance::OtherBlock: break;
@@ -94,8 +99,9 @@ std::string adviceOn(const Subject& subject, const Race& race, Distance distance
   if (race.otherMoment.track.isAsync())
     return adviceOnAsyncWork(race.otherMoment.track.queue(), distance);
   const bool updates = race.otherOp == &subject.op && subject.access.kind == AccessKind::Store;
-  return concat("nothing orders the two, and one writes: ", adviceOnOrder(distance),
-                updates ? "; to update a value that threads share, use an atomic" : "");
+  return concat(
+      "nothing orders the two, and one writes: ", adviceOnOrder(distance, subject.warp.block->warps.size() > 1),
+      updates ? "; to update a value that threads share, use an atomic" : "");
 }
 
 std::string summaryOf(const Subject& subject, const Race& race, Distance distance) {
@@ -119,6 +125,10 @@ bool sharesCluster(const machine::Block& block, BlockId other) {
 }
 
 void reportRace(const Subject& subject, const Race& race) {
+  // Only cooperative groups use the reserved shared memory. They order it with a shuffle, which users cannot mend.
+  const machine::Region& region = *subject.footprint.region;
+  if (region.block != nullptr && (region.base & machine::kSharedOffsetMask) == 0)
+    return;
   const bool oneInstruction = race.cause == Race::Cause::SameInstruction;
   const LaneMask lanes = oneInstruction ? race.lanes | race.otherLanes : race.lanes;
   machine::report(subject.warp, {machine::FindingKind::DataRace, subject.op, lanes}, [&](machine::Finding& finding) {
@@ -127,8 +137,9 @@ void reportRace(const Subject& subject, const Race& race) {
     finding.message = summaryOf(subject, race, distance);
     if (!oneInstruction) {
       const std::string other = nounFor(race.otherKind, race.otherMoment.track.isAsync());
-      finding.notes.push_back(
-          machine::noteAt(grid, *race.otherOp, concat("the earlier ", other, ", by ", describeOtherSide(grid, race))));
+      const std::string text = concat("the earlier ", other, ", by ", describeOtherSide(grid, race));
+      finding.notes.push_back(race.otherOp != nullptr ? machine::noteAt(grid, *race.otherOp, text)
+                                                      : machine::remark(text));
     }
     finding.notes.push_back(machine::remark(adviceOn(subject, race, distance)));
   });

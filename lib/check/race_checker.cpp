@@ -30,10 +30,6 @@ constexpr unsigned kGlobalCompactFrom = 8;
 /// Where blocks cannot synchronise, two of them witness every race: a later access is from at most one.
 constexpr unsigned kBlocksKeptIfUnordered = 2;
 constexpr unsigned kBlocksKept = 8;
-/// Up to this many lines of scattered accesses remember each thread.
-constexpr std::size_t kCrowdedLinesKept = 4096;
-/// The same where that decides what is ordered, and not just what a finding says.
-constexpr std::size_t kCrowdedLinesKeptIfOrdered = 16384;
 
 /// Numbers the clusters as they start, and knows up to which of them all have ended without a release.
 class Roster {
@@ -42,7 +38,6 @@ public:
     const std::lock_guard lock(mutex_);
     history.serial = ++started_;
     running_.push_back(history.serial);
-    history.endedBefore = running_.front();
     history.abandonedBefore = std::min(running_.front(), firstRelease_);
   }
   void dismiss(const History& history, bool released) {
@@ -71,8 +66,7 @@ struct ClusterState {
   /// The global regions that it has touched lately, by their ids.
   std::array<std::pair<const machine::Region*, Shadow*>, 32> recent{};
   History global;
-  std::vector<Line*> crowded;
-  std::size_t condenseAt = kCrowdedLinesKept;
+  Crowd crowd;
   bool publishedShared = false;
   bool publishedGlobal = false;
 };
@@ -128,17 +122,13 @@ public:
     state.publications.clear();
     state.publishedShared = state.publishedGlobal = false;
     state.global = global_;
-    state.global.crowded = &state.crowded;
+    state.global.crowd = &state.crowd;
     roster_.enrol(state.global);
-    if (state.crowded.size() >= state.condenseAt) {
-      state.global.condense(state.crowded.size() >= kCrowdedLinesKeptIfOrdered);
-      state.condenseAt = std::max(kCrowdedLinesKept, 2 * state.crowded.size());
-    }
     for (Block& block : cluster.blocks) {
       BlockState& own = stateOf(block);
       if (own.cluster == nullptr)
         prepare(own, state);
-      own.order.begin(block);
+      own.order.begin(block, state.global.serial);
       own.forgetShared();
     }
   }
@@ -320,6 +310,7 @@ private:
       cluster.publishedGlobal = true;
       publications_.update(state.order, subject);
     }
+    cluster.global.condenseIfCrowded();
   }
 
   bool lockstep_ = false;

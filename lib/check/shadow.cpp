@@ -58,6 +58,11 @@ LaneMask Run::lanesTouching(unsigned first, unsigned count) const {
 LaneMask Run::lanesWithin(ByteMask bytes) const {
   if ((byteRange(begin, end - begin) & ~bytes) == 0)
     return lanes;
+  if (stride == 4 && size == 4) {
+    const unsigned first = lowestLane(lanes);
+    const ByteMask starts = (bytes & bytes >> 1 & bytes >> 2 & bytes >> 3) >> offsetOf(first);
+    return lanes & (gatherFromWords(starts >> 64) << 16 | gatherFromWords(starts)) << first;
+  }
   LaneMask within = 0;
   for (const unsigned lane : Lanes(lanes))
     if ((byteRange(offsetOf(lane), size) & ~bytes) == 0)
@@ -123,21 +128,38 @@ void Bin::compact(BlockId current, unsigned blocksKept) {
   llvm::erase_if(records, [](const Record& record) { return record.run.lanes == 0; });
 }
 
-void Bin::condense(BlockId standIn) {
-  llvm::SmallVector<std::pair<const machine::Op*, ByteMask>, 4> bytesOfOp;
+void Bin::condense(const Moment& standIn) {
+  constexpr std::size_t kMostNamed = 8;
+  llvm::SmallVector<std::pair<const machine::Op*, ByteMask>, kMostNamed> bytesOfOp;
+  ByteMask all = 0;
   for (const Record& record : records) {
     auto* found = llvm::find_if(bytesOfOp, [&](const auto& each) { return each.first == record.op; });
-    (found != bytesOfOp.end() ? *found : bytesOfOp.emplace_back(record.op, 0)).second |= record.run.bytes();
+    const ByteMask bytes = record.run.bytes();
+    (found != bytesOfOp.end() ? *found : bytesOfOp.emplace_back(record.op, 0)).second |= bytes;
+    all |= bytes;
   }
-  decltype(records) condensed;
-  for (const auto& [op, bytes] : bytesOfOp)
+  llvm::SmallVector<Record, kMostNamed> condensed;
+  const auto add = [&](const machine::Op* op, ByteMask bytes) {
     for (const Run& run : runsCovering(bytes))
-      condensed.emplace_back(op, Moment{standIn}, run, 0);
-  // Assigning would keep the large buffer.
-  if (condensed.size() < records.size()) {
-    std::destroy_at(&records);
-    std::construct_at(&records, std::move(condensed));
+      condensed.emplace_back(op, standIn, run, 0);
+  };
+  for (const auto& [op, bytes] : bytesOfOp)
+    add(op, bytes);
+  if (condensed.size() > kMostNamed) {
+    condensed.clear();
+    add(nullptr, all);
   }
+  if (condensed.size() < records.size())
+    records.assign(condensed.begin(), condensed.end());
+}
+
+void Bin::reallocate(std::size_t capacity) {
+  decltype(records) moved;
+  moved.reserve(capacity);
+  moved.append(records);
+  // Assigning would keep a larger buffer.
+  std::destroy_at(&records);
+  std::construct_at(&records, std::move(moved));
 }
 
 Bin& Line::newBin(const Manner& manner) {
@@ -146,6 +168,15 @@ Bin& Line::newBin(const Manner& manner) {
     bin = &bins.emplace_back();
   bin->manner = manner;
   return *bin;
+}
+
+void Line::dropFreeBins() {
+  llvm::erase_if(bins, [](const Bin& bin) { return bin.touched == 0; });
+  if (bins.size() != 1 || bins.capacity() == 1)
+    return;
+  Bin only = std::move(bins.front());
+  std::destroy_at(&bins);
+  std::construct_at(&bins)->push_back(std::move(only));
 }
 
 Shadow::Shadow(std::uint64_t bytes)

@@ -58,7 +58,7 @@ struct Record {
   Record(const machine::Op* op, const Moment& moment, const Run& run, std::uint32_t turn)
       : op(op), moment(moment), run(run), turn(turn) {}
 
-  const machine::Op* op;
+  const machine::Op* op; ///< May be null once it is condensed.
   Moment moment;
   Run run;
   /// Its place among the accesses to the line, in the order in which they were carried out.
@@ -99,8 +99,10 @@ struct Bin {
   /// Drops what a later record of the same lanes implies. Of the other blocks than `current` that touched a byte,
   /// only the latest `blocksKept` stay.
   void compact(BlockId current, unsigned blocksKept);
-  /// Keeps only which instruction touched which bytes, in records of `standIn` whose lanes merely number the bytes.
-  void condense(BlockId standIn);
+  /// Keeps only which instruction touched which bytes, or for more than a few instructions only the bytes. The new
+  /// records are of `standIn`, and their lanes merely number the parts of the line.
+  void condense(const Moment& standIn);
+  void reallocate(std::size_t capacity);
 };
 
 struct Line {
@@ -124,6 +126,7 @@ struct Line {
         return bin;
     return newBin(manner);
   }
+  void dropFreeBins();
 
 private:
   Bin& newBin(const Manner& manner);

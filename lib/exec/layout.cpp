@@ -1,5 +1,6 @@
 #include "exec/layout.h"
 
+#include "exec/specials.h"
 #include "support/diagnostic.h"
 #include "support/text.h"
 
@@ -63,6 +64,8 @@ void placeShared(machine::Kernel& kernel, const ir::Function& entry, const Reach
   const std::uint64_t reserved = total + 2 * kFirstSharedAddress + fixed.size() * kSharedAlignment;
   const std::uint64_t gap =
       std::min(kWidestGap, (kSharedAddresses - std::min(reserved, kSharedAddresses)) / (fixed.size() + 1));
+  if (reach.reservedShared)
+    kernel.shared.push_back({"%reserved_smem", 0, kReservedSharedInUse});
   std::uint64_t next = kFirstSharedAddress;
   const auto place = [&](const ir::Variable& variable, std::uint64_t size, std::uint64_t alignment) {
     const std::uint64_t offset = alignUp(next, std::max<std::uint64_t>(variable.alignment, alignment));

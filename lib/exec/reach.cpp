@@ -71,7 +71,11 @@ Reach reachOf(const ir::Module& module, std::uint32_t kernel) {
       pending.push_back(function);
     functions[function] = true;
   };
+  bool reservedShared = false;
   const auto noteVariable = [&](const ir::Operand& operand) {
+    const auto special = static_cast<ir::Special>(operand.index);
+    reservedShared |= operand.is(Kind::Special) &&
+                      (special == ir::Special::ReservedSmemOffset || special == ir::Special::ReservedSmemOffsetBegin);
     if (operand.is(Kind::Variable))
       variables[operand.index] = true;
   };
@@ -92,7 +96,7 @@ Reach reachOf(const ir::Module& module, std::uint32_t kernel) {
           reach(callee);
     }
   }
-  return {indicesOf(functions), indicesOf(variables)};
+  return {indicesOf(functions), indicesOf(variables), reservedShared};
 }
 
 void requireRunnable(const ir::Module& module, const Reach& reach, const ir::Arch& arch) {

@@ -9,6 +9,8 @@ namespace ptxi::exec {
 struct Reach {
   std::vector<std::uint32_t> functions;
   std::vector<std::uint32_t> variables;
+  /// Whether it asks where the reserved shared memory is.
+  bool reservedShared = false;
 };
 
 /// An indirect call reaches every function whose address the module takes.

@@ -79,7 +79,7 @@ public:
     const auto uncount = [&] { warp_.steps -= end->stepsBefore - op->next()->stepsBefore; };
     try {
       do {
-        const Op* next = op->handler(warp_, *op, active_);
+        const Op* next = op->inStreak(warp_, *op, active_);
         if (next == nullptr || (Checked && isTainted())) [[unlikely]] {
           uncount();
           return next;

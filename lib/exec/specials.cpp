@@ -46,7 +46,7 @@ std::uint64_t blockValue(const machine::SpecialRow& row, const machine::Block& b
   case Special::TotalSmemSize: return machine::alignUp(sharedBytes, kSharedAllocationUnit);
   case Special::AggrSmemSize: return sharedBytes + kReservedSharedBytes;
   case Special::DynamicSmemSize: return grid.kernel->dynamicSharedBytes;
-  case Special::ReservedSmemOffsetEnd:
+  case Special::ReservedSmemOffsetEnd: return kReservedSharedInUse;
   case Special::ReservedSmemOffsetCap: return kReservedSharedBytes;
   default: return 0; // Performance counters, the start of reserved shared memory, and the graph: there is none.
   }

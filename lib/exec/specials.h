@@ -5,6 +5,9 @@
 // The values of special registers.
 namespace ptxi::exec {
 
+/// The bytes from shared address 0 that cooperative groups use for tiles of several warps, as on an H200.
+inline constexpr std::uint32_t kReservedSharedInUse = 288;
+
 bool variesByThread(ir::Special special);
 
 bool variesByBlock(ir::Special special);

@@ -1,6 +1,9 @@
 #include "exec/streaks.h"
 
+#include "isa/pairs.h"
+
 #include <algorithm>
+#include <set>
 
 namespace ptxi::exec {
 namespace {
@@ -44,11 +47,32 @@ void findStreaks(machine::Routine& routine, bool watched) {
     if (!suits(op))
       continue;
     const machine::Op& next = *op.next();
+    op.inStreak = op.handler;
     op.streakEnd = next.streakEnd != nullptr ? next.streakEnd : &next;
     op.onward = next.detail->hoisted ? next.onward : &next;
   }
   for (std::size_t i = 1; i < routine.ops.size(); ++i)
     routine.ops[i].stepsBefore = routine.ops[i - 1].stepsBefore + routine.ops[i - 1].steps;
+}
+
+/// Lanes must never stop between the two ops of a pair to wait for others.
+void findPairs(machine::Routine& routine) {
+  std::set<const machine::Op*> joins;
+  for (const machine::OpDetail& detail : routine.details)
+    joins.insert(detail.rejoin);
+  for (machine::Op& first : routine.ops) {
+    if (first.onward == first.streakEnd || first.detail->hoisted)
+      continue;
+    machine::Op& second = routine.ops[first.onward - routine.ops.data()];
+    const auto join = joins.upper_bound(&first);
+    if (join != joins.end() && *join <= &second)
+      continue;
+    if (const machine::Handler both = isa::pairUp(first, second)) {
+      first.inStreak = both;
+      first.target = &second;
+      first.onward = second.onward;
+    }
+  }
 }
 
 } // namespace
@@ -60,9 +84,12 @@ void tuneOps(machine::Kernel& kernel, machine::Scrutiny scrutiny) {
     if (const auto refine = op.detail->semantics.refine; refine != nullptr && !op.detail->hoisted)
       op.handler = refine(op, watched);
   });
-  for (const auto& routine : kernel.routines)
-    if (routine)
+  for (const auto& routine : kernel.routines) {
+    if (routine && !routine->inspected) {
       findStreaks(*routine, watched);
+      findPairs(*routine);
+    }
+  }
 }
 
 } // namespace ptxi::exec

@@ -6,7 +6,8 @@
 // none can meet an undefined register while its frame is untainted.
 namespace ptxi::exec {
 
-/// The last step of lowering: numbers the memory instructions, refines handlers and finds the streaks.
+/// The last step of lowering: numbers the memory instructions, refines handlers and finds the streaks and the
+/// pairs in them.
 void tuneOps(machine::Kernel& kernel, machine::Scrutiny scrutiny);
 
 } // namespace ptxi::exec

@@ -11,11 +11,6 @@ namespace {
 constexpr Traits kUpward = {Flow::Upward};
 
 template <class T>
-constexpr T add(T a, T b) {
-  return a + b;
-}
-
-template <class T>
 constexpr T subtract(T a, T b) {
   return a - b;
 }

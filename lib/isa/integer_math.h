@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/instruction.h"
+#include "isa/lanewise.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -71,6 +71,45 @@ constexpr S64 saturate(S64 value, unsigned bits, bool isSigned) {
 }
 
 constexpr S32 saturate32(S64 value) { return static_cast<S32>(saturate(value, 32, true)); }
+
+template <class T>
+constexpr T add(T a, T b) {
+  return a + b;
+}
+
+template <class T>
+constexpr T bitAnd(T a, T b) {
+  return a & b;
+}
+
+template <class T>
+constexpr T bitOr(T a, T b) {
+  return a | b;
+}
+
+template <class T>
+constexpr T bitXor(T a, T b) {
+  return a ^ b;
+}
+
+template <class T>
+constexpr T shiftLeft(T a, U32 count) {
+  return count < kBits<T> ? a << count % kBits<T> : 0;
+}
+
+template <class T>
+constexpr T shiftRight(T a, U32 count) {
+  if constexpr (std::is_signed_v<T>)
+    return a >> std::min(count, kBits<T> - 1);
+  else
+    return count < kBits<T> ? a >> count % kBits<T> : 0;
+}
+
+/// Tells the compiler that all lanes shift alike, and by less than the width.
+template <class T, auto Shift>
+constexpr T shiftByConstant(T a, Flags<U32> count) {
+  return Shift(a, *count % kBits<T>);
+}
 
 template <class T>
 constexpr Wide<T> multiplyWide(T a, T b) {

@@ -9,21 +9,6 @@ namespace integer {
 namespace {
 
 template <class T>
-constexpr T bitAnd(T a, T b) {
-  return a & b;
-}
-
-template <class T>
-constexpr T bitOr(T a, T b) {
-  return a | b;
-}
-
-template <class T>
-constexpr T bitXor(T a, T b) {
-  return a ^ b;
-}
-
-template <class T>
 constexpr T bitNot(T a) {
   return ~a;
 }
@@ -48,19 +33,6 @@ constexpr U32 lookUp3(U32 a, U32 b, U32 c, Flags<TruthTable> table) {
 constexpr std::pair<U32, bool> lookUp3AndTest(U32 a, U32 b, U32 c, U32 /*table*/, bool other, Flags<TruthTable> table) {
   const U32 result = lookUp3(a, b, c, table);
   return {result, table->conjunction ? result != 0 && other : result != 0 || other};
-}
-
-template <class T>
-constexpr T shiftLeft(T a, U32 count) {
-  return count < kBits<T> ? a << count % kBits<T> : 0;
-}
-
-template <class T>
-constexpr T shiftRight(T a, U32 count) {
-  if constexpr (std::is_signed_v<T>)
-    return a >> std::min(count, kBits<T> - 1);
-  else
-    return count < kBits<T> ? a >> count % kBits<T> : 0;
 }
 
 template <bool Left, bool Clamps>
@@ -106,12 +78,20 @@ Semantics selectLookUp3(const Instruction& in) {
   return tests ? scalar<lookUp3AndTest>({}, table) : lanewise<lookUp3>({Flow::Bitwise}, table);
 }
 
+template <class T, auto Shift>
+Semantics shifting(const Instruction& in) {
+  if constexpr (kBits<T> >= 32)
+    if (const ir::Operand& count = in.operands[2]; count.is(ir::Operand::Kind::Immediate) && count.value < kBits<T>)
+      return lanewise<shiftByConstant<T, Shift>>({Flow::Bitwise}, static_cast<U32>(count.value));
+  return lanewise<Shift>({Flow::Bitwise, source(1)});
+}
+
 Semantics selectShiftLeft(const Instruction& in) {
-  return withWidth(in.type(), []<class T>(T) { return lanewise<shiftLeft<T>>({Flow::Bitwise, source(1)}); });
+  return withWidth(in.type(), [&]<class T>(T) { return shifting<T, shiftLeft<T>>(in); });
 }
 
 Semantics selectShiftRight(const Instruction& in) {
-  return withType(in.type(), []<class T>(T) { return lanewise<shiftRight<T>>({Flow::Bitwise, source(1)}); });
+  return withType(in.type(), [&]<class T>(T) { return shifting<T, shiftRight<T>>(in); });
 }
 
 template <bool Left>

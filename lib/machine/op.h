@@ -128,12 +128,14 @@ struct Op {
   std::uint32_t stepsBefore = 0;
   /// Numbers the kernel's memory instructions, each of which remembers the region that it last touched.
   std::uint32_t site = 0;
-  /// For an op in a streak (see exec/streaks.h): the first op beyond it, and the next that is not hoisted.
+  /// For an op in a streak (see exec/streaks.h): its handler there, the first op beyond the streak, and the next op
+  /// that has anything left to do.
+  Handler inStreak = nullptr;
   const Op* streakEnd = nullptr;
   const Op* onward = nullptr;
   std::uint64_t flags = 0;
   std::int64_t offset = 0;    ///< The first of OpDetail::offsets.
-  const Op* target = nullptr; ///< The first of OpDetail::targets.
+  const Op* target = nullptr; ///< The first of OpDetail::targets, or the second op of a pair.
   const OpDetail* detail = nullptr;
 
   /// Takes `dst` and `src` from the detail.

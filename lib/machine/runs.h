@@ -21,15 +21,6 @@ inline bool isZero(const Vectors<std::uint64_t>::Type& quads) {
   return (halves | __builtin_shufflevector(halves, halves, 1, 0, 3, 2))[0] == 0;
 }
 
-template <class Word>
-inline void broadcast(typename Vectors<Word>::Type& vector, Word value) {
-  const typename Vectors<Word>::Type first = {value};
-  if constexpr (Vectors<Word>::kWidth == 8)
-    vector = __builtin_shufflevector(first, first, 0, 0, 0, 0, 0, 0, 0, 0);
-  else
-    vector = __builtin_shufflevector(first, first, 0, 0, 0, 0);
-}
-
 /// Whether, in every `Length` lanes of the row, each address is `Stride` after the one before.
 template <unsigned Stride, unsigned Length, class Pointer>
 inline bool advancesBy(const Pointer* row) {
@@ -113,10 +104,13 @@ inline void readRuns(const Runs& runs, Word* __restrict values) {
       copyRun<Word>(values + run * kRunLanes, bytes + runs.offsets[run]);
     return;
   }
-  using Vector = typename detail::Vectors<Word>::Type;
-  for (unsigned lane = 0; lane < kWarpSize; lane += detail::Vectors<Word>::kWidth)
-    detail::broadcast(*reinterpret_cast<Vector*>(values + lane),
-                      loadValue<Word>(bytes + runs.offsets[lane / kRunLanes]));
+  for (unsigned run = 0; run < kRunCount; ++run) {
+    const auto value = loadValue<Word>(bytes + runs.offsets[run]);
+    // Unrolled, it would become narrow stores, on which the next op's wide loads stall.
+#pragma GCC unroll 1
+    for (std::size_t lane = 0; lane < kRunLanes; ++lane)
+      values[std::size_t{run} * kRunLanes + lane] = value;
+  }
 }
 
 /// Whether all bits of each lane's `Word` are set in `defined`, which is the region's definedness.
