@@ -1,7 +1,10 @@
 #include "exec/parallel.h"
 
+#include "exec/cores.h"
+
 #include <llvm/Support/Threading.h>
 
+#include <future>
 #include <mutex>
 #include <thread>
 
@@ -108,12 +111,20 @@ Ending runInParallel(machine::Grid& grid, const RunOptions& options, Collector& 
   ParallelRun run(grid, options, collector, first, stretch);
   {
     std::vector<std::jthread> helpers;
+    // A thread must not end before it has been moved.
+    std::promise<void> start;
+    const std::shared_future<void> started = start.get_future();
     try {
-      for (unsigned count = usableThreads(grid, options); count > 1; --count)
-        helpers.emplace_back([&run] { run.work(); });
+      for (unsigned index = 1, count = usableThreads(grid, options); index < count; ++index)
+        spreadOut(helpers.emplace_back([&run, started] {
+          started.wait();
+          run.work();
+        }),
+                  index);
     } catch (const std::system_error&) {
       // The threads that did start share the work.
     }
+    start.set_value();
     run.work();
   }
   return run.finish();

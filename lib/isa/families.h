@@ -27,6 +27,7 @@ std::span<const Form> moveForms();
 std::span<const Form> memoryForms();
 std::span<const Form> atomicForms();
 std::span<const Form> controlForms();
+std::span<const Form> shuffleForms();
 std::span<const Form> warpForms();
 std::span<const Form> synchroniseForms();
 

@@ -27,7 +27,8 @@ std::span<const Family> families() {
       {"Loads and stores", memoryForms()},
       {"Atomics", atomicForms()},
       {"Control and the stack", controlForms()},
-      {"Warp collectives", warpForms()},
+      {"Shuffles", shuffleForms()},
+      {"Other warp collectives", warpForms()},
       {"Barriers and fences", synchroniseForms()},
 
       // Matrices, asynchronous copies and clusters.

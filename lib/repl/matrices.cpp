@@ -146,10 +146,12 @@ std::string describeMatrices(std::string_view which, const History& history, uns
       return concat(candidate.instruction->mnemonic->text, ", line ",
                     history.module->source->lineOf(candidate.instruction->range.offset), '\n', text);
   }
-  throw Error(Status::Invalid,
-              which.empty()
-                  ? "the last code ran no mma, ldmatrix or other matrix instruction"
-                  : concat(quote(which), " is no register operand of a matrix instruction that the last code ran"));
+  const std::string message =
+      which.empty() ? "the last code ran no mma, ldmatrix or other matrix instruction"
+                    : concat(quote(which), " is no register operand of a matrix instruction that the last code ran");
+  const bool hasWgmma = history.module && std::ranges::any_of(history.module->mnemonics,
+                                                              [](const auto& each) { return each->opcode == "wgmma"; });
+  throw Error(Status::Invalid, concat(message, hasWgmma ? "; a wgmma counts once it is waited for" : ""));
 }
 
 } // namespace ptxi::repl

@@ -111,18 +111,25 @@ double timeKernel(const Workload& workload, const Words& expected, const exec::R
   return seconds;
 }
 
+/// The five kinds of run take turns, so that a busy spell of the host spoils none of them alone.
 void measure(const Workload& workload) {
   Words expected;
-  const double native = bestOf(15, [&] { return timeNative(workload, expected); });
   const auto kernel = [&](machine::Checks checks, unsigned threads, clockid_t clock) {
-    return bestOf(7, [&] { return timeKernel(workload, expected, {.checks = checks, .threads = threads}, clock); });
+    return timeKernel(workload, expected, {.checks = checks, .threads = threads}, clock);
   };
-  const double plain = kernel(machine::Checks::none(), 1, CLOCK_PROCESS_CPUTIME_ID);
-  const double checked = kernel(machine::Checks::all(), 1, CLOCK_PROCESS_CPUTIME_ID);
-  const double gain =
-      kernel(machine::Checks::all(), 1, CLOCK_MONOTONIC) / kernel(machine::Checks::all(), 2, CLOCK_MONOTONIC);
+  std::array<double, 5> best;
+  best.fill(std::numeric_limits<double>::infinity());
+  for (int round = 0; round < 15; ++round) {
+    const std::array times = {bestOf(3, [&] { return timeNative(workload, expected); }),
+                              kernel(machine::Checks::none(), 1, CLOCK_PROCESS_CPUTIME_ID),
+                              kernel(machine::Checks::all(), 1, CLOCK_PROCESS_CPUTIME_ID),
+                              kernel(machine::Checks::all(), 1, CLOCK_MONOTONIC),
+                              kernel(machine::Checks::all(), 2, CLOCK_MONOTONIC)};
+    std::ranges::transform(best, times, best.begin(), [](double a, double b) { return std::min(a, b); });
+  }
+  const auto [native, plain, checked, oneThread, twoThreads] = best;
   std::printf("| %s | %.2f ms | %.2f | %.2f | %.2f |\n", workload.name.c_str(), 1e3 * native, plain / native,
-              checked / native, gain);
+              checked / native, oneThread / twoThreads);
 }
 
 /// One module with many copies of a compiler's kernel.

@@ -19,8 +19,11 @@ TEST(RandomPrograms, HaveOneResultWhateverTheScheduleAndTheHost) {
     allowAvx2(false);
     test.outputs = interpret(test);
     allowAvx2(true);
-    for (const exec::Schedule schedule : {exec::Schedule::Reverse, exec::Schedule::Random})
-      ASSERT_EQ(firstDifference(test, interpret(test, schedule)), "") << "seed " << seed;
+    const exec::RunOptions ways[] = {{.schedule = exec::Schedule::Reverse},
+                                     {.schedule = exec::Schedule::Random},
+                                     {.checks = machine::Checks::none()}};
+    for (const exec::RunOptions& way : ways)
+      ASSERT_EQ(firstDifference(test, interpret(test, way)), "") << "seed " << seed;
   }
 }
 

@@ -41,7 +41,7 @@ std::uint64_t bufferSize(const Case& test) {
 
 } // namespace
 
-std::vector<Column> interpret(const Case& test, exec::Schedule schedule) {
+std::vector<Column> interpret(const Case& test, const exec::RunOptions& options) {
   const auto module = assemble::assemble(std::make_shared<SourceFile>("recorded.ptx", moduleOf(test))).module;
   session::Session session(ir::archFor(module->target));
   exec::Program& program = session.load(module);
@@ -51,7 +51,7 @@ std::vector<Column> interpret(const Case& test, exec::Schedule schedule) {
   const exec::Launch launch{.kernel = session::findKernel(*module),
                             .block = {test.threads(), 1, 1},
                             .arguments = {argument(in.base), argument(out.base)}};
-  exec::Outcome outcome = session.run(program, launch, {.schedule = schedule, .threads = 1});
+  exec::Outcome outcome = session.run(program, launch, options);
   if (outcome.status() != Status::Ok)
     fail(std::move(outcome));
   return filledFrom(out.bytes, test.outputs);

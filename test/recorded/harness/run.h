@@ -7,7 +7,7 @@
 namespace ptxi::recording {
 
 /// The case's outputs, computed under all checks. Throws Error if the code is invalid or gives an error finding.
-std::vector<Column> interpret(const Case& test, exec::Schedule schedule = exec::Schedule::Default);
+std::vector<Column> interpret(const Case& test, const exec::RunOptions& options = {});
 
 /// The same on a GPU. The driver gets the text itself, so that a fault of our assembler cannot reach both sides.
 std::vector<Column> runOn(gpu::Device& device, const Case& test, bool optimise = true);

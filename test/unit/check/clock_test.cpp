@@ -8,7 +8,7 @@
 namespace ptxi::check {
 namespace {
 
-constexpr std::array<BlockId, 7> kSomeBlocks = {0, 1, 2, 5, 64, 0x7fffffff, 0x80000001};
+constexpr std::array<BlockId, 8> kSomeBlocks = {0, 1, 2, 3, 5, 64, 0x7fffffff, 0x80000001};
 constexpr unsigned kSomeLanes = 4;
 constexpr Time kLatest = 6;
 
@@ -59,6 +59,29 @@ TEST(Clock, JoinsLikeAPlainVectorClock) {
     for (const auto& [key, time] : other.times)
       into.times[key] = std::max(into.times[key], time);
     expectAgreement(into);
+  }
+}
+
+TEST(Clock, BlocksThatRanAlikeCanStillBeToldApart) {
+  std::mt19937 random(2);
+  constexpr BlockId kBlocks = 40;
+  std::array<std::pair<Clock, std::array<Time, kBlocks>>, 3> models{};
+  for (unsigned round = 0; round < 300; ++round) {
+    auto& [clock, floors] = models[random() % models.size()];
+    const Time floor = 1 + round / 30 + random() % 2;
+    for (BlockId block = random() % kBlocks, end = std::min<BlockId>(block + random() % 20, kBlocks); block < end;
+         ++block) {
+      clock |= Clock(block, floor);
+      floors[block] = std::max(floors[block], floor);
+    }
+    const auto [other, others] = models[random() % models.size()];
+    clock |= other;
+    for (BlockId block = 0; block < kBlocks; ++block) {
+      floors[block] = std::max(floors[block], others[block]);
+      ASSERT_EQ(clock.covers({block, floors[block]}), 0);
+      ASSERT_TRUE(floors[block] == 0 || clock.covers({block, floors[block] - 1}) == kAllLanes);
+    }
+    ASSERT_EQ(clock.covers({kBlocks, 0}), 0);
   }
 }
 

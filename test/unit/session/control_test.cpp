@@ -99,6 +99,14 @@ TEST(Stack, AllocaIsBoundedAndRestored) {
   EXPECT_EQ(run.verdict(), "error: out-of-bounds");
 }
 
+TEST(Runtime, ReservedSharedMemoryIsThereForWhoeverAsks) {
+  const KernelRun run = runKernel({.body = "mov.u32 %r0, %reserved_smem_offset_1; mad.lo.u32 %r0, %t, 4, %r0;"
+                                           "mov.u32 %r1, %reserved_smem_offset_end; st.shared.u32 [%r0], %r1;"
+                                           "ld.shared.u32 %r2, [%r0]; st.u32 [%mine], %r2;"});
+  EXPECT_EQ(run.verdict(), "clean");
+  EXPECT_EQ(run.out, std::vector<std::uint32_t>(32, 288)); // As on an H200.
+}
+
 TEST(Runtime, CornersAreThoseOfAnH200) {
   const KernelRun run =
       runKernel({.body = R"(

@@ -151,6 +151,23 @@ TEST(Findings, RepeatsFoldIntoOneThatNamesTheOrigin) {
   EXPECT_NE(run.text().find("offset 8 of shared variable 'tile'"), std::string::npos) << run.text();
 }
 
+TEST(Findings, AnUndefinedValueIsFollowedThroughStraightCode) {
+  const KernelText kernel = {.body = "ld.shared.u32 %r0, [cell]; shl.b32 %r1, %r0, 1; xor.b32 %r2, %r1, %t;"
+                                     "and.b32 %r3, %r2, 1; st.u32 [%mine], %r3; st.u32 [%mine], %r2;",
+                             .declarations = ".shared .b32 cell;",
+                             .blocks = 2};
+  const KernelRun run = runKernel(kernel);
+  ASSERT_EQ(run.verdict(), "error: uninitialized");
+  EXPECT_EQ(run.outcome.findings.front().count, 2);
+  EXPECT_EQ(run.outcome.statistics.warpInstructions, 2 * 12);
+}
+
+TEST(Findings, StepsAreCountedUpToAFault) {
+  const KernelRun run = runKernel({.body = "ld.u32 %r0, [%mine+1]; add.u32 %r1, %r0, 1; st.u32 [%mine], %r1;"});
+  EXPECT_EQ(run.verdict(), "error: misaligned");
+  EXPECT_EQ(run.outcome.statistics.warpInstructions, 7);
+}
+
 TEST(Findings, ASpentBudgetIsNoDeadlock) {
   KernelText kernel{"mov.u32 %r0, 0; again: add.u32 %r0, %r0, 1; bra again;"};
   kernel.options.limits.stepsPerWarp = 50'000;
