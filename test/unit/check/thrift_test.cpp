@@ -52,8 +52,7 @@ TEST(WriteTargets, AreFoundHoweverThePointerTravels) {
            "ld.u64 to, [table]; st.u32 [to], 1;",
            "ld.v2.u32 {low, high}, [table]; mov.b64 to, {low, high}; st.u32 [to], 1;",
            "ld.param.v2.u32 {low, high}, [both+8]; mov.b64 to, {low, high}; st.u32 [to], 1;",
-           "mov.b64 {low, high}, other; cvt.u64.u32 x, high; shl.b64 x, x, 32; mad.wide.u32 to, low, 1, x; st.u32 "
-           "[to], 1;",
+           "mov.b64 {v, high}, other; cvt.u64.u32 x, high; shl.b64 x, x, 32; mad.wide.u32 x, v, 1, x; st.u32 [x], 1;",
            "mov.u64 x, both; ld.param.u64 to, [x+8]; st.u32 [to], 1;",
            "call put, (other);",
        })
