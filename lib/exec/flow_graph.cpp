@@ -160,18 +160,24 @@ void FlowGraph::findEarlyReads() {
     listed[slot.row] = true;
     routine_.readBeforeWritten.push_back(slot);
   };
+  const auto readResults = [&](std::uint32_t block) {
+    for (const machine::Slot& slot : slotsOf(routine_, routine_.function->results))
+      read(slot, block);
+  };
   for (std::uint32_t op = 0; op < routine_.ops.size(); ++op) {
     const machine::Op& each = routine_.ops[op];
     if (each.guarded)
       read(each.guard, blockOf_[op]);
+    // It has no edge to the exit.
+    if (each.guarded && controlAt(op) == Control::Return)
+      readResults(blockOf_[op]);
     for (const machine::Slot& slot : each.sources())
       read(slot, blockOf_[op]);
     for (const machine::Slot& slot : each.destinations())
       if (!each.guarded && writtenIn[slot.row] == kNoNode)
         writtenIn[slot.row] = blockOf_[op];
   }
-  for (const machine::Slot& slot : slotsOf(routine_, routine_.function->results))
-    read(slot, exit());
+  readResults(exit());
 }
 
 } // namespace

@@ -162,6 +162,14 @@ TEST(Findings, AnUndefinedValueIsFollowedThroughStraightCode) {
   EXPECT_EQ(run.outcome.statistics.warpInstructions, 2 * 12);
 }
 
+TEST(Findings, AGuardedReturnMayLeaveItsResultUndefined) {
+  const KernelRun run = runKernel({.body = "call (%r0), f, (%t); st.u32 [%mine], %r0;",
+                                   .declarations = ".func (.reg .b32 y) f(.reg .b32 x) { .reg .pred p;"
+                                                   "setp.lt.u32 p, x, 4; @p ret; add.u32 y, x, 1; }"});
+  ASSERT_EQ(run.verdict(), "error: uninitialized");
+  EXPECT_EQ(run.outcome.findings.front().lanes, 0xf);
+}
+
 TEST(Findings, StepsAreCountedUpToAFault) {
   const KernelRun run = runKernel({.body = "ld.u32 %r0, [%mine+1]; add.u32 %r1, %r0, 1; st.u32 [%mine], %r1;"});
   EXPECT_EQ(run.verdict(), "error: misaligned");
