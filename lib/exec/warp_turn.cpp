@@ -116,6 +116,9 @@ Turn takeTurn(machine::Warp& warp, bool resuming) {
     const bool spinning = warp.yield == machine::Warp::Yield::Spinning;
     if (!spinning && warp.steps < warp.sliceEnd)
       continue;
+    // syncWholeWarp has arrived by now, and watching the steps must not change the order of the warps.
+    if (warp.groups.size() == 1)
+      completeGathering(warp);
     // In lockstep a group keeps the warp until it reaches its join, however long that takes.
     const bool othersFollow = isIndependent(warp) && warp.groups.size() > 1;
     if (othersFollow)

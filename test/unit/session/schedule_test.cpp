@@ -31,6 +31,22 @@ TEST(Schedule, ASeedFixesARandomOrder) {
   EXPECT_EQ(orders.size(), 5U);
 }
 
+TEST(Schedule, WatchingTheStepsChangesNoOrder) {
+  struct Watcher : machine::Observer {
+    Interests interests() const override { return {.steps = true}; }
+  } watcher;
+  for (std::uint64_t seed = 0; seed <= 10; ++seed) {
+    KernelText kernel = tickets(seed == 0 ? exec::Schedule::Default : exec::Schedule::Random, seed);
+    // The first slice of the default schedule runs out between the loop and the barrier.
+    kernel.body =
+        "mov.u32 %r0, 0; again: add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, 1363; @%p0 bra again; bar.sync 0;" +
+        kernel.body;
+    const auto unwatched = runKernel(kernel).out;
+    kernel.options.observers = {&watcher};
+    EXPECT_EQ(runKernel(kernel).out, unwatched) << seed;
+  }
+}
+
 TEST(Schedule, BlocksWaitForEachOtherOnlyIfAllFitOnTheDevice) {
   KernelText kernel{.body = R"(
     red.release.gpu.global.add.u32 [arrived], 1;
