@@ -86,7 +86,8 @@ public:
       return exchange(visits.globalMailbox);
     std::uint32_t touched = 0;
     for (const unsigned lane : Lanes(footprint.lanes))
-      touched |= 1U << mailboxOf(footprint.address(lane));
+      for (std::uint32_t byte = 0; byte < access.size; byte += sizeof(std::uint64_t))
+        touched |= 1U << mailboxOf(footprint.address(lane) + byte);
     for (const unsigned mailbox : Lanes(touched))
       exchange(visits.blocks[owner->rank].mailboxes[mailbox]);
   }
