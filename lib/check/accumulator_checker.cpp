@@ -24,9 +24,20 @@ struct Claim {
   bool awaitsSum() const { return product != nullptr && role != As::FactorA; }
 };
 
+/// A write to a register of A whose product was in flight. If a wait comes before another product reads the register,
+/// ptxas notices and makes it safe.
+struct Refill {
+  const machine::Op* writer = nullptr;
+  machine::Slot slot;
+  LaneMask lanes = 0;
+  Claim claim;
+  bool fedProduct = false;
+};
+
 struct ProductsInFlight {
   const machine::Frame* frame = nullptr;
-  std::vector<Claim> byRow; ///< Empty while nothing is in flight.
+  std::vector<Claim> byRow;    ///< Empty while nothing is in flight.
+  std::vector<Refill> refills; ///< Since the last wait.
   std::uint32_t lastNumber = 0;
   /// Whether the current step has touched shared or global memory.
   bool touchedMemory = false;
@@ -45,8 +56,8 @@ std::span<const machine::Slot> registersOfA(const machine::Op& product) {
   return product.sources().subspan(product.destinations().size(), product.instruction().operands[1].elements.size());
 }
 
-std::string nameOfRegister(const machine::Step& step, const machine::Slot& slot) {
-  const machine::Routine& routine = *step.rows.frame->routine;
+std::string nameOfRegister(const machine::Frame& frame, const machine::Slot& slot) {
+  const machine::Routine& routine = *frame.routine;
   const std::uint32_t index = routine.registerOfRow[slot.row];
   return index != machine::Routine::kNoRegister ? " " + quote(routine.function->registers[index].name) : "";
 }
@@ -78,6 +89,11 @@ public:
       flight = {warp.frame};
     flight.lastNumber = ticket.number;
     flight.byRow.resize(warp.frame->undefined.size());
+    for (Refill& refill : flight.refills) {
+      const auto isRefilled = [&](const machine::Slot& slot) { return slot.row == refill.slot.row; };
+      if (llvm::any_of(registersOfA(op), isRefilled) && !std::exchange(refill.fedProduct, true))
+        complainOfRefill(warp, refill);
+    }
     for (const machine::Slot& slot : registersOfA(op))
       if (slot.row != 0 && !flight.byRow[slot.row].awaitsSum())
         flight.byRow[slot.row] = {&op, ticket.number, Claim::As::FactorA};
@@ -112,6 +128,10 @@ public:
     const bool spills = (opcode == "ld" || opcode == "st") && !touchedMemory;
     const bool moves = opcode == "mov" || spills;
     checkFence(warp, step, moves);
+    if (opcode == "wgmma" && step.op.instruction().has("wait_group"))
+      for (const Refill& refill : std::exchange(flight.refills, {}))
+        if (!refill.fedProduct)
+          complainOfRefill(warp, refill);
     if (flight.byRow.empty() || step.rows.frame != flight.frame)
       return;
     if (!step.op.detail->semantics.completesLater)
@@ -137,8 +157,10 @@ private:
     }
     for (const machine::Slot& slot : step.op.destinations()) {
       const Claim& claim = flight.byRow[slot.row];
-      const bool excused = claim.role == Claim::As::FactorA ? moves : copied.product != nullptr || copied.reloaded;
-      if (claim.product != nullptr && claim.role != Claim::As::CopyOfAccumulator && !excused)
+      const auto isThis = [&](const Refill& each) { return each.writer == &step.op && each.slot.row == slot.row; };
+      if (claim.role == Claim::As::FactorA && !moves && llvm::none_of(flight.refills, isThis))
+        flight.refills.push_back({&step.op, slot, step.executed, claim});
+      else if (claim.awaitsSum() && claim.role == Claim::As::Accumulator && !copied.awaitsSum() && !copied.reloaded)
         complain(warp, step, slot, claim, "overwritten");
       if (slot.row != 0)
         flight.byRow[slot.row] = copied;
@@ -150,14 +172,29 @@ private:
     const machine::Incident incident = {machine::FindingKind::DataRace, step.op, step.executed, Severity::Error,
                                         claim.product};
     machine::report(warp, incident, [&](machine::Finding& finding) {
-      const std::string name = nameOfRegister(step, slot);
-      finding.message =
-          concat(claim.awaitsSum() ? concat("the accumulator", name) : concat("the register", name, " of A"), " is ",
-                 verb, " while its wgmma is in flight");
-      finding.notes = {machine::noteAt(*warp.grid, *claim.product, "the wgmma was issued here"),
-                       machine::remark("wgmma.commit_group, and a wgmma.wait_group that covers that group, must come "
-                                       "between")};
+      finding.message = concat("the accumulator", nameOfRegister(*step.rows.frame, slot), " is ", verb,
+                               " while its wgmma is in flight");
+      finding.notes = notesOn(warp, claim);
     });
+  }
+
+  static void complainOfRefill(machine::Warp& warp, const Refill& refill) {
+    const Severity severity = refill.fedProduct ? Severity::Error : Severity::Warning;
+    const machine::Incident incident = {machine::FindingKind::DataRace, *refill.writer, refill.lanes, severity,
+                                        refill.claim.product};
+    machine::report(warp, incident, [&](machine::Finding& finding) {
+      finding.message = concat("the register", nameOfRegister(*flightOf(warp).frame, refill.slot),
+                               " of A is overwritten while its wgmma is in flight");
+      finding.notes = notesOn(warp, refill.claim);
+      if (severity == Severity::Warning)
+        finding.notes.push_back(machine::remark("nvcc may give two variables one register like this; ptxas 13.0 then "
+                                                "runs the products one at a time, which is safe but slow"));
+    });
+  }
+
+  static std::vector<Note> notesOn(const machine::Warp& warp, const Claim& claim) {
+    return {machine::noteAt(*warp.grid, *claim.product, "the wgmma was issued here"),
+            machine::remark("wgmma.commit_group, and a wgmma.wait_group that covers that group, must come between")};
   }
 
   static void checkFence(machine::Warp& warp, const machine::Step& step, bool moves) {
@@ -187,7 +224,7 @@ private:
       if (written != registers.end())
         finding.notes.push_back(
             machine::noteAt(*warp.grid, *unfenced.writers[written->row].second,
-                            concat("its register", nameOfRegister(step, *written), " was written here")));
+                            concat("its register", nameOfRegister(*step.rows.frame, *written), " was written here")));
       finding.notes.push_back(machine::remark("PTX requires one before the first wgmma, and after other instructions "
                                               "have written its registers; ptxas 13.0 adds it unasked"));
     });
