@@ -57,11 +57,9 @@ inline bool findRunsIn(const Pointer* row, Pointer offset, Pointer base, Runs& r
     addressBits |= address;
     runs.offsets[run] = address - base;
   }
+  constexpr unsigned kStride = Repeated ? 0 : Size;
   return addressBits % Size == 0 && fit(highest, allBits, Repeated ? Size : Size * kRunLanes, *runs.region) &&
-                 advancesBy < Repeated
-             ? 0
-             : Size,
-         kRunLanes > (row);
+         advancesBy<kStride, kRunLanes>(row);
 }
 
 } // namespace detail
