@@ -1,6 +1,7 @@
 #include "check/write_targets.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallVector.h>
 
 namespace ptxi::check {
 namespace {
