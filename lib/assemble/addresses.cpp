@@ -51,7 +51,8 @@ void OperandBinder::checkAddressWidth(std::string_view where, Type type, Space s
   if (bitsOf(type) != 32 || (space != Space::Global && space != Space::Generic))
     return;
   const std::string problem = concat("a ", nameOf(space), " address needs 64 bits");
-  if (body_.module().dialect.target.sm >= 90)
+  // ptxas does not look at the width in these.
+  if (body_.module().dialect.target.sm >= 90 && !isAnyOf(instruction_.opcode(), {"cp", "ldmatrix", "stmatrix", "wmma"}))
     fail(where, problem);
   throw Fault(where, problem + "; 32-bit addressing is outside the subset", Status::Unsupported);
 }

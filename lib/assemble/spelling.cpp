@@ -9,13 +9,15 @@ namespace ptxi::assemble {
 namespace {
 
 /// Modifiers of one of these sorts take their meaning from their order.
-enum class Sort : std::uint8_t { Free, Type, Space, Layout };
+enum class Sort : std::uint8_t { Free, Type, Space, Layout, Operation };
 
 Sort sortOf(std::string_view word) {
   if (ir::typeNamed(word))
     return Sort::Type;
   if (ir::spaceNamed(word))
     return Sort::Space;
+  if (isAnyOf(word, {"and", "xor", "popc"}))
+    return Sort::Operation;
   return word == "row" || word == "col" ? Sort::Layout : Sort::Free;
 }
 
@@ -29,6 +31,18 @@ bool hasUnknownWord(const ir::Mnemonic& mnemonic) {
   return rows.empty() || !std::ranges::all_of(mnemonic.modifiers, [&](auto& word) { return anyHas(rows, word); });
 }
 
+/// For the few combinations that came later than each of their parts.
+std::string whyTooEarly(const ir::Mnemonic& mnemonic, Dialect dialect) {
+  const ir::Instruction instruction{.mnemonic = &mnemonic};
+  if (const std::string why = whyClosed({.version = 84}, dialect);
+      !why.empty() && instruction.has("b128") && instruction.has("sys"))
+    return concat(mnemonic.opcode, " with .b128 and .sys ", why);
+  if (const std::string why = whyClosed({.version = 81}, dialect);
+      !why.empty() && dialect.target.sm == 89 && (instruction.has("e4m3x2") || instruction.has("e5m2x2")))
+    return concat("on sm_89, ", mnemonic.text, ' ', why);
+  return {};
+}
+
 } // namespace
 
 bool anyHas(std::span<const Row> rows, std::string_view word) {
@@ -39,7 +53,7 @@ bool anyHas(std::span<const Row> rows, std::string_view word) {
 
 Fit fit(const Row& row, const ir::Mnemonic& mnemonic) {
   Fit result{.taken = std::vector<const ModifierGroup::Choice*>(row.groups.size())};
-  std::array<std::size_t, 4> firstOpen = {};
+  std::array<std::size_t, 5> firstOpen = {};
   for (std::size_t position = 0; position < mnemonic.modifiers.size(); ++position) {
     const std::string_view word = mnemonic.modifiers[position];
     const Sort sort = sortOf(word);
@@ -74,7 +88,7 @@ std::string whyUnavailable(const Row& row, const ir::Mnemonic& mnemonic, Dialect
     if (choice != nullptr && choice->gate)
       if (const std::string why = whyClosed(*choice->gate, dialect); !why.empty())
         return concat(row.opcode, " with .", choice->word, ' ', why);
-  return {};
+  return whyTooEarly(mnemonic, dialect);
 }
 
 Spelling lookUp(const ir::Mnemonic& mnemonic, Dialect dialect) {

@@ -38,11 +38,13 @@ void OperandBinder::bindElements(const Node& braces, const OperandPattern& patte
   bool hasBits = false;
   bool hasFloats = false;
   bool hasIntegers = false;
+  bool onlyWholeNumbers = true;
   for (const Node& element : braces) {
     const Node& name = element.kind == Kind::Suffixed ? element.first() : element;
     const auto symbol = name.kind == Kind::Name ? body_.find(name.text) : std::nullopt;
     if (element.kind == Kind::Chain && beginsWithName(element))
       fail(element.text, "an element of a vector cannot have an offset");
+    onlyWholeNumbers = onlyWholeNumbers && !beginsWithName(element) && evaluate(element).isInteger();
     if (!symbol || symbol->kind != Symbol::Kind::Register || symbol->inferred)
       continue;
     if (first && bitsOf(first->type) != bitsOf(symbol->type))
@@ -54,16 +56,35 @@ void OperandBinder::bindElements(const Node& braces, const OperandPattern& patte
   if (hasFloats && hasIntegers)
     fail(braces.text, "a vector cannot mix integer and floating-point registers");
 
+  // The fragments of matrices have rules of their own: registers that are not bits must be of the right kind, words
+  // cannot all be integer constants, and an integer zero will do for a double.
+  const bool isFragment = pattern.vector == OperandPattern::Vector::Any;
+  if (isFragment && hasFloats && !hasBits && vector.type == Type::S32)
+    fail(braces.text, instruction_.mnemonic->text, " needs integer registers here");
+  if (isFragment && onlyWholeNumbers && vector.type == Type::B32 && instruction_.opcode() != "wmma")
+    fail(braces.text, "at least one element must be a register");
+
   OperandPattern each = pattern;
   each.takesSpecial = true;
-  const Type untyped = typeWith(TypeKind::Bits, bitsOf(vector.type));
+  const unsigned bits = bitsOf(vector.type);
+  const Type untyped = typeWith(TypeKind::Bits, bits);
+  // wgmma takes its factors in .f16x2 registers, whatever their type.
+  const bool isFactorInPairs =
+      first && first->type == Type::F16x2 && !pattern.written && instruction_.opcode() == "wgmma";
+  const bool registersAreBits =
+      hasBits || isFactorInPairs || (hasIntegers && !(isFragment && bits == 32 && isFloat(vector.type)));
+  const auto typeFor = [&](const Node& element) {
+    if (beginsWithName(element))
+      return registersAreBits ? untyped : vector.type;
+    const Constant constant = evaluate(element);
+    if (constant.isInteger())
+      return hasBits || (isFragment && bits == 64 && constant.bits == 0) ? untyped : vector.type;
+    if (hasBits && bitsOf(constant.type) == bits)
+      return untyped;
+    return vector.type == Type::B32 ? Type::F32 : vector.type;
+  };
   for (const Node& element : braces) {
-    Type type = vector.type;
-    if (beginsWithName(element) ? hasBits || hasIntegers : hasBits && evaluate(element).isInteger())
-      type = untyped;
-    else if (!beginsWithName(element) && type == Type::B32 && !evaluate(element).isInteger())
-      type = Type::F32;
-    vector.elements.push_back(bindScalar(element, each, type));
+    vector.elements.push_back(bindScalar(element, each, typeFor(element)));
     vector.elements.back().type = vector.type;
   }
 }

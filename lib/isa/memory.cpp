@@ -78,6 +78,19 @@ std::string checkAccess(const Instruction& instruction) {
   return checkCacheHints(instruction, 2);
 }
 
+std::string checkPolicyFraction(const Instruction& instruction) {
+  const ir::Operand& operand = instruction.operands[1];
+  const auto fraction = std::bit_cast<float>(static_cast<std::uint32_t>(operand.value));
+  const bool fits = !operand.is(ir::Operand::Kind::Immediate) || (fraction > 0 && fraction <= 1);
+  return fits ? "" : "the fraction must be above 0 and at most 1";
+}
+
+std::string checkPolicyRange(const Instruction& instruction) {
+  const ir::Operand &first = instruction.operands[2], &total = instruction.operands[3];
+  const bool known = first.is(ir::Operand::Kind::Immediate) && total.is(ir::Operand::Kind::Immediate);
+  return known && first.value > total.value ? "the primary size must be at most the total size" : "";
+}
+
 #define PTXI_DATA "?v2|v4|v8 .b8|b16|b32|b64|b128@83/70|u8|u16|u32|u64|s8|s16|s32|s64|f32|f64"
 #define PTXI_SHARED "shared|shared::cta@78/30|shared::cluster@78/90"
 #define PTXI_SCOPE ".cta|cluster@78/90|gpu|sys"
@@ -120,10 +133,10 @@ std::span<const Form> memoryForms() {
       {"discard ?global .L2", "[a], size:u32##128..128", since(74, 80), selectHint},
       {"createpolicy.fractional .L2::evict_last|L2::evict_normal|L2::evict_first|L2::evict_unchanged "
        "?L2::evict_first|L2::evict_unchanged .b64",
-       "d, fraction:f32?", since(74, 80), selectPolicy},
+       "d, fraction:f32?", since(74, 80), selectPolicy, checkPolicyFraction},
       {"createpolicy.range ?global .L2::evict_last|L2::evict_normal|L2::evict_first|L2::evict_unchanged "
        "?L2::evict_first|L2::evict_unchanged .b64",
-       "d, [a], first:u32, total:u32", since(74, 80), selectPolicy},
+       "d, [a], first:u32, total:u32", since(74, 80), selectPolicy, checkPolicyRange},
       {"createpolicy.cvt .L2 .b64", "d, a", since(74, 80), selectPolicy},
   };
   return kForms;

@@ -199,7 +199,7 @@ std::span<const Form> moveForms() {
       {"mov .b16|b32|b64|u16|u32|u64|s16|s32|s64", "d, a&%", kAlways, selectMove},
       {"mov .f32|f64|b128@83/70", "d, a", kAlways, selectMove},
       {"mov .b16|b32|b64|b128@83/70", "d, a{pack}", kAlways, selectMove},
-      {"mov .b16|b32|b64|b128@83/70", "d_{pack}, a", kAlways, selectMove},
+      {"mov .b16|b32|b64|b128@83/70", "d_{pack}, a&%", kAlways, selectMove},
       {"mov .v2|v4 .b16|b32|b64|u16|u32|u64|s16|s32|s64|f32|f64", "d_{v}, a%{v}", kAlways, selectMove, checkMove},
       {"cvta .global|local|shared|const@31/20|shared::cta@78/30|shared::cluster@78/90|param@77/70|param::entry@83/70 "
        ".u64",
