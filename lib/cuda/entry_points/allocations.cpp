@@ -25,6 +25,14 @@ Code allocateBytes(Address* address, MemoryKind kind, std::size_t size, const ch
       AfterFault::Fails, entry);
 }
 
+Code allocateManaged(Address* address, std::size_t size, unsigned flags, const char* entry = __builtin_FUNCTION()) {
+  constexpr unsigned kAttachGlobal = 1;
+  constexpr unsigned kAttachHost = 2;
+  if (flags != kAttachGlobal && flags != kAttachHost)
+    return call([](Device& /*device*/) { require(false); }, AfterFault::Fails, entry);
+  return allocateBytes(address, MemoryKind::Managed, size, entry);
+}
+
 Code allocateRows(Address* address, std::size_t* pitch, Extent extent, const char* entry = __builtin_FUNCTION()) {
   return call(
       [&](Device& device) {
@@ -74,8 +82,8 @@ PTXI_TWINS(cudaMallocAsync, cuMemAllocAsync, (Out<Address> address, std::size_t 
 PTXI_TWINS(cudaMallocFromPoolAsync, cuMemAllocFromPoolAsync, (Out<Address> address, std::size_t size),
            allocateBytes(address, MemoryKind::Device, size))
 
-PTXI_TWINS(cudaMallocManaged, cuMemAllocManaged, (Out<Address> address, std::size_t size),
-           allocateBytes(address, MemoryKind::Managed, size))
+PTXI_TWINS(cudaMallocManaged, cuMemAllocManaged, (Out<Address> address, std::size_t size, unsigned flags),
+           allocateManaged(address, size, flags))
 
 PTXI_TWINS(cudaMallocHost, cuMemAllocHost_v2, (Out<Address> address, std::size_t size),
            allocateBytes(address, MemoryKind::Pinned, size))

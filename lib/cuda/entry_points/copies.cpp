@@ -94,6 +94,17 @@ Code copyBytes(Pitched to, Pitched from, Extent extent, unsigned direction, std:
               entry);
 }
 
+/// Unlike a copy of plain bytes, this one needs its pitches even for a single row.
+Code copyRows(Pitched to, Pitched from, Extent extent, unsigned direction, std::optional<Handle> stream,
+              const char* entry = __builtin_FUNCTION()) {
+  return call(
+      [&](Device& device) {
+        require(extent.height == 0 || extent.width <= std::min(to.pitch, from.pitch), Code::InvalidPitch);
+        copyInDirection(device, to, from, extent, direction, stream);
+      },
+      AfterFault::Fails, entry);
+}
+
 Code copyVolume(const RuntimeCopy3d* copy, std::optional<Handle> stream, const char* entry = __builtin_FUNCTION()) {
   if (copy == nullptr || copy->sourceArray != 0 || copy->targetArray != 0)
     return lastError() = Code::InvalidValue;
@@ -154,12 +165,12 @@ PTXI_ENTRY Code cudaMemcpyPeer(Address to, int toDevice, Address from, int fromD
 
 PTXI_ENTRY Code cudaMemcpy2D(Address to, std::size_t toPitch, Address from, std::size_t fromPitch, std::size_t width,
                              std::size_t height, unsigned direction) {
-  return copyBytes({to, toPitch}, {from, fromPitch}, {width, height}, direction, kBlocking);
+  return copyRows({to, toPitch}, {from, fromPitch}, {width, height}, direction, kBlocking);
 }
 
 PTXI_ENTRY Code cudaMemcpy2DAsync(Address to, std::size_t toPitch, Address from, std::size_t fromPitch,
                                   std::size_t width, std::size_t height, unsigned direction, Handle stream) {
-  return copyBytes({to, toPitch}, {from, fromPitch}, {width, height}, direction, stream);
+  return copyRows({to, toPitch}, {from, fromPitch}, {width, height}, direction, stream);
 }
 
 PTXI_ENTRY Code cudaMemcpy3D(const RuntimeCopy3d* copy) { return copyVolume(copy, kBlocking); }

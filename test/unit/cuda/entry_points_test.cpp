@@ -13,9 +13,12 @@ Code cudaDeviceReset();
 Code cudaDeviceSynchronize();
 Code cudaGetLastError();
 Code cudaMalloc(Address* address, std::size_t size);
+Code cudaMallocManaged(Address* address, std::size_t size, unsigned flags);
 Code cudaFree(Address address);
 Code cudaMemGetInfo(std::size_t* free, std::size_t* total);
 Code cudaMemcpy(Address to, Address from, std::size_t size, unsigned direction);
+Code cudaMemcpy2D(Address to, std::size_t toPitch, Address from, std::size_t fromPitch, std::size_t width,
+                  std::size_t height, unsigned direction);
 Code cudaLibraryLoadData(Module** library, const char* image, const int* options, void** values, unsigned count);
 Code cudaLibraryUnload(const void* library);
 Code cudaLibraryGetKernel(Kernel** kernel, const void* library, const char* name);
@@ -111,6 +114,21 @@ TEST_F(EntryPoints, ReportReadingBackWhatNothingWrote) {
 TEST_F(EntryPoints, RefuseFillsThatOverflow) {
   EXPECT_EQ(cuMemsetD2D16_v2(buffer, 0, 0, (SIZE_MAX >> 1) + 2, 1), Code::InvalidValue);
   EXPECT_EQ(cuMemsetD2D16_v2(buffer, SIZE_MAX, 0, 1, 2), Code::InvalidValue);
+}
+
+TEST_F(EntryPoints, ManagedMemoryIsAttachedGloballyOrToTheHost) {
+  EXPECT_EQ(cudaMallocManaged(&buffer, 4, 0), Code::InvalidValue);
+  EXPECT_EQ(cudaGetLastError(), Code::InvalidValue);
+  EXPECT_EQ(cudaMallocManaged(&buffer, 4, 1), Code::Success);
+  EXPECT_EQ(cudaMallocManaged(&buffer, 4, 2), Code::Success);
+}
+
+TEST_F(EntryPoints, EvenOneRowMustFitItsPitch) {
+  const Address host = addressOfPointer(words.data());
+  EXPECT_EQ(cudaMemcpy2D(buffer, 4, host, 8, 8, 1, 1), Code::InvalidPitch);
+  EXPECT_EQ(cudaMemcpy2D(buffer, 8, host, 4, 8, 1, 1), Code::InvalidPitch);
+  EXPECT_EQ(cudaGetLastError(), Code::InvalidPitch);
+  EXPECT_EQ(cudaMemcpy2D(buffer, 8, host, 8, 8, 1, 1), Code::Success);
 }
 
 TEST_F(EntryPoints, OnlyTheRuntimeOfCuda12CallsABadShapeAConfiguration) {
