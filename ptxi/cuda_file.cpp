@@ -50,6 +50,9 @@ Status runCudaProgram(const SourceFile& source, const Operands& operands, const 
     options.parse(words);
   } catch (const Error& error) {
     Diagnostic diagnostic = error.diagnostics().front();
+    // The options passed as those of 'ptxi run', whose --help does list this one.
+    if (diagnostic.message.starts_with("unknown option"))
+      diagnostic.message = concat("a whole program does not take ", split(diagnostic.message, '\'')[1]);
     diagnostic.notes.push_back(
         {{.file = source.name()},
          "this file has a main, so it takes the options of 'ptxi exec'; --kernel launches one kernel instead"});

@@ -68,7 +68,7 @@ Diagnostic atSourceLine(const machine::Finding& finding) {
     if (unsigned line = 0; !rest.rtrim(')').getAsInteger(10, line) && line != 0)
       note = {withExcerpt({.file = finding.source.file, .line = line}), message.str()};
   }
-  moved.notes.insert(moved.notes.begin(), {{}, concat("the instruction is ", trim(finding.location.excerpt))});
+  moved.notes.insert(moved.notes.begin(), {{}, concat("the instruction is ", oneLine(finding.location.excerpt))});
   return toDiagnostic(moved);
 }
 

@@ -4,6 +4,8 @@
 #include "support/diagnostic.h"
 #include "support/text.h"
 
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/MathExtras.h>
 
 #include <algorithm>
@@ -14,6 +16,15 @@ namespace {
 
 [[noreturn]] void refuseSpec(std::string_view text, std::string_view why) {
   throw Error(Status::Invalid, concat(quote(text), ' ', why));
+}
+
+/// For text with no type in it, which is most often a bare number or a file's name.
+[[noreturn]] void refuseUntyped(std::string_view text) {
+  if (!text.empty() && llvm::all_of(text, llvm::isDigit))
+    refuseSpec(text, concat("needs a type: u32:", text, " is a value, and f32[", text, "] a buffer"));
+  if (const std::string extension = std::filesystem::path(text).extension(); isAnyOf(extension, {".npy", ".bin"}))
+    refuseSpec(text, concat("needs an @ to be read as a file; did you mean ", quote(concat('@', text)), '?'));
+  refuseSpec(text, "is neither a value, such as u32:7, nor a buffer, such as f32[256]:iota or @x.npy");
 }
 
 Array arrayInFolder(const std::string& folder, std::string_view path, std::optional<ir::Type> type) {
@@ -117,7 +128,7 @@ Array parseArray(std::string_view text, const std::string& folder) {
   const std::string_view head = trim(text.substr(0, colon));
   const std::size_t bracket = head.find('[');
   if (colon == std::string_view::npos && bracket == std::string_view::npos)
-    refuseSpec(text, "is neither a value, such as u32:7, nor a buffer, such as x=f32[256]:iota or x=@x.npy");
+    refuseUntyped(text);
   const std::string_view contents = colon == std::string_view::npos ? "" : trim(text.substr(colon + 1));
   if (head == "bytes")
     return Array::ofHex(contents);

@@ -34,8 +34,6 @@ std::optional<numeric::Format> floatFormatOf(Type type) {
   }
 }
 
-std::uint64_t maskOf(Type type) { return llvm::maskTrailingOnes<std::uint64_t>(std::min(ir::bitsOf(type), 64U)); }
-
 /// Reads all of `text`, or fails with `invalid_argument`.
 template <class Number, class... How>
 std::errc readWhole(std::string_view text, Number& number, How... how) {
@@ -84,7 +82,7 @@ struct Literal {
 };
 
 std::uint64_t parseInteger(Type type, const Literal& literal) {
-  const std::uint64_t mask = maskOf(type);
+  const std::uint64_t mask = ir::allOnes(type);
   const std::uint64_t signBit = mask / 2 + 1;
   const std::uint64_t most = ir::isSigned(type) && literal.prefix == '\0' ? signBit - 1 : mask;
   const std::optional<std::uint64_t> magnitude = literal.magnitude();
@@ -170,7 +168,7 @@ std::uint64_t parseValue(Type type, std::string_view text) {
 }
 
 std::string formatValue(Type type, std::uint64_t bits) {
-  bits &= maskOf(type);
+  bits &= ir::allOnes(type);
   if (const std::optional<numeric::Format> format = floatFormatOf(type))
     return formatFloat(*format, bits);
   if (ir::kindOf(type) == ir::TypeKind::Bits || ir::nameOf(type).ends_with("x2"))
@@ -183,7 +181,7 @@ std::uint64_t valueOf(Type type, double number) {
     return std::bit_cast<std::uint32_t>(static_cast<float>(number));
   if (const std::optional<numeric::Format> format = floatFormatOf(type))
     return numeric::fromDouble(*format, number);
-  return static_cast<std::uint64_t>(std::llround(number)) & maskOf(type);
+  return static_cast<std::uint64_t>(std::llround(number)) & ir::allOnes(type);
 }
 
 std::uint64_t loadElement(Type type, std::span<const std::uint8_t> bytes, std::uint64_t index) {
@@ -240,7 +238,11 @@ std::size_t parseChoice(std::string_view word, std::span<const std::string_view>
   if (const auto found = std::ranges::find(choices, word); found != choices.end())
     return found - choices.begin();
   const std::vector<std::string> items(choices.begin(), choices.end());
-  throw Error(Status::Invalid, concat(quote(word), " is not ", listed(items, "or"), didYouMean(word, choices)));
+  // A word that is part of one choice alone, as "race" is of "data-race", means that one.
+  const auto holdsWord = [&](std::string_view choice) { return mentions(choice, word); };
+  const bool isPart = std::ranges::count_if(choices, holdsWord) == 1 && !closestMatch(word, choices);
+  throw Error(Status::Invalid, concat(quote(word), " is not ", listed(items, "or"),
+                                      didYouMean(isPart ? *std::ranges::find_if(choices, holdsWord) : word, choices)));
 }
 
 } // namespace ptxi::launch
