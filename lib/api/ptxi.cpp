@@ -1,8 +1,8 @@
 #include <ptxi/ptxi.h>
 
 #include "assemble/assemble.h"
+#include "launch/binding.h"
 #include "launch/checks.h"
-#include "launch/instance.h"
 #include "launch/rules.h"
 #include "support/encoding.h"
 #include "support/files.h"

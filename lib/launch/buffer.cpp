@@ -12,10 +12,6 @@ namespace {
 
 constexpr std::uint64_t kRowLength = 8;
 
-std::string rightAligned(const std::string& text, std::size_t width) {
-  return std::string(width - std::min(width, text.size()), ' ') + text;
-}
-
 /// The first index of each row to show.
 std::vector<std::uint64_t> shownRows(std::uint64_t count) {
   constexpr std::uint64_t kMostRows = 8;
@@ -81,6 +77,11 @@ void Buffer::save(OutputFile& file) const {
   if (file.path().ends_with(".npy"))
     file.write(npyHeader(type, shape.empty() ? std::vector{count()} : shape));
   file.write({reinterpret_cast<const char*>(bytes().data()), bytes().size()});
+}
+
+ir::Type elementTypeOf(const ir::Variable& variable) {
+  const unsigned bits = ir::bitsOf(variable.type);
+  return bits >= 8 && bits <= 64 ? variable.type : ir::Type::B8;
 }
 
 BufferDifference compareBuffers(std::span<const Buffer* const> versions) {

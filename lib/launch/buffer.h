@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ir/module.h"
 #include "machine/region.h"
 #include "support/files.h"
 
@@ -25,6 +26,9 @@ struct Buffer {
   /// Writes raw bytes, or a NumPy array if the file's name ends in .npy.
   void save(OutputFile& file) const;
 };
+
+/// A type in which a variable's memory can be shown.
+ir::Type elementTypeOf(const ir::Variable& variable);
 
 /// Where two buffers of one size and type differ.
 struct BufferDifference {

@@ -6,9 +6,6 @@
 
 namespace ptxi::launch {
 
-/// A .global or .const variable. Throws an Error at `location` that suggests a name.
-machine::Region& findSymbol(const exec::Program& program, std::string_view name, const Location& location = {});
-
 /// A plan loaded into a simulated device of its own, with every buffer filled.
 class Instance {
 public:
@@ -28,10 +25,7 @@ public:
   const Buffer& buffer(std::string_view name) const;
 
 private:
-  std::vector<std::uint8_t> bind(const Argument& argument);
   void addVariables();
-  void encodeTensorMaps(const Plan& plan);
-  void initialise(const Argument& symbol);
 
   session::Session session_;
   exec::Program& program_;

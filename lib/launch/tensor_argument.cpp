@@ -52,17 +52,16 @@ TensorMap readTensorMap(const JsonValue& entry) {
 
 } // namespace
 
-machine::TensorMapBytes TensorArgument::encodeOver(const Buffer& target) const {
+machine::TensorMapBytes TensorArgument::encodeOver(const machine::Region& target) const {
   std::uint64_t end = offset + map.dims[0] * map.unitBytes();
   for (unsigned i = 1; i < map.rank; ++i)
     end = llvm::SaturatingMultiplyAdd(map.dims[i] - 1, map.strides[i - 1], end);
-  if (end > target.region->size)
-    throw Error(
-        Status::Invalid,
-        concat("the tensor needs ", counted(end, "byte"), ", but ", quote(buffer), " has ", target.region->size),
-        location);
+  if (end > target.size)
+    throw Error(Status::Invalid,
+                concat("the tensor needs ", counted(end, "byte"), ", but ", quote(buffer), " has ", target.size),
+                location);
   TensorMap placed = map;
-  placed.address = target.region->base + offset;
+  placed.address = target.base + offset;
   if (const std::string problem = placed.problem(); !problem.empty())
     throw Error(Status::Invalid, problem, location);
   return placed.encode();

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "launch/buffer.h"
 #include "launch/json_value.h"
 #include "launch/spec.h"
+#include "machine/region.h"
 #include "machine/tensor_map.h"
 
 #include <llvm/ADT/STLFunctionalExtras.h>
@@ -19,7 +19,7 @@ struct TensorArgument {
   Location location;
 
   /// Throws Error if the tensor does not fit into the buffer.
-  machine::TensorMapBytes encodeOver(const Buffer& target) const;
+  machine::TensorMapBytes encodeOver(const machine::Region& target) const;
 };
 
 inline constexpr std::string_view kTensorMapType = "tensor-map";

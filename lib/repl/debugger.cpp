@@ -1,14 +1,16 @@
 #include "repl/debugger.h"
 
 #include "assemble/assemble.h"
+#include "launch/binding.h"
+#include "launch/buffer.h"
 #include "launch/plan.h"
 #include "machine/report.h"
-#include "repl/arguments.h"
 #include "repl/changes.h"
 #include "repl/display.h"
 #include "support/text.h"
 
 #include <algorithm>
+#include <set>
 
 namespace ptxi::repl {
 namespace {
@@ -135,7 +137,13 @@ exec::Launch Debugger::prepare(std::vector<std::string> words) {
       launch::makePlan(state_.module, environment_.console.host().parseLaunch(*state_.module, words));
   for (const Diagnostic& note : plan.notes)
     environment_.console.show(note);
-  exec::Launch launch = bindArguments(plan, passed, device_, program_);
+  const auto find = [&](std::string_view name) { return device_.find(name); };
+  const auto provide = [&](const launch::Argument& argument) -> machine::Region& {
+    return passed.contains(argument.name) ? *find(argument.name) : device_.allocate(argument.name, argument.array);
+  };
+  exec::Launch launch = launch::bindArguments(plan, device_.session().arch(), program_, {provide, find});
+  for (const launch::Argument& symbol : plan.symbols)
+    program_.symbol(symbol.name)->written = true;
   // What the launch then changes shows against this.
   State prepared = state_;
   device_.store(prepared);
@@ -272,7 +280,7 @@ State Debugger::view() {
         std::ranges::find(variables, region.name, [](const ir::Variable& variable) { return demangle(variable.name); });
     seen.buffers.push_back({.name = region.name,
                             .space = ir::Space::Shared,
-                            .type = declared != variables.end() ? elementTypeOf(*declared) : ir::Type::B8,
+                            .type = declared != variables.end() ? launch::elementTypeOf(*declared) : ir::Type::B8,
                             .size = region.size,
                             .address = region.base - machine::kSharedWindow,
                             .contents = Contents::copyOf(region)});

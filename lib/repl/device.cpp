@@ -1,6 +1,7 @@
 #include "repl/device.h"
 
 #include "assemble/assemble.h"
+#include "launch/buffer.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -85,7 +86,7 @@ exec::Program& Device::load(std::shared_ptr<const ir::Module> module,
     if (const machine::Region* region = program.regionOf(i); region != nullptr && region->id >= known)
       buffers_[region->id] = {.name = demangle(variables[i].name),
                               .symbol = variables[i].name,
-                              .type = elementTypeOf(variables[i]),
+                              .type = launch::elementTypeOf(variables[i]),
                               .size = region->size,
                               .alignment = variables[i].alignment,
                               .isOfModule = !program.module().isSnippet};
@@ -134,11 +135,6 @@ void Device::store(State& state) {
     state.retireBuffer(buffer.name);
     state.buffers.push_back(std::move(buffer));
   }
-}
-
-ir::Type elementTypeOf(const ir::Variable& variable) {
-  const unsigned bits = ir::bitsOf(variable.type);
-  return bits >= 8 && bits <= 64 ? variable.type : ir::Type::B8;
 }
 
 std::string symbolFor(std::string_view name) {

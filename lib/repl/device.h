@@ -30,8 +30,6 @@ private:
   std::size_t inherited_ = 0;
 };
 
-/// A type in which a variable's memory can be shown.
-ir::Type elementTypeOf(const ir::Variable& variable);
 /// The name with only those characters that PTX and C allow.
 std::string symbolFor(std::string_view name);
 /// The name of a buffer that is made for a pointer: `p_data`.

@@ -1,5 +1,6 @@
 #include "repl/transfer.h"
 
+#include "launch/buffer.h"
 #include "repl/device.h"
 #include "repl/history.h"
 #include "support/text.h"
@@ -148,7 +149,7 @@ std::vector<std::string> Transfer::storeMemory(State& state) const {
                              .symbol = variable->name,
                              .space = variable->space,
                              .kind = machine::Region::Kind::Variable,
-                             .type = elementTypeOf(*variable),
+                             .type = launch::elementTypeOf(*variable),
                              .size = memory.size,
                              .alignment = variable->alignment,
                              .address = memory.address,
