@@ -129,11 +129,10 @@ void startDelivery(LaneOperands& operands, const Delivery& delivery,
 }
 
 void reduceInto(machine::Transfer& transfer, Reduction reduction, bool flushes) {
-  transfer.reduceWith(ir::bytesOf(reduction.type), [reduction, flushes](std::uint64_t old, std::uint64_t value) {
-    // A NaN of f64 passes through as it is, even a signalling one.
-    if (reduction.type == ir::Type::F64 && (numeric::kF64.isNan(value) || numeric::kF64.isNan(old)))
-      return numeric::kF64.isNan(value) ? value : old;
-    return reduce(reduction, old, value, flushes);
+  // Bulk reductions pass a NaN of f64 on as atomics in global memory do, but flush an f32 only if asked to.
+  const bool asInGlobalMemory = flushes || reduction.type == ir::Type::F64;
+  transfer.reduceWith(ir::bytesOf(reduction.type), [=](std::uint64_t old, std::uint64_t value) {
+    return reduce(reduction, old, value, asInGlobalMemory);
   });
 }
 

@@ -7,6 +7,7 @@
 #include "machine/definedness.h"
 #include "machine/report.h"
 #include "machine/tensor_map.h"
+#include "numeric/gpu_float.h"
 #include "numeric/soft_float.h"
 #include "support/text.h"
 
@@ -21,8 +22,6 @@ using MapState = machine::AsyncState::MapState;
 constexpr std::uint32_t kMapSize = sizeof(machine::TensorMapBytes);
 constexpr std::uint32_t kBoxAlignment = 128;
 constexpr std::uint32_t kSwizzledPiece = 16;
-/// The NaN that fills every format out of bounds.
-constexpr std::uint16_t kNanFiller = 0x7ff7;
 
 struct TensorCopy {
   ir::Space shared;
@@ -140,7 +139,7 @@ machine::Transfer planBox(const LaneOperands& operands, const Box& box, machine:
       if (global)
         transfer.copy(operands.lane, isStore ? global + done : shared, isStore ? shared : global + done, size);
       else if (!isStore)
-        transfer.fill(operands.lane, shared, size, map.fillsWithNan ? kNanFiller : 0);
+        transfer.fill(operands.lane, shared, size, map.fillsWithNan ? numeric::kOutOfBoundsNan : 0);
     }
   });
   return transfer;

@@ -8,9 +8,6 @@
 namespace ptxi::numeric {
 namespace {
 
-/// The NaN with which tensor copies fill what lies out of bounds, in f16 and in bf16.
-constexpr Bits kOutOfBoundsNan = 0x7ff7;
-
 Bits flushedIf(bool ftz, Format format, Bits x) { return ftz ? format.flush(x) : x; }
 
 /// Orders numbers as integers, with -0 below +0.

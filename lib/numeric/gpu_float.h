@@ -24,6 +24,9 @@ struct FloatMode {
 /// What an f64 operation gives when it makes a NaN out of numbers.
 inline constexpr Bits kInvalidF64 = 0xfff8000000000000;
 
+/// The NaN with which tensor copies fill what lies out of bounds, repeated to any width. `fma.oob` looks for it.
+inline constexpr std::uint16_t kOutOfBoundsNan = 0x7ff7;
+
 /// The four ways in which two numbers can relate. A comparison is a set of them.
 enum Relation : std::uint8_t { kLess = 1, kEqual = 2, kGreater = 4, kUnordered = 8 };
 

@@ -48,8 +48,7 @@ struct TensorProduct {
 };
 
 /// Computes a product in place: `accumulator` holds C before and D after. The matrices are dense and row-major, with
-/// one element in the low bits of each word; a tf32 fills its word as it fills a register. A 1×1 result is one dot
-/// product. For a sparse A, pass one packed row at a time, with the rows of B that it selects.
+/// one element in the low bits of each word; a tf32 fills its word as it fills a register.
 void tensorSum(const TensorCore& core, const TensorProduct& product, const std::uint32_t* a, const std::uint32_t* b,
                std::uint32_t* accumulator);
 

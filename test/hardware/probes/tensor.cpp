@@ -2,7 +2,7 @@
 
 #include "assemble/assemble.h"
 #include "gpu/run.h"
-#include "numeric/format.h"
+#include "isa/float_mode.h"
 #include "session/session.h"
 #include "support/text.h"
 
@@ -42,16 +42,7 @@ struct TensorForm {
 };
 
 /// As it lies in memory.
-Format storedFormatOf(Type type) {
-  switch (type) {
-  case Type::E4M3: return numeric::kE4m3;
-  case Type::E5M2: return numeric::kE5m2;
-  case Type::F16: return numeric::kF16;
-  case Type::BF16: return numeric::kBf16;
-  case Type::F64: return numeric::kF64;
-  default: return numeric::kF32;
-  }
-}
+Format storedFormatOf(Type type) { return isa::formatOf(type == Type::TF32 ? Type::F32 : type); }
 
 /// The registers in which each of `threads` threads holds its part of a matrix.
 struct Fragment {

@@ -89,7 +89,7 @@ std::vector<Case> parse(const std::string& path, std::string_view text) {
   }
   if (!next.outputs.empty())
     cases.push_back(std::move(next));
-  else if (!next.code.empty())
+  else if (!next.code.empty() || !next.inputs.empty())
     throw Error(Status::Invalid, concat(path, ": the last case has no 'out' line"));
   return cases;
 }
