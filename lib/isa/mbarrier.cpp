@@ -131,6 +131,7 @@ void arriveAtMbarrier(const Actor& actor, machine::Place place) {
   warp.grid->notify(&machine::Observer::onPhaseArrive, warp, actor.lanes, barrier.name(), mode.order);
   const std::uint64_t phase = barrier.phase();
   for (const unsigned lane : Lanes(actor.lanes)) {
+    // On an H200 the low word is zero, or under .noComplete the lanes that arrive.
     const std::uint64_t state = barrier.state() >> 32 << 32 | (mode.mustNotComplete ? actor.lanes : 0);
     if (mode.expects)
       barrier.expectBytes(actor, countOfLane(actor, lane));
