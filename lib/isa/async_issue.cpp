@@ -144,11 +144,6 @@ Semantics waitForGroups(machine::AsyncQueue queue) {
   return {.handler = waitForGroupsOfLanes, .flags = machine::packFlags(queue), .flow = Flow::Custom};
 }
 
-Semantics withoutEffect(const Instruction& /*instruction*/) {
-  return {.handler = [](machine::Warp& /*warp*/, const machine::Op& op, LaneMask /*lanes*/) { return op.next(); },
-          .flow = Flow::Custom};
-}
-
 std::string checkBulkSpaces(const Instruction& instruction) {
   const bool toGlobal = instruction.space(0) == ir::Space::Global;
   const bool fromPeer = instruction.space(1) == ir::Space::SharedCluster;

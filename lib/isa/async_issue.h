@@ -72,9 +72,6 @@ const machine::Op* laneByLane(machine::Warp& warp, const machine::Op& op, LaneMa
 Semantics commitGroup(machine::AsyncQueue queue);
 Semantics waitForGroups(machine::AsyncQueue queue);
 
-/// For an instruction that changes nothing that a kernel could see.
-Semantics withoutEffect(const Instruction& instruction);
-
 /// A row's check: the state spaces of a bulk copy are in the order that its completion needs, the destination's first.
 std::string checkBulkSpaces(const Instruction& instruction);
 

@@ -55,9 +55,6 @@ const Op* sleepBriefly(Warp& warp, const Op& op, LaneMask /*lanes*/) {
   return op.next();
 }
 
-/// Launches run one after another, and there are no performance counters.
-const Op* doNothing(Warp& /*warp*/, const Op& op, LaneMask /*lanes*/) { return op.next(); }
-
 /// All lanes get the same address, and as much as the one that asks for most.
 const Op* allocateOnStack(Warp& warp, const Op& op, LaneMask lanes) {
   requireDefined(warp, op, lanes, op.src[0], "as the size of an alloca");
@@ -133,9 +130,9 @@ std::span<const Form> controlForms() {
       {"trap", "", kAlways, handledBy<trap, Control::Trap>},
       {"brkpt", "", since(10, 11), handledBy<trap, Control::Trap>},
       {"nanosleep .u32", "time", since(63, 70), handledBy<sleepBriefly>},
-      {"pmevent", "event:u32##0..15", since(14, 10), handledBy<doNothing>},
-      {"pmevent .mask", "events:u32##0..65535", since(30, 20), handledBy<doNothing>},
-      {"griddepcontrol .launch_dependents|wait", "", since(78, 90), handledBy<doNothing>},
+      {"pmevent", "event:u32##0..15", since(14, 10), withoutEffect},
+      {"pmevent .mask", "events:u32##0..65535", since(30, 20), withoutEffect},
+      {"griddepcontrol .launch_dependents|wait", "", since(78, 90), withoutEffect},
       {"alloca .u32|u64", "d, size, alignment:u32##1..8388608?", since(73, 52), handledBy<allocateOnStack>,
        checkAlloca},
       {"stacksave .u32|u64", "d", since(73, 52), handledBy<saveStack>},

@@ -52,6 +52,13 @@ struct Form {
   std::string (*check)(const Instruction&) = nullptr;
 };
 
+/// For an instruction that changes nothing that a kernel could see: there are no caches or performance counters, and
+/// launches run one after another.
+inline Semantics withoutEffect(const Instruction& /*instruction*/) {
+  return {.handler = [](machine::Warp& /*warp*/, const machine::Op& op, LaneMask /*lanes*/) { return op.next(); },
+          .flow = Flow::Custom};
+}
+
 /// From PTX ISA `version` (78 for 7.8) and sm_`sm` on.
 constexpr Gate since(ir::Version version, std::uint16_t sm) { return {version, sm}; }
 /// Only on sm_`sm`a.

@@ -51,11 +51,6 @@ Semantics selectStore(const Instruction& instruction) {
   return semantics;
 }
 
-/// There are no caches to steer.
-Semantics selectHint(const Instruction& /*instruction*/) {
-  return {.handler = [](Warp& /*warp*/, const Op& op, LaneMask /*lanes*/) { return op.next(); }, .flow = Flow::Custom};
-}
-
 /// A policy is opaque, and nothing here looks into it.
 Semantics selectPolicy(const Instruction& /*instruction*/) {
   return {.handler = [](Warp& warp, const Op& op, LaneMask lanes) {
@@ -125,12 +120,12 @@ std::span<const Form> memoryForms() {
        selectStore, checkAccess},
       {"st .mmio .relaxed .sys ?global " PTXI_DATA, kStore, since(82, 70), selectStore, checkAccess},
 
-      {"prefetch ?global|local .L1|L2", "[a]", since(20, 20), selectHint},
-      {"prefetch ?global .L2::evict_last|L2::evict_normal", "[a]", since(74, 80), selectHint},
-      {"prefetch ?const|param .tensormap", "[a]", since(80, 90), selectHint},
-      {"prefetchu .L1", "[a]", since(20, 20), selectHint},
-      {"applypriority ?global .L2::evict_normal", "[a], size:u32##128..128", since(74, 80), selectHint},
-      {"discard ?global .L2", "[a], size:u32##128..128", since(74, 80), selectHint},
+      {"prefetch ?global|local .L1|L2", "[a]", since(20, 20), withoutEffect},
+      {"prefetch ?global .L2::evict_last|L2::evict_normal", "[a]", since(74, 80), withoutEffect},
+      {"prefetch ?const|param .tensormap", "[a]", since(80, 90), withoutEffect},
+      {"prefetchu .L1", "[a]", since(20, 20), withoutEffect},
+      {"applypriority ?global .L2::evict_normal", "[a], size:u32##128..128", since(74, 80), withoutEffect},
+      {"discard ?global .L2", "[a], size:u32##128..128", since(74, 80), withoutEffect},
       {"createpolicy.fractional .L2::evict_last|L2::evict_normal|L2::evict_first|L2::evict_unchanged "
        "?L2::evict_first|L2::evict_unchanged .b64",
        "d, fraction:f32?", since(74, 80), selectPolicy, checkPolicyFraction},
