@@ -37,41 +37,50 @@ void ClusterRunner::begin(std::uint64_t index) {
   beginCluster(cluster_, index);
 }
 
-void ClusterRunner::startSlice(Member& member) {
+/// Makes any of the warps that have yet to play in this round the next, for any length of time.
+[[gnu::noinline]] void ClusterRunner::drawNextWarp() {
+  std::mt19937_64& random = *cluster_.worker->random;
+  std::swap(warps_[round_.next], warps_[round_.next + random() % (warps_.size() - round_.next)]);
+  const Member& member = warps_[round_.next];
   machine::Warp& warp = *member.warp;
-  std::uint64_t slice = kSlice;
+  if (warp.live == 0)
+    return;
   // Only whole rounds of a loop show whether it spins.
-  auto& random = cluster_.worker->random;
-  warp.sliceEndsAnywhere = random && !member.spun && watchedRounds_ == 0;
+  warp.sliceEndsAnywhere = !member.spun && watchedRounds_ == 0;
+  warp.sliceEnd = warp.steps + kSlice;
   if (warp.sliceEndsAnywhere) {
-    const std::uint64_t longest = std::uint64_t{1} << (*random)() % 10;
-    slice = 1 + (*random)() % longest;
+    const std::uint64_t longest = std::uint64_t{1} << random() % 10;
+    warp.sliceEnd = warp.steps + 1 + random() % longest;
   }
-  warp.sliceEnd = warp.steps + slice;
 }
 
 /// Returns false if it was paused.
 bool ClusterRunner::playRound() {
-  for (; round_.next < warps_.size(); ++round_.next) {
-    if (auto& random = cluster_.worker->random; random && !paused_)
-      std::swap(warps_[round_.next], warps_[round_.next + (*random)() % (warps_.size() - round_.next)]);
-    Member& member = warps_[round_.next];
+  const bool random = cluster_.worker->random.has_value();
+  const std::span<Member> members = warps_;
+  for (bool resuming = std::exchange(paused_, false); round_.next < members.size(); ++round_.next, resuming = false) {
+    if (random && !resuming)
+      drawNextWarp();
+    Member& member = members[round_.next];
     machine::Warp& warp = *member.warp;
     if (warp.live == 0)
       continue;
     if (!warp.started)
       beginWarp(warp);
-    if (!paused_)
-      startSlice(member);
     const std::uint64_t stepsBefore = warp.steps;
-    const Turn turn = takeTurn(warp, paused_);
+    if (!random && !resuming)
+      warp.sliceEnd = stepsBefore + kSlice;
+    const Turn turn = takeTurn(warp, resuming);
     steps_ += warp.steps - stepsBefore;
-    paused_ = turn == Turn::Paused;
-    if (paused_)
+    if (turn == Turn::Worked) {
+      round_.worked = true;
+    } else if (turn == Turn::Spun) {
+      round_.spun = true;
+    } else if (turn == Turn::Paused) {
+      paused_ = true;
       return false;
+    }
     member.spun = warp.yield == machine::Warp::Yield::Spinning;
-    round_.worked |= turn == Turn::Worked;
-    round_.spun |= turn == Turn::Spun;
     round_.polled |= warp.polled;
     if (warp.live == 0) {
       --liveWarps_;

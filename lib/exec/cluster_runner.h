@@ -40,7 +40,7 @@ private:
   };
 
   bool playRound();
-  void startSlice(Member& member);
+  void drawNextWarp();
   State review(const Round& round);
   State afterIdleRound(const Round& round);
   bool finishBackgroundWork();

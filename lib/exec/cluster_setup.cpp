@@ -82,6 +82,12 @@ void beginBlock(machine::Block& block) {
   computeHoisted(block.warps.front(), grid.kernel->onceForBlock);
 }
 
+[[gnu::noinline]] void announceBegin(machine::Warp& warp, machine::Frame& frame) {
+  warp.enter(frame);
+  warp.active = warp.present;
+  warp.grid->notify(&Observer::onWarpBegin, warp);
+}
+
 } // namespace
 
 void buildCluster(machine::Cluster& cluster, machine::Grid& grid, machine::Worker& worker) {
@@ -121,12 +127,11 @@ void endCluster(machine::Cluster& cluster) {
 
 void beginWarp(machine::Warp& warp) {
   const machine::Routine& entry = *warp.grid->kernel->entry;
-  machine::Frame& frame = openFrame(warp, entry, warp.present, nullptr);
+  machine::Frame& frame = openFrame(warp, entry, warp.present);
   warp.started = true;
   warp.groups.push_back({warp.present, entry.ops.data(), &frame});
-  warp.enter(frame);
-  warp.active = warp.present;
-  warp.grid->notify(&Observer::onWarpBegin, warp);
+  if (warp.observed)
+    announceBegin(warp, frame);
 }
 
 void endWarp(machine::Warp& warp) {

@@ -170,11 +170,7 @@ bool anyonePauses(Warp& warp, const Op& op) {
   return pauses;
 }
 
-} // namespace
-
-void runGroup(Warp& warp) { warp.tracksDefinedness ? runToStop<true>(warp) : runToStop<false>(warp); }
-
-bool stepGroup(Warp& warp, bool resuming) {
+[[gnu::noinline]] bool stepGroup(Warp& warp, bool resuming) {
   do {
     GroupRun run(warp);
     const Op* op = warp.running().op;
@@ -189,6 +185,15 @@ bool stepGroup(Warp& warp, bool resuming) {
     } while (run.goesOnTo(op) && !(warp.sliceEndsAnywhere && warp.steps >= warp.sliceEnd));
     stopAt(warp, op);
   } while (warp.steps < warp.sliceEnd && !warp.sliceEndsAnywhere && goesStraightOn(warp));
+  return true;
+}
+
+} // namespace
+
+bool runGroup(Warp& warp, bool resuming) {
+  if (warp.sliceEndsAnywhere || warp.stepped)
+    return stepGroup(warp, resuming);
+  warp.tracksDefinedness ? runToStop<true>(warp) : runToStop<false>(warp);
   return true;
 }
 

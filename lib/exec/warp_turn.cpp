@@ -80,7 +80,7 @@ bool unblock(machine::Warp& warp) {
   return false;
 }
 
-bool findWork(machine::Warp& warp) {
+[[gnu::always_inline]] inline bool findWork(machine::Warp& warp) {
   if (warp.groups.empty())
     return false;
   const LaneGroup& group = warp.running();
@@ -94,41 +94,52 @@ bool findWork(machine::Warp& warp) {
                 " steps, and may never end; --max-steps raises the limit"));
 }
 
+/// What follows once the running group has stopped. Nothing if the turn goes on.
+std::optional<Turn> afterRun(machine::Warp& warp, std::size_t& spinners) {
+  if (warp.groups.empty())
+    return Turn::Worked;
+  if (warp.steps > warp.grid->limits.stepsPerWarp)
+    giveUpAtStepLimit(warp);
+  const bool spinning = warp.yield == machine::Warp::Yield::Spinning;
+  if (!spinning && warp.steps < warp.sliceEnd)
+    return std::nullopt;
+  // syncWholeWarp has arrived by now, and watching the steps must not change the order of the warps.
+  if (warp.groups.size() == 1)
+    completeGathering(warp);
+  // In lockstep a group keeps the warp until it reaches its join, however long that takes.
+  const bool othersFollow = isIndependent(warp) && warp.groups.size() > 1;
+  if (othersFollow)
+    std::rotate(warp.groups.begin(), warp.groups.end() - 1, warp.groups.end());
+  if (!spinning)
+    return Turn::Worked;
+  if (!othersFollow || ++spinners >= readyGroups(warp))
+    return warp.sawChange ? Turn::Worked : Turn::Spun;
+  return std::nullopt;
+}
+
+/// The rest of a turn in which a group has run.
+[[gnu::noinline]] Turn finishTurn(machine::Warp& warp) {
+  for (std::size_t spinners = 0;;) {
+    if (const std::optional<Turn> turn = afterRun(warp, spinners))
+      return *turn;
+    if (!findWork(warp))
+      return Turn::Worked;
+    if (!runGroup(warp, false))
+      return Turn::Paused;
+  }
+}
+
 } // namespace
 
 Turn takeTurn(machine::Warp& warp, bool resuming) {
-  const bool stepwise = warp.sliceEndsAnywhere || warp.stepped;
-  bool ran = false;
-  std::size_t spinners = 0;
-  if (!resuming)
+  if (!resuming) {
     warp.sawChange = warp.polled = false;
-  while (resuming || findWork(warp)) {
-    ran = true;
-    if (!stepwise)
-      runGroup(warp);
-    else if (!stepGroup(warp, std::exchange(resuming, false)))
-      return Turn::Paused;
-
-    if (warp.groups.empty())
-      break;
-    if (warp.steps > warp.grid->limits.stepsPerWarp)
-      giveUpAtStepLimit(warp);
-    const bool spinning = warp.yield == machine::Warp::Yield::Spinning;
-    if (!spinning && warp.steps < warp.sliceEnd)
-      continue;
-    // syncWholeWarp has arrived by now, and watching the steps must not change the order of the warps.
-    if (warp.groups.size() == 1)
-      completeGathering(warp);
-    // In lockstep a group keeps the warp until it reaches its join, however long that takes.
-    const bool othersFollow = isIndependent(warp) && warp.groups.size() > 1;
-    if (othersFollow)
-      std::rotate(warp.groups.begin(), warp.groups.end() - 1, warp.groups.end());
-    if (!spinning)
-      return Turn::Worked;
-    if (!othersFollow || ++spinners >= readyGroups(warp))
-      return warp.sawChange ? Turn::Worked : Turn::Spun;
+    if (!findWork(warp))
+      return Turn::Blocked;
   }
-  return ran ? Turn::Worked : Turn::Blocked;
+  if (!runGroup(warp, resuming))
+    return Turn::Paused;
+  return warp.groups.empty() ? Turn::Worked : finishTurn(warp);
 }
 
 } // namespace ptxi::exec

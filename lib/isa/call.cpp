@@ -192,7 +192,7 @@ machine::Path enterFunction(Warp& warp, const Op& op, LaneMask lanes, std::uint3
     callRuntime(warp, op, lanes, *runtimeFunctionNamed(routine.function->name));
     return {lanes, op.next(), warp.frame};
   }
-  machine::Frame& frame = openFrame(warp, routine, lanes, &op);
+  machine::Frame& frame = openCalledFrame(warp, routine, lanes, op);
   pass(warp, op, argumentsOf(warp, op), calleeHolders(warp.rowsOf(frame), routine.function->parameters), lanes);
   warp.grid->notify(&machine::Observer::onCall, warp, op, lanes, *routine.function);
   return {lanes, routine.ops.data(), &frame};
@@ -241,7 +241,7 @@ const Op* callFunction(Warp& warp, const Op& op, LaneMask lanes) {
 
 Semantics returning() {
   const auto refine = [](const Op& op, bool /*watched*/) -> machine::Handler {
-    return op.detail->function->isKernel ? machine::exitLanes : returnToCaller;
+    return op.detail->function->isKernel ? machine::exitWholeWarp : returnToCaller;
   };
   return {.handler = returnToCaller, .refine = refine, .flow = Flow::Custom, .control = machine::Control::Return};
 }

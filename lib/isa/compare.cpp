@@ -121,6 +121,13 @@ bool holds(T a, T b) {
     return std::isunordered(a, b);
 }
 
+[[gnu::noinline]] const Op* setBothPredicates(Warp& warp, const Op& op, LaneMask lanes, LaneMask result) {
+  const Results results = combined(warp, op, machine::unpackFlags<Comparison>(op.flags).combine, {result, ~result});
+  warp.setPredicate(op.dst[1], results.second, lanes);
+  warp.setPredicate(op.dst[0], results.first, lanes);
+  return op.next();
+}
+
 template <class T, Relations Test, bool Ftz>
 const Op* setPredicates(Warp& warp, const Op& op, LaneMask lanes) {
   const auto comparison = machine::unpackFlags<Comparison>(op.flags);
@@ -138,11 +145,8 @@ const Op* setPredicates(Warp& warp, const Op& op, LaneMask lanes) {
     result |= machine::kLaneBits[lane] & -static_cast<LaneMask>(passes);
   }
   result ^= -static_cast<LaneMask>(comparison.inverted);
-  if (!comparison.plain) [[unlikely]] {
-    const Results results = combined(warp, op, comparison.combine, {result, ~result});
-    warp.setPredicate(op.dst[1], results.second, lanes);
-    result = results.first;
-  }
+  if (!comparison.plain) [[unlikely]]
+    return setBothPredicates(warp, op, lanes, result);
   warp.setPredicate(op.dst[0], result, lanes);
   return op.next();
 }

@@ -174,7 +174,7 @@ template <Handler Body>
 }
 
 template <Handler Body>
-PTXI_AVX2 const Op* avx2Copy(Warp& warp, const Op& op, LaneMask lanes) {
+[[gnu::noinline]] PTXI_AVX2 const Op* avx2Copy(Warp& warp, const Op& op, LaneMask lanes) {
   return Body(warp, op, lanes);
 }
 

@@ -181,31 +181,36 @@ struct StoreInRuns {
   }
 };
 
-template <template <class, bool> class Move, class Word, class Pointer, bool Watched>
+/// Leaves all but its own case to `Otherwise`, which is kept apart so that this needs few registers.
+template <template <class, bool> class Move, class Word, bool Watched, auto Find, Handler Otherwise>
 const Op* inRuns(Warp& warp, const Op& op, LaneMask lanes) {
-  const auto move = [&](const Runs& runs) {
-    // The next warps will most likely touch what follows, and come too slowly for the host to see a stream in that.
-    constexpr std::uintptr_t kAhead = 1024;
-    const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(runs.region->bytes) + runs.offsets[0] + kAhead;
-    for (std::size_t line = 0; sizeof(Pointer) == 8 && line < kWarpSize * sizeof(Word); line += 64)
-      __builtin_prefetch(reinterpret_cast<const void*>(ahead + line)); // NOLINT(performance-no-int-to-ptr)
-    return Move<Word, Watched>::run(warp, op, runs);
-  };
-  if (lanes == kAllLanes && !(Watched && undefinedLanes(*warp.frame, op.src[0]) != 0) &&
-      machine::withRuns<sizeof(Word), Pointer>(warp, op, move)) [[likely]]
-    return op.next();
-  return op.detail->semantics.handler(warp, op, lanes);
+  Runs runs;
+  if (lanes != kAllLanes || (Watched && undefinedLanes(*warp.frame, op.src[0]) != 0) || !Find(warp, op, runs))
+      [[unlikely]]
+    return Otherwise(warp, op, lanes);
+  // The next warps will most likely touch what follows, and come too slowly for the host to see a stream in that.
+  constexpr std::uintptr_t kAhead = 1024;
+  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(runs.region->bytes) + runs.offsets[0] + kAhead;
+  for (std::size_t line = 0; line < kWarpSize * sizeof(Word); line += 64)
+    __builtin_prefetch(reinterpret_cast<const void*>(ahead + line)); // NOLINT(performance-no-int-to-ptr)
+  return Move<Word, Watched>::run(warp, op, runs) ? op.next() : Otherwise(warp, op, lanes);
+}
+
+const Op* unrefined(Warp& warp, const Op& op, LaneMask lanes) { return op.detail->semantics.handler(warp, op, lanes); }
+
+template <template <class, bool> class Move, class Word, class Pointer, bool Watched>
+Handler anyRunsHandler() {
+  constexpr auto kJoined = machine::findJoinedRuns<sizeof(Word), Pointer>;
+  constexpr Handler kApart = inRuns<Move, Word, Watched, machine::findRuns<sizeof(Word), Pointer>, unrefined>;
+  return tuned<kApart, inRuns<Move, Word, Watched, kJoined, detail::avx2Copy<kApart>>>();
 }
 
 /// Once the op has a region, finds the runs for the warp's later turns.
 template <unsigned Size>
 [[gnu::noinline]] const Op* learnRuns(Warp& warp, const Op& op, LaneMask lanes) {
-  const Op* next = op.detail->semantics.handler(warp, op, lanes);
-  if (lanes == kAllLanes)
-    machine::withRuns<Size, std::uint32_t>(warp, op, [&](const Runs& runs) {
-      warp.fixedRuns[op.site] = runs;
-      return true;
-    });
+  const Op* next = unrefined(warp, op, lanes);
+  if (Runs runs; lanes == kAllLanes && machine::findRuns<Size, std::uint32_t>(warp, op, runs))
+    warp.fixedRuns[op.site] = runs;
   return next;
 }
 
@@ -221,10 +226,10 @@ const Op* inFixedRuns(Warp& warp, const Op& op, LaneMask lanes) {
 template <template <class, bool> class Move, class Word, bool Watched>
 Handler runsHandler(const Op& op, ir::Space space) {
   if (op.src[0].kind == machine::RowKind::DoubleWord)
-    return tuned<inRuns<Move, Word, std::uint64_t, Watched>>();
+    return anyRunsHandler<Move, Word, std::uint64_t, Watched>();
   if (space == ir::Space::Shared && op.src[0].bank == machine::Bank::Thread)
     return tuned<inFixedRuns<Move, Word, Watched>>();
-  return machine::hasShortAddresses(space) ? tuned<inRuns<Move, Word, std::uint32_t, Watched>>() : op.handler;
+  return machine::hasShortAddresses(space) ? anyRunsHandler<Move, Word, std::uint32_t, Watched>() : op.handler;
 }
 
 template <template <class, bool> class Move>

@@ -47,7 +47,7 @@ void leaveJoin(Warp& warp, LaneGroup& group) {
   warp.groups.insert(warp.groups.end() - 1, others);
 }
 
-[[gnu::noinline]] void requireStackRoom(const Warp& warp, const Op& call, const Routine& callee) {
+void requireStackRoom(const Warp& warp, const Op& call, const Routine& callee) {
   const Frame& caller = *warp.frame;
   const ir::Arch& arch = *warp.grid->arch;
   if (caller.depth >= warp.grid->limits.callDepth)
@@ -56,11 +56,6 @@ void leaveJoin(Warp& warp, LaneGroup& group) {
     giveUp(warp, call,
            concat("this call takes a thread's stack past the ", byteSize(arch.maxLocalBytes), " that ", arch.name,
                   " allows"));
-}
-
-[[gnu::noinline]] void forgetOrigins(Block& block, std::span<const std::uint8_t> bytes) {
-  auto& origins = block.storedOrigins;
-  origins.erase(origins.lower_bound(bytes.data()), origins.lower_bound(bytes.data() + bytes.size()));
 }
 
 void closeFrame(Warp& warp, Frame& frame, LaneMask lanes) {
@@ -200,19 +195,21 @@ void splitRunningGroup(Warp& warp, const Op& op, std::span<const Path> paths, co
     warp.yield = Warp::Yield::Split;
 }
 
-Frame& openFrame(Warp& warp, const Routine& routine, LaneMask lanes, const Op* call) {
-  Frame* caller = call != nullptr ? warp.frame : nullptr;
-  if (caller != nullptr)
-    requireStackRoom(warp, *call, routine);
-  Frame& frame = warp.worker->frames.acquire(routine);
-  frame.lanes = lanes;
-  frame.caller = caller;
-  frame.call = call;
-  frame.depth = caller != nullptr ? caller->depth + 1 : 0;
-  frame.localBase = caller != nullptr ? caller->localEnd() : kStackBase;
-  frame.stackBytes = routine.localBytes + (caller != nullptr ? caller->stackBytes : 0);
-  if (!warp.block->storedOrigins.empty())
-    forgetOrigins(*warp.block, frame.locals.bytes);
+void forgetOrigins(Block& block, const Frame& frame) {
+  auto& origins = block.storedOrigins;
+  const std::span bytes(frame.locals.bytes);
+  origins.erase(origins.lower_bound(bytes.data()), origins.lower_bound(bytes.data() + bytes.size()));
+}
+
+Frame& openCalledFrame(Warp& warp, const Routine& routine, LaneMask lanes, const Op& call) {
+  requireStackRoom(warp, call, routine);
+  Frame& caller = *warp.frame;
+  Frame& frame = openFrame(warp, routine, lanes);
+  frame.caller = &caller;
+  frame.call = &call;
+  frame.depth = caller.depth + 1;
+  frame.localBase = caller.localEnd();
+  frame.stackBytes = routine.localBytes + caller.stackBytes;
   return frame;
 }
 
@@ -237,7 +234,17 @@ const Op* leaveFrame(Warp& warp, const Op& op, LaneMask lanes) {
   return nullptr;
 }
 
-const Op* exitLanes(Warp& warp, const Op& op, LaneMask lanes) {
+const Op* exitWholeWarp(Warp& warp, const Op& op, LaneMask lanes) {
+  if (lanes != warp.live || warp.observed || warp.running().join != nullptr ||
+      warp.block->cluster->background != nullptr)
+    return exitLanes(warp, op, lanes);
+  warp.groups.pop_back();
+  warp.live = 0;
+  closeFrame(warp, *warp.frame, lanes);
+  return nullptr;
+}
+
+[[gnu::noinline]] const Op* exitLanes(Warp& warp, const Op& op, LaneMask lanes) {
   awaitRegisters(warp);
   if (lanes != warp.active)
     keepOnly(warp, op, lanes);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "machine/warp.h"
+#include "machine/grid.h"
 
 // How lane groups part and meet. The functions that return an op are for handlers to return from.
 namespace ptxi::machine {
@@ -29,8 +29,18 @@ struct Path {
 /// running group's frame, unless that is null.
 void splitRunningGroup(Warp& warp, const Op& op, std::span<const Path> paths, const Op* rejoin);
 
-/// A frame for `lanes` to run `routine` in, called by `call` from the running group; or with no call, the kernel's own.
-Frame& openFrame(Warp& warp, const Routine& routine, LaneMask lanes, const Op* call);
+/// Forgets where the undefined values in a frame's local memory came from.
+void forgetOrigins(Block& block, const Frame& frame);
+
+/// A frame for `lanes` to run a kernel in.
+inline Frame& openFrame(Warp& warp, const Routine& routine, LaneMask lanes) {
+  Frame& frame = warp.worker->frames.acquire(routine, lanes);
+  if (routine.localBytes != 0 && !warp.block->storedOrigins.empty())
+    forgetOrigins(*warp.block, frame);
+  return frame;
+}
+/// The same for a function that the running group calls.
+Frame& openCalledFrame(Warp& warp, const Routine& routine, LaneMask lanes, const Op& call);
 
 /// Completes what is on its way into the warp's registers, before lanes leave a frame.
 void awaitRegisters(Warp& warp);
@@ -38,6 +48,8 @@ void awaitRegisters(Warp& warp);
 /// Takes `lanes` of the running group back to their caller.
 const Op* leaveFrame(Warp& warp, const Op& op, LaneMask lanes);
 const Op* exitLanes(Warp& warp, const Op& op, LaneMask lanes);
+/// The same, but quicker, for an op of the kernel itself.
+const Op* exitWholeWarp(Warp& warp, const Op& op, LaneMask lanes);
 
 /// Makes `lanes` of the running group wait inside `op`, while its other lanes go on to the next op and wait there for
 /// them. The waiting group becomes the last.

@@ -13,13 +13,12 @@ Address Frame::localEnd() const {
   return localBase + alignUp(last.base + last.size + kGap, kGap);
 }
 
-[[gnu::noinline]] void FramePool::addIdle(const Routine& routine) {
+[[gnu::noinline]] Frame& FramePool::make(const Routine& routine) {
   Frame& frame = frames_.emplace_back();
   frame.routine = &routine;
   frame.registers.resize(routine.frameBytes);
   frame.undefined.resize(routine.registerOfRow.size());
-  idle_.resize(std::max<std::size_t>(idle_.size(), routine.index + 1));
-  release(frame);
+  return frame;
 }
 
 void FramePool::prepare(LaneBytes& memory, std::uint32_t stride) const {
@@ -45,16 +44,7 @@ void FramePool::prepare(LaneBytes& memory, std::uint32_t stride) const {
   if (routine.localBytes != 0)
     prepare(frame.locals, routine.localBytes);
   frame.allocations.clear();
-}
-
-Frame& FramePool::acquire(const Routine& routine) {
-  if (routine.index >= idle_.size() || idle_[routine.index].empty())
-    addIdle(routine);
-  Frame& frame = *idle_[routine.index].back();
-  idle_[routine.index].pop_back();
-  if (frame.tainted || !routine.readBeforeWritten.empty() || routine.localBytes != 0 || !frame.allocations.empty())
-    wipe(frame);
-  return frame;
+  frame.stackBytes = routine.localBytes;
 }
 
 } // namespace ptxi::machine

@@ -2,6 +2,8 @@
 
 #include "machine/code.h"
 
+#include <utility>
+
 namespace ptxi::machine {
 
 /// Where undefined bits came from.
@@ -63,6 +65,7 @@ struct Frame {
   Frame* caller = nullptr;
   const Op* call = nullptr;
   std::uint32_t depth = 0;
+  Frame* nextIdle = nullptr; ///< In the pool.
 
   /// The first local address beyond this frame.
   Address localEnd() const;
@@ -71,22 +74,31 @@ struct Frame {
 /// Keeps the frames of finished calls for the next ones, which then find them in the cache.
 class FramePool {
 public:
-  FramePool(ir::UndefinedFill fill, bool tracksDefinedness) : fill_(fill), tracksDefinedness_(tracksDefinedness) {}
+  FramePool(const Kernel& kernel, ir::UndefinedFill fill, bool tracksDefinedness)
+      : fill_(fill), tracksDefinedness_(tracksDefinedness), idle_(kernel.routines.size()) {}
 
-  /// A frame in which nothing is written yet.
-  Frame& acquire(const Routine& routine);
-  void release(Frame& frame) { idle_[frame.routine->index].push_back(&frame); }
+  /// A frame for `lanes` in which nothing is written yet. It is ready to be a kernel's own; a call has more to set.
+  Frame& acquire(const Routine& routine, LaneMask lanes) {
+    Frame*& idle = idle_[routine.index];
+    Frame& frame = idle != nullptr ? *idle : make(routine);
+    idle = frame.nextIdle;
+    frame.lanes = lanes;
+    if (frame.tainted || routine.localBytes != 0 || !routine.readBeforeWritten.empty() || !frame.allocations.empty())
+      wipe(frame);
+    return frame;
+  }
+  void release(Frame& frame) { frame.nextIdle = std::exchange(idle_[frame.routine->index], &frame); }
   /// Sizes and fills local memory, as `acquire` does.
   void prepare(LaneBytes& memory, std::uint32_t stride) const;
 
 private:
-  void addIdle(const Routine& routine);
+  Frame& make(const Routine& routine);
   void wipe(Frame& frame) const;
 
   ir::UndefinedFill fill_;
   bool tracksDefinedness_;
   std::deque<Frame> frames_;
-  std::vector<std::vector<Frame*>> idle_;
+  std::vector<Frame*> idle_; ///< By Routine::index.
 };
 
 } // namespace ptxi::machine

@@ -61,7 +61,8 @@ struct Log {
 
 /// What the clusters on one host thread share.
 struct Worker {
-  explicit Worker(const Grid& grid) : frames(grid.arch->undefinedFill, grid.checks.has(FindingKind::Uninitialized)) {}
+  explicit Worker(const Grid& grid)
+      : frames(*grid.kernel, grid.arch->undefinedFill, grid.checks.has(FindingKind::Uninitialized)) {}
 
   Log log;
   FramePool frames;

@@ -64,26 +64,32 @@ inline bool findRunsIn(const Pointer* row, Pointer offset, Pointer base, Runs& r
 
 } // namespace detail
 
-/// For an op whose address is its first source, a row of `Pointer`, in the region that it touched last. Calls `use` and
-/// returns its result, or false if this is not that case.
-template <unsigned Size, class Pointer, class Use>
-inline bool withRuns(const Warp& warp, const Op& op, Use use) {
+/// For an op whose address is its first source, a row of `Pointer`, in the region that it touched last. False if this
+/// is not that case.
+template <unsigned Size, class Pointer>
+inline bool findRuns(const Warp& warp, const Op& op, Runs& runs) {
   const Site& site = warp.sites[op.site];
-  if (site.region == nullptr)
-    return false;
   const Pointer* row = warp.row<Pointer>(op.src[0]);
-  Runs runs = {site.region};
-  if (row[kWarpSize - 1] - row[0] == (kWarpSize - 1) * Size) [[likely]] {
-    const Pointer address = row[0] + op.offset;
-    const Pointer first = address - site.base;
-    for (unsigned run = 0; run < kRunCount; ++run)
-      runs.offsets[run] = first + run * kRunLanes * Size;
-    return address % Size == 0 && detail::fit(first, first, Size * kWarpSize, *site.region) &&
-           detail::advancesBy<Size, kWarpSize>(row) && use(runs);
-  }
-  const bool found = row[1] == row[0] ? detail::findRunsIn<Size, true, Pointer>(row, op.offset, site.base, runs)
-                                      : detail::findRunsIn<Size, false, Pointer>(row, op.offset, site.base, runs);
-  return found && use(runs);
+  runs.region = site.region;
+  return site.region != nullptr &&
+         (row[1] == row[0] ? detail::findRunsIn<Size, true, Pointer>(row, op.offset, site.base, runs)
+                           : detail::findRunsIn<Size, false, Pointer>(row, op.offset, site.base, runs));
+}
+
+/// The same, but quicker, for runs that lie end to end.
+template <unsigned Size, class Pointer>
+inline bool findJoinedRuns(const Warp& warp, const Op& op, Runs& runs) {
+  const Site& site = warp.sites[op.site];
+  const Pointer* row = warp.row<Pointer>(op.src[0]);
+  if (row[kWarpSize - 1] - row[0] != (kWarpSize - 1) * Size || site.region == nullptr)
+    return false;
+  const Pointer address = row[0] + op.offset;
+  const Pointer first = address - site.base;
+  runs.region = site.region;
+  for (unsigned run = 0; run < kRunCount; ++run)
+    runs.offsets[run] = first + run * kRunLanes * Size;
+  return address % Size == 0 && detail::fit(first, first, Size * kWarpSize, *site.region) &&
+         detail::advancesBy<Size, kWarpSize>(row);
 }
 
 /// Copies one run in whole vectors. Left to itself, GCC would use halves, or single words.

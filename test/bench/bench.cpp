@@ -75,11 +75,14 @@ double bestOf(int tries, Measure measure) {
   return best;
 }
 
+/// The later tries find the buffers in the cache, which is the best case for native code.
 double timeNative(const Workload& workload, Words& result) {
-  std::vector<Words> buffers;
-  for (const Buffer& buffer : workload.buffers)
-    buffers.emplace_back(buffer.words, buffer.fill.value_or(0));
-  const double seconds = secondsOf(CLOCK_PROCESS_CPUTIME_ID, [&] { workload.native(buffers); });
+  std::vector<Words> buffers(workload.buffers.size());
+  const double seconds = bestOf(6, [&] {
+    for (std::size_t i = 0; i < buffers.size(); ++i)
+      buffers[i].assign(workload.buffers[i].words, workload.buffers[i].fill.value_or(0));
+    return secondsOf(CLOCK_PROCESS_CPUTIME_ID, [&] { workload.native(buffers); });
+  });
   result = buffers.back();
   return seconds;
 }
@@ -120,11 +123,10 @@ void measure(const Workload& workload) {
   std::array<double, 5> best;
   best.fill(std::numeric_limits<double>::infinity());
   for (int round = 0; round < 15; ++round) {
-    const std::array times = {bestOf(3, [&] { return timeNative(workload, expected); }),
-                              kernel(machine::Checks::none(), 1, CLOCK_PROCESS_CPUTIME_ID),
-                              kernel(machine::Checks::all(), 1, CLOCK_PROCESS_CPUTIME_ID),
-                              kernel(machine::Checks::all(), 1, CLOCK_MONOTONIC),
-                              kernel(machine::Checks::all(), 2, CLOCK_MONOTONIC)};
+    const std::array times = {
+        timeNative(workload, expected), kernel(machine::Checks::none(), 1, CLOCK_PROCESS_CPUTIME_ID),
+        kernel(machine::Checks::all(), 1, CLOCK_PROCESS_CPUTIME_ID), kernel(machine::Checks::all(), 1, CLOCK_MONOTONIC),
+        kernel(machine::Checks::all(), 2, CLOCK_MONOTONIC)};
     std::ranges::transform(best, times, best.begin(), [](double a, double b) { return std::min(a, b); });
   }
   const auto [native, plain, checked, oneThread, twoThreads] = best;
