@@ -56,6 +56,14 @@ struct BlockRules {
   return std::bit_cast<float>((std::max(exponent, kNegligible) + kF32.bias()) << kF32.fractionBits);
 }
 
+/// Up to this exponent of two, a float holds any product of two factors whole, and its aligned value too.
+constexpr int kSmallExponent = 16;
+
+/// A small factor with its exponent multiplied in. An infinity or a NaN keeps its sign, and stays other than zero.
+[[gnu::always_inline]] inline float whole(float significand, int exponent) {
+  return significand * powerOfTwo(std::min(exponent, kSmallExponent));
+}
+
 /// Splits encodings into factors.
 class FactorDecoder {
 public:
@@ -133,27 +141,34 @@ private:
   return static_cast<std::uint32_t>(positive && negative ? format.nan() : format.infinity() | format.sign(negative));
 }
 
-/// Adds one block of `count` products to each of a strip's accumulators.
+/// Adds one block of `count` products to each of a strip's accumulators. The significands of `Small` factors are whole.
+template <bool Small>
 [[gnu::always_inline]] inline void addBlock(const BlockRules& rules, const FactorDecoder& decodeC, const Factor* a,
                                             const FactorStrip* b, std::size_t count, Strip<std::uint32_t>& result) {
   FactorStrip c;
   decodeC(result, c);
   Strip<int> top;
   PTXI_FOR_COLUMNS(j) top[j] = std::max(c.exponent[j], rules.minExponent);
+#pragma GCC unroll 4
   for (std::size_t i = 0; i < count; ++i)
     PTXI_FOR_COLUMNS(j) top[j] = std::max(top[j], a[i].exponent + b[i].exponent[j]);
 
   Strip<int> scale;
+  Strip<float> commonWeight;
   Strip<double> sum;
   PTXI_FOR_COLUMNS(j) {
     scale[j] = top[j] - rules.alignmentBits;
+    // Where this is cut off, all products are zero, or too small to count.
+    commonWeight[j] = powerOfTwo(std::min(-scale[j], 4 * kSmallExponent));
     sum[j] = static_cast<int>(c.significand[j] * powerOfTwo(c.exponent[j] - scale[j]));
   }
   for (std::size_t first = 0; first < count; first += kProductsPerWord) {
     Strip<int> part{};
-    for (std::size_t i = first; i < std::min(count, first + kProductsPerWord); ++i)
+    const std::size_t end = std::min(count, first + kProductsPerWord);
+#pragma GCC unroll 4
+    for (std::size_t i = first; i < end; ++i)
       PTXI_FOR_COLUMNS(j) {
-        const float weight = powerOfTwo(a[i].exponent + b[i].exponent[j] - scale[j]);
+        const float weight = Small ? commonWeight[j] : powerOfTwo(a[i].exponent + b[i].exponent[j] - scale[j]);
         part[j] += static_cast<int>(a[i].significand * b[i].significand[j] * weight);
       }
     PTXI_FOR_COLUMNS(j) sum[j] += part[j];
@@ -171,15 +186,19 @@ private:
 }
 
 [[gnu::always_inline]] inline void copyColumns(const std::uint32_t* from, std::size_t width, std::uint32_t* to) {
-  if (width == kStripWidth) // A length that is known at compile time saves a call.
-    std::copy_n(from, kStripWidth, to);
+  // GCC's own copy would store halves, on which the next load of the whole stalls.
+  // NOLINTNEXTLINE(modernize-use-using): compilers drop an alias's attributes.
+  typedef std::uint32_t Whole __attribute__((vector_size(4 * kStripWidth), aligned(4), may_alias));
+  if (width == kStripWidth)
+    *reinterpret_cast<Whole*>(to) = *reinterpret_cast<const Whole*>(from);
   else
     std::copy_n(from, width, to);
 }
 
-[[gnu::always_inline]] inline void addBlocks(const TensorProduct product, const BlockRules rules,
-                                             const std::uint32_t* a, const std::uint32_t* b,
-                                             std::uint32_t* accumulator) {
+template <bool Small>
+[[gnu::always_inline]] inline void addBlocksOf(const TensorProduct product, const BlockRules rules,
+                                               const std::uint32_t* a, const std::uint32_t* b,
+                                               std::uint32_t* accumulator) {
   const std::size_t k = product.k;
   const FactorDecoder decodeA(product.a);
   const FactorDecoder decodeB(product.b);
@@ -188,8 +207,10 @@ private:
   thread_local std::vector<Factor> scratch;
   scratch.resize(std::max(scratch.size(), product.m * k));
   Factor* rows = scratch.data();
-  for (std::size_t i = 0; i < product.m * k; ++i)
-    rows[i] = decodeA(a[i]);
+  for (std::size_t i = 0; i < product.m * k; ++i) {
+    const auto [significand, exponent] = decodeA(a[i]);
+    rows[i] = {Small ? whole(significand, exponent) : significand, exponent};
+  }
 
   std::array<FactorStrip, TensorProduct::kMaxDepth> columns;
   for (std::size_t left = 0; left < product.n; left += kStripWidth) {
@@ -198,15 +219,27 @@ private:
     for (std::size_t i = 0; i < k; ++i) {
       copyColumns(b + i * product.n + left, width, words.data());
       decodeB(words, columns[i]);
+      if constexpr (Small)
+        PTXI_FOR_COLUMNS(j) columns[i].significand[j] = whole(columns[i].significand[j], columns[i].exponent[j]);
     }
     for (std::size_t first = 0; first < k; first += rules.size)
       for (std::size_t row = 0; row < product.m; ++row) {
         std::uint32_t* cells = accumulator + row * product.n + left;
         copyColumns(cells, width, words.data());
-        addBlock(rules, decodeC, rows + row * k + first, &columns[first], std::min(rules.size, k - first), words);
+        addBlock<Small>(rules, decodeC, rows + row * k + first, &columns[first], std::min(rules.size, k - first),
+                        words);
         copyColumns(words.data(), width, cells);
       }
   }
+}
+
+[[gnu::always_inline]] inline void addBlocks(const TensorProduct product, const BlockRules rules,
+                                             const std::uint32_t* a, const std::uint32_t* b,
+                                             std::uint32_t* accumulator) {
+  if (std::max(product.a.bias(), product.b.bias()) < kSmallExponent)
+    addBlocksOf<true>(product, rules, a, b, accumulator);
+  else
+    addBlocksOf<false>(product, rules, a, b, accumulator);
 }
 
 PTXI_AVX2 void addBlocksWithAvx2(const TensorProduct product, const BlockRules rules, const std::uint32_t* a,
