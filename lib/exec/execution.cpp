@@ -9,9 +9,9 @@ namespace ptxi::exec {
 namespace {
 
 /// A launch runs this long on one thread before it takes more; most never do.
-constexpr std::uint64_t kStepsAlone = 1 << 16;
+constexpr std::uint64_t kStepsAlone = 1 << 14;
 /// About how many steps a thread takes on at a time.
-constexpr std::uint64_t kStepsInStretch = 1 << 15;
+constexpr std::uint64_t kStepsInStretch = 1 << 14;
 
 /// Handlers use the host's arithmetic, which the program around us may have set to flush or to round otherwise.
 class DefaultFloatEnvironment {

@@ -6,7 +6,7 @@
 #include "exec/pack_rows.h"
 #include "exec/row_pools.h"
 #include "exec/specials.h"
-#include "exec/streaks.h"
+#include "exec/tune.h"
 #include "isa/call.h"
 #include "isa/device_runtime.h"
 #include "isa/move.h"

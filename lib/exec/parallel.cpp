@@ -114,13 +114,13 @@ Ending runInParallel(machine::Grid& grid, const RunOptions& options, Collector& 
     // A thread must not end before it has been moved.
     std::promise<void> start;
     const std::shared_future<void> started = start.get_future();
+    const auto help = [&run, started] {
+      started.wait();
+      run.work();
+    };
     try {
       for (unsigned index = 1, count = usableThreads(grid, options); index < count; ++index)
-        spreadOut(helpers.emplace_back([&run, started] {
-          started.wait();
-          run.work();
-        }),
-                  index);
+        spreadOut(helpers.emplace_back(help), index);
     } catch (const std::system_error&) {
       // The threads that did start share the work.
     }

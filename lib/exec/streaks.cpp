@@ -8,28 +8,7 @@
 namespace ptxi::exec {
 namespace {
 
-template <class Visit>
-void forEachOp(machine::Kernel& kernel, Visit visit) {
-  for (const auto& routine : kernel.routines)
-    if (routine)
-      std::ranges::for_each(routine->ops, visit);
-}
-
-void numberSites(machine::Kernel& kernel) {
-  for (const bool fixed : {true, false}) {
-    forEachOp(kernel, [&](machine::Op& op) {
-      if (!op.detail->offsets.empty() && (op.src[0].bank == machine::Bank::Thread) == fixed)
-        op.site = kernel.sites++;
-    });
-    if (fixed)
-      kernel.fixedSites = kernel.sites;
-  }
-  // The other ops that touch memory, such as a call of vprintf, share one.
-  forEachOp(kernel, [&](machine::Op& op) { op.site = op.detail->offsets.empty() ? kernel.sites : op.site; });
-  ++kernel.sites;
-}
-
-void findStreaks(machine::Routine& routine, bool watched) {
+void linkStreaks(machine::Routine& routine, bool watched) {
   std::vector<bool> mayBeUnwritten(routine.registerOfRow.size());
   for (const machine::Slot& slot : routine.readBeforeWritten)
     mayBeUnwritten[slot.row] = watched;
@@ -77,19 +56,9 @@ void findPairs(machine::Routine& routine) {
 
 } // namespace
 
-void tuneOps(machine::Kernel& kernel, machine::Scrutiny scrutiny) {
-  const bool watched = scrutiny != machine::Scrutiny::None;
-  numberSites(kernel);
-  forEachOp(kernel, [&](machine::Op& op) {
-    if (const auto refine = op.detail->semantics.refine; refine != nullptr && !op.detail->hoisted)
-      op.handler = refine(op, watched);
-  });
-  for (const auto& routine : kernel.routines) {
-    if (routine && !routine->inspected) {
-      findStreaks(*routine, watched);
-      findPairs(*routine);
-    }
-  }
+void findStreaks(machine::Routine& routine, bool watched) {
+  linkStreaks(routine, watched);
+  findPairs(routine);
 }
 
 } // namespace ptxi::exec

@@ -6,8 +6,7 @@
 // none can meet an undefined register while its frame is untainted.
 namespace ptxi::exec {
 
-/// The last step of lowering: numbers the memory instructions, refines handlers and finds the streaks and the
-/// pairs in them.
-void tuneOps(machine::Kernel& kernel, machine::Scrutiny scrutiny);
+/// For a routine whose handlers are final. Also pairs up ops within the streaks. `watched` is as for Semantics::refine.
+void findStreaks(machine::Routine& routine, bool watched);
 
 } // namespace ptxi::exec
