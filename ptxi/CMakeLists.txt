@@ -1,6 +1,6 @@
 # All but main.cpp is a library, so that the CUDA stand-ins can take options and show findings as the commands do.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/(main\\.cpp|stand_in/[^/]*)$")
 add_library(ptxi_cli STATIC ${sources})
 file(RELATIVE_PATH stand_in_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/ptxi)
 target_compile_definitions(ptxi_cli PUBLIC PTXI_VERSION="${PROJECT_VERSION}" PTXI_STAND_IN_FOLDER="${stand_in_folder}")

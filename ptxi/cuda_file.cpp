@@ -1,9 +1,9 @@
 #include "ptxi/cuda_file.h"
 
-#include "ptxi/command.h"
+#include "ptxi/commands/command.h"
 #include "ptxi/cuda_compiler.h"
 #include "ptxi/cuda_source.h"
-#include "ptxi/option_comments.h"
+#include "ptxi/options/option_comments.h"
 #include "support/text.h"
 
 #include <algorithm>

@@ -2,7 +2,7 @@
 
 // `ptxi run FILE.cu`. The flags after `--` go to the compiler. Everything here throws Error.
 
-#include "ptxi/execution_options.h"
+#include "ptxi/options/execution_options.h"
 
 namespace ptxi::cli {
 

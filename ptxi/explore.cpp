@@ -1,6 +1,6 @@
 #include "ptxi/job.h"
 
-#include "ptxi/terminal.h"
+#include "ptxi/terminal/terminal.h"
 #include "support/text.h"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "ptxi/job.h"
 
 #include "ptxi/cuda_source.h"
-#include "ptxi/terminal.h"
+#include "ptxi/terminal/terminal.h"
 #include "support/text.h"
 
 #include <algorithm>

@@ -2,8 +2,8 @@
 
 #include "launch/instance.h"
 #include "launch/report.h"
-#include "ptxi/execution_options.h"
-#include "ptxi/progress.h"
+#include "ptxi/options/execution_options.h"
+#include "ptxi/terminal/progress.h"
 #include "support/files.h"
 
 namespace ptxi::cli {

@@ -1,6 +1,6 @@
-#include "ptxi/command.h"
-#include "ptxi/help.h"
-#include "ptxi/terminal.h"
+#include "ptxi/commands/command.h"
+#include "ptxi/commands/help.h"
+#include "ptxi/terminal/terminal.h"
 #include "support/text.h"
 
 #include <algorithm>

@@ -1,8 +1,8 @@
 #include "ptxi/module_file.h"
 
 #include "assemble/assemble.h"
-#include "assemble/gates.h"
-#include "ptxi/terminal.h"
+#include "assemble/matching/gates.h"
+#include "ptxi/terminal/terminal.h"
 #include "support/files.h"
 #include "support/text.h"
 

@@ -1,8 +1,8 @@
 #include "ptxi/repl_host.h"
 
-#include "ptxi/launch_options.h"
-#include "ptxi/option_comments.h"
-#include "ptxi/terminal.h"
+#include "ptxi/options/launch_options.h"
+#include "ptxi/options/option_comments.h"
+#include "ptxi/terminal/terminal.h"
 
 #include <filesystem>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ptxi/execution_options.h"
+#include "ptxi/options/execution_options.h"
 #include "repl/repl.h"
 
 namespace ptxi::cli {

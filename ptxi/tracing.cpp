@@ -1,8 +1,8 @@
 #include "ptxi/tracing.h"
 
-#include "ptxi/compare_options.h"
-#include "ptxi/filter_options.h"
-#include "ptxi/terminal.h"
+#include "ptxi/options/compare_options.h"
+#include "ptxi/options/filter_options.h"
+#include "ptxi/terminal/terminal.h"
 #include "support/text.h"
 
 #include <filesystem>

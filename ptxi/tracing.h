@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ptxi/options.h"
+#include "ptxi/options/options.h"
 #include "ptxi/outputs.h"
 #include "trace/diff/compare.h"
 #include "trace/profile/profiler.h"

@@ -3,7 +3,7 @@
 #include "assemble/assemble.h"
 #include "launch/binding.h"
 #include "launch/checks.h"
-#include "launch/rules.h"
+#include "launch/files/rules.h"
 #include "support/encoding.h"
 #include "support/files.h"
 #include "support/text.h"

@@ -2,7 +2,7 @@
 
 #include "assemble/directives.h"
 #include "assemble/functions.h"
-#include "assemble/instructions.h"
+#include "assemble/matching/instructions.h"
 #include "assemble/module_checks.h"
 #include "assemble/wrapping.h"
 #include "grammar/parser.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "assemble/constants.h"
-#include "assemble/gates.h"
+#include "assemble/matching/gates.h"
 #include "ir/module.h"
 
 namespace ptxi::assemble {

@@ -1,7 +1,7 @@
 #include "assemble/module_checks.h"
 
 #include "assemble/assemble.h"
-#include "assemble/spelling.h"
+#include "assemble/matching/spelling.h"
 
 #include <algorithm>
 #include <map>

@@ -1,4 +1,4 @@
-#include "assemble/operands.h"
+#include "assemble/matching/operands.h"
 
 #include <bit>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cuda/code.h"
-#include "machine/global_memory.h"
+#include "machine/memory/global_memory.h"
 
 namespace ptxi::cuda {
 

@@ -2,7 +2,7 @@
 
 #include "exec/cluster_setup.h"
 #include "exec/warp_turn.h"
-#include "machine/control.h"
+#include "machine/warp/control.h"
 
 namespace ptxi::exec {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "exec/hoist.h"
 #include "exec/specials.h"
-#include "machine/barrier.h"
-#include "machine/control.h"
+#include "machine/sync/barrier.h"
+#include "machine/warp/control.h"
 #include "support/host.h"
 
 namespace ptxi::exec {

@@ -2,7 +2,7 @@
 
 #include "exec/flow_graph.h"
 #include "exec/specials.h"
-#include "machine/footprint.h"
+#include "machine/memory/footprint.h"
 
 #include <set>
 

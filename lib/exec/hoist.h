@@ -1,7 +1,7 @@
 #pragma once
 
 #include "exec/row_pools.h"
-#include "machine/warp.h"
+#include "machine/warp/warp.h"
 
 // Much of a short kernel is the same for every warp, or for every block: parameters, constants, and arithmetic on %tid
 // or on %ctaid. Such a register moves out of the frame and is computed once. Its op stays, and still counts as a step.

@@ -7,11 +7,11 @@
 #include "exec/row_pools.h"
 #include "exec/specials.h"
 #include "exec/tune.h"
-#include "isa/call.h"
-#include "isa/device_runtime.h"
-#include "isa/move.h"
-#include "isa/table.h"
-#include "isa/wgmma.h"
+#include "isa/alu/move.h"
+#include "isa/control/call.h"
+#include "isa/control/device_runtime.h"
+#include "isa/matrix/wgmma.h"
+#include "isa/table/table.h"
 #include "support/text.h"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "exec/reach.h"
 
 #include "assemble/assemble.h"
-#include "isa/device_runtime.h"
+#include "isa/control/device_runtime.h"
 #include "support/text.h"
 
 #include <set>

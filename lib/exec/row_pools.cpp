@@ -1,7 +1,7 @@
 #include "exec/row_pools.h"
 
 #include "exec/specials.h"
-#include "machine/rows.h"
+#include "machine/warp/rows.h"
 
 namespace ptxi::exec {
 namespace {

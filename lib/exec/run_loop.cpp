@@ -1,8 +1,8 @@
 #include "exec/run_loop.h"
 
-#include "machine/control.h"
-#include "machine/definedness.h"
 #include "machine/grid.h"
+#include "machine/warp/control.h"
+#include "machine/warp/definedness.h"
 
 namespace ptxi::exec {
 namespace {

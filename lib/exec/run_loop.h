@@ -1,6 +1,6 @@
 #pragma once
 
-#include "machine/warp.h"
+#include "machine/warp/warp.h"
 
 namespace ptxi::exec {
 

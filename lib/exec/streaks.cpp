@@ -1,6 +1,6 @@
 #include "exec/streaks.h"
 
-#include "isa/pairs.h"
+#include "isa/alu/pairs.h"
 
 #include <algorithm>
 #include <set>

@@ -1,10 +1,10 @@
 #include "exec/warp_turn.h"
 
 #include "exec/run_loop.h"
-#include "machine/barrier.h"
-#include "machine/collective.h"
-#include "machine/control.h"
 #include "machine/report.h"
+#include "machine/sync/barrier.h"
+#include "machine/sync/collective.h"
+#include "machine/warp/control.h"
 #include "support/text.h"
 
 namespace ptxi::exec {

@@ -2,7 +2,7 @@
 
 #include "gpu/fusion.h"
 #include "gpu/operands.h"
-#include "machine/address.h"
+#include "machine/memory/address.h"
 #include "support/lane_mask.h"
 #include "support/text.h"
 

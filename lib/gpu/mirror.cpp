@@ -1,6 +1,6 @@
 #include "gpu/mirror.h"
 
-#include "machine/tensor_map.h"
+#include "machine/async/tensor_map.h"
 
 #include <algorithm>
 #include <cstring>

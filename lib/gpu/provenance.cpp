@@ -1,7 +1,7 @@
 #include "gpu/provenance.h"
 
 #include "gpu/operands.h"
-#include "machine/address.h"
+#include "machine/memory/address.h"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "launch/checks.h"
 
-#include "launch/values.h"
+#include "launch/data/values.h"
 #include "support/text.h"
 
 namespace ptxi::launch {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launch/buffer.h"
+#include "launch/data/buffer.h"
 #include "launch/plan.h"
 #include "session/session.h"
 

@@ -1,6 +1,6 @@
 #include "launch/spec.h"
 
-#include "launch/values.h"
+#include "launch/data/values.h"
 #include "support/diagnostic.h"
 #include "support/text.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ir/dim3.h"
-#include "launch/array.h"
+#include "launch/data/array.h"
 #include "support/source.h"
 
 namespace ptxi::launch {

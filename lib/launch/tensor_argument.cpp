@@ -1,6 +1,6 @@
 #include "launch/tensor_argument.h"
 
-#include "launch/values.h"
+#include "launch/data/values.h"
 #include "support/text.h"
 
 #include <llvm/Support/MathExtras.h>

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "launch/json_value.h"
+#include "launch/files/json_value.h"
 #include "launch/spec.h"
-#include "machine/region.h"
-#include "machine/tensor_map.h"
+#include "machine/async/tensor_map.h"
+#include "machine/memory/region.h"
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "machine/memory/region.h"
 #include "machine/op.h"
-#include "machine/region.h"
 
 #include <deque>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "machine/block.h"
-#include "machine/global_memory.h"
+#include "machine/memory/global_memory.h"
 #include "machine/observer.h"
 
 #include <random>

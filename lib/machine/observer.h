@@ -1,7 +1,7 @@
 #pragma once
 
 #include "machine/block.h"
-#include "machine/ordering.h"
+#include "machine/sync/ordering.h"
 
 namespace ptxi::machine {
 

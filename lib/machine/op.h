@@ -48,7 +48,7 @@ enum class Flow : std::uint8_t {
   Opaque,  ///< One undefined bit in a lane's sources makes all of its results undefined.
   Upward,  ///< A bit depends on the source bits at or below its place, as in a sum or the low half of a product.
   Bitwise, ///< A bit depends on at most one bit of each source: moves, logic, shifts, selections.
-  Custom,  ///< The handler sees to it, with the functions of machine/definedness.h.
+  Custom,  ///< The handler sees to it, with the functions of machine/warp/definedness.h.
 };
 
 /// What an op does to the order of execution, for the control-flow graph and for choosing host threads.

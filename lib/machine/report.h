@@ -1,7 +1,7 @@
 #pragma once
 
 #include "machine/finding.h"
-#include "machine/warp.h"
+#include "machine/warp/warp.h"
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 

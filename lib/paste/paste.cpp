@@ -1,8 +1,8 @@
 #include "paste/paste.h"
 
-#include "paste/language.h"
-#include "paste/preprocessor.h"
-#include "paste/readers.h"
+#include "paste/c/preprocessor.h"
+#include "paste/readers/language.h"
+#include "paste/readers/readers.h"
 #include "paste/repair.h"
 #include "support/text.h"
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "ir/target.h"
-#include "paste/expression.h"
-#include "paste/macros.h"
+#include "paste/c/expression.h"
+#include "paste/c/macros.h"
 #include "support/diagnostic.h"
 
 /// Inline assembly as people paste it: the statements, without the code around them.

@@ -1,6 +1,6 @@
 #include "paste/tokens.h"
 
-#include "paste/expression.h"
+#include "paste/c/expression.h"
 #include "support/text.h"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "repl/completion.h"
 
-#include "isa/table.h"
-#include "repl/display.h"
+#include "isa/table/table.h"
+#include "repl/display/display.h"
 #include "repl/repl.h"
 #include "support/text.h"
 

@@ -2,7 +2,7 @@
 
 #include "exec/launch.h"
 #include "launch/spec.h"
-#include "repl/value.h"
+#include "repl/state/value.h"
 
 namespace ptxi::repl {
 

@@ -2,11 +2,11 @@
 
 #include "assemble/assemble.h"
 #include "launch/binding.h"
-#include "launch/buffer.h"
+#include "launch/data/buffer.h"
 #include "launch/plan.h"
 #include "machine/report.h"
-#include "repl/changes.h"
-#include "repl/display.h"
+#include "repl/display/changes.h"
+#include "repl/display/display.h"
 #include "support/text.h"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "repl/device.h"
-#include "repl/snippet_run.h"
+#include "repl/snippet/device.h"
+#include "repl/snippet/snippet_run.h"
 
 namespace ptxi::repl {
 

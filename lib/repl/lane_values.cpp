@@ -1,7 +1,7 @@
 #include "repl/lane_values.h"
 
-#include "launch/array.h"
-#include "launch/values.h"
+#include "launch/data/array.h"
+#include "launch/data/values.h"
 #include "support/text.h"
 
 #include <algorithm>

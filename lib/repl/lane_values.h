@@ -1,6 +1,6 @@
 #pragma once
 
-#include "repl/state.h"
+#include "repl/state/state.h"
 
 namespace ptxi::repl {
 

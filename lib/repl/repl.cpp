@@ -1,6 +1,6 @@
 #include "repl/repl.h"
 
-#include "repl/changes.h"
+#include "repl/display/changes.h"
 #include "repl/lane_values.h"
 #include "support/encoding.h"
 #include "support/text.h"

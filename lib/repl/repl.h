@@ -1,6 +1,6 @@
 #pragma once
 
-#include "paste/language.h"
+#include "paste/readers/language.h"
 #include "repl/debugger.h"
 
 /// The dialogue of `ptxi repl`, without the terminal.

@@ -2,7 +2,7 @@
 
 #include "check/accumulator_checker.h"
 #include "check/lifetime_checker.h"
-#include "check/race_checker.h"
+#include "check/race/race_checker.h"
 #include "support/text.h"
 
 namespace ptxi::session {

@@ -1,6 +1,6 @@
 #include "trace/recorder.h"
 
-#include "machine/definedness.h"
+#include "machine/warp/definedness.h"
 #include "trace/writer.h"
 
 #include <llvm/Support/xxhash.h>

@@ -4,10 +4,10 @@
 #include "cuda/library_kernels.h"
 #include "launch/report.h"
 #include "ptxi/cuda_source.h"
-#include "ptxi/program_options.h"
-#include "ptxi/progress.h"
+#include "ptxi/options/program_options.h"
 #include "ptxi/stand_in/process.h"
-#include "ptxi/terminal.h"
+#include "ptxi/terminal/progress.h"
+#include "ptxi/terminal/terminal.h"
 #include "support/text.h"
 
 #include <unistd.h>

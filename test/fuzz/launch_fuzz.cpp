@@ -1,9 +1,9 @@
 // Reads the input as a launch file, a rules file, an --arg and a .npy file. An Error is a fine answer to any of them.
 
-#include "launch/launch_file.h"
-#include "launch/npy.h"
-#include "launch/rules.h"
-#include "launch/values.h"
+#include "launch/data/npy.h"
+#include "launch/data/values.h"
+#include "launch/files/launch_file.h"
+#include "launch/files/rules.h"
 #include "support/encoding.h"
 
 #include <cstdlib>

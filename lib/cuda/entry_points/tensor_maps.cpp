@@ -1,5 +1,5 @@
 #include "cuda/entry.h"
-#include "machine/tensor_map.h"
+#include "machine/async/tensor_map.h"
 
 #include <algorithm>
 

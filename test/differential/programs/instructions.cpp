@@ -1,8 +1,8 @@
 #include "test/differential/programs/instructions.h"
 
 #include "assemble/assemble.h"
-#include "assemble/notation.h"
-#include "isa/families.h"
+#include "assemble/matching/notation.h"
+#include "isa/table/families.h"
 #include "support/text.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 // Compares the interpreter with a GPU on random programs, and records what a GPU computes. See docs/hardware.md.
 
-#include "launch/values.h"
+#include "launch/data/values.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "test/differential/programs/compare.h"

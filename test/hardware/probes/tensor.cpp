@@ -2,7 +2,7 @@
 
 #include "assemble/assemble.h"
 #include "gpu/run.h"
-#include "isa/float_mode.h"
+#include "isa/alu/float_mode.h"
 #include "session/session.h"
 #include "support/text.h"
 

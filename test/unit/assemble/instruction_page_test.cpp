@@ -1,9 +1,9 @@
 // Generates docs/instructions.md from the table. With PTXI_UPDATE=1 the test writes the page instead of comparing it.
 
-#include "assemble/gates.h"
-#include "assemble/notation.h"
-#include "isa/table.h"
-#include "isa/unsupported.h"
+#include "assemble/matching/gates.h"
+#include "assemble/matching/notation.h"
+#include "isa/table/table.h"
+#include "isa/table/unsupported.h"
 #include "support/files.h"
 #include "support/text.h"
 

@@ -1,7 +1,7 @@
 // Spells instructions from the rows of the table, rightly and wrongly, and asks ptxas about each.
 
-#include "assemble/gates.h"
-#include "assemble/notation.h"
+#include "assemble/matching/gates.h"
+#include "assemble/matching/notation.h"
 #include "judge.h"
 #include "support/files.h"
 #include "support/text.h"

@@ -1,4 +1,4 @@
-#include "check/clock.h"
+#include "check/race/clock.h"
 
 #include <gtest/gtest.h>
 

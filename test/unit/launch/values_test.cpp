@@ -1,6 +1,6 @@
-#include "launch/npy.h"
+#include "launch/data/npy.h"
+#include "launch/data/values.h"
 #include "launch/spec.h"
-#include "launch/values.h"
 #include "support/diagnostic.h"
 
 #include <gtest/gtest.h>

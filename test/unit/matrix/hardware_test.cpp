@@ -1,8 +1,8 @@
 // Runs the cases of hardware/cases.jsonl, whose checksums hardware/record.py took on an H200 with driver 580.
 
 #include "assemble/assemble.h"
+#include "launch/files/launch_file.h"
 #include "launch/instance.h"
-#include "launch/launch_file.h"
 #include "support/files.h"
 #include "support/text.h"
 

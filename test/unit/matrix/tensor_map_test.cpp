@@ -1,4 +1,4 @@
-#include "machine/tensor_map.h"
+#include "machine/async/tensor_map.h"
 
 #include <gmock/gmock.h>
 

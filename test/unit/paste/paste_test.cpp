@@ -1,5 +1,5 @@
 #include "grammar/host_rules.h"
-#include "paste/language.h"
+#include "paste/readers/language.h"
 #include "paste/snippet.h"
 #include "support/text.h"
 

@@ -1,0 +1,90 @@
+#pragma once
+
+#include "check/race/history.h"
+#include "check/race/runs.h"
+
+namespace ptxi::check {
+
+/// Accesses to a block's shared memory that have not been entered in its history yet, and mostly never will be.
+///
+/// Between two barriers, most kernels only read a part of shared memory, or only update it atomically. Such accesses
+/// cannot race with each other, so they are merely copied, and dropped at the next barrier. Only an access of another
+/// kind nearby makes them count. Nearness is judged by 64 zones.
+class Backlog {
+public:
+  void resize(std::uint64_t sharedBytes);
+  /// At the block's start and its barriers.
+  void clear() {
+    entries_.clear();
+    scattered_.clear();
+    waiting_ = loaded_ = updated_ = written_ = 0;
+  }
+
+  /// Takes the access and returns true, if it is `quiet` and cannot race with an earlier one. Otherwise enters in the
+  /// history what it must be held against. A quiet access is a weak load of a scalar or vector, or an atomic on a word
+  /// that orders nothing.
+  bool defer(const Spread& spread, const machine::Op& op, const Moment& moment, machine::AccessKind kind, bool quiet,
+             const History& history);
+
+  /// The commonest case of that, for a weak load. If it returns false, it has done nothing.
+  bool deferLoadInRuns(const Spread& spread, const machine::Op& op, const Moment& moment) {
+    const Zones zones = zonesOfRuns(spread);
+    if ((zones & (written_ | updated_)) != 0 || entries_.size() == entries_.capacity())
+      return false;
+    loaded_ |= zones;
+    waiting_ |= zones;
+    entries_.emplace_back(spread, op, moment, machine::AccessKind::Load);
+    return true;
+  }
+
+private:
+  using Zones = std::uint64_t;
+
+  using Offsets = std::array<std::uint32_t, kWarpSize>;
+
+  enum class Shape : std::uint8_t { InRuns, Uniform, Contiguous, Scattered };
+
+  struct Entry {
+    Entry(const Spread& spread, const machine::Op& op, const Moment& moment, machine::AccessKind kind)
+        : op(&op), moment(moment), start(spread.start), lanes(spread.lanes),
+          stride(spread.offsets[1] - spread.offsets[0]), size(spread.size), kind(kind),
+          shape(spread.inRuns       ? Shape::InRuns
+                : spread.uniform    ? Shape::Uniform
+                : spread.contiguous ? Shape::Contiguous
+                                    : Shape::Scattered) {
+      for (unsigned run = 0; run < machine::kRunCount; ++run)
+        firsts[run] = spread.offsets[run * machine::kRunLanes];
+    }
+
+    const machine::Op* op;
+    Moment moment;
+    std::uint32_t start;
+    LaneMask lanes;
+    /// These two give the offsets if it is in runs. Otherwise those are the next of `scattered_`.
+    std::array<std::uint32_t, machine::kRunCount> firsts;
+    std::uint8_t stride;
+    std::uint8_t size;
+    machine::AccessKind kind;
+    Shape shape;
+  };
+
+  Zones zonesBetween(const Spread& spread, std::uint32_t lowest, std::uint32_t highest) const {
+    const std::uint64_t first = (spread.start + lowest) >> zoneShift_;
+    const std::uint64_t last = (spread.start + highest + spread.size - 1) >> zoneShift_;
+    return (Zones{2} << last % 64) - (Zones{1} << first % 64);
+  }
+  Zones zonesOfRuns(const Spread& spread) const {
+    const Offsets& at = spread.offsets;
+    return zonesBetween(spread, std::min({at[0], at[8], at[16], at[24]}), std::max({at[7], at[15], at[23], at[31]}));
+  }
+  Zones zonesOf(const Spread& spread) const;
+  void flush(const History& history);
+
+  unsigned zoneShift_ = 0;
+  /// The zones of the entries; and of all quiet loads, quiet atomics and other accesses since the last barrier.
+  Zones waiting_ = 0, loaded_ = 0, updated_ = 0, written_ = 0;
+  std::vector<Entry> entries_;
+  std::vector<Offsets> scattered_;
+};
+
+} // namespace ptxi::check

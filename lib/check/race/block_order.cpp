@@ -1,0 +1,263 @@
+#include "check/race/block_order.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include <limits>
+#include <utility>
+
+namespace ptxi::check {
+
+void BlockOrder::begin(const machine::Block& block, std::uint32_t serial) {
+  serial_ = serial;
+  id_ = static_cast<BlockId>(block.index);
+  now_ = floor_ = 0;
+  common_ = {};
+  heardOfOthers_ = false;
+  warps_.resize(block.warps.size());
+  for (WarpOrder& warp : warps_) {
+    warp.floor = 0;
+    warp.known.clear();
+    warp.waits.clear();
+    warp.fences.reset();
+  }
+  for (const unsigned barrier : Lanes(counted_))
+    barriers_[barrier] = {};
+  counted_ = 0;
+}
+
+LaneMask BlockOrder::covered(unsigned warp, LaneMask viewers, const Moment& moment, Aspect aspect) const {
+  if (moment.block == kSomeEarlierBlock)
+    return heardOfOthers_ || serial_ <= moment.time ? kAllLanes : 0;
+  const LaneMask lanes = (common_.*aspect).covers(moment);
+  const LaneKnowledge& own = warps_[warp].known;
+  return lanes == kAllLanes || own.empty() ? lanes : lanes | own.coveredForAll(viewers, moment, aspect);
+}
+
+LaneMask BlockOrder::knownToOwners(unsigned warp, const Moment& moment) const {
+  if (moment.block != id_ || moment.track.warp() != warp)
+    return 0;
+  if (!moment.track.isAsync())
+    return kAllLanes;
+  LaneMask lanes = 0;
+  for (const Mark& wait : warps_[warp].waits)
+    lanes |= wait.track == moment.track && moment.time < wait.before ? wait.lanes : 0;
+  return lanes;
+}
+
+LaneMask BlockOrder::oneFenceAway(unsigned warp, unsigned viewer, const Moment& moment) const {
+  LaneMask lanes = 0;
+  if (const Fences* fences = warps_[warp].fences.get())
+    for (const LaneKnowledge& observed : fences->observed)
+      lanes |= observed.coveredForAll(laneBit(viewer), moment, &Knowledge::ordered);
+  return lanes;
+}
+
+Time BlockOrder::tick() {
+  if (now_ == std::numeric_limits<Time>::max())
+    throw Error(Status::Unsupported, "a block synchronised more than 4 billion times, which is more than the race "
+                                     "check can count; leave data-race out of --checks");
+  return ++now_;
+}
+
+BlockOrder::Fences& BlockOrder::fencesOf(unsigned warp) {
+  std::unique_ptr<Fences>& fences = warps_[warp].fences;
+  if (!fences)
+    fences = std::make_unique<Fences>();
+  return *fences;
+}
+
+Knowledge BlockOrder::pooled(unsigned warp, LaneMask lanes) const {
+  const WarpOrder& order = warps_[warp];
+  Knowledge knowledge = order.known.unionOf(lanes);
+  if (!order.waits.empty()) {
+    auto waits = order.waits;
+    for (Mark& wait : waits)
+      wait.lanes &= lanes;
+    knowledge.ordered |= Clock(id_, 0, waits);
+  }
+  return knowledge;
+}
+
+Knowledge BlockOrder::sharedBy(unsigned warp, const Mark& more) const {
+  const std::array marks = {more, Mark{Track(warp), kAllLanes, warps_[warp].floor}};
+  Knowledge knowledge = common_;
+  knowledge.ordered |= Clock(id_, floor_, marks);
+  return knowledge;
+}
+
+Knowledge BlockOrder::release(unsigned warp, LaneMask lanes) {
+  Knowledge knowledge = pooled(warp, lanes);
+  knowledge |= sharedBy(warp, {Track(warp), lanes, tick()});
+  return knowledge;
+}
+
+void BlockOrder::acquire(unsigned warp, LaneMask lanes, const Knowledge& knowledge) {
+  heardOfOthers_ |= !knowledge.ordered.staysWithin(id_);
+  warps_[warp].known.add(lanes, knowledge);
+}
+
+void BlockOrder::converge(const machine::Warp& warp, LaneMask lanes) {
+  WarpOrder& order = warps_[warp.index];
+  if (lanes == warp.present) {
+    order.floor = tick();
+    if (order.known.empty() && order.waits.empty())
+      return;
+  }
+  Knowledge knowledge = pooled(warp.index, lanes);
+  if (lanes == warp.present)
+    order.waits.clear();
+  else
+    knowledge.ordered |= Clock(id_, floor_, std::array{Mark{Track(warp.index), lanes, tick()}});
+  order.known.assign(lanes, knowledge);
+}
+
+void BlockOrder::warpBarrier(const machine::Warp& warp, LaneMask lanes) {
+  converge(warp, lanes);
+  if (warps_[warp.index].fences) {
+    Meeting meeting;
+    bringFences(meeting, warp.index, lanes);
+    takeFences(meeting, warp.index, lanes);
+  }
+}
+
+void BlockOrder::arriveAtCountedBarrier(unsigned warp, unsigned barrier, bool waits) {
+  counted_ |= 1U << barrier;
+  // A warp that waits does nothing until the release, which takes its part then.
+  if (!waits) {
+    barriers_[barrier].known |= release(warp, kAllLanes);
+    bringFences(barriers_[barrier], warp, kAllLanes);
+  }
+}
+
+bool BlockOrder::releaseBarrier(unsigned barrier, std::uint64_t warps) {
+  // Without a count, the barrier has also waited for the exit of every thread that did not come.
+  const bool whole = !hasLane(counted_, barrier) || static_cast<std::size_t>(std::popcount(warps)) == warps_.size();
+  counted_ &= ~(1U << barrier);
+  const auto forEachWarp = [&](auto visit) {
+    for (unsigned warp = 0; warp < warps_.size(); ++warp)
+      if (whole || (warps >> warp & 1) != 0)
+        visit(warp, warps_[warp]);
+  };
+
+  Meeting meeting = std::exchange(barriers_[barrier], {});
+  const Time time = tick();
+  llvm::SmallVector<Mark, 32> marks;
+  bool anyFences = !meeting.known.empty();
+  forEachWarp([&](unsigned warp, WarpOrder& order) {
+    if (!whole)
+      marks.push_back({Track(warp), kAllLanes, time});
+    if (!order.known.empty() || !order.waits.empty())
+      meeting.known |= pooled(warp, kAllLanes);
+    order.known.clear();
+    order.waits.clear();
+    if (order.fences) {
+      anyFences = true;
+      bringFences(meeting, warp, kAllLanes);
+    }
+  });
+  if (anyFences)
+    forEachWarp([&](unsigned warp, WarpOrder&) { takeFences(meeting, warp, kAllLanes); });
+
+  if (!whole) {
+    meeting.known.ordered |= Clock(id_, floor_, marks);
+    forEachWarp([&](unsigned, WarpOrder& order) { order.known.assign(kAllLanes, meeting.known); });
+    return false;
+  }
+  floor_ = time;
+  if (!meeting.known.empty()) {
+    meeting.known.ordered |= Clock(id_, floor_); // Sheds the marks below the floor.
+    common_ |= meeting.known;
+  }
+  return true;
+}
+
+void BlockOrder::bringFences(Meeting& meeting, unsigned warp, LaneMask lanes) const {
+  const Fences* fences = warps_[warp].fences.get();
+  for (unsigned level = 0; fences != nullptr && level < kScopeCount; ++level) {
+    meeting.fenced[level] |= fenced(warp, lanes, level);
+    meeting.observed[level] |= fences->observed[level].unionOf(lanes);
+  }
+}
+
+void BlockOrder::takeFences(const Meeting& meeting, unsigned warp, LaneMask lanes) {
+  for (unsigned level = 0; level < kScopeCount; ++level) {
+    if (!meeting.fenced[level].empty()) {
+      fencesOf(warp).known[level].assign(lanes, meeting.fenced[level]);
+      fencesOf(warp).releasing = true;
+    }
+    if (!meeting.observed[level].empty())
+      fencesOf(warp).observed[level].assign(lanes, meeting.observed[level]);
+  }
+}
+
+void BlockOrder::waitFor(unsigned warp, Mark done) {
+  auto& waits = warps_[warp].waits;
+  for (Mark& wait : waits) {
+    if (wait.track == done.track && wait.before < done.before)
+      wait.lanes &= ~done.lanes;
+    else if (wait.track == done.track)
+      done.lanes &= ~wait.lanes;
+  }
+  waits.push_back(done);
+  llvm::erase_if(waits, [](const Mark& wait) { return wait.lanes == 0; });
+}
+
+void BlockOrder::fence(unsigned warp, LaneMask lanes, machine::Order order, unsigned level) {
+  Fences& fences = fencesOf(warp);
+  LaneKnowledge& known = warps_[warp].known;
+  for (unsigned each = 0; acquires(order) && each <= level; ++each) {
+    known.add(lanes, fences.observed[each]);
+    fences.observed[each].clear(lanes);
+  }
+  if (!releases(order))
+    return;
+  const Time time = tick();
+  LaneKnowledge snapshot = known;
+  snapshot.add(lanes, sharedBy(warp, {}));
+  for (const unsigned lane : Lanes(warps_[warp].waits.empty() ? 0 : lanes))
+    snapshot.add(laneBit(lane), pooled(warp, laneBit(lane)));
+  for (unsigned each = 0; each <= level; ++each) {
+    fences.known[each].clear(lanes);
+    fences.known[each].add(lanes, snapshot);
+    for (const unsigned lane : Lanes(lanes))
+      fences.times[each][lane] = time;
+  }
+  fences.releasing = true;
+}
+
+bool BlockOrder::fencedLately(unsigned warp, LaneMask lanes) const {
+  if (const Fences* fences = warps_[warp].fences.get())
+    for (const unsigned lane : Lanes(lanes))
+      if (fences->times[0][lane] > floor_)
+        return true;
+  return false;
+}
+
+Knowledge BlockOrder::fenced(unsigned warp, LaneMask lanes, unsigned level) const {
+  if (!hasFences(warp))
+    return {};
+  const Fences& fences = *warps_[warp].fences;
+  llvm::SmallVector<Mark, kWarpSize> marks;
+  for (const unsigned lane : Lanes(lanes)) {
+    const Time time = fences.times[level][lane];
+    if (!marks.empty() && marks.back().before == time)
+      marks.back().lanes |= laneBit(lane);
+    else
+      marks.push_back({Track(warp), laneBit(lane), time});
+  }
+  Knowledge knowledge = fences.known[level].unionOf(lanes);
+  knowledge.ordered |= Clock(id_, 0, marks);
+  return knowledge;
+}
+
+void BlockOrder::observe(unsigned warp, LaneMask lanes, unsigned level, const Knowledge& knowledge) {
+  heardOfOthers_ |= !knowledge.ordered.staysWithin(id_);
+  if (!knowledge.empty())
+    fencesOf(warp).observed[level].add(lanes, knowledge);
+}
+
+void BlockOrder::proxyFence(unsigned warp, LaneMask lanes) {
+  acquire(warp, lanes, {.proxied = release(warp, lanes).ordered});
+}
+
+} // namespace ptxi::check

@@ -1,0 +1,122 @@
+#pragma once
+
+#include "check/race/knowledge.h"
+#include "machine/block.h"
+
+namespace ptxi::check {
+
+/// Block, cluster and device, as indices. One device is the whole system.
+inline constexpr unsigned kScopeCount = 3;
+constexpr unsigned levelOf(machine::Scope scope) { return std::min(static_cast<unsigned>(scope), kScopeCount - 1); }
+
+constexpr bool releases(machine::Order order) { return order >= machine::Order::Release; }
+constexpr bool acquires(machine::Order order) {
+  return order >= machine::Order::Acquire && order != machine::Order::Release;
+}
+
+/// Happens-before as the threads of one block see it.
+///
+/// Barriers of the whole block or a whole warp only raise a floor: everything before it is known to all. Clocks come
+/// into play once threads synchronise in any other way.
+class BlockOrder {
+public:
+  void begin(const machine::Block& block, std::uint32_t serial);
+
+  Moment now(unsigned warp) const { return {id_, now_, Track(warp)}; }
+
+  /// The lanes whose access at that moment is known to every one of `viewers`. A lane's own accesses do not count.
+  LaneMask known(unsigned warp, LaneMask viewers, const Moment& moment) const {
+    if (moment.block == id_ && !moment.track.isAsync() &&
+        (moment.time < floor_ || (moment.track.warp() == warp && moment.time < warps_[warp].floor)))
+      return kAllLanes;
+    return covered(warp, viewers, moment, &Knowledge::ordered);
+  }
+  /// The lanes that are ordered after their own access at that moment.
+  LaneMask knownToOwners(unsigned warp, const Moment& moment) const;
+  /// As `known`, for being known to have come before a proxy fence.
+  LaneMask proxied(unsigned warp, LaneMask viewers, const Moment& moment) const {
+    return covered(warp, viewers, moment, &Knowledge::proxied);
+  }
+  /// The lanes whose access a fence would make known to the viewer.
+  LaneMask oneFenceAway(unsigned warp, unsigned viewer, const Moment& moment) const;
+
+  /// The lanes execute an instruction together, on an architecture where that orders them.
+  void converge(const machine::Warp& warp, LaneMask lanes);
+  void warpBarrier(const machine::Warp& warp, LaneMask lanes);
+  /// Arrivals at a barrier without a thread count need not be told.
+  void arriveAtCountedBarrier(unsigned warp, unsigned barrier, bool waits);
+  /// Returns whether all that the block has done so far is now known to all its threads.
+  bool releaseBarrier(unsigned barrier, std::uint64_t warps);
+
+  /// All that the lanes have done or know, for others to acquire.
+  Knowledge release(unsigned warp, LaneMask lanes);
+  void acquire(unsigned warp, LaneMask lanes, const Knowledge& knowledge);
+
+  /// Each lane of the mark has waited for its own asynchronous work, and knows nothing of the others'.
+  void waitFor(unsigned warp, Mark done);
+
+  /// A fence and a later strong write make a release; a strong read and a later fence make an acquire.
+  void fence(unsigned warp, LaneMask lanes, machine::Order order, unsigned level);
+  /// Whether the access may release anything.
+  bool publishes(unsigned warp, const machine::Access& access) const {
+    return access.kind != machine::AccessKind::Load && access.order != machine::Order::Weak &&
+           (releases(access.order) || hasFences(warp));
+  }
+  /// Whether one of the lanes has executed a fence since the block's last barrier.
+  bool fencedLately(unsigned warp, LaneMask lanes) const;
+  /// What a strong write of the lanes releases at that level.
+  Knowledge fenced(unsigned warp, LaneMask lanes, unsigned level) const;
+  /// What a strong read has seen, for the next fence of that level to acquire.
+  void observe(unsigned warp, LaneMask lanes, unsigned level, const Knowledge& knowledge);
+
+  void proxyFence(unsigned warp, LaneMask lanes);
+
+private:
+  /// The halves of release and acquire patterns that are still open, by scope.
+  struct Fences {
+    /// What each lane knew at its last fence, and when that was.
+    std::array<LaneKnowledge, kScopeCount> known;
+    std::array<std::array<Time, kWarpSize>, kScopeCount> times{};
+    std::array<LaneKnowledge, kScopeCount> observed;
+    bool releasing = false;
+  };
+
+  struct WarpOrder {
+    Time floor = 0;
+    LaneKnowledge known;
+    /// Waits that only the lanes themselves know of. The marks of one track have no lane in common.
+    llvm::SmallVector<Mark, 2> waits;
+    std::unique_ptr<Fences> fences;
+  };
+
+  /// What the threads that meet at a barrier bring to it. Open patterns pass through, so that one thread's fence can
+  /// pair with another's flag.
+  struct Meeting {
+    Knowledge known;
+    std::array<Knowledge, kScopeCount> fenced;
+    std::array<Knowledge, kScopeCount> observed;
+  };
+
+  LaneMask covered(unsigned warp, LaneMask viewers, const Moment& moment, Aspect aspect) const;
+  bool hasFences(unsigned warp) const { return warps_[warp].fences && warps_[warp].fences->releasing; }
+  Time tick();
+  Fences& fencesOf(unsigned warp);
+  /// What any of the lanes knows beyond the floors.
+  Knowledge pooled(unsigned warp, LaneMask lanes) const;
+  /// What all lanes of the warp know, with `more` added.
+  Knowledge sharedBy(unsigned warp, const Mark& more) const;
+  void bringFences(Meeting& meeting, unsigned warp, LaneMask lanes) const;
+  void takeFences(const Meeting& meeting, unsigned warp, LaneMask lanes);
+
+  BlockId id_ = 0;
+  std::uint32_t serial_ = 0; ///< Its cluster's History::serial.
+  Time now_ = 0;
+  Time floor_ = 0;
+  Knowledge common_;
+  bool heardOfOthers_ = false; ///< Whether any of its threads has seen a release by another block.
+  std::vector<WarpOrder> warps_;
+  std::array<Meeting, machine::kBarrierCount> barriers_;
+  std::uint32_t counted_ = 0; ///< A mask of the barriers whose current phase has a thread count.
+};
+
+} // namespace ptxi::check

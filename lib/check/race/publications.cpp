@@ -1,0 +1,118 @@
+#include "check/race/publications.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+namespace ptxi::check {
+
+using machine::AccessKind;
+using machine::Address;
+using machine::Order;
+
+/// Each may hold a clock of a kilobyte.
+constexpr std::size_t kMostSequences = 16384;
+
+void Publications::update(BlockOrder& order, const Subject& subject) {
+  const machine::Warp& warp = subject.warp;
+  const machine::Access& access = subject.access;
+  const machine::Footprint& footprint = subject.footprint;
+  if (access.kind == AccessKind::Load && access.order == Order::Weak)
+    return;
+  const machine::Cluster& cluster = *warp.block->cluster;
+  const unsigned level = levelOf(scopeOf(access));
+  Visit visit = {order, warp, access, order.publishes(warp.index, access), {{0, warp.block->rank, cluster.index}}};
+  if (level >= 1 && cluster.blocks.size() > 1)
+    visit.audiences.push_back({1, 0, cluster.index});
+  if (level == 2 && footprint.region->space == ir::Space::Global)
+    visit.audiences.push_back({2, 0, 0});
+
+  const bool reads = access.kind != AccessKind::Store && subject.op.instruction().opcode() != "red";
+  const bool writes = access.kind != AccessKind::Load;
+  const std::lock_guard lock(mutex_);
+  // Lanes that wait for a flag or a lock all see the same.
+  if (footprint.uniform && reads && !visit.publishes) {
+    read(visit, footprint.lanes, footprint.address(lowestLane(footprint.lanes)));
+    return;
+  }
+  for (const unsigned lane : Lanes(footprint.lanes)) {
+    if (reads)
+      read(visit, laneBit(lane), footprint.address(lane));
+    if (writes)
+      write(visit, lane, footprint.address(lane));
+  }
+}
+
+void Publications::read(const Visit& visit, LaneMask lanes, Address address) {
+  const auto take = [&](unsigned level, const Knowledge& knowledge) {
+    if (acquires(visit.access.order))
+      visit.order.acquire(visit.warp.index, lanes, knowledge);
+    else
+      visit.order.observe(visit.warp.index, lanes, level, knowledge);
+  };
+  take(0, pooled_);
+  const Address end = address + visit.access.size;
+  for (auto found = sequences_.lower_bound(address); found != sequences_.end() && found->first < end; ++found) {
+    for (const auto& [audience, knowledge] : found->second.released)
+      if (llvm::is_contained(visit.audiences, audience))
+        take(audience.level, knowledge);
+  }
+}
+
+void Publications::write(const Visit& visit, unsigned lane, Address address) {
+  const machine::Access& access = visit.access;
+  const unsigned warp = visit.warp.index;
+  const std::pair writer(visit.warp.block->index, visit.warp.firstThread() + lane);
+  auto found = sequences_.lower_bound(address);
+  while (access.kind == AccessKind::Store && found != sequences_.end() && found->first < address + access.size) {
+    const bool continues = access.order != Order::Weak && found->second.writer == writer;
+    found = continues ? std::next(found) : sequences_.erase(found);
+  }
+  if (!visit.publishes)
+    return;
+
+  if (sequences_.size() >= kMostSequences)
+    pool();
+  Sequence& sequence = sequences_[address];
+  sequence.writer = writer;
+  const Knowledge own = releases(access.order) ? visit.order.release(warp, laneBit(lane)) : Knowledge{};
+  for (const Audience& audience : visit.audiences) {
+    auto* entry = llvm::find_if(sequence.released, [&](const auto& each) { return each.first == audience; });
+    if (entry == sequence.released.end()) {
+      entry = &sequence.released.emplace_back(audience, Knowledge{});
+      if (audience.level == 0)
+        narrow_[audience.cluster].insert(address);
+    }
+    entry->second |= own.empty() ? visit.order.fenced(warp, laneBit(lane), audience.level) : own;
+  }
+}
+
+void Publications::pool() {
+  for (const auto& [address, sequence] : sequences_)
+    for (const auto& [audience, knowledge] : sequence.released)
+      pooled_ |= knowledge;
+  sequences_.clear();
+  narrow_.clear();
+}
+
+void Publications::endCluster(std::uint64_t cluster) {
+  const std::lock_guard lock(mutex_);
+  const auto places = narrow_.extract(cluster);
+  if (places.empty())
+    return;
+  for (const Address address : places.mapped()) {
+    const auto found = sequences_.find(address);
+    if (found == sequences_.end())
+      continue;
+    auto& released = found->second.released;
+    llvm::erase_if(released, [&](const auto& each) { return each.first.level < 2 && each.first.cluster == cluster; });
+    if (released.empty())
+      sequences_.erase(found);
+  }
+}
+
+void Publications::clear() {
+  pooled_ = {};
+  sequences_.clear();
+  narrow_.clear();
+}
+
+} // namespace ptxi::check

@@ -1,0 +1,90 @@
+// The `.approx` instructions, and `div.full`.
+
+#include "numeric/approximate.h"
+
+#include "isa/table/families.h"
+#include "isa/table/lanewise.h"
+#include "numeric/usual_approximate.h"
+
+namespace ptxi::isa {
+namespace {
+
+namespace approx = numeric::approx;
+
+/// Runs `Usual` on all lanes, and `General`, which may also take `.ftz`, on those that it declines.
+template <auto General, auto Usual>
+const Op* usuallyVectorised(Warp& warp, const Op& op, LaneMask lanes) {
+  constexpr bool kBinary = std::is_invocable_v<decltype(Usual), std::uint32_t, std::uint32_t>;
+  const auto* a = warp.row<std::uint32_t>(op.src[0]);
+  const auto* b = warp.row<std::uint32_t>(op.src[kBinary ? 1 : 0]);
+  alignas(32) std::array<std::uint32_t, kWarpSize> results;
+  LaneMask declined = 0;
+  PTXI_INDEPENDENT_LANES
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    if constexpr (kBinary)
+      results[lane] = Usual(a[lane], b[lane]);
+    else
+      results[lane] = Usual(a[lane]);
+    declined |= machine::kLaneBits[lane] & -static_cast<LaneMask>(results[lane] == approx::usual::kUnusual);
+  }
+  const bool ftz = op.flags != 0;
+  for (const unsigned lane : Lanes(declined & lanes)) {
+    if constexpr (kBinary)
+      results[lane] = General(a[lane], b[lane], ftz);
+    else if constexpr (std::is_invocable_v<decltype(General), std::uint32_t>)
+      results[lane] = General(a[lane]);
+    else
+      results[lane] = General(a[lane], ftz);
+  }
+  machine::assign(warp.row<std::uint32_t>(op.dst[0]), results.data(), lanes);
+  return op.next();
+}
+
+template <auto Function>
+std::uint32_t approximatePair(std::uint32_t a) {
+  return Function(static_cast<std::uint16_t>(a)) | std::uint32_t{Function(static_cast<std::uint16_t>(a >> 16))} << 16;
+}
+
+template <auto Function>
+Semantics approximation(const Instruction& /*instruction*/) {
+  return scalar<Function>();
+}
+
+template <auto General, auto Usual>
+Semantics onF32(const Instruction& instruction) {
+  return {.handler = tuned<usuallyVectorised<General, Usual>>(), .flags = instruction.has("ftz"), .pure = true};
+}
+
+template <auto Function>
+Semantics halfApproximation(const Instruction& instruction) {
+  const bool packed = instruction.has("f16x2") || instruction.has("bf16x2");
+  return packed ? scalar<approximatePair<Function>>() : scalar<Function>();
+}
+
+// clang-format off
+constexpr Form kApproximateForms[] = {
+    {"div .approx ?ftz .f32",         "d, a, b", since(14, 10), onF32<approx::divide, approx::usual::divide>},
+    {"div.full ?ftz .f32",            "d, a, b", since(14, 10), onF32<approx::divideFullRange, approx::usual::divide>},
+    {"rcp .approx ?ftz .f32",         "d, a",    since(14, 10), onF32<approx::reciprocal, approx::usual::reciprocal>},
+    {"rcp .approx .ftz .f64",         "d, a",    since(21, 20), approximation<approx::reciprocalF64Ftz>},
+    {"sqrt .approx ?ftz .f32",        "d, a",    since(14, 10), onF32<approx::squareRoot, approx::usual::squareRoot>},
+    {"rsqrt .approx ?ftz .f32",       "d, a",    since(14, 10), onF32<approx::rsqrt, approx::usual::rsqrt>},
+    {"rsqrt .approx .f64",            "d, a",    since(14, 13), approximation<approx::rsqrtF64>},
+    {"rsqrt .approx .ftz .f64",       "d, a",    since(40, 20), approximation<approx::rsqrtF64Ftz>},
+    {"sin .approx ?ftz .f32",         "d, a",    since(14, 10), onF32<approx::sine, approx::usual::sine>},
+    {"cos .approx ?ftz .f32",         "d, a",    since(14, 10), onF32<approx::cosine, approx::usual::cosine>},
+    {"lg2 .approx ?ftz .f32",         "d, a",    since(14, 10), onF32<approx::lg2, approx::usual::lg2>},
+    {"ex2 .approx ?ftz .f32",         "d, a",    since(14, 10), onF32<approx::ex2, approx::usual::ex2>},
+    {"ex2 .approx .f16|f16x2",        "d, a",    since(70, 75), halfApproximation<approx::ex2F16>},
+    {"ex2 .approx .ftz .bf16|bf16x2", "d, a",    since(78, 90), halfApproximation<approx::ex2Bf16>},
+    {"tanh .approx .f32",             "d, a",    since(70, 75), approximation<approx::tanh>},
+    {"tanh .approx .f16|f16x2",       "d, a",    since(70, 75), halfApproximation<approx::tanhF16>},
+    {"tanh .approx .bf16|bf16x2",     "d, a",    since(78, 90), halfApproximation<approx::tanhBf16>},
+};
+// clang-format on
+
+} // namespace
+
+std::span<const Form> approximateForms() { return kApproximateForms; }
+
+} // namespace ptxi::isa

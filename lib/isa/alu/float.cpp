@@ -1,0 +1,129 @@
+// f32 and f64 arithmetic. Rounding to nearest runs on the host's own arithmetic, all else in soft floating point.
+
+#include "isa/alu/float_mode.h"
+#include "isa/table/families.h"
+#include "numeric/host_float.h"
+
+namespace ptxi::isa {
+namespace floats {
+namespace {
+
+namespace gpu = numeric::gpu;
+namespace host = numeric::host;
+using host::flush;
+using numeric::FloatMode;
+
+// `.ftz` around an operation whose subnormal results are exact.
+template <auto Operation, class... Floats>
+float flushed(Floats... operands) {
+  return flush(Operation(flush(operands)...));
+}
+
+template <auto Operation>
+float flushedProduct(float a, float b) {
+  return host::flushResult(Operation(flush(a), flush(b)), Operation(2 * flush(a), flush(b)));
+}
+
+template <auto Operation>
+float flushedMultiplyAdd(float a, float b, float c) {
+  return host::flushResult(Operation(flush(a), flush(b), flush(c)), Operation(2 * flush(a), flush(b), 2 * flush(c)));
+}
+
+template <auto General, auto Single, auto SingleFtz, auto Double>
+Semantics arithmetic(const Instruction& instruction) {
+  const FloatMode mode = floatModeOf(instruction);
+  const bool single = instruction.type() == ir::Type::F32;
+  if (mode == FloatMode{})
+    return single ? lanewise<Single>() : lanewise<Double>();
+  if (single && mode == FloatMode{.ftz = true})
+    return lanewise<SingleFtz>();
+  return softFloat<General>(instruction);
+}
+
+template <auto General, auto Single, auto Double>
+constexpr auto kUnary = arithmetic<General, Single, flushed<Single, float>, Double>;
+template <auto General, auto Single, auto Double>
+constexpr auto kBinary = arithmetic<General, Single, flushed<Single, float, float>, Double>;
+template <auto General, auto Single, auto Double>
+constexpr auto kProduct = arithmetic<General, Single, flushedProduct<Single>, Double>;
+
+constexpr auto kAdd = kBinary<gpu::add, host::add<float>, host::add<double>>;
+constexpr auto kSubtract = kBinary<gpu::subtract, host::subtract<float>, host::subtract<double>>;
+constexpr auto kMultiply = kProduct<gpu::multiply, host::multiply<float>, host::multiply<double>>;
+constexpr auto kDivide = kProduct<gpu::divide, host::divide<float>, host::divide<double>>;
+constexpr auto kReciprocal = kUnary<gpu::reciprocal, host::reciprocal<float>, host::reciprocal<double>>;
+constexpr auto kSquareRoot = kUnary<gpu::squareRoot, host::squareRoot<float>, host::squareRoot<double>>;
+constexpr auto kAbsolute = kUnary<gpu::absolute, host::absolute<float>, host::absolute<double>>;
+constexpr auto kNegate = kUnary<gpu::negate, host::negate<float>, host::negate<double>>;
+constexpr auto kMinimum = kBinary<gpu::minimum, host::minimum<float>, host::minimum<double>>;
+constexpr auto kMaximum = kBinary<gpu::maximum, host::maximum<float>, host::maximum<double>>;
+
+Semantics multiplyAdd(const Instruction& instruction) {
+  constexpr auto kEmulated = host::emulatedMultiplyAdd<float>;
+  constexpr auto kFused = host::fusedMultiplyAdd<float>;
+  const FloatMode mode = floatModeOf(instruction);
+  if (instruction.type() == ir::Type::F64) {
+    if (mode == FloatMode{})
+      return lanewise<host::emulatedMultiplyAdd<double>, host::fusedMultiplyAdd<double>>();
+  } else if (mode == FloatMode{}) {
+    return lanewise<kEmulated, kFused>();
+  } else if (mode == FloatMode{.ftz = true}) {
+    return lanewise<flushedMultiplyAdd<kEmulated>, flushedMultiplyAdd<kFused>>();
+  } else if (mode == FloatMode{.rounding = numeric::Rounding::Down}) {
+    return lanewise<host::multiplyAddDown>();
+  }
+  return softFloat<gpu::fusedMultiplyAdd>(instruction);
+}
+
+template <class T>
+T withSignOfFirst(T sign, T magnitude) {
+  return std::copysign(magnitude, sign);
+}
+
+template <class T>
+Semantics copySign(const Instruction& /*instruction*/) {
+  return lanewise<withSignOfFirst<T>>({Flow::Bitwise});
+}
+
+constexpr Gate kUnroundedMad = {.removedInVersion = 32, .removedOnSm = 20};
+
+// clang-format off
+constexpr Form kForms[] = {
+    {"add ?rn|rz|rm@10/20|rp@10/20 ?ftz ?sat .f32", "d, a, b",    kAlways,       kAdd},
+    {"add ?rn|rz|rm|rp .f64",                       "d, a, b",    since(10, 13), kAdd},
+    {"sub ?rn|rz|rm@10/20|rp@10/20 ?ftz ?sat .f32", "d, a, b",    kAlways,       kSubtract},
+    {"sub ?rn|rz|rm|rp .f64",                       "d, a, b",    since(10, 13), kSubtract},
+    {"mul ?rn|rz|rm@10/20|rp@10/20 ?ftz ?sat .f32", "d, a, b",    kAlways,       kMultiply},
+    {"mul ?rn|rz|rm|rp .f64",                       "d, a, b",    since(10, 13), kMultiply},
+    {"fma .rn|rz|rm|rp ?ftz ?sat .f32",             "d, a, b, c", since(20, 20), multiplyAdd},
+    {"fma .rn|rz|rm|rp .f64",                       "d, a, b, c", since(14, 13), multiplyAdd},
+    {"mad .rn|rz|rm|rp ?ftz ?sat .f32",             "d, a, b, c", since(20, 20), multiplyAdd},
+    {"mad ?ftz ?sat .f32",                          "d, a, b, c", kUnroundedMad, multiplyAdd},
+    {"mad .rn|rz|rm|rp .f64",                       "d, a, b, c", since(10, 13), multiplyAdd},
+    {"div .rn|rz|rm|rp ?ftz .f32",                  "d, a, b",    since(14, 20), kDivide},
+    {"div .rn|rz@14/20|rm@14/20|rp@14/20 .f64",     "d, a, b",    since(14, 13), kDivide},
+    {"rcp .rn|rz|rm|rp ?ftz .f32",                  "d, a",       since(20, 20), kReciprocal},
+    {"rcp .rn|rz@20/20|rm@20/20|rp@20/20 ?ftz .f64", "d, a",      since(14, 13), kReciprocal},
+    {"sqrt .rn|rz|rm|rp ?ftz .f32",                 "d, a",       since(20, 20), kSquareRoot},
+    {"sqrt .rn|rz@20/20|rm@20/20|rp@20/20 .f64",    "d, a",       since(14, 13), kSquareRoot},
+    {"abs ?ftz .f32",                               "d, a",       kAlways,       kAbsolute},
+    {"abs .f64",                                    "d, a",       since(10, 13), kAbsolute},
+    {"neg ?ftz .f32",                               "d, a",       kAlways,       kNegate},
+    {"neg .f64",                                    "d, a",       since(10, 13), kNegate},
+    {"min ?ftz ?NaN@70/80 .f32",                    "d, a, b",    kAlways,       kMinimum},
+    {"min ?ftz ?NaN .xorsign .abs .f32",            "d, a, b",    since(72, 86), kMinimum},
+    {"min .f64",                                    "d, a, b",    since(10, 13), kMinimum},
+    {"max ?ftz ?NaN@70/80 .f32",                    "d, a, b",    kAlways,       kMaximum},
+    {"max ?ftz ?NaN .xorsign .abs .f32",            "d, a, b",    since(72, 86), kMaximum},
+    {"max .f64",                                    "d, a, b",    since(10, 13), kMaximum},
+    {"copysign .f32",                               "d, a, b",    since(20, 20), copySign<float>},
+    {"copysign .f64",                               "d, a, b",    since(20, 20), copySign<double>},
+};
+// clang-format on
+
+} // namespace
+} // namespace floats
+
+std::span<const Form> floatForms() { return floats::kForms; }
+
+} // namespace ptxi::isa

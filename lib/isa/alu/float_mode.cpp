@@ -1,0 +1,39 @@
+#include "isa/alu/float_mode.h"
+
+namespace ptxi::isa {
+
+numeric::Format formatOf(ir::Type type) {
+  switch (type) {
+  case ir::Type::E4M3:
+  case ir::Type::E4M3x2: return numeric::kE4m3;
+  case ir::Type::E5M2:
+  case ir::Type::E5M2x2: return numeric::kE5m2;
+  case ir::Type::F16:
+  case ir::Type::F16x2: return numeric::kF16;
+  case ir::Type::BF16:
+  case ir::Type::BF16x2: return numeric::kBf16;
+  case ir::Type::TF32: return numeric::kTf32;
+  case ir::Type::F64: return numeric::kF64;
+  default: return numeric::kF32;
+  }
+}
+
+bool isFloatPair(ir::Type type) { return ir::isFloat(type) && ir::bitsOf(type) == 2 * formatOf(type).width(); }
+
+numeric::FloatMode floatModeOf(const Instruction& instruction) {
+  // Both lists are in the order of Rounding. A choice past the end, which means none, wraps around to Nearest.
+  const unsigned toWhole = instruction.choice({"rni", "rzi", "rmi", "rpi"});
+  const unsigned toFloat = instruction.choice({"rn", "rz", "rm", "rp", "rna"}) % 5;
+  const bool integral = toWhole < 4;
+  return {.rounding = static_cast<numeric::Rounding>(integral ? toWhole : toFloat),
+          .ftz = instruction.has("ftz"),
+          .sat = instruction.has("sat"),
+          .relu = instruction.has("relu"),
+          .satfinite = instruction.has("satfinite"),
+          .oob = instruction.has("oob"),
+          .nan = instruction.has("NaN"),
+          .xorsignAbs = instruction.has("xorsign"),
+          .integral = integral};
+}
+
+} // namespace ptxi::isa

@@ -1,0 +1,135 @@
+// cp.async: each lane copies a few bytes from global to shared memory.
+
+#include "isa/async/async_issue.h"
+#include "isa/table/families.h"
+#include "machine/report.h"
+#include "machine/warp/definedness.h"
+#include "support/text.h"
+
+namespace ptxi::isa {
+namespace {
+
+struct SmallCopy {
+  enum class Limit : std::uint8_t { None, SourceSize, IgnoreSource };
+
+  std::uint8_t size = 0;
+  Limit limit = Limit::None;
+};
+
+/// How many bytes each lane reads; the rest of its destination becomes zero.
+std::array<std::uint32_t, kWarpSize> sourceSizes(machine::Warp& warp, const machine::Op& op, LaneMask lanes) {
+  const auto [size, limit] = machine::unpackFlags<SmallCopy>(op.flags);
+  std::array<std::uint32_t, kWarpSize> sizes{};
+  sizes.fill(size);
+  if (limit == SmallCopy::Limit::None)
+    return sizes;
+  machine::requireDefined(warp, op, lanes, op.src[3], "as the size of a copy");
+  for (const unsigned lane : Lanes(lanes)) {
+    const std::uint32_t value = warp.read(op.src[3], lane);
+    sizes[lane] = limit == SmallCopy::Limit::SourceSize ? value : (1 - value) * size;
+    if (sizes[lane] > size)
+      machine::fault(
+          warp, {machine::FindingKind::Trap, op, laneBit(lane)}, [&, most = size](machine::Finding& finding) {
+            finding.message = concat("cp.async is to read ", value, " bytes into a destination of ", unsigned{most});
+          });
+  }
+  return sizes;
+}
+
+LaneMask lanesOfSize(const std::array<std::uint32_t, kWarpSize>& sizes, LaneMask lanes, std::uint32_t size) {
+  LaneMask same = 0;
+  for (const unsigned lane : Lanes(lanes))
+    same |= sizes[lane] == size ? laneBit(lane) : 0;
+  return same;
+}
+
+const machine::Op* copySmall(machine::Warp& warp, const machine::Op& op, LaneMask lanes) {
+  const std::uint32_t size = machine::unpackFlags<SmallCopy>(op.flags).size;
+  machine::AsyncState& state = machine::AsyncState::of(warp);
+  machine::AsyncWork work = {&warp, &op, lanes, state.newTicket(machine::AsyncQueue::Copy, machine::Proxy::Generic)};
+  const auto locate = [&](unsigned operand, const machine::Access& access, LaneMask these,
+                          std::array<machine::Place, kWarpSize>& places) {
+    const machine::LaneAddresses addresses =
+        machine::addressesOf(warp, {&op, warp, these}, op.src[operand], op.detail->offsets[operand], access.space);
+    const auto visit = [&](const machine::Footprint& footprint) {
+      for (const unsigned lane : Lanes(footprint.lanes))
+        places[lane] = machine::Place::of(footprint, lane);
+      warp.grid->notify(&machine::Observer::onAsyncAccess, warp, op, access, footprint, work.ticket);
+    };
+    machine::forEachFootprint(warp, op, access, addresses, these, visit, size);
+  };
+
+  std::array<machine::Place, kWarpSize> from;
+  std::array<machine::Place, kWarpSize> to;
+  const std::array<std::uint32_t, kWarpSize> sizes = sourceSizes(warp, op, lanes);
+  for (LaneMask rest = lanes & ~lanesOfSize(sizes, lanes, 0); rest != 0;) {
+    const std::uint32_t read = sizes[lowestLane(rest)];
+    const LaneMask these = lanesOfSize(sizes, rest, read);
+    locate(1, {read, machine::AccessKind::Load, ir::Space::Global}, these, from);
+    rest &= ~these;
+  }
+  locate(0, {size, machine::AccessKind::Store, ir::Space::Shared}, lanes, to);
+
+  for (const unsigned lane : Lanes(lanes)) {
+    const std::uint32_t read = from[lane] ? sizes[lane] : 0;
+    if (to[lane] && read != 0)
+      work.transfer.copy(lane, to[lane], from[lane], read);
+    if (to[lane] && read != size)
+      work.transfer.fill(lane, to[lane] + read, size - read);
+  }
+  state.issue(std::move(work));
+  return op.next();
+}
+
+template <SmallCopy::Limit Limit>
+Semantics smallCopy(const Instruction& instruction) {
+  const SmallCopy copy = {static_cast<std::uint8_t>(instruction.operands[2].value), Limit};
+  return {.handler = copySmall, .flags = machine::packFlags(copy), .flow = Flow::Custom};
+}
+
+std::string checkSmallCopy(const Instruction& instruction) {
+  const std::vector<ir::Operand>& operands = instruction.operands;
+  const std::uint64_t size = operands[2].value;
+  if (instruction.space() != ir::Space::Shared)
+    return "cp.async copies from global to shared memory, so it is written .shared.global";
+  if (size != 16 && (instruction.has("cg") || (size != 4 && size != 8)))
+    return instruction.has("cg") ? "cp.async.cg copies 16 bytes" : "cp.async.ca copies 4, 8 or 16 bytes";
+  if (operands.size() > 3 && operands[3].type == ir::Type::U32 && operands[3].is(ir::Operand::Kind::Immediate) &&
+      operands[3].value > size)
+    return concat("the size of the source must be at most ", size);
+  return {};
+}
+
+const machine::Op* waitForAllCopies(machine::Warp& warp, const machine::Op& op, LaneMask lanes) {
+  machine::AsyncState& state = machine::AsyncState::of(warp);
+  state.groupsOf(warp, machine::AsyncQueue::Copy).commit(lanes);
+  state.waitForGroups(warp, lanes, machine::AsyncQueue::Copy, 0);
+  return op.next();
+}
+
+#define PTXI_CP_ASYNC "cp.async .ca|cg .shared|shared::cta .global ?L2::64B@74/80|L2::128B@74/80|L2::256B@74/80"
+
+// clang-format off
+constexpr Form kAsyncCopyForms[] = {
+    {PTXI_CP_ASYNC, "[a], [b:1], n:u32#", since(70, 80), smallCopy<SmallCopy::Limit::None>, checkSmallCopy},
+    {PTXI_CP_ASYNC, "[a], [b:1], n:u32#, s:u32", since(70, 80), smallCopy<SmallCopy::Limit::SourceSize>, checkSmallCopy},
+    {PTXI_CP_ASYNC, "[a], [b:1], n:u32#, !i:pred=", since(75, 80), smallCopy<SmallCopy::Limit::IgnoreSource>, checkSmallCopy},
+    {PTXI_CP_ASYNC " .L2::cache_hint", "[a], [b:1], n:u32#, c:b64", since(74, 80),
+     smallCopy<SmallCopy::Limit::None>, checkSmallCopy},
+    {PTXI_CP_ASYNC " .L2::cache_hint", "[a], [b:1], n:u32#, s:u32, c:b64", since(74, 80),
+     smallCopy<SmallCopy::Limit::SourceSize>, checkSmallCopy},
+    {PTXI_CP_ASYNC " .L2::cache_hint", "[a], [b:1], n:u32#, !i:pred=, c:b64", since(75, 80),
+     smallCopy<SmallCopy::Limit::IgnoreSource>, checkSmallCopy},
+    {"cp.async.commit_group", "", since(70, 80), [](const Instruction&) { return commitGroup(machine::AsyncQueue::Copy); }},
+    {"cp.async.wait_group", "n:u32#", since(70, 80), [](const Instruction&) { return waitForGroups(machine::AsyncQueue::Copy); }},
+    {"cp.async.wait_all", "", since(70, 80), [](const Instruction&) { return Semantics{.handler = waitForAllCopies}; }},
+};
+// clang-format on
+
+#undef PTXI_CP_ASYNC
+
+} // namespace
+
+std::span<const Form> asyncCopyForms() { return kAsyncCopyForms; }
+
+} // namespace ptxi::isa

@@ -1,0 +1,156 @@
+#include "isa/async/async_issue.h"
+
+#include "machine/report.h"
+#include "machine/warp/definedness.h"
+#include "support/text.h"
+
+namespace ptxi::isa {
+namespace {
+
+void announceRange(const LaneOperands& operands, machine::Place place, const machine::Access& access,
+                   const machine::AsyncTicket& ticket) {
+  machine::Warp& warp = operands.warp;
+  if (const auto footprint =
+          machine::footprintOf(warp, operands.op, access, place.region->base + place.offset, operands.lane, 1))
+    warp.grid->notify(&machine::Observer::onAsyncAccess, warp, operands.op, access, *footprint, ticket);
+}
+
+void announceTransfer(const LaneOperands& operands, const machine::AsyncWork& work) {
+  machine::AsyncTicket reading = work.ticket;
+  if (reading.queue == machine::AsyncQueue::BulkWrite)
+    reading.queue = machine::AsyncQueue::BulkRead;
+  work.transfer.forEachRange(
+      false, [&](machine::Place place, std::uint32_t size) { announceRange(operands, place, {size}, reading); });
+  work.transfer.forEachRange(true, [&](machine::Place place, std::uint32_t size) {
+    const machine::Access store = {size, machine::AccessKind::Store};
+    const machine::Access reduction = {size, machine::AccessKind::Atomic, ir::Space::Generic, machine::Order::Relaxed};
+    announceRange(operands, place, work.transfer.reduces() ? reduction : store, work.ticket);
+  });
+  if (work.barrier) {
+    machine::AsyncTicket signalling = work.ticket;
+    signalling.proxy = machine::Proxy::Generic;
+    announceRange(operands, work.barrier, kMbarrierUpdate, signalling);
+  }
+}
+
+void startWork(const LaneOperands& operands, machine::AsyncWork work) {
+  work.warp = &operands.warp;
+  work.op = &operands.op;
+  work.lanes = laneBit(operands.lane);
+  if (operands.warp.observed)
+    announceTransfer(operands, work);
+  machine::AsyncState::of(operands.warp).issue(std::move(work));
+}
+
+void startDeliveryTo(const LaneOperands& operands, const Delivery& delivery, machine::Transfer transfer) {
+  const machine::Actor actor = {operands.warp, operands.op, laneBit(operands.lane)};
+  machine::AsyncState& state = machine::AsyncState::of(operands.warp);
+  const machine::Place barrier = locateMbarrier(actor, delivery.barrier, delivery.space);
+  const machine::Mbarrier& counter = state.mbarriers.at(actor, barrier);
+  if ((delivery.to ^ delivery.barrier) >> machine::kClusterRankShift != 0)
+    machine::fault(actor.warp, {machine::FindingKind::Trap, actor.op, actor.lanes}, [&](machine::Finding& finding) {
+      finding.message = concat(counter.describe(), " is not in the block that receives the data");
+      finding.notes.push_back(machine::remark("pass both addresses through mapa, with the same rank"));
+    });
+  machine::AsyncTicket ticket = state.newTicket(machine::AsyncQueue::Mbarrier, delivery.proxy);
+  ticket.barrier = counter.name();
+  startWork(operands, {.ticket = ticket, .transfer = std::move(transfer), .barrier = barrier, .bytes = delivery.bytes});
+}
+
+void requireRankInCluster(const machine::Actor& actor, unsigned rank) {
+  const std::size_t blocks = actor.warp.block->cluster->blocks.size();
+  if (rank >= blocks)
+    machine::fault(
+        actor.warp, {machine::FindingKind::OutOfBounds, actor.op, actor.lanes}, [&](machine::Finding& finding) {
+          finding.message =
+              concat("the mask names the block of rank ", rank, ", but the cluster has ", counted(blocks, "block"));
+        });
+}
+
+const machine::Op* commitGroupOfLanes(machine::Warp& warp, const machine::Op& op, LaneMask lanes) {
+  machine::AsyncState::of(warp).groupsOf(warp, machine::unpackFlags<machine::AsyncQueue>(op.flags)).commit(lanes);
+  return op.next();
+}
+
+const machine::Op* waitForGroupsOfLanes(machine::Warp& warp, const machine::Op& op, LaneMask lanes) {
+  machine::AsyncState::of(warp).waitForGroups(warp, lanes, machine::unpackFlags<machine::AsyncQueue>(op.flags),
+                                              warp.read(op.src[0], 0));
+  return op.next();
+}
+
+} // namespace
+
+machine::Address LaneOperands::address(ir::Space space) {
+  const machine::Address address = value("as an address") + op.detail->offsets[addresses_++];
+  return machine::hasShortAddresses(space) ? address % machine::kWindowSize : address;
+}
+
+std::uint64_t LaneOperands::value(std::string_view use) {
+  const machine::Slot& source = slot();
+  machine::requireDefined(warp, op, laneBit(lane), source, use);
+  return warp.read(source, lane);
+}
+
+machine::Place LaneOperands::locate(machine::Address address, const machine::Access& access,
+                                    std::uint32_t alignment) const {
+  const auto footprint = machine::footprintOf(warp, op, access, address, lane, alignment);
+  return footprint ? machine::Place::of(*footprint, lane) : machine::Place();
+}
+
+machine::Place locateMbarrier(const machine::Actor& actor, machine::Address address, ir::Space space) {
+  const unsigned lane = lowestLane(actor.lanes);
+  if (space == ir::Space::Generic)
+    machine::requireSpace(actor.warp, actor.op, actor.lanes, address, ir::Space::Shared);
+  const machine::Access access = {sizeof(std::uint64_t), machine::AccessKind::Atomic, space};
+  const machine::Place place = LaneOperands(actor.warp, actor.op, lane).locate(address, access, access.size);
+  if (!place)
+    throw machine::Halt();
+  return place;
+}
+
+void startInBulkGroup(const LaneOperands& operands, machine::Transfer transfer) {
+  machine::AsyncState& state = machine::AsyncState::of(operands.warp);
+  startWork(operands, {.ticket = state.newTicket(machine::AsyncQueue::BulkWrite, machine::Proxy::Async),
+                       .transfer = std::move(transfer)});
+}
+
+void startDelivery(LaneOperands& operands, const Delivery& delivery,
+                   llvm::function_ref<machine::Transfer(machine::Address)> plan) {
+  if (!operands.op.instruction().has("multicast::cluster"))
+    return startDeliveryTo(operands, delivery, plan(delivery.to));
+  const std::uint32_t ranks = operands.value("as a mask of blocks") & 0xffff;
+  for (const unsigned rank : Lanes(ranks)) {
+    requireRankInCluster({operands.warp, operands.op, laneBit(operands.lane)}, rank);
+    Delivery one = delivery;
+    one.to = machine::inBlockOfRank(delivery.to, rank);
+    one.barrier = machine::inBlockOfRank(delivery.barrier, rank);
+    startDeliveryTo(operands, one, plan(one.to));
+  }
+}
+
+void reduceInto(machine::Transfer& transfer, Reduction reduction, bool flushes) {
+  // Bulk reductions pass a NaN of f64 on as atomics in global memory do, but flush an f32 only if asked to.
+  const bool asInGlobalMemory = flushes || reduction.type == ir::Type::F64;
+  transfer.reduceWith(ir::bytesOf(reduction.type), [=](std::uint64_t old, std::uint64_t value) {
+    return reduce(reduction, old, value, asInGlobalMemory);
+  });
+}
+
+Semantics commitGroup(machine::AsyncQueue queue) {
+  return {.handler = commitGroupOfLanes, .flags = machine::packFlags(queue), .flow = Flow::Custom};
+}
+
+Semantics waitForGroups(machine::AsyncQueue queue) {
+  return {.handler = waitForGroupsOfLanes, .flags = machine::packFlags(queue), .flow = Flow::Custom};
+}
+
+std::string checkBulkSpaces(const Instruction& instruction) {
+  const bool toGlobal = instruction.space(0) == ir::Space::Global;
+  const bool fromPeer = instruction.space(1) == ir::Space::SharedCluster;
+  if (toGlobal != instruction.has("bulk_group") || fromPeer)
+    return "the destination's state space comes first; a copy to global memory completes by .bulk_group, and one to "
+           "shared memory at an mbarrier";
+  return {};
+}
+
+} // namespace ptxi::isa

@@ -1,0 +1,249 @@
+#include "isa/control/call.h"
+
+#include "isa/control/device_runtime.h"
+#include "machine/grid.h"
+#include "machine/report.h"
+#include "machine/warp/control.h"
+#include "machine/warp/definedness.h"
+#include "support/text.h"
+
+#include <llvm/ADT/SmallVector.h>
+
+#include <algorithm>
+
+namespace ptxi::isa {
+namespace {
+
+using machine::Op;
+using machine::Slot;
+using machine::Warp;
+using OperandKind = ir::Operand::Kind;
+
+/// Where one argument, parameter or result lives: in a .param variable, or else in a row.
+struct Holder {
+  machine::Rows rows;
+  const machine::LocalVariable* variable = nullptr;
+  Slot slot;
+
+  std::size_t offsetOf(unsigned lane) const { return lane * rows.frame->locals.stride + variable->storage; }
+  std::uint8_t* bytesOf(unsigned lane) const { return rows.frame->locals.bytes.data() + offsetOf(lane); }
+  std::uint8_t* definedOf(unsigned lane) const { return rows.frame->locals.defined.data() + offsetOf(lane); }
+  std::size_t scalarBytes() const { return std::min<std::size_t>(variable->region.size, sizeof(std::uint64_t)); }
+};
+using Holders = llvm::SmallVector<Holder, 8>;
+
+struct PassedValue {
+  std::uint64_t bits = 0;
+  machine::Undefined undefined;
+};
+
+/// On the caller's side, where `slots` are those of the call for these operands.
+Holders callerHolders(const machine::Rows& rows, const ir::Operand& list, std::span<const Slot> slots) {
+  Holders holders;
+  const Slot* slot = slots.data();
+  for (const ir::Operand& operand : list.elements) {
+    if (operand.is(OperandKind::Variable)) {
+      holders.push_back({rows, &rows.frame->routine->local(operand.index)});
+      continue;
+    }
+    const std::size_t count = ir::bitsOf(operand.type) == 128 ? 2 : std::max<std::size_t>(operand.elements.size(), 1);
+    for (std::size_t i = 0; i < count; ++i)
+      holders.push_back({rows, nullptr, *slot++});
+  }
+  return holders;
+}
+
+void addCalleeHolders(const machine::Rows& rows, std::span<const ir::Operand> operands, Holders& holders) {
+  const machine::Routine& routine = *rows.frame->routine;
+  for (const ir::Operand& operand : operands) {
+    if (operand.is(OperandKind::Variable)) {
+      holders.push_back({rows, &routine.local(operand.index)});
+    } else if (operand.is(OperandKind::Register)) {
+      holders.push_back({rows, nullptr, routine.registers[operand.index]});
+      if (routine.function->registers[operand.index].type == ir::Type::B128)
+        holders.push_back({rows, nullptr, highHalf(routine.registers[operand.index])});
+    } else {
+      addCalleeHolders(rows, operand.elements, holders);
+    }
+  }
+}
+
+Holders calleeHolders(const machine::Rows& rows, std::span<const ir::Operand> operands) {
+  Holders holders;
+  addCalleeHolders(rows, operands, holders);
+  return holders;
+}
+
+PassedValue readHolder(const Warp& warp, const Op& op, const Holder& holder, unsigned lane) {
+  if (holder.variable == nullptr)
+    return {holder.rows.read(holder.slot, lane), undefinedIn(*holder.rows.frame, holder.slot, lane, &op)};
+  PassedValue value;
+  std::memcpy(&value.bits, holder.bytesOf(lane), holder.scalarBytes());
+  if (!warp.tracksDefinedness)
+    return value;
+  std::uint64_t defined = ~std::uint64_t{0};
+  std::memcpy(&defined, holder.definedOf(lane), holder.scalarBytes());
+  const auto stored = warp.block->storedOrigins.find(holder.bytesOf(lane));
+  value.undefined = {~defined, {.kind = machine::Origin::Kind::Memory, .op = &op, .region = &holder.variable->region}};
+  if (stored != warp.block->storedOrigins.end())
+    value.undefined.origin = stored->second;
+  return value;
+}
+
+void writeHolder(Warp& warp, const Holder& holder, unsigned lane, const PassedValue& value) {
+  if (holder.variable == nullptr) {
+    holder.rows.write(holder.slot, lane, value.bits);
+    setUndefined(*holder.rows.frame, holder.slot, lane, value.undefined);
+    return;
+  }
+  std::memcpy(holder.bytesOf(lane), &value.bits, holder.scalarBytes());
+  if (!warp.tracksDefinedness)
+    return;
+  const std::uint64_t defined = ~value.undefined.bits;
+  std::memcpy(holder.definedOf(lane), &defined, holder.scalarBytes());
+  if (value.undefined)
+    warp.block->storedOrigins[holder.bytesOf(lane)] = value.undefined.origin;
+}
+
+/// Copies the same variable of each lane, in steps of a word, which most are.
+void copyLanes(const std::uint8_t* from, std::size_t fromStride, std::uint8_t* to, std::size_t toStride,
+               std::size_t size, LaneMask lanes) {
+  std::size_t at = 0;
+  for (; at + 4 <= size; at += 4) {
+    const auto copy = [&](std::size_t lane) {
+      std::memcpy(to + lane * toStride + at, from + lane * fromStride + at, 4);
+    };
+    machine::forEachLane(lanes, copy);
+  }
+  for (; at < size; ++at)
+    for (const unsigned lane : Lanes(lanes))
+      to[lane * toStride + at] = from[lane * fromStride + at];
+}
+
+void copyVariable(Warp& warp, const Holder& from, const Holder& to, LaneMask lanes) {
+  const std::size_t size = std::min(from.variable->region.size, to.variable->region.size);
+  const std::size_t fromStride = from.rows.frame->locals.stride;
+  const std::size_t toStride = to.rows.frame->locals.stride;
+  copyLanes(from.bytesOf(0), fromStride, to.bytesOf(0), toStride, size, lanes);
+  if (!warp.tracksDefinedness)
+    return;
+  copyLanes(from.definedOf(0), fromStride, to.definedOf(0), toStride, size, lanes);
+  auto& origins = warp.block->storedOrigins;
+  for (const unsigned lane : Lanes(origins.empty() ? 0 : lanes)) {
+    const std::uint8_t* first = from.bytesOf(lane);
+    for (auto each = origins.lower_bound(first); each != origins.end() && std::less()(each->first, first + size);
+         ++each)
+      origins[to.bytesOf(lane) + (each->first - first)] = each->second;
+  }
+}
+
+void pass(Warp& warp, const Op& op, const Holders& from, const Holders& to, LaneMask lanes) {
+  for (std::size_t i = 0; i < std::min(from.size(), to.size()); ++i) {
+    if (from[i].variable != nullptr && to[i].variable != nullptr)
+      copyVariable(warp, from[i], to[i], lanes);
+    else
+      for (const unsigned lane : Lanes(lanes))
+        writeHolder(warp, to[i], lane, readHolder(warp, op, from[i], lane));
+  }
+}
+
+bool isIndirect(const Op& call) { return !call.instruction().operands[1].is(OperandKind::Function); }
+
+Holders argumentsOf(const Warp& warp, const Op& call) {
+  return callerHolders(warp, call.instruction().operands[2], call.sources().subspan(isIndirect(call) ? 1 : 0));
+}
+
+void callRuntime(Warp& warp, const Op& op, LaneMask lanes, const RuntimeFunction& function) {
+  const Holders arguments = argumentsOf(warp, op);
+  const Holders results = callerHolders(warp, op.instruction().operands[0], op.destinations());
+  for (const unsigned lane : Lanes(lanes)) {
+    RuntimeCall call{warp, op, lane};
+    for (std::size_t i = 0; i < std::min(arguments.size(), call.arguments.size()); ++i) {
+      const PassedValue value = readHolder(warp, op, arguments[i], lane);
+      if (value.undefined)
+        reportUse(warp, op, laneBit(lane), value.undefined.origin, concat("as an argument of ", function.name));
+      call.arguments[i] = value.bits;
+    }
+    const std::uint64_t result = function.run(call);
+    if (!results.empty())
+      writeHolder(warp, results.front(), lane, {result});
+  }
+}
+
+/// The function that a lane's pointer names, which must be one that the call could reach.
+std::uint32_t calleeAt(Warp& warp, const Op& op, machine::Address address, LaneMask lanes) {
+  const machine::Kernel& kernel = *warp.grid->kernel;
+  const std::uint64_t index = (address - machine::kFunctionBase) / machine::kFunctionStride;
+  const bool exists = index < kernel.routines.size() && machine::addressOfFunction(index) == address &&
+                      kernel.routines[index] && !kernel.routines[index]->function->isKernel;
+  if (exists && kernel.module->functions[index].parameters.size() == op.instruction().operands[2].elements.size())
+    return index;
+  fault(warp, {machine::FindingKind::OutOfBounds, op, lanes}, [&](machine::Finding& finding) {
+    finding.message =
+        exists ? concat("the call's arguments are not those of ", quote(demangle(kernel.module->functions[index].name)))
+               : concat("the call goes to ", hex(address), ", which is not the address of a function");
+  });
+}
+
+/// Begins a call by `lanes`, and says where they go.
+machine::Path enterFunction(Warp& warp, const Op& op, LaneMask lanes, std::uint32_t callee) {
+  const machine::Routine& routine = *warp.grid->kernel->routines[callee];
+  if (!routine.function->hasBody) {
+    callRuntime(warp, op, lanes, *runtimeFunctionNamed(routine.function->name));
+    return {lanes, op.next(), warp.frame};
+  }
+  machine::Frame& frame = openCalledFrame(warp, routine, lanes, op);
+  pass(warp, op, argumentsOf(warp, op), calleeHolders(warp.rowsOf(frame), routine.function->parameters), lanes);
+  warp.grid->notify(&machine::Observer::onCall, warp, op, lanes, *routine.function);
+  return {lanes, routine.ops.data(), &frame};
+}
+
+const Op* returnToCaller(Warp& warp, const Op& op, LaneMask lanes) {
+  const machine::Frame& frame = *warp.frame;
+  machine::awaitRegisters(warp);
+  if (const Op& call = *frame.call; !frame.routine->function->results.empty())
+    pass(warp, op, calleeHolders(warp, frame.routine->function->results),
+         callerHolders(warp.rowsOf(*frame.caller), call.instruction().operands[0], call.destinations()), lanes);
+  return machine::leaveFrame(warp, op, lanes);
+}
+
+} // namespace
+
+const Op* callFunction(Warp& warp, const Op& op, LaneMask lanes) {
+  llvm::SmallVector<machine::Path, 4> paths;
+  LaneMask staying = warp.active & ~lanes;
+  const auto enter = [&](LaneMask these, std::uint32_t callee) {
+    if (const machine::Path path = enterFunction(warp, op, these, callee); path.frame != warp.frame)
+      paths.push_back(path);
+    else
+      staying |= these;
+  };
+  if (isIndirect(op)) {
+    requireDefined(warp, op, lanes, op.src[0], "as a function's address");
+    while (lanes != 0) {
+      const machine::Address address = warp.read(op.src[0], lowestLane(lanes));
+      LaneMask these = 0;
+      for (const unsigned lane : Lanes(lanes))
+        these |= warp.read(op.src[0], lane) == address ? laneBit(lane) : 0;
+      enter(these, calleeAt(warp, op, address, these));
+      lanes &= ~these;
+    }
+  } else {
+    enter(lanes, op.instruction().operands[1].index);
+  }
+  if (paths.empty())
+    return op.next();
+  if (staying != 0)
+    paths.push_back({staying, op.next(), warp.frame});
+  machine::splitRunningGroup(warp, op, paths, op.next());
+  return nullptr;
+}
+
+Semantics returning() {
+  const auto refine = [](const Op& op, bool /*watched*/) -> machine::Handler {
+    return op.detail->function->isKernel ? machine::exitWholeWarp : returnToCaller;
+  };
+  return {.handler = returnToCaller, .refine = refine, .flow = Flow::Custom, .control = machine::Control::Return};
+}
+
+} // namespace ptxi::isa

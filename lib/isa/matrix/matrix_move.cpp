@@ -1,0 +1,181 @@
+// ldmatrix, stmatrix, movmatrix, wmma.load and wmma.store: fragments move between registers and memory.
+
+#include "isa/matrix/matrix.h"
+#include "isa/matrix/matrix_operands.h"
+#include "isa/table/families.h"
+#include "machine/report.h"
+#include "support/text.h"
+
+namespace ptxi::isa {
+namespace {
+
+/// The matrix is held as memory holds it: line after line, where a line is a row or, under `.col`, a column.
+struct MatrixMove {
+  Fragment fragment;
+  ir::Space space = ir::Space::Generic;
+  unsigned lines = 0;
+  unsigned lineElements = 0;
+  bool hasStride = false;
+
+  unsigned lineBytes() const { return lineElements * fragment.elementBits() / 8; }
+};
+
+using ChunkMover = llvm::function_ref<void(std::uint32_t size, const Chunks& chunks)>;
+
+/// In ldmatrix and stmatrix, each of the first lanes names one row of 16 bytes.
+void moveNamedRows(machine::Warp& warp, const machine::Party& party, ChunkMover move) {
+  const auto& plan = party.op->data<MatrixMove>();
+  Chunks chunks = {party.lanes & firstLanes(plan.lines)};
+  chunks.addresses =
+      machine::addressesOf(warp, {party.op, party.rows, chunks.lanes}, party.op->src[0], party.op->offset, plan.space);
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    chunks.indices[lane] = lane * plan.lineElements;
+  for (const unsigned lane : Lanes(plan.space == ir::Space::Generic ? chunks.lanes : 0))
+    machine::requireSpace(warp, *party.op, laneBit(lane), chunks.addresses[lane], ir::Space::Shared);
+  move(Chunks::kMaxBytes, chunks);
+}
+
+void warnOfLooseTile(machine::Warp& warp, const machine::Party& party, machine::Address start, std::uint64_t stride) {
+  const machine::Incident incident = {machine::FindingKind::Misaligned, *party.op, party.lanes, Severity::Warning};
+  machine::report(warp, incident, [&](machine::Finding& finding) {
+    finding.message = concat("the matrix starts at ", hex(start), " and has a stride of ", counted(stride, "byte"));
+    finding.notes.push_back(machine::remark("wmma needs multiples of 16 bytes; whether less will do depends on ptxas"));
+  });
+}
+
+void requireOneTile(machine::Warp& warp, const machine::Party& party, const machine::LaneAddresses& addresses) {
+  LaneMask strays = 0;
+  for (const unsigned lane : Lanes(party.lanes))
+    strays |= addresses[lane] != addresses[lowestLane(party.lanes)] ? laneBit(lane) : 0;
+  if (strays != 0)
+    machine::report(warp, {machine::FindingKind::MemberMask, *party.op, strays}, [&](machine::Finding& finding) {
+      finding.message = concat("the address of the matrix differs between lane ", lowestLane(party.lanes), " and ",
+                               describeLanes(strays));
+      finding.notes.push_back(machine::remark("all lanes of a wmma must give the same address and stride"));
+    });
+}
+
+/// In wmma, the warp names a whole tile by its start and its stride.
+void moveStridedTile(machine::Warp& warp, const machine::Party& party, ChunkMover move) {
+  const machine::Op& op = *party.op;
+  const auto& plan = op.data<MatrixMove>();
+  const unsigned bits = plan.fragment.elementBits();
+  const machine::LaneAddresses starts = machine::addressesOf(warp, party, op.src[0], op.offset, plan.space);
+  requireOneTile(warp, party, starts);
+  const machine::Address start = starts[lowestLane(party.lanes)];
+  std::uint64_t stride = plan.lineBytes();
+  if (plan.hasStride) {
+    machine::requireDefined(warp, party, op.sources().back(), "as a stride");
+    stride = party.rows.read(op.sources().back(), lowestLane(party.lanes)) * bits / 8;
+  }
+
+  const unsigned widest = std::min(Chunks::kMaxBytes, plan.lineBytes());
+  const unsigned size = std::max(1U << std::countr_zero(start | stride | widest), bits / 8);
+  if (size < widest)
+    warnOfLooseTile(warp, party, start, stride);
+  const unsigned perLine = plan.lineBytes() / size;
+  for (unsigned first = 0; first < plan.lines * perLine; first += kWarpSize) {
+    Chunks chunks = {firstLanes(plan.lines * perLine - first) & party.lanes};
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      chunks.addresses[lane] = start + (first + lane) / perLine * stride + (first + lane) % perLine * size;
+      chunks.indices[lane] = (first + lane) * size * 8 / bits;
+    }
+    move(size, chunks);
+  }
+}
+
+template <auto MoveChunks>
+void loadFragment(machine::Warp& warp, const machine::Party& party) {
+  const auto& plan = party.op->data<MatrixMove>();
+  Matrix& matrix = Workspace::of(warp).a;
+  matrix.reset(plan.fragment.size(), plan.fragment.elementBits());
+  if (party.lanes != kAllLanes)
+    matrix.zero();
+  MoveChunks(warp, party, [&](std::uint32_t size, const Chunks& chunks) {
+    readChunks(warp, *party.op, {size, machine::AccessKind::Load, plan.space}, chunks, matrix);
+  });
+  plan.fragment.scatter(party, party.op->destinations(), matrix);
+}
+
+template <auto MoveChunks>
+void storeFragment(machine::Warp& warp, const machine::Party& party) {
+  const auto& plan = party.op->data<MatrixMove>();
+  Matrix& matrix = Workspace::of(warp).a;
+  plan.fragment.gather(party, party.op->sources().subspan(1), matrix);
+  MoveChunks(warp, party, [&](std::uint32_t size, const Chunks& chunks) {
+    writeChunks(warp, *party.op, {size, machine::AccessKind::Store, plan.space}, chunks, matrix);
+  });
+}
+
+template <void (*Body)(machine::Warp&, const machine::Party&)>
+Semantics fragmentMove(const Instruction& instruction) {
+  const FragmentLayout layout = matrixOperandsOf(instruction).front().layout;
+  const bool byColumn = instruction.has("col");
+  const bool hasStride = instruction.operands.size() > 2 && !instruction.operands[2].is(ir::Operand::Kind::Absent);
+  return {.handler = byWholeWarp<Body>,
+          .flow = Flow::Custom,
+          .data = std::make_shared<MatrixMove>(MatrixMove{Fragment(layout, byColumn), instruction.space(),
+                                                          byColumn ? layout.columns : layout.rows,
+                                                          byColumn ? layout.rows : layout.columns, hasStride})};
+}
+
+void transposeInWarp(machine::Warp& warp, const machine::Party& party) {
+  const auto& [to, from] = party.op->data<std::pair<Fragment, Fragment>>();
+  Matrix& matrix = Workspace::of(warp).a;
+  from.gather(party, party.op->sources(), matrix);
+  to.scatter(party, party.op->destinations(), matrix);
+}
+
+Semantics fragmentTranspose(const Instruction& instruction) {
+  const std::vector<MatrixOperand> operands = matrixOperandsOf(instruction);
+  return {.handler = byWholeWarp<transposeInWarp>,
+          .flow = Flow::Custom,
+          .data = std::make_shared<std::pair<Fragment, Fragment>>(operands[0].layout, operands[1].layout)};
+}
+
+constexpr Form tileLoadRow(std::string_view syntax, std::string_view operands, Gate gate) {
+  return {syntax, operands, gate, fragmentMove<loadFragment<moveStridedTile>>, checkFragmentSizes};
+}
+
+constexpr Form tileStoreRow(std::string_view syntax, std::string_view operands, Gate gate) {
+  return {syntax, operands, gate, fragmentMove<storeFragment<moveStridedTile>>, checkFragmentSizes};
+}
+
+#define PTXI_WMMA_MOVE " .sync .aligned ?global|shared|shared::cta@78/70 "
+
+// clang-format off
+constexpr Form kMatrixMoveForms[] = {
+    {"ldmatrix .sync .aligned .m8n8 .x1|x2|x4 ?trans ?shared|shared::cta@78/75 .b16", "d:b32_{*}, [a]", since(65, 75),
+     fragmentMove<loadFragment<moveNamedRows>>, checkFragmentSizes},
+    {"stmatrix .sync .aligned .m8n8 .x1|x2|x4 ?trans ?shared|shared::cta .b16", "[a], b:b32{*}", since(78, 90),
+     fragmentMove<storeFragment<moveNamedRows>>, checkFragmentSizes},
+    {"movmatrix .sync .aligned .m8n8 .trans .b16", "d:b32, a:b32=", since(78, 75), fragmentTranspose},
+
+    tileLoadRow("wmma.load.a|b|c" PTXI_WMMA_MOVE ".row|col .m16n16k16|m32n8k16|m8n32k16 .f16", "d:f16x2_{*}, [a], s:u32?", since(63, 70)),
+    tileLoadRow("wmma.load.a|b" PTXI_WMMA_MOVE ".row|col .m16n16k16|m32n8k16|m8n32k16 .bf16", "d:bf16x2_{*}, [a], s:u32?", since(70, 80)),
+    tileLoadRow("wmma.load.a|b" PTXI_WMMA_MOVE ".row|col .m16n16k16|m32n8k16|m8n32k16 .s8|u8", "d:b32_{*}, [a], s:u32?", since(63, 72)),
+    tileLoadRow("wmma.load.a|b" PTXI_WMMA_MOVE ".row|col .m16n16k8 .tf32", "d_{*}, [a], s:u32?", since(70, 80)),
+    tileLoadRow("wmma.load.a|b|c" PTXI_WMMA_MOVE ".row|col .m8n8k4 .f64", "d_{*}, [a], s:u32?", since(70, 80)),
+    tileLoadRow("wmma.load.a" PTXI_WMMA_MOVE ".row .m8n8k32 .s4|u4", "d:b32_{*}, [a], s:u32?", since(63, 75)),
+    tileLoadRow("wmma.load.b" PTXI_WMMA_MOVE ".col .m8n8k32 .s4|u4", "d:b32_{*}, [a], s:u32?", since(63, 75)),
+    tileLoadRow("wmma.load.a" PTXI_WMMA_MOVE ".row .m8n8k128 .b1", "d:b32_{*}, [a], s:u32?", since(63, 75)),
+    tileLoadRow("wmma.load.b" PTXI_WMMA_MOVE ".col .m8n8k128 .b1", "d:b32_{*}, [a], s:u32?", since(63, 75)),
+    tileLoadRow("wmma.load.c" PTXI_WMMA_MOVE ".row|col .m16n16k16|m32n8k16|m8n32k16|m16n16k8@70/80 .f32", "d_{*}, [a], s:u32?", since(63, 70)),
+    tileLoadRow("wmma.load.c" PTXI_WMMA_MOVE ".row|col .m16n16k16|m32n8k16|m8n32k16|m8n8k32@63/75|m8n8k128@63/75 .s32",
+                "d_{*}, [a], s:u32?", since(63, 72)),
+
+    tileStoreRow("wmma.store.d" PTXI_WMMA_MOVE ".row|col .m16n16k16|m32n8k16|m8n32k16 .f16", "[a], b:f16x2{*}, s:u32?", since(63, 70)),
+    tileStoreRow("wmma.store.d" PTXI_WMMA_MOVE ".row|col .m16n16k16|m32n8k16|m8n32k16|m16n16k8@70/80 .f32", "[a], b{*}, s:u32?", since(63, 70)),
+    tileStoreRow("wmma.store.d" PTXI_WMMA_MOVE ".row|col .m16n16k16|m32n8k16|m8n32k16|m8n8k32@63/75|m8n8k128@63/75 .s32",
+                 "[a], b{*}, s:u32?", since(63, 72)),
+    tileStoreRow("wmma.store.d" PTXI_WMMA_MOVE ".row|col .m8n8k4 .f64", "[a], b{*}, s:u32?", since(70, 80)),
+};
+// clang-format on
+
+#undef PTXI_WMMA_MOVE
+
+} // namespace
+
+std::span<const Form> matrixMoveForms() { return kMatrixMoveForms; }
+
+} // namespace ptxi::isa

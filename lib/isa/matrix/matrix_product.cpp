@@ -1,0 +1,151 @@
+#include "isa/matrix/matrix_product.h"
+
+#include "numeric/gpu_float.h"
+#include "support/host.h"
+
+#include <algorithm>
+
+namespace ptxi::isa {
+namespace {
+
+numeric::Format tensorFormatOf(ir::Type type) {
+  switch (type) {
+  case ir::Type::F16: return numeric::kF16;
+  case ir::Type::BF16: return numeric::kBf16;
+  case ir::Type::TF32: return numeric::kTf32;
+  case ir::Type::E4M3: return numeric::kE4m3;
+  case ir::Type::E5M2: return numeric::kE5m2;
+  default: return numeric::kF32;
+  }
+}
+
+void extendSigns(Matrix& matrix, ir::Type type) {
+  const std::uint32_t sign = ir::isSigned(type) ? 1U << (matrix.elementBits() - 1) : 0;
+  for (std::uint32_t& word : std::span(matrix.words(), matrix.size()))
+    word = (word ^ sign) - sign;
+}
+
+/// A row of A times B, whose columns are a multiple of 8.
+inline void multiplyRow(std::span<const std::uint32_t> a, const std::uint32_t* b, std::span<std::uint32_t> products,
+                        bool xors) {
+  constexpr std::size_t kColumns = 8;
+  for (std::size_t first = 0; first < products.size(); first += kColumns) {
+    std::array<std::uint32_t, kColumns> sums{};
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      const std::uint32_t* row = b + i * products.size() + first;
+#pragma GCC unroll 1
+      for (std::size_t column = 0; column < kColumns; ++column)
+        sums[column] += xors ? a[i] ^ row[column] : a[i] * row[column];
+    }
+    std::ranges::copy(sums, products.begin() + first);
+  }
+}
+
+PTXI_AVX2 void multiplyRowWithAvx2(std::span<const std::uint32_t> a, const std::uint32_t* b,
+                                   std::span<std::uint32_t> products, bool xors) {
+  multiplyRow(a, b, products, xors);
+}
+
+/// The first undefined element among `count`, which lie `step` apart.
+machine::Undefined firstUndefinedOf(const Matrix& matrix, std::size_t first, std::size_t step, unsigned count) {
+  for (unsigned i = 0; i < count && !matrix.allDefined(); ++i)
+    if (const machine::Undefined element = matrix.undefined(first + i * step))
+      return element;
+  return {};
+}
+
+} // namespace
+
+MatrixProduct::MatrixProduct(const ir::Instruction& instruction, MatrixShape shape, Types types, unsigned count)
+    : shape_(shape), types_(types), count_(count) {
+  if (types.a == ir::Type::B1) {
+    arithmetic_ = instruction.has("xor") ? Arithmetic::XorCount : Arithmetic::AndCount;
+  } else if (types.d == ir::Type::S32) {
+    arithmetic_ = instruction.has("satfinite") ? Arithmetic::SaturatingInteger : Arithmetic::Integer;
+  } else if (types.d == ir::Type::F64) {
+    arithmetic_ = Arithmetic::Double;
+    rounding_ = static_cast<numeric::Rounding>(instruction.choice({"rn", "rz", "rm", "rp"}) % 4);
+  }
+  using Kind = numeric::TensorInstruction;
+  const Kind kind =
+      instruction.opcode() == "mma" ? Kind::Mma : (instruction.opcode() == "wmma" ? Kind::Wmma : Kind::Wgmma);
+  tensor_ = {kind,
+             shape.m,
+             shape.n,
+             shape.k,
+             tensorFormatOf(types.a),
+             tensorFormatOf(types.b),
+             tensorFormatOf(types.c),
+             tensorFormatOf(types.d)};
+}
+
+void MatrixProduct::accumulate(const numeric::TensorCore& core, Workspace& matrices) const {
+  const auto [m, n, k] = shape_;
+  if (arithmetic_ == Arithmetic::Tensor) {
+    for (std::size_t i = 0; i < count_; ++i)
+      numeric::tensorSum(core, tensor_, matrices.a.words() + i * m * k, matrices.b.words() + i * k * n,
+                         matrices.sum.words() + i * m * n);
+    if (types_.c != types_.d)
+      matrices.sum.changeElementBits(ir::bitsOf(types_.d));
+  } else if (arithmetic_ == Arithmetic::Double) {
+    accumulateDoubles(matrices);
+  } else {
+    accumulateIntegers(matrices);
+  }
+  if (!matrices.a.allDefined() || !matrices.b.allDefined() || !matrices.sum.allDefined())
+    spreadUndefined(matrices);
+}
+
+void MatrixProduct::accumulateDoubles(Workspace& matrices) const {
+  const auto [m, n, k] = shape_;
+  for (unsigned row = 0; row < m; ++row)
+    for (unsigned column = 0; column < n; ++column) {
+      numeric::Bits sum = matrices.sum.get(row * n + column);
+      for (unsigned i = 0; i < k; ++i)
+        sum = numeric::gpu::fusedMultiplyAdd(numeric::kF64, matrices.a.get(row * k + i), matrices.b.get(i * n + column),
+                                             sum, {.rounding = rounding_});
+      matrices.sum.set(row * n + column, sum);
+    }
+}
+
+void MatrixProduct::accumulateIntegers(Workspace& matrices) const {
+  constexpr unsigned kMaxColumns = 256;
+  const auto [m, n, k] = shape_;
+  const bool avx2 = useAvx2();
+  extendSigns(matrices.a, types_.a);
+  extendSigns(matrices.b, types_.b);
+  for (unsigned row = 0; row < m; ++row) {
+    // The products alone never overflow. Of single bits, the product is the AND.
+    std::array<std::uint32_t, kMaxColumns> products;
+    (avx2 ? multiplyRowWithAvx2 : multiplyRow)({matrices.a.words() + row * k, k}, matrices.b.words(),
+                                               {products.data(), n}, arithmetic_ == Arithmetic::XorCount);
+    std::uint32_t* sums = matrices.sum.words() + row * n;
+    for (unsigned column = 0; column < n; ++column) {
+      const std::int64_t sum =
+          std::int64_t{static_cast<std::int32_t>(sums[column])} + static_cast<std::int32_t>(products[column]);
+      sums[column] =
+          arithmetic_ == Arithmetic::SaturatingInteger ? std::clamp<std::int64_t>(sum, INT32_MIN, INT32_MAX) : sum;
+    }
+  }
+}
+
+/// An element of D depends on its row of A, its column of B and its element of C, and on nothing else: kernels leave
+/// the rows beyond a ragged edge unwritten.
+void MatrixProduct::spreadUndefined(Workspace& matrices) const {
+  const auto [m, n, k] = shape_;
+  std::vector<machine::Undefined> columns;
+  for (unsigned i = 0; i < count_ * n; ++i)
+    columns.push_back(firstUndefinedOf(matrices.b, i / n * k * n + i % n, n, k));
+  for (unsigned row = 0; row < count_ * m; ++row) {
+    const machine::Undefined inRow = firstUndefinedOf(matrices.a, row * k, 1, k);
+    for (unsigned column = 0; column < n; ++column) {
+      machine::Undefined cause = matrices.sum.undefined(row * n + column);
+      cause = cause ? cause : (inRow ? inRow : columns[row / m * n + column]);
+      cause.origin.padding = false;
+      if (cause)
+        matrices.sum.setUndefined(row * n + column, {matrices.sum.elementMask(), cause.origin});
+    }
+  }
+}
+
+} // namespace ptxi::isa

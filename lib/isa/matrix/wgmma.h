@@ -1,0 +1,17 @@
+#pragma once
+
+#include "isa/table/form.h"
+
+// A product reaches its accumulator when it is waited for. But compilers move accumulators that are in flight between
+// registers, and through local memory in a debug build, and ptxas makes that work. So such a copy completes it too.
+namespace ptxi::isa {
+
+bool isGroupProduct(const Instruction& instruction);
+
+/// Whether the instruction is a copy of that kind; for a generic load or store, that depends on its address.
+bool mayCopyRegisters(const Instruction& instruction);
+
+/// What lowering puts before such an instruction. Its sources are the generic address, if any, then the accumulators.
+Semantics awaitingAccumulators();
+
+} // namespace ptxi::isa

@@ -1,0 +1,308 @@
+// atom and red. The lanes of a warp take their turns in ascending order.
+#include "isa/memory/memory_order.h"
+#include "isa/memory/reduction.h"
+#include "isa/table/families.h"
+#include "isa/table/lanewise.h"
+#include "machine/memory/quick_access.h"
+#include "numeric/host_float.h"
+
+#include <algorithm>
+#include <mutex>
+#include <numeric>
+
+namespace ptxi::isa {
+namespace {
+
+using machine::Undefined;
+
+struct AtomicShape {
+  Reduction reduction;
+  unsigned elementBytes = 0;
+  /// Those of a vector; or the two halves of a .b128, which are compared as one.
+  unsigned elements = 1;
+  bool returnsOld = false;
+};
+
+/// Host threads take turns at a region of global memory, a warp at a time.
+std::unique_lock<std::mutex> lockIfConcurrent(const Warp& warp, const machine::Region& region) {
+  static std::array<std::mutex, 64> locks;
+  if (!warp.grid->concurrent || region.space != ir::Space::Global)
+    return {};
+  return std::unique_lock(locks[region.id % locks.size()]);
+}
+
+/// One lane's turn at an atomic operation.
+class AtomicTurn {
+public:
+  AtomicTurn(Warp& warp, const Op& op, const machine::Footprint& footprint, unsigned lane)
+      : warp_(warp), op_(op), shape_(op.data<AtomicShape>()), footprint_(footprint), lane_(lane) {}
+
+  /// Returns whether memory changed.
+  bool take() {
+    const bool compares = shape_.reduction.op == Reduction::Operator::CompareAndSwap;
+    std::array<Cell, 8> old;
+    std::array<Cell, 8> next;
+    bool equal = true;
+    for (unsigned i = 0; i < shape_.elements; ++i) {
+      old[i] = inMemory(i);
+      const Cell value = operand(i);
+      equal &= old[i].value == value.value;
+      next[i] = compares ? operand(shape_.elements + i) : combined(old[i], value);
+      if (compares && (old[i].undefined || value.undefined))
+        next[i].undefined = {~std::uint64_t{0}, (value.undefined ? value : old[i]).undefined.origin};
+    }
+    bool changed = false;
+    for (unsigned i = 0; i < shape_.elements; ++i) {
+      if (compares && !equal)
+        next[i].value = old[i].value;
+      changed |= next[i].value != old[i].value;
+      commit(i, old[i], next[i]);
+    }
+    return changed;
+  }
+
+  /// What was undefined in a value for global memory.
+  const Undefined& misuse() const { return misuse_; }
+
+private:
+  struct Cell {
+    std::uint64_t value = 0;
+    Undefined undefined;
+  };
+
+  Cell inMemory(unsigned i) const {
+    Cell cell{0, undefinedAt(warp_, op_, footprint_, lane_, i * shape_.elementBytes, shape_.elementBytes)};
+    std::memcpy(&cell.value, footprint_.bytesOf(lane_) + i * shape_.elementBytes, shape_.elementBytes);
+    return cell;
+  }
+
+  Cell operand(unsigned i) const {
+    const Slot& slot = op_.sources()[1 + i];
+    return {warp_.read(slot, lane_) & machine::lowBits(8 * shape_.elementBytes),
+            undefinedIn(*warp_.frame, slot, lane_, &op_)};
+  }
+
+  Cell combined(const Cell& old, const Cell& value) const {
+    using enum Reduction::Operator;
+    const Reduction::Operator op = shape_.reduction.op;
+    Cell result{reduce(shape_.reduction, old.value, value.value, isGlobal()), value.undefined};
+    if (op == Exchange || (!old.undefined && !value.undefined))
+      return result;
+    result.undefined = {~std::uint64_t{0}, (value.undefined ? value : old).undefined.origin};
+    if (op == And || op == Or || op == Xor) {
+      // A defined 0 settles a bit of an AND, and a defined 1 that of an OR.
+      const auto settled = [&](const Cell& cell) {
+        return op == Xor ? 0 : (op == And ? ~cell.value : cell.value) & ~cell.undefined.bits;
+      };
+      result.undefined.bits = (old.undefined.bits | value.undefined.bits) & ~settled(old) & ~settled(value);
+    }
+    return result;
+  }
+
+  void commit(unsigned i, const Cell& old, const Cell& next) {
+    const std::size_t offset = footprint_.offsets[lane_] + i * shape_.elementBytes;
+    std::memcpy(footprint_.bytes + offset, &next.value, shape_.elementBytes);
+    if (next.undefined && isGlobal())
+      misuse_ = next.undefined;
+    else if (next.undefined)
+      warp_.block->storedOrigins[footprint_.bytes + offset] = next.undefined.origin;
+    if (footprint_.defined != nullptr) {
+      const std::uint64_t definedBits = ~next.undefined.bits;
+      std::memcpy(footprint_.defined + offset, &definedBits, shape_.elementBytes);
+    }
+    if (shape_.returnsOld) {
+      warp_.write(op_.destinations()[i], lane_, old.value);
+      setUndefined(*warp_.frame, op_.destinations()[i], lane_, old.undefined);
+    }
+  }
+
+  bool isGlobal() const { return footprint_.region->space == ir::Space::Global; }
+
+  Warp& warp_;
+  const Op& op_;
+  const AtomicShape& shape_;
+  const machine::Footprint& footprint_;
+  unsigned lane_;
+  Undefined misuse_;
+};
+
+void finishAtomic(Warp& warp, const Op& op, const machine::Footprint& footprint, bool changed) {
+  // One that changes nothing is how a loop waits for a lock.
+  if (changed)
+    noteWritten(warp, *footprint.region);
+  else if (op.detail->resultRead)
+    warp.notePoll(footprint.address(lowestLane(footprint.lanes)) * 31 +
+                  *footprint.bytesOf(lowestLane(footprint.lanes)));
+  announce(warp, op, machine::unpackFlags<machine::Access>(op.flags), footprint);
+}
+
+[[gnu::noinline]] const Op* atomicGenerally(Warp& warp, const Op& op, LaneMask lanes) {
+  const auto access = machine::unpackFlags<machine::Access>(op.flags);
+  const auto addresses = addressesOf(warp, {&op, warp, lanes}, op.src[0], op.offset, access.space);
+  const LaneMask missed =
+      forEachFootprint(warp, op, access, addresses, lanes, [&](const machine::Footprint& footprint) {
+        const auto lock = lockIfConcurrent(warp, *footprint.region);
+        bool changed = false;
+        LaneMask misusers = 0;
+        machine::Origin origin;
+        for (const unsigned lane : Lanes(footprint.lanes)) {
+          AtomicTurn turn(warp, op, footprint, lane);
+          changed |= turn.take();
+          if (turn.misuse() && misusers == 0)
+            origin = turn.misuse().origin;
+          misusers |= turn.misuse() ? laneBit(lane) : 0;
+        }
+        if (misusers != 0)
+          reportUse(warp, op, misusers, origin, "in an atomic operation on global memory");
+        finishAtomic(warp, op, footprint, changed);
+      });
+  for (const Slot& slot : op.destinations()) {
+    warp.fill(slot, missed, 0);
+    markDefined(*warp.frame, slot, missed);
+  }
+  return op.next();
+}
+
+/// What a quick atomic does to a word. The commonest need no call.
+enum class Update : std::uint8_t { IntegerSum, FloatSum, CompareAndSwap, Other };
+
+template <Update How, class Word>
+Word updated(Reduction reduction, Word old, Word value, Word replacement, bool global) {
+  if constexpr (How == Update::IntegerSum) {
+    return old + value;
+  } else if constexpr (How == Update::FloatSum) {
+    using numeric::host::add, numeric::host::flush;
+    const auto a = std::bit_cast<float>(old);
+    const auto b = std::bit_cast<float>(value);
+    return std::bit_cast<Word>(global ? flush(add(flush(a), flush(b))) : add(a, b));
+  } else if constexpr (How == Update::CompareAndSwap) {
+    return old == value ? replacement : old;
+  } else {
+    return reduce(reduction, old, value, global);
+  }
+}
+
+/// One word a lane, all of it defined.
+template <class Word, Update How>
+const Op* atomicQuickly(Warp& warp, const Op& op, LaneMask lanes) {
+  machine::Footprint footprint;
+  const Slot& last = op.src[How == Update::CompareAndSwap ? 2 : 1];
+  if (((undefinedLanes(*warp.frame, op.src[1]) | undefinedLanes(*warp.frame, last)) & lanes) != 0 ||
+      !quickFootprint(warp, op, lanes, footprint))
+    return atomicGenerally(warp, op, lanes);
+  auto lock = lockIfConcurrent(warp, *footprint.region);
+  if (!machine::allDefined<sizeof(Word)>(footprint)) {
+    lock = {};
+    return atomicGenerally(warp, op, lanes);
+  }
+  const auto& shape = op.data<AtomicShape>();
+  const bool global = footprint.region->space == ir::Space::Global;
+  const Word* values = warp.row<Word>(op.src[1]);
+  const Word* replacements = warp.row<Word>(last);
+  std::uint8_t* const bytes = footprint.bytes;
+  Word changes = 0;
+  const auto update = [&](unsigned lane) {
+    std::uint8_t* place = bytes + footprint.offsets[lane];
+    const auto old = machine::loadValue<Word>(place);
+    const Word next = updated<How>(shape.reduction, old, values[lane], replacements[lane], global);
+    machine::storeValue(place, next);
+    return std::pair(old, next);
+  };
+  if (How == Update::IntegerSum && lanes == kAllLanes && !op.detail->resultRead && !warp.stepped) {
+#pragma GCC unroll 8
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      update(lane);
+    changes = std::accumulate(values, values + kWarpSize, Word{0}, std::bit_or());
+  } else {
+    Word* results = shape.returnsOld ? warp.row<Word>(op.dst[0]) : reinterpret_cast<Word*>(warp.spares.data());
+    for (const unsigned lane : Lanes(lanes)) {
+      const auto [old, next] = update(lane);
+      changes |= old ^ next;
+      results[lane] = old;
+    }
+  }
+  markDefined(*warp.frame, op.dst[0], lanes);
+  finishAtomic(warp, op, footprint, changes != 0);
+  return op.next();
+}
+
+Handler atomicHandler(const AtomicShape& shape) {
+  if (shape.elements != 1 || shape.elementBytes < 4)
+    return atomicGenerally;
+  const auto [operation, type] = shape.reduction;
+  if (operation == Reduction::Operator::CompareAndSwap)
+    return shape.elementBytes == 8 ? atomicQuickly<std::uint64_t, Update::CompareAndSwap>
+                                   : atomicQuickly<std::uint32_t, Update::CompareAndSwap>;
+  if (shape.elementBytes == 8)
+    return atomicQuickly<std::uint64_t, Update::Other>;
+  if (operation == Reduction::Operator::Add && type == ir::Type::F32)
+    return atomicQuickly<std::uint32_t, Update::FloatSum>;
+  return operation == Reduction::Operator::Add && !ir::isFloat(type)
+             ? tuned<atomicQuickly<std::uint32_t, Update::IntegerSum>>()
+             : atomicQuickly<std::uint32_t, Update::Other>;
+}
+
+Semantics selectAtomic(const Instruction& instruction) {
+  const machine::Access access{.size = ir::bytesOf(instruction.type()) * instruction.vectorLength(),
+                               .kind = machine::AccessKind::Atomic,
+                               .space = instruction.space(),
+                               .order = orderOf(instruction, machine::Order::Relaxed),
+                               .scope = scopeOf(instruction)};
+  const unsigned elementBytes = std::min(ir::bytesOf(instruction.type()), 8U);
+  const AtomicShape shape{reductionOf(instruction), elementBytes, access.size / elementBytes,
+                          instruction.opcode() == "atom"};
+  const bool mayBeGlobal = !machine::hasShortAddresses(access.space);
+  const bool commutes = shape.reduction.op < Reduction::Operator::Exchange && !ir::isFloat(instruction.type());
+  return {.handler = atomicHandler(shape),
+          .flags = machine::packFlags(access),
+          .flow = Flow::Custom,
+          .ordersBlocks = mayBeGlobal && !commutes,
+          .ordersBlocksIfRead = mayBeGlobal,
+          .data = std::make_shared<AtomicShape>(shape)};
+}
+
+std::string checkAtomic(const Instruction& instruction) {
+  if (ir::bitsOf(instruction.type()) * instruction.vectorLength() > 128)
+    return "a vector has at most 128 bits";
+  return checkCacheHints(instruction, instruction.operands.size() - (instruction.has("cas") ? 0 : 1));
+}
+
+#define PTXI_SCOPE "?cta@50/60|cluster@78/90|gpu@50/60|sys@50/60 "
+#define PTXI_ATOM "atom ?relaxed@60/70|acquire@60/70|release@60/70|acq_rel@60/70 " PTXI_SCOPE
+#define PTXI_RED "red ?relaxed@60/70|release@60/70 " PTXI_SCOPE
+#define PTXI_SPACE "?global|shared|shared::cta@78/30|shared::cluster@78/90 "
+#define PTXI_HINT "?L2::cache_hint@74/80 "
+#define PTXI_ATOM_AND_RED(modifiers, vector, gate)                                                                     \
+  {PTXI_ATOM modifiers, "d_" vector ", [a], b" vector ", cache:b64?", gate, selectAtomic, checkAtomic}, Form {         \
+    PTXI_RED modifiers, "[a], b" vector ", cache:b64?", gate, selectAtomic, checkAtomic                                \
+  }
+
+} // namespace
+
+std::span<const Form> atomicForms() {
+  static constexpr Form kForms[] = {
+      PTXI_ATOM_AND_RED(PTXI_SPACE ".add " PTXI_HINT ".u32|s32|u64|f32@20/20|f64@50/60", "", since(12, 11)),
+      PTXI_ATOM_AND_RED(PTXI_SPACE ".min|max " PTXI_HINT ".u32|s32|u64@31/32|s64@31/32", "", since(12, 11)),
+      PTXI_ATOM_AND_RED(PTXI_SPACE ".inc|dec " PTXI_HINT ".u32", "", since(12, 11)),
+      PTXI_ATOM_AND_RED(PTXI_SPACE ".and|or|xor " PTXI_HINT ".b32|b64@31/32", "", since(12, 11)),
+      PTXI_ATOM_AND_RED(PTXI_SPACE ".add .noftz " PTXI_HINT ".f16@63/70|f16x2|bf16@78/90|bf16x2@78/90", "",
+                        since(62, 60)),
+      PTXI_ATOM_AND_RED("?global .add " PTXI_HINT ".v2|v4 .f32", "{v}", since(81, 90)),
+      PTXI_ATOM_AND_RED("?global .add|min|max .noftz " PTXI_HINT ".v2|v4|v8 .f16|bf16|f16x2|bf16x2", "{v}",
+                        since(81, 90)),
+      {PTXI_ATOM PTXI_SPACE ".exch " PTXI_HINT ".b32|b64|b128@83/90", "d_, [a], b, cache:b64?", since(11, 11),
+       selectAtomic, checkAtomic},
+      {PTXI_ATOM PTXI_SPACE ".cas .b16@63/70|b32|b64|b128@83/90", "d_, [a], b, c", since(11, 11), selectAtomic,
+       checkAtomic},
+  };
+  return kForms;
+}
+
+#undef PTXI_SCOPE
+#undef PTXI_ATOM
+#undef PTXI_RED
+#undef PTXI_SPACE
+#undef PTXI_HINT
+#undef PTXI_ATOM_AND_RED
+
+} // namespace ptxi::isa

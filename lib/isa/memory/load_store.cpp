@@ -1,0 +1,270 @@
+#include "isa/memory/load_store.h"
+
+#include "isa/table/lanewise.h"
+#include "machine/memory/runs.h"
+
+namespace ptxi::isa {
+namespace {
+
+using machine::Access;
+using machine::Footprint;
+using machine::Runs;
+
+// Any access.
+
+unsigned elementBytesOf(const Op& op) { return std::min(ir::bytesOf(op.instruction().type()), 8U); }
+
+[[gnu::noinline]] const Op* loadGenerally(Warp& warp, const Op& op, LaneMask lanes) {
+  const auto access = machine::unpackFlags<Access>(op.flags);
+  const machine::Party party{&op, warp, lanes};
+  loadSlots(warp, party, access, addressesOf(warp, party, op.src[0], op.offset, access.space), op.destinations(),
+            elementBytesOf(op), ir::isSigned(op.instruction().type()) && elementBytesOf(op) < 4);
+  return op.next();
+}
+
+[[gnu::noinline]] const Op* storeGenerally(Warp& warp, const Op& op, LaneMask lanes) {
+  const auto access = machine::unpackFlags<Access>(op.flags);
+  const machine::Party party{&op, warp, lanes};
+  storeSlots(warp, party, access, addressesOf(warp, party, op.src[0], op.offset, access.space),
+             op.sources().subspan(1, access.size / elementBytesOf(op)), elementBytesOf(op));
+  return op.next();
+}
+
+// `Count` elements a lane, all defined and in one region.
+
+template <class Element, unsigned Count>
+using Packed = std::array<Element, std::size_t{kWarpSize} * Count>;
+
+template <class Element, unsigned Count>
+using Unpacked = std::array<std::array<detail::WordOf<Element>, kWarpSize>, Count>;
+
+/// The lanes' bytes end to end: in memory itself if they lie so, or else in `spare`.
+template <class Element, unsigned Count>
+const std::uint8_t* gather(const Footprint& footprint, Packed<Element, Count>& spare) {
+  if (isDense(footprint))
+    return footprint.bytesOf(0);
+  const std::uint8_t* __restrict bytes = footprint.bytes;
+  for (std::size_t lane = 0; lane < kWarpSize; ++lane)
+    std::memcpy(&spare[lane * Count], bytes + footprint.offsets[lane], Count * sizeof(Element));
+  return reinterpret_cast<const std::uint8_t*>(spare.data());
+}
+
+template <class Element, unsigned Count>
+const Op* load(Warp& warp, const Op& op, LaneMask lanes) {
+  using Word = detail::WordOf<Element>;
+  Footprint footprint;
+  if (!quickFootprint(warp, op, lanes, footprint) || !machine::allDefined<Count * sizeof(Element)>(footprint))
+    return loadGenerally(warp, op, lanes);
+  const auto element = [](const std::uint8_t* bytes, std::size_t index) {
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): s8 is sign-extended.
+    return static_cast<Word>(machine::loadValue<Element>(bytes + index * sizeof(Element)));
+  };
+  alignas(32) Unpacked<Element, Count> values;
+  if (footprint.uniform) {
+    for (unsigned i = 0; i < Count; ++i)
+      values[i].fill(element(footprint.bytesOf(0), i));
+  } else {
+    alignas(32) Packed<Element, Count> spare;
+    const std::uint8_t* bytes = gather<Element, Count>(footprint, spare);
+    for (std::size_t lane = 0; lane < kWarpSize; ++lane)
+      for (unsigned i = 0; i < Count; ++i)
+        values[i][lane] = element(bytes, lane * Count + i);
+  }
+  const Slot* slots = Count <= op.dst.size() ? op.dst.data() : op.destinations().data();
+  for (unsigned i = 0; i < Count; ++i) {
+    machine::assign(warp.row<Word>(slots[i]), values[i].data(), lanes);
+    markDefined(*warp.frame, slots[i], lanes);
+  }
+  announce(warp, op, machine::unpackFlags<Access>(op.flags), footprint);
+  return op.next();
+}
+
+template <class Element, unsigned Count>
+const Op* store(Warp& warp, const Op& op, LaneMask lanes) {
+  using Word = detail::WordOf<Element>;
+  constexpr unsigned kSize = Count * sizeof(Element);
+  const std::span<const Slot> slots((Count < op.src.size() ? op.src.data() : op.sources().data()) + 1, Count);
+  LaneMask undefined = 0;
+  std::array<const Word*, Count> rows;
+  for (unsigned i = 0; i < Count; ++i) {
+    undefined |= undefinedLanes(*warp.frame, slots[i]);
+    rows[i] = warp.row<Word>(slots[i]);
+  }
+  Footprint footprint;
+  if ((undefined & lanes) != 0 || !quickFootprint(warp, op, lanes, footprint))
+    return storeGenerally(warp, op, lanes);
+  const auto access = machine::unpackFlags<Access>(op.flags);
+  announceStore(warp, op, access, footprint, {warp, slots, sizeof(Element)});
+  const auto put = [&](std::uint8_t* place, unsigned lane) {
+    for (unsigned i = 0; i < Count; ++i)
+      machine::storeValue<Element>(place + i * sizeof(Element), rows[i][lane]);
+  };
+  std::uint8_t* const bytes = footprint.bytes;
+  if (isDense(footprint)) {
+    std::uint8_t* const first = bytes + footprint.offsets[0];
+    PTXI_INDEPENDENT_LANES
+    for (std::size_t lane = 0; lane < kWarpSize; ++lane)
+      put(first + lane * kSize, lane);
+  } else {
+    forEachStoringLane(footprint, [&](unsigned lane) { put(bytes + footprint.offsets[lane], lane); });
+  }
+  machine::defineAll<kSize>(footprint);
+  noteWritten(warp, *footprint.region);
+  announce(warp, op, access, footprint);
+  return op.next();
+}
+
+/// Picks among the vectors of at most 128 bits. Those of many small elements are rare, and left to `otherwise`.
+template <class Element, class Pick>
+Handler byCount(const Instruction& instruction, Handler otherwise, Pick pick) {
+  const unsigned count = ir::bytesOf(instruction.type()) * instruction.vectorLength() / sizeof(Element);
+  if constexpr (sizeof(Element) < 8)
+    if (count == 4)
+      return pick(Element{}, std::integral_constant<unsigned, 4>());
+  if (count == 2)
+    return pick(Element{}, std::integral_constant<unsigned, 2>());
+  return count == 1 ? pick(Element{}, std::integral_constant<unsigned, 1>()) : otherwise;
+}
+
+template <class Pick>
+Handler byShape(const Instruction& instruction, Handler otherwise, Pick pick) {
+  switch (ir::bytesOf(instruction.type())) {
+  case 1: return byCount<std::uint8_t>(instruction, otherwise, pick);
+  case 2: return byCount<std::uint16_t>(instruction, otherwise, pick);
+  case 4: return byCount<std::uint32_t>(instruction, otherwise, pick);
+  default: return byCount<std::uint64_t>(instruction, otherwise, pick);
+  }
+}
+
+// A scalar `Word` for each lane of the warp, in runs.
+
+template <class Word, bool Watched>
+struct LoadInRuns {
+  static bool run(Warp& warp, const Op& op, const Runs& runs) {
+    std::uint8_t* defined = Watched ? definednessIn(warp, *runs.region) : nullptr;
+    if (defined != nullptr && !machine::allDefined<Word>(runs, defined))
+      return false;
+    readRuns(runs, warp.row<Word>(op.dst[0]));
+    if constexpr (Watched) {
+      markDefined(*warp.frame, op.dst[0], kAllLanes);
+      Footprint footprint;
+      machine::describeRuns<sizeof(Word)>(runs, defined, footprint);
+      announce(warp, op, machine::unpackFlags<Access>(op.flags), footprint);
+    }
+    return true;
+  }
+};
+
+template <class Word, bool Watched>
+struct StoreInRuns {
+  static bool run(Warp& warp, const Op& op, const Runs& runs) {
+    if (runs.repeated || (Watched && undefinedLanes(*warp.frame, op.src[1]) != 0))
+      return false;
+    const auto access = machine::unpackFlags<Access>(op.flags);
+    std::uint8_t* defined = Watched ? definednessIn(warp, *runs.region) : nullptr;
+    Footprint footprint;
+    if constexpr (Watched) {
+      machine::describeRuns<sizeof(Word)>(runs, defined, footprint);
+      announceStore(warp, op, access, footprint, {warp, {&op.src[1], 1}, sizeof(Word)});
+    }
+    const Word* values = warp.row<Word>(op.src[1]);
+    std::uint8_t* const bytes = runs.region->bytes;
+    for (unsigned run = machine::kRunCount; run-- > 0;) {
+      machine::copyRun<Word>(bytes + runs.offsets[run], values + run * machine::kRunLanes);
+      if (defined != nullptr)
+        std::memset(defined + runs.offsets[run], 0xff, machine::kRunLanes * sizeof(Word));
+    }
+    noteWritten(warp, *runs.region);
+    if constexpr (Watched)
+      announce(warp, op, access, footprint);
+    return true;
+  }
+};
+
+/// Leaves all but its own case to `Otherwise`, which is kept apart so that this needs few registers.
+template <template <class, bool> class Move, class Word, bool Watched, auto Find, Handler Otherwise>
+const Op* inRuns(Warp& warp, const Op& op, LaneMask lanes) {
+  Runs runs;
+  if (lanes != kAllLanes || (Watched && undefinedLanes(*warp.frame, op.src[0]) != 0) || !Find(warp, op, runs))
+      [[unlikely]]
+    return Otherwise(warp, op, lanes);
+  // The next warps will most likely touch what follows, and come too slowly for the host to see a stream in that.
+  constexpr std::uintptr_t kAhead = 1024;
+  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(runs.region->bytes) + runs.offsets[0] + kAhead;
+  for (std::size_t line = 0; line < kWarpSize * sizeof(Word); line += 64)
+    __builtin_prefetch(reinterpret_cast<const void*>(ahead + line)); // NOLINT(performance-no-int-to-ptr)
+  return Move<Word, Watched>::run(warp, op, runs) ? op.next() : Otherwise(warp, op, lanes);
+}
+
+const Op* unrefined(Warp& warp, const Op& op, LaneMask lanes) { return op.detail->semantics.handler(warp, op, lanes); }
+
+template <template <class, bool> class Move, class Word, class Pointer, bool Watched>
+Handler anyRunsHandler() {
+  constexpr auto kJoined = machine::findJoinedRuns<sizeof(Word), Pointer>;
+  constexpr Handler kApart = inRuns<Move, Word, Watched, machine::findRuns<sizeof(Word), Pointer>, unrefined>;
+  return tuned<kApart, inRuns<Move, Word, Watched, kJoined, detail::avx2Copy<kApart>>>();
+}
+
+/// Once the op has a region, finds the runs for the warp's later turns.
+template <unsigned Size>
+[[gnu::noinline]] const Op* learnRuns(Warp& warp, const Op& op, LaneMask lanes) {
+  const Op* next = unrefined(warp, op, lanes);
+  if (Runs runs; lanes == kAllLanes && machine::findRuns<Size, std::uint32_t>(warp, op, runs))
+    warp.fixedRuns[op.site] = runs;
+  return next;
+}
+
+/// For shared addresses that depend on the thread alone.
+template <template <class, bool> class Move, class Word, bool Watched>
+const Op* inFixedRuns(Warp& warp, const Op& op, LaneMask lanes) {
+  const Runs& runs = warp.fixedRuns[op.site];
+  if (lanes == kAllLanes && runs.region != nullptr && Move<Word, Watched>::run(warp, op, runs)) [[likely]]
+    return op.next();
+  return learnRuns<sizeof(Word)>(warp, op, lanes);
+}
+
+template <template <class, bool> class Move, class Word, bool Watched>
+Handler runsHandler(const Op& op, ir::Space space) {
+  if (op.src[0].kind == machine::RowKind::DoubleWord)
+    return anyRunsHandler<Move, Word, std::uint64_t, Watched>();
+  if (space == ir::Space::Shared && op.src[0].bank == machine::Bank::Thread)
+    return tuned<inFixedRuns<Move, Word, Watched>>();
+  return machine::hasShortAddresses(space) ? anyRunsHandler<Move, Word, std::uint32_t, Watched>() : op.handler;
+}
+
+template <template <class, bool> class Move>
+Handler refineToRuns(const Op& op, bool watched) {
+  const auto access = machine::unpackFlags<Access>(op.flags);
+  const bool inFrame = access.space == ir::Space::Local || access.space == ir::Space::Param;
+  if (inFrame || op.instruction().vectorLength() != 1)
+    return op.handler;
+  if (access.size == 4)
+    return (watched ? runsHandler<Move, std::uint32_t, true> : runsHandler<Move, std::uint32_t, false>)(op,
+                                                                                                        access.space);
+  if (access.size == 8)
+    return (watched ? runsHandler<Move, std::uint64_t, true> : runsHandler<Move, std::uint64_t, false>)(op,
+                                                                                                        access.space);
+  return op.handler;
+}
+
+} // namespace
+
+Handler loadHandler(const Instruction& instruction) {
+  const bool extendsSign = ir::isSigned(instruction.type()) && ir::bytesOf(instruction.type()) < 4;
+  if (extendsSign && instruction.vectorLength() > 1)
+    return loadGenerally;
+  if (extendsSign)
+    return ir::bytesOf(instruction.type()) == 1 ? tuned<load<std::int8_t, 1>>() : tuned<load<std::int16_t, 1>>();
+  return byShape(instruction, loadGenerally,
+                 []<class Element, class Count>(Element, Count) { return tuned<load<Element, Count::value>>(); });
+}
+
+Handler storeHandler(const Instruction& instruction) {
+  return byShape(instruction, storeGenerally,
+                 []<class Element, class Count>(Element, Count) { return tuned<store<Element, Count::value>>(); });
+}
+
+Handler refineLoad(const Op& op, bool watched) { return refineToRuns<LoadInRuns>(op, watched); }
+Handler refineStore(const Op& op, bool watched) { return refineToRuns<StoreInRuns>(op, watched); }
+
+} // namespace ptxi::isa

@@ -1,0 +1,146 @@
+// The rows of loads, stores and cache hints.
+#include "isa/memory/load_store.h"
+#include "isa/memory/memory_order.h"
+#include "isa/table/families.h"
+#include "isa/table/lanewise.h"
+#include "machine/memory/footprint.h"
+#include "support/text.h"
+
+namespace ptxi::isa {
+namespace {
+
+using machine::Access;
+
+/// A load that is meant to see other threads' stores, and so may be a loop's way of waiting for them.
+const Op* loadStrong(Warp& warp, const Op& op, LaneMask lanes) {
+  const std::uint64_t address = warp.read(op.src[0], lowestLane(lanes)) + op.offset;
+  op.data<Handler>()(warp, op, lanes);
+  std::uint64_t seen = address;
+  for (const unsigned lane : Lanes(lanes))
+    seen = seen * 31 + warp.read(op.dst[0], lane);
+  warp.notePoll(seen);
+  return op.next();
+}
+
+Semantics accessSemantics(const Instruction& instruction, machine::AccessKind kind, Handler handler) {
+  const machine::Order order = orderOf(instruction, machine::Order::Weak);
+  const Access access{.size = ir::bytesOf(instruction.type()) * instruction.vectorLength(),
+                      .kind = kind,
+                      .space = instruction.space(),
+                      .order = order,
+                      .scope = scopeOf(instruction, machine::Scope::System)};
+  return {.handler = handler,
+          .flags = machine::packFlags(access),
+          .flow = Flow::Custom,
+          .ordersBlocks = order != machine::Order::Weak && !machine::hasShortAddresses(access.space)};
+}
+
+Semantics selectLoad(const Instruction& instruction) {
+  Semantics semantics = accessSemantics(instruction, machine::AccessKind::Load, loadHandler(instruction));
+  semantics.pure = instruction.space() == ir::Space::Param;
+  if (orderOf(instruction, machine::Order::Weak) == machine::Order::Weak)
+    semantics.refine = refineLoad;
+  else
+    semantics.data = std::make_shared<Handler>(std::exchange(semantics.handler, loadStrong));
+  return semantics;
+}
+
+Semantics selectStore(const Instruction& instruction) {
+  Semantics semantics = accessSemantics(instruction, machine::AccessKind::Store, storeHandler(instruction));
+  semantics.refine = refineStore;
+  return semantics;
+}
+
+/// A policy is opaque, and nothing here looks into it.
+Semantics selectPolicy(const Instruction& /*instruction*/) {
+  return {.handler = [](Warp& warp, const Op& op, LaneMask lanes) {
+    warp.fill(op.dst[0], lanes, 0);
+    return op.next();
+  }};
+}
+
+std::string checkAccess(const Instruction& instruction) {
+  if (ir::bitsOf(instruction.type()) * instruction.vectorLength() > 128)
+    return "a vector of more than 128 bits needs sm_100";
+  if (instruction.has("mmio") && instruction.vectorLength() > 1)
+    return "an .mmio access cannot be a vector";
+  if (instruction.opcode() == "ldu" && instruction.has("v8"))
+    return "ldu loads at most four elements";
+  const bool hasCacheOperator = instruction.choice({"ca", "cg", "cs", "lu", "cv", "wb", "wt"}) < 7;
+  for (const std::string& modifier : instruction.mnemonic->modifiers)
+    if (hasCacheOperator && modifier.starts_with("L1::"))
+      return concat('.', modifier, " cannot be combined with a cache operator");
+  return checkCacheHints(instruction, 2);
+}
+
+std::string checkPolicyFraction(const Instruction& instruction) {
+  const ir::Operand& operand = instruction.operands[1];
+  const auto fraction = std::bit_cast<float>(static_cast<std::uint32_t>(operand.value));
+  const bool fits = !operand.is(ir::Operand::Kind::Immediate) || (fraction > 0 && fraction <= 1);
+  return fits ? "" : "the fraction must be above 0 and at most 1";
+}
+
+std::string checkPolicyRange(const Instruction& instruction) {
+  const ir::Operand &first = instruction.operands[2], &total = instruction.operands[3];
+  const bool known = first.is(ir::Operand::Kind::Immediate) && total.is(ir::Operand::Kind::Immediate);
+  return known && first.value > total.value ? "the primary size must be at most the total size" : "";
+}
+
+#define PTXI_DATA "?v2|v4|v8 .b8|b16|b32|b64|b128@83/70|u8|u16|u32|u64|s8|s16|s32|s64|f32|f64"
+#define PTXI_SHARED "shared|shared::cta@78/30|shared::cluster@78/90"
+#define PTXI_SCOPE ".cta|cluster@78/90|gpu|sys"
+#define PTXI_EVICTION                                                                                                  \
+  "?L1::evict_normal@74/70|L1::evict_unchanged@74/70|L1::evict_first@74/70|L1::evict_last@74/70|L1::no_allocate@74/"   \
+  "70 "                                                                                                                \
+  "?L2::cache_hint@74/80"
+#define PTXI_PREFETCH "?L2::64B@74/75|L2::128B@74/75|L2::256B@74/80"
+
+} // namespace
+
+std::span<const Form> memoryForms() {
+  constexpr std::string_view kLoad = "d~_{v}, [a], cache:b64?";
+  constexpr std::string_view kStore = "[a], b~{v}, cache:b64?";
+  static constexpr Form kForms[] = {
+      {"ld ?weak@60/70 ?const|global|local|param|param::entry@83/10|param::func@83/10|" PTXI_SHARED
+       " ?ca|cg|cs|lu|cv " PTXI_EVICTION " " PTXI_PREFETCH " " PTXI_DATA,
+       kLoad, kAlways, selectLoad, checkAccess},
+      {"ld .global .nc ?ca|cg|cs " PTXI_EVICTION " " PTXI_PREFETCH " " PTXI_DATA, kLoad, since(31, 32), selectLoad,
+       checkAccess},
+      {"ld .volatile ?global|" PTXI_SHARED " " PTXI_PREFETCH " " PTXI_DATA, kLoad, since(11, 10), selectLoad,
+       checkAccess},
+      {"ld .relaxed|acquire " PTXI_SCOPE " ?global|" PTXI_SHARED " " PTXI_EVICTION " " PTXI_PREFETCH " " PTXI_DATA,
+       kLoad, since(60, 70), selectLoad, checkAccess},
+      {"ld .mmio .relaxed .sys ?global " PTXI_DATA, kLoad, since(82, 70), selectLoad, checkAccess},
+      {"ldu ?global " PTXI_DATA, "d~_{v}, [a]", since(20, 10), selectLoad, checkAccess},
+
+      {"st ?weak@60/70 ?global|local|param|param::func@83/10|" PTXI_SHARED " ?wb|cg|cs|wt " PTXI_EVICTION " " PTXI_DATA,
+       kStore, kAlways, selectStore, checkAccess},
+      {"st .volatile ?global|" PTXI_SHARED " " PTXI_DATA, kStore, since(11, 10), selectStore, checkAccess},
+      {"st .relaxed|release " PTXI_SCOPE " ?global|" PTXI_SHARED " " PTXI_EVICTION " " PTXI_DATA, kStore, since(60, 70),
+       selectStore, checkAccess},
+      {"st .mmio .relaxed .sys ?global " PTXI_DATA, kStore, since(82, 70), selectStore, checkAccess},
+
+      {"prefetch ?global|local .L1|L2", "[a]", since(20, 20), withoutEffect},
+      {"prefetch ?global .L2::evict_last|L2::evict_normal", "[a]", since(74, 80), withoutEffect},
+      {"prefetch ?const|param .tensormap", "[a]", since(80, 90), withoutEffect},
+      {"prefetchu .L1", "[a]", since(20, 20), withoutEffect},
+      {"applypriority ?global .L2::evict_normal", "[a], size:u32##128..128", since(74, 80), withoutEffect},
+      {"discard ?global .L2", "[a], size:u32##128..128", since(74, 80), withoutEffect},
+      {"createpolicy.fractional .L2::evict_last|L2::evict_normal|L2::evict_first|L2::evict_unchanged "
+       "?L2::evict_first|L2::evict_unchanged .b64",
+       "d, fraction:f32?", since(74, 80), selectPolicy, checkPolicyFraction},
+      {"createpolicy.range ?global .L2::evict_last|L2::evict_normal|L2::evict_first|L2::evict_unchanged "
+       "?L2::evict_first|L2::evict_unchanged .b64",
+       "d, [a], first:u32, total:u32", since(74, 80), selectPolicy, checkPolicyRange},
+      {"createpolicy.cvt .L2 .b64", "d, a", since(74, 80), selectPolicy},
+  };
+  return kForms;
+}
+
+#undef PTXI_DATA
+#undef PTXI_SHARED
+#undef PTXI_SCOPE
+#undef PTXI_EVICTION
+#undef PTXI_PREFETCH
+
+} // namespace ptxi::isa

@@ -1,0 +1,267 @@
+// mbarrier, and the arrival of cp.async at one.
+
+#include "isa/async/async_issue.h"
+#include "isa/memory/memory_order.h"
+#include "isa/table/families.h"
+#include "isa/table/lanewise.h"
+#include "machine/report.h"
+#include "machine/warp/definedness.h"
+#include "support/text.h"
+
+namespace ptxi::isa {
+namespace {
+
+using machine::Actor;
+using machine::Mbarrier;
+
+struct MbarrierMode {
+  ir::Space space;
+  machine::Order order;
+  bool drops;
+  bool expects;
+  bool mustNotComplete;
+  bool byParity;
+  bool raisesPending;
+};
+
+MbarrierMode mbarrierModeOf(const Op& op) { return machine::unpackFlags<MbarrierMode>(op.flags); }
+
+machine::Mbarriers& mbarriersOf(const Actor& actor) { return machine::AsyncState::of(actor.warp).mbarriers; }
+
+machine::Footprint footprintAt(const Actor& actor, machine::Place place, const machine::Access& access) {
+  machine::LaneAddresses addresses;
+  addresses.fill(place.region->base + place.offset);
+  machine::Footprint whole{};
+  machine::forEachFootprint(actor.warp, actor.op, access, addresses, actor.lanes,
+                            [&](const machine::Footprint& footprint) { whole = footprint; });
+  return whole;
+}
+
+void announceAt(const Actor& actor, machine::Place place, const machine::Access& access) {
+  if (actor.warp.observed)
+    machine::announce(actor.warp, actor.op, access, footprintAt(actor, place, access));
+}
+
+/// Finds the barrier, and tells observers that the lanes change it.
+Mbarrier& changedMbarrier(const Actor& actor, machine::Place place) {
+  Mbarrier& barrier = mbarriersOf(actor).at(actor, place);
+  announceAt(actor, place, kMbarrierUpdate);
+  return barrier;
+}
+
+void requireOwnMbarrier(const Actor& actor, machine::Place place) {
+  if (place.region->block != actor.warp.block)
+    machine::fault(actor.warp, {machine::FindingKind::Trap, actor.op, actor.lanes}, [&](machine::Finding& finding) {
+      finding.message = concat(Mbarrier::describeAt(place), " is another block's, which may only arrive there");
+    });
+}
+
+/// Runs `Body` for the lanes of each barrier in turn.
+template <void (*Body)(const Actor&, machine::Place)>
+const Op* atEachMbarrier(Warp& warp, const Op& op, LaneMask lanes) {
+  const ir::Space space = mbarrierModeOf(op).space;
+  const machine::LaneAddresses addresses = machine::addressesOf(warp, {&op, warp, lanes}, op.src[0], op.offset, space);
+  if (op.sources().size() > 1)
+    machine::requireDefined(warp, op, lanes, op.src[1], "as an operand of an mbarrier");
+  while (lanes != 0) {
+    const machine::Address address = addresses[lowestLane(lanes)];
+    Actor actor = {warp, op, 0};
+    for (const unsigned lane : Lanes(lanes))
+      actor.lanes |= addresses[lane] == address ? laneBit(lane) : 0;
+    Body(actor, locateMbarrier(actor, address, space));
+    lanes &= ~actor.lanes;
+  }
+  return op.next();
+}
+
+std::uint32_t countOfLane(const Actor& actor, unsigned lane) {
+  return actor.op.sources().size() > 1 ? actor.warp.read(actor.op.src[1], lane) : 1;
+}
+
+/// Lanes that do this together do it once, and do not race with each other.
+void initialiseMbarrier(const Actor& actor, machine::Place place) {
+  requireOwnMbarrier(actor, place);
+  const unsigned lane = lowestLane(actor.lanes);
+  mbarriersOf(actor).initialise(actor, place, countOfLane(actor, lane));
+  announceAt({actor.warp, actor.op, laneBit(lane)}, place, {sizeof(std::uint64_t), machine::AccessKind::Store});
+}
+
+void invalidateMbarrier(const Actor& actor, machine::Place place) {
+  requireOwnMbarrier(actor, place);
+  mbarriersOf(actor).invalidate(place);
+  // Not a store: cuda::pipeline invalidates its barriers with no order after other lanes' last use.
+  announceAt(actor, place, kMbarrierUpdate);
+}
+
+template <void (Mbarrier::*Count)(const Actor&, std::uint32_t)>
+void countBytes(const Actor& actor, machine::Place place) {
+  Mbarrier& barrier = changedMbarrier(actor, place);
+  for (const unsigned lane : Lanes(actor.lanes))
+    (barrier.*Count)(actor, countOfLane(actor, lane));
+}
+
+/// An arrival that is meant for the next phase finds room on a GPU only if the copies of this one were quick.
+void rushEarlyArrival(const Actor& actor, const Mbarrier& barrier) {
+  const std::uint64_t phase = barrier.phase();
+  machine::AsyncState::of(actor.warp).hurry(barrier);
+  if (!actor.warp.grid->checks.has(machine::FindingKind::DataRace))
+    return;
+  machine::report(actor.warp, {machine::FindingKind::DataRace, actor.op, actor.lanes}, [&](machine::Finding& finding) {
+    finding.message = concat("this arrival races with the copies that end phase ", phase, " of ", barrier.describe());
+    finding.notes = {machine::remark("that phase has all its arrivals, so a GPU faults unless its bytes have come; "
+                                     "wait for it to end first")};
+  });
+  if (barrier.phase() == phase)
+    throw machine::Halt();
+}
+
+/// The lanes arrive at once, so all must fit into the phase; each gets the state as the lanes before it left it.
+void arriveAtMbarrier(const Actor& actor, machine::Place place) {
+  const MbarrierMode mode = mbarrierModeOf(actor.op);
+  Warp& warp = actor.warp;
+  Mbarrier& barrier = changedMbarrier(actor, place);
+  const auto arrivalsOf = [&](unsigned lane) { return mode.expects ? 1 : countOfLane(actor, lane); };
+  std::uint64_t total = 0;
+  for (const unsigned lane : Lanes(actor.lanes))
+    total += arrivalsOf(lane);
+  if (barrier.pending() == 0)
+    rushEarlyArrival(actor, barrier);
+  barrier.requireRoomFor(actor, total);
+
+  warp.grid->notify(&machine::Observer::onPhaseArrive, warp, actor.lanes, barrier.name(), mode.order);
+  const std::uint64_t phase = barrier.phase();
+  for (const unsigned lane : Lanes(actor.lanes)) {
+    // On an H200 the low word is zero, or under .noComplete the lanes that arrive.
+    const std::uint64_t state = barrier.state() >> 32 << 32 | (mode.mustNotComplete ? actor.lanes : 0);
+    if (mode.expects)
+      barrier.expectBytes(actor, countOfLane(actor, lane));
+    barrier.arrive(actor, arrivalsOf(lane), mode.drops);
+    warp.write(actor.op.dst[0], lane, state);
+  }
+  machine::markDefined(*warp.frame, actor.op.dst[0], actor.lanes);
+  if (mode.mustNotComplete && barrier.phase() != phase)
+    machine::report(warp, {machine::FindingKind::Trap, actor.op, actor.lanes}, [&](machine::Finding& finding) {
+      finding.message = concat("an arrival marked .noComplete completes the phase of ", barrier.describe());
+    });
+}
+
+/// The lanes whose phase is not the current one.
+LaneMask lanesPastTheirPhase(const Actor& actor, const Mbarrier& barrier) {
+  const bool byParity = mbarrierModeOf(actor.op).byParity;
+  LaneMask past = 0;
+  for (const unsigned lane : Lanes(actor.lanes)) {
+    const std::uint64_t value = actor.warp.read(actor.op.src[1], lane);
+    const bool parity = byParity ? value % 2 != 0 : Mbarrier::parityOf(value);
+    past |= parity != (barrier.phase() % 2 != 0) ? laneBit(lane) : 0;
+  }
+  return past;
+}
+
+/// No wait blocks. The first that finds a phase open fails whatever is in flight, so that a missing loop shows.
+void testMbarrier(const Actor& actor, machine::Place place) {
+  Warp& warp = actor.warp;
+  requireOwnMbarrier(actor, place);
+  Mbarrier& barrier = mbarriersOf(actor).at(actor, place);
+  LaneMask past = lanesPastTheirPhase(actor, barrier);
+  if (past != actor.lanes && barrier.noteFailedWait(actor.op)) {
+    machine::AsyncState::of(warp).hurry(barrier);
+    past |= lanesPastTheirPhase(actor, barrier);
+  }
+  machine::Access access = kMbarrierUpdate;
+  access.kind = machine::AccessKind::Load;
+  announceAt(actor, place, access);
+  if (past != 0)
+    warp.grid->notify(&machine::Observer::onPhaseSeen, warp, past, barrier.name(), mbarrierModeOf(actor.op).order);
+  if (past != actor.lanes)
+    machine::AsyncState::of(warp).noteFailedWait({warp, actor.op, actor.lanes & ~past});
+  warp.notePoll(barrier.phase() << 32 | barrier.name());
+  warp.setPredicate(actor.op.dst[0], past, actor.lanes);
+  machine::markDefined(*warp.frame, actor.op.dst[0], actor.lanes);
+}
+
+void arriveAfterCopies(const Actor& actor, machine::Place place) {
+  Warp& warp = actor.warp;
+  requireOwnMbarrier(actor, place);
+  machine::AsyncState& state = machine::AsyncState::of(warp);
+  Mbarrier& barrier = state.mbarriers.at(actor, place);
+  if (mbarrierModeOf(actor.op).raisesPending)
+    barrier.raisePending(actor);
+  machine::AsyncTicket ticket = state.newTicket(machine::AsyncQueue::Copy, machine::Proxy::Generic);
+  ticket.barrier = barrier.name();
+  if (warp.observed)
+    warp.grid->notify(&machine::Observer::onAsyncAccess, warp, actor.op, kMbarrierUpdate,
+                      footprintAt(actor, place, kMbarrierUpdate), ticket);
+  state.issue({.warp = &warp, .op = &actor.op, .lanes = actor.lanes, .ticket = ticket, .barrier = place});
+}
+
+template <void (*Body)(const Actor&, machine::Place)>
+Semantics onMbarrier(const Instruction& instruction) {
+  const bool waits = instruction.has("test_wait") || instruction.has("try_wait");
+  const MbarrierMode mode = {instruction.space(),
+                             orderOf(instruction, waits ? machine::Order::Acquire : machine::Order::Release),
+                             instruction.has("arrive_drop"),
+                             instruction.has("expect_tx"),
+                             instruction.has("noComplete"),
+                             instruction.has("parity"),
+                             !instruction.has("noinc")};
+  return {.handler = atEachMbarrier<Body>, .flags = machine::packFlags(mode), .flow = Flow::Custom};
+}
+
+std::string checkOrderWithScope(const Instruction& instruction) {
+  const bool ordered = instruction.has("relaxed") || instruction.has("release") || instruction.has("acquire");
+  if (ordered != (instruction.has("cta") || instruction.has("cluster")))
+    return "an mbarrier operation names both its order and its scope, or neither";
+  return {};
+}
+
+std::string checkArrival(const Instruction& instruction) {
+  if (instruction.space() == ir::Space::SharedCluster && !instruction.operands[0].is(ir::Operand::Kind::Sink))
+    return "an arrival in .shared::cluster gives no state, so its destination must be '_'";
+  const ir::Operand& last = instruction.operands.back();
+  if (!instruction.has("expect_tx") && last.is(ir::Operand::Kind::Immediate) && last.value == 0)
+    return "the count of an arrival must be positive";
+  return checkOrderWithScope(instruction);
+}
+
+Semantics pendingCount(const Instruction& /*instruction*/) { return scalar<Mbarrier::pendingIn>(); }
+
+#define PTXI_OWN " ?shared|shared::cta@78/80 .b64"
+#define PTXI_ANY " ?shared|shared::cta@78/80|shared::cluster@80/90 .b64"
+#define PTXI_RELEASE " ?release@80/80|relaxed@86/90 ?cta@80/80|cluster@80/90"
+#define PTXI_ACQUIRE " ?acquire@80/80|relaxed@86/90 ?cta@80/80|cluster@80/90"
+
+// clang-format off
+constexpr Form kMbarrierForms[] = {
+    {"mbarrier.init" PTXI_OWN, "[a], n:u32", since(70, 80), onMbarrier<initialiseMbarrier>},
+    {"mbarrier.inval" PTXI_OWN, "[a]", since(70, 80), onMbarrier<invalidateMbarrier>},
+    {"mbarrier.expect_tx ?relaxed ?cta|cluster" PTXI_ANY, "[a], n:u32", since(80, 90),
+     onMbarrier<countBytes<&Mbarrier::expectBytes>>, checkOrderWithScope},
+    {"mbarrier.complete_tx ?relaxed ?cta|cluster" PTXI_ANY, "[a], n:u32", since(80, 90),
+     onMbarrier<countBytes<&Mbarrier::completeBytes>>, checkOrderWithScope},
+    {"mbarrier.arrive|arrive_drop" PTXI_RELEASE PTXI_ANY, "d_, [a]", since(70, 80), onMbarrier<arriveAtMbarrier>, checkArrival},
+    {"mbarrier.arrive|arrive_drop" PTXI_RELEASE PTXI_ANY, "d_, [a], n:u32", since(78, 90), onMbarrier<arriveAtMbarrier>, checkArrival},
+    {"mbarrier.arrive|arrive_drop.expect_tx" PTXI_RELEASE PTXI_ANY, "d_, [a], n:u32", since(80, 90),
+     onMbarrier<arriveAtMbarrier>, checkArrival},
+    {"mbarrier.arrive|arrive_drop .noComplete ?release@80/80 ?cta@80/80" PTXI_OWN, "d_, [a], n:u32", since(70, 80),
+     onMbarrier<arriveAtMbarrier>, checkArrival},
+    {"mbarrier.test_wait" PTXI_ACQUIRE PTXI_OWN, "p, [a], s", since(70, 80), onMbarrier<testMbarrier>, checkOrderWithScope},
+    {"mbarrier.test_wait.parity" PTXI_ACQUIRE PTXI_OWN, "p, [a], s:u32#0..1", since(71, 80),
+     onMbarrier<testMbarrier>, checkOrderWithScope},
+    {"mbarrier.try_wait" PTXI_ACQUIRE PTXI_OWN, "p, [a], s, t:u32?", since(78, 90), onMbarrier<testMbarrier>, checkOrderWithScope},
+    {"mbarrier.try_wait.parity" PTXI_ACQUIRE PTXI_OWN, "p, [a], s:u32#0..1, t:u32?", since(78, 90),
+     onMbarrier<testMbarrier>, checkOrderWithScope},
+    {"mbarrier.pending_count .b64", "d:u32, s", since(70, 80), pendingCount},
+    {"cp.async.mbarrier.arrive ?noinc" PTXI_OWN, "[a]", since(70, 80), onMbarrier<arriveAfterCopies>},
+};
+// clang-format on
+
+#undef PTXI_OWN
+#undef PTXI_ANY
+#undef PTXI_RELEASE
+#undef PTXI_ACQUIRE
+
+} // namespace
+
+std::span<const Form> mbarrierForms() { return kMbarrierForms; }
+
+} // namespace ptxi::isa

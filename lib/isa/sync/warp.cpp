@@ -1,0 +1,159 @@
+// Votes, matches and reductions among the lanes of a warp.
+#include "isa/memory/reduction.h"
+#include "isa/sync/collective.h"
+#include "isa/table/families.h"
+#include "machine/grid.h"
+#include "machine/warp/definedness.h"
+
+#include <algorithm>
+
+namespace ptxi::isa {
+namespace {
+
+/// For results that depend on everyone's contribution: one undefined contribution spoils them all.
+void shareDefinedness(Parties parties) {
+  machine::Undefined undefined;
+  for (const Party& party : parties)
+    for (const unsigned lane : Lanes(undefinedLanes(*party.rows.frame, party.op->src[0]) & party.lanes))
+      if (const auto found = undefinedIn(*party.rows.frame, party.op->src[0], lane, party.op); found && !undefined)
+        undefined = {~std::uint64_t{0}, found.origin};
+  for (const Party& party : parties)
+    for (const Slot& slot : party.op->destinations()) {
+      markDefined(*party.rows.frame, slot, party.lanes);
+      for (const unsigned lane : Lanes(undefined ? party.lanes : 0))
+        setUndefined(*party.rows.frame, slot, lane, undefined);
+    }
+}
+
+enum class VoteMode : std::uint8_t { All, Any, Uniform, Ballot };
+
+void vote(Warp& /*warp*/, Parties parties) {
+  const auto mode = machine::unpackFlags<VoteMode>(parties.front().op->flags);
+  const LaneMask voters = lanesOf(parties);
+  LaneMask ayes = 0;
+  LaneMask unknown = 0;
+  machine::Origin origin;
+  for (const Party& party : parties) {
+    ayes |= party.rows.predicate(party.op->src[0]) & party.lanes;
+    if (const LaneMask lanes = undefinedLanes(*party.rows.frame, party.op->src[0]) & party.lanes; lanes != 0) {
+      origin = undefinedIn(*party.rows.frame, party.op->src[0], lowestLane(lanes), party.op).origin;
+      unknown |= lanes;
+    }
+  }
+  const auto outcome = [&](LaneMask votes) -> std::uint32_t {
+    const std::array<std::uint32_t, 4> outcomes = {votes == voters, votes != 0, votes == 0 || votes == voters, votes};
+    return outcomes[static_cast<std::size_t>(mode)];
+  };
+  const std::uint32_t actual = outcome(ayes);
+  const std::uint32_t open = (outcome(ayes & ~unknown) ^ actual) | (outcome(ayes | unknown) ^ actual) |
+                             (mode == VoteMode::Uniform && unknown == voters ? 1 : 0);
+  for (const Party& party : parties) {
+    const Slot& result = party.op->dst[0];
+    if (mode == VoteMode::Ballot)
+      party.rows.fill(result, party.lanes, actual);
+    else
+      party.rows.setPredicate(result, actual != 0 ? kAllLanes : 0, party.lanes);
+    markDefined(*party.rows.frame, result, party.lanes);
+    for (const unsigned lane : Lanes(open != 0 ? party.lanes : 0))
+      setUndefined(*party.rows.frame, result, lane, {open, origin});
+  }
+}
+
+Semantics selectVote(const Instruction& instruction) {
+  return {.handler = instruction.has("sync") ? synchronised<vote> : unsynchronised<vote>,
+          .flags = instruction.choice({"all", "any", "uni", "ballot"}),
+          .flow = Flow::Custom};
+}
+
+void match(Warp& /*warp*/, Parties parties) {
+  const auto values = contributions(parties);
+  const LaneMask present = lanesOf(parties);
+  shareDefinedness(parties);
+  std::array<LaneMask, kWarpSize> likes{};
+  for (const Party& party : parties) {
+    const bool all = party.op->destinations().size() == 2;
+    for (const unsigned lane : Lanes(party.lanes)) {
+      if (likes[lane] == 0) {
+        LaneMask same = 0;
+        for (const unsigned other : Lanes(present))
+          same |= values[other] == values[lane] ? laneBit(other) : 0;
+        for (const unsigned other : Lanes(same))
+          likes[other] = same;
+      }
+      const LaneMask alike = likes[lane];
+      party.rows.write(party.op->dst[0], lane, !all || alike == present ? alike : 0);
+      if (all)
+        party.rows.write(party.op->dst[1], lane, alike == present ? 1 : 0);
+    }
+  }
+}
+
+Semantics selectMatch(const Instruction& instruction) {
+  return {.handler = synchronised<match>,
+          .flags = machine::packFlags(std::array{instruction.has("all"), instruction.type() == ir::Type::B64}),
+          .flow = Flow::Custom};
+}
+
+void reduceLanes(Warp& /*warp*/, Parties parties) {
+  const auto values = contributions(parties);
+  const LaneMask present = lanesOf(parties);
+  std::uint64_t result = values[lowestLane(present)];
+  for (const unsigned lane : Lanes(present & (present - 1)))
+    result = reduce(machine::unpackFlags<Reduction>(parties.front().op->flags), result, values[lane]);
+  shareDefinedness(parties);
+  for (const Party& party : parties)
+    party.rows.fill(party.op->dst[0], party.lanes, result);
+}
+
+Semantics selectRedux(const Instruction& instruction) {
+  return {.handler = synchronised<reduceLanes>,
+          .flags = machine::packFlags(reductionOf(instruction)),
+          .flow = Flow::Custom};
+}
+
+void elect(Warp& /*warp*/, Parties parties) {
+  const unsigned leader = lowestLane(lanesOf(parties));
+  for (const Party& party : parties) {
+    party.rows.fill(party.op->dst[0], party.lanes, leader);
+    party.rows.setPredicate(party.op->dst[1], laneBit(leader), party.lanes);
+    for (const Slot& slot : party.op->destinations())
+      markDefined(*party.rows.frame, slot, party.lanes);
+  }
+}
+
+void orderLanes(Warp& warp, Parties parties) {
+  warp.grid->notify(&machine::Observer::onWarpBarrier, warp, *parties.front().op, lanesOf(parties));
+}
+
+template <machine::Completion Complete>
+Semantics selectCollective(const Instruction& /*instruction*/) {
+  return {.handler = synchronised<Complete>, .flow = Flow::Custom};
+}
+
+Semantics selectActiveMask(const Instruction& /*instruction*/) {
+  return {.handler = [](Warp& warp, const Op& op, LaneMask lanes) {
+    warp.fill(op.dst[0], lanes, lanes);
+    return op.next();
+  }};
+}
+
+} // namespace
+
+std::span<const Form> warpForms() {
+  static constexpr Form kForms[] = {
+      {"vote .sync .all|any|uni .pred", "d, !a, mask:u32", since(60, 30), selectVote},
+      {"vote .sync .ballot .b32", "d, !a:pred, mask:u32", since(60, 30), selectVote},
+      {"vote .all|any|uni .pred", "d, !a", untilVolta(12, 12), selectVote},
+      {"vote .ballot .b32", "d, !a:pred", untilVolta(20, 20), selectVote},
+      {"match .any .sync .b32|b64", "d:b32, a, mask:u32", since(60, 70), selectMatch},
+      {"match .all .sync .b32|b64", "d:b32_|p_?, a, mask:u32", since(60, 70), selectMatch},
+      {"redux .sync .add|min|max .u32|s32", "d, a, mask:u32", since(70, 80), selectRedux},
+      {"redux .sync .and|or|xor .b32", "d, a, mask:u32", since(70, 80), selectRedux},
+      {"elect .sync", "d:b32_|p, mask:u32", since(80, 90), selectCollective<elect>},
+      {"bar.warp .sync", "mask:u32", since(60, 30), selectCollective<orderLanes>},
+      {"activemask .b32", "d", since(62, 30), selectActiveMask},
+  };
+  return kForms;
+}
+
+} // namespace ptxi::isa

@@ -1,0 +1,232 @@
+#include "machine/async/async.h"
+
+#include "machine/report.h"
+#include "support/text.h"
+
+#include <algorithm>
+
+namespace ptxi::machine {
+namespace {
+
+/// A kernel that never waits must not fill the host's memory, so beyond this the oldest work completes.
+constexpr std::size_t kMaxInGroups = 1024;
+constexpr std::size_t kMaxSignalling = 16384;
+
+/// cp.async may be abandoned. A bulk copy may not, though a block's own memory in practice outlasts it.
+void checkBlocksAlive(const AsyncWork& work) {
+  if (work.ticket.queue == AsyncQueue::Copy)
+    return;
+  const Block* gone = work.transfer.findBlock([](const Block& block) { return block.exited(); });
+  if (gone == nullptr)
+    return;
+  const bool remote =
+      work.transfer.findBlock([&](const Block& block) { return &block != work.warp->block; }) != nullptr;
+  const Incident incident = {FindingKind::OutOfBounds, *work.op, work.lanes,
+                             remote ? Severity::Error : Severity::Warning};
+  report(*work.warp, incident, [&](Finding& finding) {
+    finding.message = concat(remote ? concat("the block of rank ", gone->rank) : "the block",
+                             " exited while this still needed its shared memory");
+    finding.notes.push_back(remark(work.barrier
+                                       ? "wait for the mbarrier first; a barrier.cluster after that wait keeps "
+                                         "the other blocks alive as well"
+                                       : "commit the copy, and wait for it with cp.async.bulk.wait_group.read"));
+  });
+}
+
+void finishWork(AsyncWork& work, LaneMask lanes) {
+  checkBlocksAlive(work);
+  if (work.computation) {
+    lanes = work.lanes; // A product cannot be had lane by lane.
+    work.computation->deliver();
+  } else {
+    work.transfer.deliver(*work.warp, *work.op, lanes);
+  }
+  work.lanes &= ~lanes;
+  work.warp->grid->notify(&Observer::onAsyncComplete, *work.warp, *work.op, lanes, work.ticket);
+}
+
+} // namespace
+
+std::uint32_t GroupQueue::newestWhere(llvm::function_ref<bool(const Op&)> wanted) const {
+  const auto found = std::find_if(works_.rbegin(), works_.rend(), [&](const auto& work) { return wanted(*work.op); });
+  return found != works_.rend() ? found->ticket.number : 0;
+}
+
+void GroupQueue::add(AsyncWork work) {
+  if (works_.size() == kMaxInGroups)
+    completeOldest();
+  lastNumber_ = work.ticket.number;
+  works_.push_back(std::move(work));
+}
+
+void GroupQueue::commit(LaneMask lanes) {
+  if (commits_.size() == kMaxInGroups) {
+    complete(commits_.front());
+    commits_.pop_front();
+  }
+  commits_.push_back({lanes, lastNumber_});
+}
+
+llvm::SmallVector<GroupQueue::Prefix, 2> GroupQueue::olderGroups(LaneMask lanes, std::uint64_t spared) const {
+  llvm::SmallVector<Prefix, 2> prefixes;
+  std::array<std::uint32_t, kWarpSize> seen{};
+  for (auto commit = commits_.rbegin(); commit != commits_.rend() && lanes != 0; ++commit) {
+    LaneMask reached = 0;
+    for (const unsigned lane : Lanes(commit->lanes & lanes))
+      reached |= seen[lane]++ == spared ? laneBit(lane) : 0;
+    if (reached != 0)
+      prefixes.push_back({reached, commit->number});
+    lanes &= ~reached;
+  }
+  return prefixes;
+}
+
+void GroupQueue::fetch(Prefix prefix) {
+  for (AsyncWork& work : works_) {
+    if (work.ticket.number > prefix.number || (work.lanes & prefix.lanes) == 0)
+      continue;
+    if (work.computation)
+      work.computation->fetch();
+    else
+      work.transfer.fetch(*work.warp, *work.op);
+  }
+}
+
+void GroupQueue::complete(Prefix prefix) {
+  for (auto work = works_.begin(); work != works_.end() && work->ticket.number <= prefix.number; ++work)
+    if ((work->lanes & prefix.lanes) != 0)
+      finishWork(*work, work->lanes & prefix.lanes);
+  std::erase_if(works_, [](const AsyncWork& work) { return work.lanes == 0; });
+}
+
+void GroupQueue::retire(Prefix prefix) {
+  complete(prefix);
+  for (Prefix& commit : commits_)
+    commit.lanes &= commit.number <= prefix.number ? ~prefix.lanes : kAllLanes;
+  std::erase_if(commits_, [](Prefix commit) { return commit.lanes == 0; });
+}
+
+AsyncState& AsyncState::of(Warp& warp) {
+  Cluster& cluster = *warp.block->cluster;
+  auto& state = cluster.attachments.get<AsyncState>();
+  state.cluster_ = &cluster;
+  cluster.background = &state;
+  return state;
+}
+
+GroupQueue& AsyncState::groupsOf(const Warp& warp, AsyncQueue queue) {
+  queues_.resize(warpsInCluster(warp));
+  std::unique_ptr<WarpQueues>& queues = queues_[indexInCluster(warp)];
+  if (!queues)
+    queues = std::make_unique<WarpQueues>();
+  if (queue == AsyncQueue::Copy)
+    return queues->copies;
+  return queue == AsyncQueue::Wgmma ? queues->products : queues->bulk;
+}
+
+void AsyncState::issue(AsyncWork work) {
+  if (!work.barrier) {
+    GroupQueue& queue = groupsOf(*work.warp, work.ticket.queue);
+    return queue.add(std::move(work));
+  }
+  if (signalling_.size() == kMaxSignalling)
+    completeSignalling(0);
+  signalling_.push_back(std::move(work));
+}
+
+void AsyncState::waitForGroups(Warp& warp, LaneMask lanes, AsyncQueue queue, std::uint64_t spared) {
+  GroupQueue& groups = groupsOf(warp, queue);
+  for (const GroupQueue::Prefix prefix : groups.olderGroups(lanes, spared)) {
+    if (queue == AsyncQueue::BulkRead)
+      groups.fetch(prefix);
+    else
+      groups.retire(prefix);
+    const Proxy proxy = queue == AsyncQueue::Copy ? Proxy::Generic : Proxy::Async;
+    if (queue == AsyncQueue::BulkWrite)
+      warp.grid->notify(&Observer::onAsyncWait, warp, prefix.lanes,
+                        AsyncTicket{AsyncQueue::BulkRead, prefix.number, proxy});
+    warp.grid->notify(&Observer::onAsyncWait, warp, prefix.lanes, AsyncTicket{queue, prefix.number, proxy});
+  }
+}
+
+void AsyncState::hurry(const Mbarrier& barrier) {
+  const auto endsHere = [&](const AsyncWork& work) { return work.ticket.barrier == barrier.name(); };
+  std::uint64_t arrivals = 0;
+  for (const AsyncWork& work : signalling_)
+    arrivals += endsHere(work) && work.ticket.queue == AsyncQueue::Copy ? laneCount(work.lanes) : 0;
+  if (arrivals < barrier.pending())
+    return;
+  const std::uint64_t phase = barrier.phase();
+  for (std::size_t index = 0; index < signalling_.size() && barrier.phase() == phase;)
+    if (endsHere(signalling_[index]))
+      completeSignalling(index);
+    else
+      ++index;
+}
+
+void AsyncState::completeSignalling(std::size_t index) {
+  AsyncWork work = std::move(signalling_[index]);
+  signalling_.erase(signalling_.begin() + index);
+  const Actor actor = {*work.warp, *work.op, work.lanes};
+  const bool arrives = work.ticket.queue == AsyncQueue::Copy;
+  if (arrives)
+    groupsOf(actor.warp, AsyncQueue::Copy).complete({work.lanes, work.ticket.number});
+  finishWork(work, work.lanes);
+  if (work.barrier.region->block->exited())
+    return;
+  Mbarrier& barrier = mbarriers.at(actor, work.barrier);
+  actor.warp.grid->notify(&Observer::onAsyncSignal, actor.warp, actor.lanes, work.ticket);
+  if (arrives)
+    barrier.arrive(actor, laneCount(actor.lanes));
+  else
+    barrier.completeBytes(actor, work.bytes);
+}
+
+void AsyncState::noteFailedWait(const Actor& actor) {
+  if (!stalls_.note(actor.warp, actor.lanes) || !stalls_.review(*cluster_, mbarriers.digest()) || advance())
+    return;
+  fault(actor.warp, {FindingKind::Deadlock, actor.op, actor.lanes}, [&](Finding& finding) {
+    finding.message = "every thread that could end this wait is itself waiting";
+    explainDeadlock(finding.notes);
+  });
+}
+
+void AsyncState::reset() {
+  stalls_ = {};
+  mbarriers.clear();
+  clusterBarrier.clear();
+  unfencedMaps.clear();
+  tickets_ = 0;
+  queues_.clear();
+  signalling_.clear();
+}
+
+bool AsyncState::advance() {
+  if (!signalling_.empty()) {
+    completeSignalling(0);
+    return true;
+  }
+  for (const std::unique_ptr<WarpQueues>& queues : queues_) {
+    if (!queues)
+      continue;
+    // A product can help no other warp along, and is done before its own ends.
+    for (GroupQueue* queue : {&queues->copies, &queues->bulk})
+      if (!queue->empty()) {
+        queue->completeOldest();
+        return true;
+      }
+  }
+  return false;
+}
+
+void AsyncState::finishRegisters(Warp& warp) {
+  if (const std::size_t index = indexInCluster(warp); index < queues_.size() && queues_[index])
+    queues_[index]->products.complete({kAllLanes, queues_[index]->products.lastNumber()});
+}
+
+void AsyncState::explainDeadlock(std::vector<Note>& notes) {
+  mbarriers.explainDeadlock(*cluster_->grid, notes);
+  clusterBarrier.explainDeadlock(*cluster_, notes);
+}
+
+} // namespace ptxi::machine

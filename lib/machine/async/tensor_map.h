@@ -1,0 +1,93 @@
+#pragma once
+
+#include "machine/memory/address.h"
+
+#include <llvm/ADT/STLFunctionalExtras.h>
+
+#include <array>
+#include <span>
+#include <string>
+
+namespace ptxi::machine {
+
+/// In the order of CUtensorMapDataType.
+enum class TensorElement : std::uint8_t { U8, U16, U32, S32, U64, S64, F16, F32, F64, Bf16, F32Ftz, Tf32, Tf32Ftz };
+
+/// "u8" to "tf32.ftz", in the same order.
+std::span<const std::string_view> tensorElementNames();
+/// The type in memory: a tf32 is an f32 there.
+ir::Type storageTypeOf(TensorElement element);
+
+/// Exchanges the 16-byte pieces of shared memory within each `span` of 32, 64 or 128 bytes, by the number of the
+/// 128-byte line that they lie in, counted from `firstLine`. A span of 0 changes nothing.
+constexpr std::uint32_t swizzled(std::uint32_t address, unsigned span, unsigned firstLine = 0) {
+  return span == 0 ? address : address ^ ((address >> 7) - firstLine) % (span / 16) << 4;
+}
+
+/// The 128 bytes that a kernel sees. Their fields lie where the driver puts them for sm_90.
+using TensorMapBytes = std::array<std::uint8_t, 128>;
+
+/// A tiled tensor map, as cuTensorMapEncodeTiled takes it. Dimension 0 is the innermost.
+struct TensorMap {
+  static constexpr unsigned kMaxRank = 5;
+  static constexpr unsigned kAlignment = 64;
+
+  TensorElement element = TensorElement::U8;
+  unsigned rank = 1;
+  Address address = 0;
+  std::array<std::uint64_t, kMaxRank> dims = {1, 1, 1, 1, 1};
+  std::array<std::uint64_t, kMaxRank - 1> strides{}; ///< In bytes, of dimensions 1 and up.
+  std::array<std::uint32_t, kMaxRank> box = {1, 1, 1, 1, 1};
+  std::array<std::uint32_t, kMaxRank> elementStrides = {1, 1, 1, 1, 1};
+  unsigned interleave = 0; ///< In bytes: 0, 16 or 32.
+  unsigned swizzle = 0;    ///< In bytes: 0, 32, 64 or 128.
+  bool fillsWithNan = false;
+
+  /// Why the driver would refuse it, or nothing. Only a map without a problem may be encoded or walked.
+  std::string problem() const;
+  TensorMapBytes encode() const;
+  static TensorMap decode(const TensorMapBytes& bytes);
+
+  /// What dimension 0 counts, in bytes: elements, or groups of interleaved channels.
+  unsigned unitBytes() const;
+  /// How many places of the box a copy visits along a dimension.
+  std::uint32_t visitedAlong(unsigned dimension) const;
+  /// What a load adds to its mbarrier.
+  std::uint64_t boxBytes() const;
+  /// The distance between the box's rows in shared memory. A swizzle pads short rows.
+  std::uint32_t rowPitch() const;
+
+  bool operator==(const TensorMap&) const = default;
+};
+
+/// In the order of the modifiers of tensormap.replace.
+enum class TensorMapField : std::uint8_t {
+  GlobalAddress,
+  Rank,
+  BoxDim,
+  GlobalDim,
+  GlobalStride,
+  ElementStride,
+  ElementType,
+  InterleaveLayout,
+  SwizzleMode,
+  FillMode,
+};
+
+/// `value` is as tensormap.replace takes it; a field keeps the bits that it has room for.
+void replaceField(TensorMapBytes& bytes, TensorMapField field, unsigned dimension, std::uint64_t value);
+
+/// Consecutive bytes of a box, all inside the tensor or all outside.
+struct BoxRun {
+  std::uint32_t offset = 0; ///< In the box as shared memory holds it, before the swizzle.
+  std::uint32_t size = 0;
+  bool inside = false;
+  Address address = 0; ///< In global memory, if it is inside.
+};
+
+/// Walks the box whose first element is at `corner`. A store goes on to the end of the 16 bytes in which a row of the
+/// tensor ends, as the hardware's does.
+void forEachBoxRun(const TensorMap& map, std::span<const std::int32_t> corner, bool isStore,
+                   llvm::function_ref<void(const BoxRun&)> visit);
+
+} // namespace ptxi::machine

@@ -1,0 +1,169 @@
+#include "machine/async/transfer.h"
+
+#include "machine/report.h"
+#include "machine/warp/definedness.h"
+#include "support/text.h"
+
+#include <algorithm>
+
+namespace ptxi::machine {
+namespace {
+
+constexpr std::uint8_t kAllBitsDefined = 0xff;
+
+/// Heap memory may be freed while a copy is on its way.
+bool stillThere(Warp& warp, const Op& op, Place place, unsigned lane) {
+  if (!place || !place.region->freed)
+    return true;
+  report(warp, {FindingKind::OutOfBounds, op, laneBit(lane)}, [&](Finding& finding) {
+    finding.message = concat(place.region->describe(), " was freed before this copy had completed");
+  });
+  return false;
+}
+
+/// The offset of the first bytes that a store to global memory would use. Fewer than eight undefined bytes in a row may
+/// be a struct's padding, unless they are added up.
+std::optional<std::uint32_t> firstUsedUndefined(std::span<const std::uint8_t> defined, bool combined) {
+  const std::size_t span = combined ? 1 : 8;
+  for (std::size_t at = 0; at + span <= defined.size(); at += span)
+    if (std::ranges::all_of(defined.subspan(at, span), [](std::uint8_t bits) { return bits == 0; }))
+      return at;
+  return std::nullopt;
+}
+
+} // namespace
+
+void Transfer::copy(unsigned lane, Place to, Place from, std::uint32_t size) {
+  Piece* last = pieces_.empty() ? nullptr : &pieces_.back();
+  if (last != nullptr && last->lane == lane && last->to + last->size == to && last->from + last->size == from)
+    last->size += size;
+  else
+    pieces_.push_back({.to = to, .from = from, .size = size, .lane = static_cast<std::uint8_t>(lane)});
+}
+
+void Transfer::fill(unsigned lane, Place to, std::uint32_t size, std::uint16_t pattern) {
+  pieces_.push_back({to, {}, size, 0, pattern, static_cast<std::uint8_t>(lane), Piece::Source::Pattern});
+}
+
+void Transfer::put(unsigned lane, Place to, std::uint32_t size, std::uint64_t value, std::uint64_t undefined) {
+  const auto bytes = std::bit_cast<std::array<std::uint8_t, sizeof value>>(value);
+  const auto defined = std::bit_cast<std::array<std::uint8_t, sizeof value>>(~undefined);
+  pieces_.push_back({.to = to, .size = size, .lane = static_cast<std::uint8_t>(lane)});
+  hold(pieces_.back(), {bytes.data(), defined.data()});
+}
+
+void Transfer::reduceWith(unsigned elementBytes, Combine combine) {
+  convertWith(elementBytes, std::move(combine));
+  reduces_ = true;
+}
+
+void Transfer::convertWith(unsigned elementBytes, Combine combine) {
+  elementBytes_ = elementBytes;
+  combine_ = std::move(combine);
+}
+
+void Transfer::forEachRange(bool destinations, llvm::function_ref<void(Place, std::uint32_t)> visit) const {
+  std::vector<std::pair<Place, std::uint32_t>> ranges;
+  for (const Piece& piece : pieces_)
+    if (const Place place = destinations ? piece.to : piece.from)
+      ranges.emplace_back(place, piece.size);
+  std::ranges::sort(ranges, {}, [](const auto& range) { return range.first.region->base + range.first.offset; });
+  for (auto range = ranges.begin(); range != ranges.end();) {
+    auto [first, size] = *range;
+    while (++range != ranges.end() && range->first == first + size)
+      size += range->second;
+    visit(first, size);
+  }
+}
+
+const Block* Transfer::findBlock(llvm::function_ref<bool(const Block&)> wanted) const {
+  for (const Piece& piece : pieces_)
+    for (const Place place : {piece.to, piece.source == Piece::Source::Memory ? piece.from : Place()})
+      if (place && place.region->block != nullptr && wanted(*place.region->block))
+        return place.region->block;
+  return nullptr;
+}
+
+Transfer::Contents Transfer::contentsOf(const Warp& warp, const Piece& piece) const {
+  if (piece.source == Piece::Source::Pattern)
+    return {};
+  const bool held = piece.source == Piece::Source::Held;
+  const std::uint64_t offset = held ? piece.heldAt : piece.from.offset;
+  const std::uint8_t* bytes = held ? held_.data() : piece.from.region->bytes;
+  const std::uint8_t* defined = held ? heldDefined_.data() : piece.from.region->defined.load();
+  const bool whole = !warp.tracksDefinedness || defined == nullptr ||
+                     std::count(defined + offset, defined + offset + piece.size, kAllBitsDefined) == piece.size;
+  return {bytes + offset, whole ? nullptr : defined + offset};
+}
+
+void Transfer::hold(Piece& piece, Contents contents) {
+  piece.source = Piece::Source::Held;
+  piece.heldAt = held_.size();
+  held_.insert(held_.end(), contents.bytes, contents.bytes + piece.size);
+  heldDefined_.resize(held_.size(), kAllBitsDefined);
+  if (contents.defined != nullptr)
+    std::copy_n(contents.defined, piece.size, &heldDefined_[piece.heldAt]);
+}
+
+void Transfer::fetch(Warp& warp, const Op& op) {
+  for (Piece& piece : pieces_)
+    if (piece.source == Piece::Source::Memory && stillThere(warp, op, piece.from, piece.lane))
+      hold(piece, contentsOf(warp, piece));
+}
+
+void Transfer::deliver(Warp& warp, const Op& op, LaneMask lanes) {
+  for (const Piece& piece : pieces_) {
+    if (!hasLane(lanes, piece.lane) || !stillThere(warp, op, piece.to, piece.lane) ||
+        !stillThere(warp, op, piece.from, piece.lane))
+      continue;
+    const Contents contents = contentsOf(warp, piece);
+    deliverBytes(piece, contents.bytes);
+    if (warp.tracksDefinedness)
+      deliverDefinedness(warp, op, piece, contents.defined);
+    noteWritten(warp, *piece.to.region);
+  }
+}
+
+void Transfer::deliverBytes(const Piece& piece, const std::uint8_t* bytes) const {
+  std::uint8_t* to = piece.to.region->bytes + piece.to.offset;
+  if (bytes == nullptr) {
+    for (std::uint32_t i = 0; i < piece.size; ++i)
+      to[i] = piece.pattern >> i % 2 * 8;
+  } else if (!combine_) {
+    std::memmove(to, bytes, piece.size);
+  } else {
+    for (std::uint32_t at = 0; at < piece.size; at += elementBytes_) {
+      std::uint64_t old = 0;
+      std::uint64_t value = 0;
+      std::memcpy(&old, to + at, elementBytes_);
+      std::memcpy(&value, bytes + at, elementBytes_);
+      value = combine_(old, value);
+      std::memcpy(to + at, &value, elementBytes_);
+    }
+  }
+}
+
+void Transfer::deliverDefinedness(Warp& warp, const Op& op, const Piece& piece, const std::uint8_t* defined) const {
+  Region& region = *piece.to.region;
+  std::uint8_t* to = region.defined;
+  if (defined != nullptr && region.space == ir::Space::Global) {
+    if (const std::optional<std::uint32_t> at = firstUsedUndefined({defined, piece.size}, reduces_))
+      reportUse(warp, op, laneBit(piece.lane),
+                {Origin::Kind::Memory, false, &op, piece.from.region, piece.from.offset + *at},
+                "in a copy to global memory");
+    to = warp.grid->memory->definednessOf(region);
+  }
+  if (to == nullptr)
+    return;
+  to += piece.to.offset;
+  if (reduces_) {
+    for (std::uint32_t i = 0; defined != nullptr && i < piece.size; ++i)
+      to[i] &= defined[i];
+  } else if (defined != nullptr) {
+    std::memmove(to, defined, piece.size);
+  } else {
+    std::memset(to, kAllBitsDefined, piece.size);
+  }
+}
+
+} // namespace ptxi::machine

@@ -1,0 +1,93 @@
+#pragma once
+
+#include "machine/memory/access.h"
+
+// The common case of a memory instruction: every lane falls, aligned, into the region that the op touched last time.
+// Everything else, errors included, is left to machine/memory/access.h.
+namespace ptxi::machine {
+namespace detail {
+
+bool placeAnyLanes(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint);
+bool placeAnyLanesWithAvx2(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint);
+bool placeOneAddress(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint);
+bool placeOneAddressWithAvx2(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint);
+
+} // namespace detail
+
+/// The footprint of an op whose address is its first source, and whose flags are an Access. False if this is not the
+/// common case.
+inline bool quickFootprint(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
+  if ((lanes & (lanes - 1)) == 0 || isUniform(op.src[0]))
+    return (warp.usesAvx2 ? detail::placeOneAddressWithAvx2 : detail::placeOneAddress)(warp, op, lanes, footprint);
+  return (warp.usesAvx2 ? detail::placeAnyLanesWithAvx2 : detail::placeAnyLanes)(warp, op, lanes, footprint);
+}
+
+/// The definedness of a region, or null if there is none to keep.
+inline std::uint8_t* definednessIn(const Warp& warp, const Region& region) {
+  return warp.tracksDefinedness ? region.defined.load(std::memory_order_acquire) : nullptr;
+}
+
+template <class T>
+inline T loadValue(const std::uint8_t* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof(T));
+  return value;
+}
+
+template <class T>
+inline void storeValue(std::uint8_t* bytes, T value) {
+  std::memcpy(bytes, &value, sizeof(T));
+}
+
+/// Whether the footprint is the whole warp's, in one piece.
+inline bool isDense(const Footprint& footprint) { return footprint.contiguous && footprint.lanes == kAllLanes; }
+
+/// Calls `visit` for the footprint's lanes in StoringOrder.
+template <class Visit>
+inline void forEachStoringLane(const Footprint& footprint, Visit visit) {
+  if (footprint.lanes == kAllLanes) {
+#pragma GCC unroll 8
+    for (unsigned lane = kWarpSize; lane != 0; --lane)
+      visit(lane - 1);
+  } else {
+    for (const unsigned lane : StoringOrder(footprint.lanes))
+      visit(lane);
+  }
+}
+
+/// Whether all bits of each lane's `Size` bytes are defined.
+template <unsigned Size>
+inline bool allDefined(const Footprint& footprint) {
+  if (footprint.defined == nullptr)
+    return true;
+  std::uint64_t missing = 0;
+  const auto look = [&](std::size_t offset) {
+    for (unsigned i = 0; i < Size; i += 8) {
+      std::uint64_t bits = 0;
+      std::memcpy(&bits, footprint.defined + offset + i, std::min(Size, 8U));
+      missing |= ~bits;
+    }
+  };
+  if (isDense(footprint)) {
+    for (unsigned i = 0; i < kWarpSize * Size; i += 8)
+      missing |= ~loadValue<std::uint64_t>(footprint.defined + footprint.offsets[0] + i);
+    return missing == 0;
+  }
+  if (footprint.uniform)
+    look(footprint.offsets[0]);
+  else
+    forEachLane(footprint.lanes, [&](unsigned lane) { look(footprint.offsets[lane]); });
+  return (missing & lowBits(8 * Size)) == 0;
+}
+
+/// Marks `Size` bytes of each lane as defined.
+template <unsigned Size>
+inline void defineAll(const Footprint& footprint) {
+  std::uint8_t* __restrict defined = footprint.defined;
+  if (defined != nullptr && isDense(footprint))
+    std::memset(defined + footprint.offsets[0], 0xff, kWarpSize * Size);
+  else if (defined != nullptr)
+    forEachLane(footprint.lanes, [&](unsigned lane) { std::memset(defined + footprint.offsets[lane], 0xff, Size); });
+}
+
+} // namespace ptxi::machine

@@ -1,0 +1,206 @@
+#include "machine/sync/barrier.h"
+
+#include "machine/grid.h"
+#include "machine/report.h"
+#include "machine/warp/control.h"
+#include "machine/warp/definedness.h"
+#include "support/text.h"
+
+#include <algorithm>
+
+namespace ptxi::machine {
+namespace {
+
+BarrierMode modeOf(const Op& op) { return unpackFlags<BarrierMode>(op.flags); }
+bool gathers(const LaneGroup& group) { return group.wait.reason == Wait::For::WarpAtBarrier; }
+bool checksBarriers(const Warp& warp) { return warp.grid->checks.has(FindingKind::BarrierDivergence); }
+
+/// An operand that all lanes must agree on.
+std::uint32_t agreedOperand(Warp& warp, const Op& op, LaneMask lanes, const Slot& slot, std::string_view what) {
+  const std::uint32_t* row = warp.row<std::uint32_t>(slot);
+  const std::uint32_t value = row[lowestLane(lanes)];
+  if (isUniform(slot))
+    return value;
+  requireDefined(warp, op, lanes, slot, concat("as ", what));
+  for (const unsigned lane : Lanes(lanes))
+    if (row[lane] != value)
+      fault(warp, {FindingKind::BarrierDivergence, op, lanes}, [&](Finding& finding) {
+        finding.message = concat("lanes of one warp give both ", value, " and ", row[lane], " as ", what);
+      });
+  return value;
+}
+
+[[gnu::noinline]] void release(Block& block, unsigned id) {
+  const Barrier barrier = std::exchange(block.barriers[id], {});
+  block.busyBarriers &= ~(1U << id);
+  std::uint64_t released = 0;
+  for (Warp& warp : block.warps) {
+    for (LaneGroup& group : warp.groups) {
+      if (group.wait.reason != Wait::For::Barrier || group.wait.barrier != id)
+        continue;
+      using enum BarrierMode::Action;
+      if (const BarrierMode::Action action = modeOf(*group.op).action; action != Sync) {
+        const bool holds = action == And ? barrier.votes == barrier.voters : barrier.votes != 0;
+        warp.rowsOf(*group.frame).fill(group.op->dst[0], group.lanes, action == Count ? barrier.votes : holds);
+        markDefined(*group.frame, group.op->dst[0], group.lanes);
+      }
+      resume(warp, group);
+      released |= std::uint64_t{1} << warp.index;
+    }
+  }
+  block.cluster->grid->notify(&Observer::onBarrierRelease, block, id, released);
+}
+
+void releaseIfComplete(Block& block, unsigned id) {
+  const Barrier& barrier = block.barriers[id];
+  const unsigned expected = barrier.expectedThreads != 0 ? barrier.expectedThreads / kWarpSize : block.liveWarps;
+  if (barrier.arrivedWarps != 0 && barrier.arrivedWarps >= expected)
+    release(block, id);
+}
+
+/// All threads at an aligned barrier without a count must be at the same instruction.
+[[gnu::noinline]] void checkSameInstruction(Warp& warp, const LaneGroup& group, Barrier& barrier) {
+  const BarrierMode mode = modeOf(*group.op);
+  if (mode.counted || (!mode.aligned && warp.grid->arch->barriers == ir::BarrierRule::PerThread))
+    return;
+  if (barrier.firstOp == nullptr) {
+    barrier.firstOp = group.op;
+    barrier.firstWarp = warp.index;
+    barrier.firstLanes = group.lanes;
+  } else if (barrier.firstOp != group.op && checksBarriers(warp)) {
+    report(warp, {FindingKind::BarrierDivergence, *group.op, group.lanes}, [&](Finding& finding) {
+      finding.message = "threads of one block wait at different aligned barrier instructions";
+      const std::string others = describeThreads(warp.block->position, barrier.firstWarp, barrier.firstLanes);
+      finding.notes = {noteAt(*warp.grid, *barrier.firstOp, concat("the other barrier, reached by ", others)),
+                       remark("the whole block must execute the same aligned barrier; move it out of the branch")};
+    });
+  }
+}
+
+void reportSkippers(Warp& warp, const LaneGroup& group) {
+  const LaneMask skippers = group.wait.skipped & ~warp.live;
+  if (skippers == 0 || !modeOf(*group.op).aligned || !checksBarriers(warp))
+    return;
+  report(warp, {FindingKind::BarrierDivergence, *group.op, group.lanes, Severity::Warning}, [&](Finding& finding) {
+    finding.message = concat(describeLanes(skippers), " skipped this aligned barrier and went on working");
+    finding.notes = {remark("it completed only once they had exited; the conditions around an aligned barrier must be "
+                            "the same for all threads")};
+  });
+}
+
+void reportDividedWarp(Warp& warp, const LaneGroup& group, bool hangs) {
+  const auto explain = [&](Finding& finding) {
+    finding.message = concat("only ", describeLanes(group.lanes), " of the warp reached this barrier",
+                             hangs ? ", and the others never can" : " together");
+    for (const LaneGroup& other : warp.groups)
+      if (&other != &group)
+        finding.notes.push_back(noteAt(*warp.grid, *other.op, describeGroup(warp, other)));
+    finding.notes.push_back(
+        remark(concat("on ", warp.grid->arch->name, " all lanes that have not exited must reach ",
+                      hangs ? "the same barrier" : "a barrier together", "; move it out of the branch")));
+  };
+  if (hangs)
+    fault(warp, {checksBarriers(warp) ? FindingKind::BarrierDivergence : FindingKind::Deadlock, *group.op, group.lanes},
+          explain);
+  if (checksBarriers(warp))
+    report(warp, {FindingKind::BarrierDivergence, *group.op, group.lanes}, explain);
+}
+
+void countIn(Warp& warp, const LaneGroup& group, Barrier& barrier) {
+  const Op& op = *group.op;
+  const BarrierMode mode = modeOf(op);
+  const Party party{&op, warp.rowsOf(*group.frame), group.lanes};
+  if (mode.counted)
+    barrier.expectedThreads = party.rows.read(op.src[1], lowestLane(group.lanes));
+  if (mode.action >= BarrierMode::Action::Count) {
+    const Slot& vote = op.src[mode.counted ? 2 : 1];
+    requireDefined(warp, party, vote, "in a vote of the whole block");
+    barrier.voters += laneCount(group.lanes);
+    barrier.votes += laneCount(group.lanes & party.rows.predicate(vote));
+  }
+}
+
+void countWarpIn(Warp& warp, const Op& op, unsigned id, bool waits) {
+  ++warp.block->barriers[id].arrivedWarps;
+  warp.block->busyBarriers |= 1U << id;
+  warp.grid->notify(&Observer::onBarrierArrive, warp, op, id, waits);
+  releaseIfComplete(*warp.block, id);
+}
+
+/// The groups that have gathered at barrier `id` arrive for the whole warp.
+void warpArrives(Warp& warp, const Op& op, unsigned id) {
+  Barrier& barrier = warp.block->barriers[id];
+  bool waits = false;
+  for (LaneGroup& group : warp.groups) {
+    if (!gathers(group) || group.wait.barrier != id)
+      continue;
+    checkSameInstruction(warp, group, barrier);
+    reportSkippers(warp, group);
+    countIn(warp, group, barrier);
+    if (modeOf(*group.op).action == BarrierMode::Action::Arrive) {
+      resume(warp, group);
+    } else {
+      group.wait.reason = Wait::For::Barrier;
+      waits = true;
+    }
+  }
+  countWarpIn(warp, op, id, waits);
+}
+
+} // namespace
+
+const Op* arriveAtBarrier(Warp& warp, const Op& op, LaneMask lanes) {
+  const std::uint32_t id = agreedOperand(warp, op, lanes, op.src[0], "the number of a barrier");
+  const std::uint32_t count =
+      modeOf(op).counted ? agreedOperand(warp, op, lanes, op.src[1], "a barrier's thread count") : 0;
+  if (id >= kBarrierCount || count % kWarpSize != 0)
+    fault(warp, {FindingKind::Trap, op, lanes}, [&](Finding& finding) {
+      finding.message = id >= kBarrierCount ? concat("there is no barrier ", id, "; a block has barriers 0 to 15")
+                                            : concat("a barrier's thread count must be a multiple of 32, not ", count);
+    });
+  suspend(warp, op, lanes,
+          {.reason = Wait::For::WarpAtBarrier, .barrier = static_cast<std::uint8_t>(id), .members = kAllLanes});
+  return nullptr;
+}
+
+const Op* syncWholeWarp(Warp& warp, const Op& op, LaneMask lanes) {
+  const std::uint32_t id = *warp.row<std::uint32_t>(op.src[0]);
+  Block& block = *warp.block;
+  // Whoever watches steps hears of the wait before the arrival.
+  if (lanes != warp.live || warp.stepped || id >= kBarrierCount ||
+      (block.barriers[id].firstOp != &op && block.barriers[id].arrivedWarps != 0))
+    return arriveAtBarrier(warp, op, lanes);
+  Barrier& barrier = block.barriers[id];
+  LaneGroup& group = warp.running();
+  group.op = &op;
+  group.wait = {.reason = Wait::For::Barrier, .barrier = static_cast<std::uint8_t>(id), .members = kAllLanes};
+  if (barrier.arrivedWarps == 0)
+    checkSameInstruction(warp, group, barrier);
+  countWarpIn(warp, op, id, true);
+  return nullptr;
+}
+
+void completeGathering(Warp& warp) {
+  const LaneGroup& last = warp.groups.back();
+  const auto atSameBarrier = [&](const LaneGroup& group) {
+    return gathers(group) && group.wait.barrier == last.wait.barrier;
+  };
+  if (!std::all_of(warp.groups.begin(), warp.groups.end(), atSameBarrier))
+    return;
+  if (warp.groups.size() > 1 && warp.grid->arch->barriers == ir::BarrierRule::PerWarp)
+    reportDividedWarp(warp, last, false);
+  warpArrives(warp, *last.op, last.wait.barrier);
+}
+
+void forceGathering(Warp& warp) {
+  const LaneGroup& group = *std::find_if(warp.groups.rbegin(), warp.groups.rend(), gathers);
+  reportDividedWarp(warp, group, warp.grid->arch->barriers == ir::BarrierRule::PerThread);
+  warpArrives(warp, *group.op, group.wait.barrier);
+}
+
+void releaseAfterExit(Block& block) {
+  for (std::uint32_t busy = block.busyBarriers; busy != 0; busy &= busy - 1)
+    releaseIfComplete(block, std::countr_zero(busy));
+}
+
+} // namespace ptxi::machine

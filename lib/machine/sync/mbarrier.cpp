@@ -1,0 +1,171 @@
+#include "machine/sync/mbarrier.h"
+
+#include "machine/report.h"
+#include "support/text.h"
+
+#include <llvm/ADT/Hashing.h>
+
+namespace ptxi::machine {
+namespace {
+
+// The fields of the state on an H200. Each counts up to zero.
+constexpr unsigned kExpectedShift = 1;
+constexpr unsigned kBytesShift = 21;
+constexpr unsigned kBytesWidth = 21;
+constexpr unsigned kPendingShift = 43;
+constexpr unsigned kParityShift = 63;
+
+std::uint64_t stateInMemory(Place place) {
+  std::uint64_t state = 0;
+  std::memcpy(&state, place.region->bytes + place.offset, sizeof state);
+  return state;
+}
+
+void storeState(Place place, std::uint64_t state) {
+  std::memcpy(place.region->bytes + place.offset, &state, sizeof state);
+  if (std::uint8_t* defined = place.region->defined)
+    std::memset(defined + place.offset, 0xff, sizeof state);
+}
+
+} // namespace
+
+std::uint32_t Mbarrier::pendingIn(std::uint64_t state) { return -(state >> kPendingShift) & kMaxCount; }
+
+Mbarrier::Mbarrier(const Actor& actor, Place place, std::uint32_t count)
+    : place_(place), initialisedAt_(&actor.op), expected_(count), pending_(count) {
+  requireInRange(actor, "arrivals", count, 1);
+  storeState(place_, state());
+}
+
+std::optional<Mbarrier> Mbarrier::adopt(Place place) {
+  const std::uint64_t state = stateInMemory(place);
+  Mbarrier barrier(place);
+  barrier.phase_ = state >> kParityShift;
+  barrier.expected_ = -(state >> kExpectedShift) & kMaxCount;
+  barrier.pending_ = pendingIn(state);
+  barrier.bytes_ = -(static_cast<std::int64_t>(state << (64 - kBytesShift - kBytesWidth)) >> (64 - kBytesWidth));
+  return barrier.expected_ != 0 && barrier.intact() ? std::optional(barrier) : std::nullopt;
+}
+
+std::uint64_t Mbarrier::state() const {
+  const auto negated = [](std::uint64_t count, std::uint64_t mask) { return -count & mask; };
+  return negated(expected_, kMaxCount) << kExpectedShift | negated(bytes_, (1U << kBytesWidth) - 1) << kBytesShift |
+         negated(pending_, kMaxCount) << kPendingShift | phase_ << kParityShift;
+}
+
+bool Mbarrier::intact() const { return stateInMemory(place_) == state(); }
+
+void Mbarrier::requireRoomFor(const Actor& actor, std::uint64_t count) const {
+  if (count > pending_)
+    fault(actor.warp, {FindingKind::Trap, actor.op, actor.lanes}, [&](Finding& finding) {
+      finding.message = concat(counted(count, "arrival"), " at ", describe(), ", whose phase ", describeProgress());
+      if (initialisedAt_ != nullptr)
+        finding.notes.push_back(noteAt(*actor.warp.grid, *initialisedAt_, "it was initialised here"));
+      finding.notes.push_back(remark("a GPU faults at more arrivals than the phase lacks; elect one thread to arrive, "
+                                     "raise the count, or wait for the phase to end first"));
+    });
+}
+
+void Mbarrier::arrive(const Actor& actor, std::uint32_t count, bool drops) {
+  requireRoomFor(actor, count);
+  pending_ -= count;
+  expected_ -= drops ? std::min(count, expected_) : 0;
+  update(actor);
+}
+
+void Mbarrier::raisePending(const Actor& actor) {
+  requireInRange(actor, "arrivals", pending_ + laneCount(actor.lanes), 1);
+  pending_ += laneCount(actor.lanes);
+  update(actor);
+}
+
+void Mbarrier::expectBytes(const Actor& actor, std::uint32_t bytes) {
+  requireInRange(actor, "bytes", bytes, 0);
+  bytes_ += bytes;
+  update(actor);
+}
+
+void Mbarrier::completeBytes(const Actor& actor, std::uint32_t bytes) {
+  requireInRange(actor, "bytes", bytes, 0);
+  bytes_ -= bytes;
+  update(actor);
+}
+
+void Mbarrier::requireInRange(const Actor& actor, std::string_view what, std::uint32_t count,
+                              std::uint32_t least) const {
+  if (count < least || count > kMaxCount)
+    fault(actor.warp, {FindingKind::Trap, actor.op, actor.lanes}, [&](Finding& finding) {
+      finding.message =
+          concat(describe(), " cannot count ", count, ' ', what, "; the range is ", least, " to ", kMaxCount);
+    });
+}
+
+void Mbarrier::update(const Actor& actor) {
+  if (pending_ == 0 && bytes_ == 0) {
+    ++phase_;
+    pending_ = expected_;
+    awaitedAt_ = nullptr;
+    actor.warp.grid->notify(&Observer::onPhaseEnd, *actor.warp.block->cluster, name());
+  }
+  storeState(place_, state());
+}
+
+std::string Mbarrier::describeAt(Place place) {
+  const Block& block = *place.region->block;
+  return concat("the mbarrier at offset ", place.offset, " of ", place.region->describe(),
+                block.cluster->blocks.size() > 1 ? concat(" in the block of rank ", block.rank) : "");
+}
+
+std::string Mbarrier::describeProgress() const {
+  const std::string arrivals =
+      pending_ == 0 ? "has all its arrivals" : concat("lacks ", pending_, " of ", counted(expected_, "arrival"));
+  if (bytes_ < 0)
+    return concat(arrivals, ", and has got ", counted(-bytes_, "byte"), " more than expect_tx announced");
+  return bytes_ == 0 ? arrivals
+                     : concat(arrivals, ", and lacks ", counted(bytes_, "byte"), " that expect_tx announced");
+}
+
+void Mbarriers::initialise(const Actor& actor, Place place, std::uint32_t count) {
+  all_.insert_or_assign(Mbarrier::nameAt(place), Mbarrier(actor, place, count));
+}
+
+void Mbarriers::invalidate(Place place) {
+  all_.erase(Mbarrier::nameAt(place));
+  storeState(place, 0);
+}
+
+Mbarrier& Mbarriers::at(const Actor& actor, Place place) {
+  auto found = all_.find(Mbarrier::nameAt(place));
+  // In the REPL, shared memory outlives the launch that initialised it.
+  if (found == all_.end() && actor.warp.grid->module().isSnippet)
+    if (const std::optional<Mbarrier> adopted = Mbarrier::adopt(place))
+      found = all_.emplace(adopted->name(), *adopted).first;
+  if (found != all_.end() && found->second.intact())
+    return found->second;
+  fault(actor.warp, {FindingKind::Uninitialized, actor.op, actor.lanes}, [&](Finding& finding) {
+    const bool absent = found == all_.end();
+    finding.message = concat(Mbarrier::describeAt(place), absent ? " is not initialised" : " has been overwritten");
+    if (!absent && found->second.initialisedAt() != nullptr)
+      finding.notes.push_back(noteAt(*actor.warp.grid, *found->second.initialisedAt(), "it was initialised here"));
+    finding.notes.push_back(remark(absent ? "one thread must run mbarrier.init, and a barrier of the block or the "
+                                            "cluster must come between that and every use"
+                                          : "only mbarrier operations may touch it, until mbarrier.inval"));
+  });
+}
+
+std::uint64_t Mbarriers::digest() const {
+  llvm::hash_code digest = 0;
+  for (const auto& [name, barrier] : all_)
+    digest = llvm::hash_combine(digest, name, barrier.phase(), barrier.state());
+  return digest;
+}
+
+void Mbarriers::explainDeadlock(const Grid& grid, std::vector<Note>& notes) const {
+  for (const auto& [name, barrier] : all_)
+    if (barrier.awaitedAt() != nullptr)
+      notes.push_back(noteAt(grid, *barrier.awaitedAt(),
+                             concat("phase ", barrier.phase(), " of ", barrier.describe(), " can never complete: it ",
+                                    barrier.describeProgress())));
+}
+
+} // namespace ptxi::machine

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "machine/memory/footprint.h"
+#include "machine/warp/rows.h"
+
+// What observers need to know about stores and asynchronous work in order to put accesses in order.
+namespace ptxi::machine {
+
+/// The registers that a store is about to write to memory.
+struct StoredValues {
+  const Rows& rows;
+  std::span<const Slot> slots;
+  unsigned elementBytes; ///< From each slot.
+
+  void copy(unsigned lane, std::uint8_t* to) const {
+    for (const Slot& slot : slots) {
+      const std::uint64_t value = rows.read(slot, lane);
+      std::memcpy(to, &value, elementBytes);
+      to += elementBytes;
+    }
+  }
+};
+
+/// The shared address of an mbarrier, with its block's rank; or kClusterBarrier.
+using PhasedBarrier = std::uint32_t;
+inline constexpr PhasedBarrier kClusterBarrier = 0xffffffff;
+
+/// What has to be waited for to know that an asynchronous access is over.
+enum class AsyncQueue : std::uint8_t {
+  Copy,      ///< Both sides of cp.async.
+  BulkRead,  ///< The source of a bulk copy in a bulk group.
+  BulkWrite, ///< Its destination.
+  Wgmma,     ///< Shared by the four warps of a warpgroup, whichever lanes an event names.
+  Mbarrier,  ///< Both sides of whatever ends in complete_tx.
+};
+
+/// An asynchronous operation's place in its queue.
+struct AsyncTicket {
+  AsyncQueue queue = AsyncQueue::Copy;
+  /// Grows with each operation of a cluster.
+  std::uint32_t number = 0;
+  Proxy proxy = Proxy::Generic;
+  PhasedBarrier barrier = 0; ///< For AsyncQueue::Mbarrier.
+};
+
+} // namespace ptxi::machine

@@ -1,0 +1,78 @@
+#include "machine/warp/definedness.h"
+
+#include "machine/grid.h"
+#include "machine/report.h"
+#include "support/text.h"
+
+namespace ptxi::machine {
+namespace {
+
+Note describeOrigin(const Grid& grid, const Origin& origin) {
+  if (origin.op == nullptr)
+    return remark("the value was already undefined when the launch began");
+  const Op& op = *origin.op;
+  switch (origin.kind) {
+  case Origin::Kind::Memory:
+    return noteAt(grid, op,
+                  concat("it was loaded here from offset ", origin.offset, " of ",
+                         origin.region != nullptr ? origin.region->describe() : "memory from alloca",
+                         ", which nothing had written"));
+  case Origin::Kind::Shuffle:
+    return noteAt(grid, op, concat("it was shuffled here from lane ", origin.offset, ", which did not take part"));
+  case Origin::Kind::Unspecified: return noteAt(grid, op, "PTX leaves this result undefined");
+  case Origin::Kind::Register: break;
+  }
+  const ir::Function& function = *op.detail->function;
+  const Routine& routine = *grid.kernel->routines[&function - grid.module().functions.data()];
+  const std::uint32_t index = routine.registerOfRow[origin.offset];
+  return noteAt(grid, op,
+                index == Routine::kNoRegister
+                    ? "it comes from the carry flag, which no .cc instruction had set before this one"
+                    : concat("it comes from register ", quote(function.registers[index].name),
+                             ", which had not been written when this read it"));
+}
+
+} // namespace
+
+Undefined undefinedIn(const Frame& frame, const Slot& slot, unsigned lane, const Op* reader) {
+  if (!hasLane(undefinedLanes(frame, slot), lane))
+    return {};
+  const UndefinedRow* row = frame.undefinedRows.empty() ? nullptr : frame.undefinedRows[slot.row].get();
+  if (row == nullptr || !hasLane(row->lanes, lane))
+    return {lowBits(slot.bits), {.kind = Origin::Kind::Register, .op = reader, .offset = slot.row}};
+  return {row->bits[lane] & lowBits(slot.bits), row->origins[lane]};
+}
+
+void setUndefined(Frame& frame, const Slot& slot, unsigned lane, const Undefined& undefined) {
+  if (!undefined)
+    return markDefined(frame, slot, laneBit(lane));
+  frame.tainted = true;
+  frame.undefinedRows.resize(frame.undefined.size());
+  std::unique_ptr<UndefinedRow>& row = frame.undefinedRows[slot.row];
+  if (!row)
+    row = std::make_unique<UndefinedRow>();
+  frame.undefined[slot.row] |= laneBit(lane);
+  row->lanes |= laneBit(lane);
+  row->bits[lane] = undefined.bits;
+  row->origins[lane] = undefined.origin;
+}
+
+void reportUse(Warp& warp, const Party& party, const Slot& slot, std::string_view use) {
+  LaneMask lanes = 0;
+  for (const unsigned lane : Lanes(party.lanes))
+    lanes |= undefinedIn(*party.rows.frame, slot, lane, party.op) ? laneBit(lane) : 0;
+  if (lanes != 0)
+    reportUse(warp, *party.op, lanes, undefinedIn(*party.rows.frame, slot, lowestLane(lanes), party.op).origin, use);
+}
+
+void reportUse(Warp& warp, const Op& op, LaneMask lanes, const Origin& origin, std::string_view use) {
+  report(warp, {FindingKind::Uninitialized, op, lanes}, [&](Finding& finding) {
+    finding.message = concat("an undefined value is used ", use);
+    finding.notes = {describeOrigin(*warp.grid, origin)};
+    if (origin.region != nullptr && origin.region->space == ir::Space::Shared)
+      finding.notes.push_back(remark("shared memory starts with whatever was there before, and no constructor runs for "
+                                     "it; write it first, then synchronise"));
+  });
+}
+
+} // namespace ptxi::machine

@@ -1,0 +1,137 @@
+// How undefined bits pass through an op. No instruction has a second definition for this: a bitwise op is simply run
+// with the undefined bits of its sources as zeros and as ones, and the result bits that vary are the undefined ones.
+#include "machine/warp/definedness.h"
+
+#include <llvm/ADT/SmallVector.h>
+
+#include <algorithm>
+
+namespace ptxi::machine {
+namespace {
+
+using LaneValues = std::array<std::uint64_t, kWarpSize>;
+
+/// A source row with undefined bits, as it was before the op.
+struct Taint {
+  Slot slot;
+  bool steers = false;
+  LaneValues values{};
+  std::array<Undefined, kWarpSize> undefined{};
+};
+using Taints = llvm::SmallVector<Taint, 4>;
+
+/// What is undefined in each lane of one destination.
+using Spread = std::array<Undefined, kWarpSize>;
+using Spreads = llvm::SmallVector<Spread, 2>;
+
+/// Beyond this, trying every combination costs too much.
+constexpr std::size_t kMostProbedSources = 4;
+
+Taints taintsOf(const Warp& warp, const Op& op, LaneMask lanes) {
+  Taints taints;
+  for (std::size_t i = 0; i < op.sources().size(); ++i) {
+    Slot slot = op.sources()[i];
+    if ((undefinedLanes(*warp.frame, slot) & lanes) == 0)
+      continue;
+    slot.negated = false;
+    Taint& taint = taints.emplace_back();
+    taint.slot = slot;
+    taint.steers = i < 8 && (op.detail->semantics.steering >> i & 1) != 0;
+    for (const unsigned lane : Lanes(lanes)) {
+      taint.values[lane] = warp.read(slot, lane);
+      taint.undefined[lane] = undefinedIn(*warp.frame, slot, lane, &op);
+    }
+  }
+  return taints;
+}
+
+void widen(Undefined& undefined, std::uint64_t bits, const Origin& origin) {
+  if (!undefined)
+    undefined.origin = origin;
+  undefined.bits |= bits;
+}
+
+/// Sets the undefined bits of the taints in `ones`, clears those of the others, and runs the op.
+void runWith(Warp& warp, const Op& op, LaneMask lanes, const Taints& taints, unsigned ones) {
+  for (std::size_t i = 0; i < taints.size(); ++i)
+    for (const unsigned lane : Lanes(lanes)) {
+      const std::uint64_t bits = taints[i].undefined[lane].bits;
+      warp.write(taints[i].slot, lane, (taints[i].values[lane] & ~bits) | ((ones >> i & 1) != 0 ? bits : 0));
+    }
+  op.handler(warp, op, lanes);
+}
+
+void probe(Warp& warp, const Op& op, LaneMask lanes, const Taints& taints, Spreads& spreads) {
+  const std::span<const Slot> destinations = op.destinations();
+  const auto readAll = [&] {
+    llvm::SmallVector<LaneValues, 2> rows(destinations.size());
+    for (std::size_t d = 0; d < destinations.size(); ++d)
+      for (const unsigned lane : Lanes(lanes))
+        rows[d][lane] = warp.read(destinations[d], lane);
+    return rows;
+  };
+  // A destination may be a source too, so each run starts from the rows as they were.
+  const auto before = readAll();
+  llvm::SmallVector<LaneValues, 2> withZeros;
+  for (unsigned ones = 0; ones < 1U << taints.size(); ++ones) {
+    runWith(warp, op, lanes, taints, ones);
+    const auto results = readAll();
+    if (ones == 0)
+      withZeros = results;
+    for (std::size_t d = 0; d < destinations.size(); ++d)
+      for (const unsigned lane : Lanes(lanes)) {
+        if (const std::uint64_t varied = results[d][lane] ^ withZeros[d][lane]; varied != 0)
+          widen(spreads[d][lane], varied, taints[std::bit_width(ones) - 1].undefined[lane].origin);
+        warp.write(destinations[d], lane, before[d][lane]);
+      }
+  }
+  for (const Taint& taint : taints)
+    for (const unsigned lane : Lanes(lanes))
+      warp.write(taint.slot, lane, taint.values[lane]);
+}
+
+/// Whether a struct's padding is still only padding after it.
+bool onlyCopies(const Op& op) {
+  const std::string_view opcode = op.instruction().opcode();
+  return op.detail->auxiliary ||
+         (op.flow == Flow::Bitwise && (opcode == "mov" || opcode == "selp" || opcode == "prmt" || opcode == "cvt"));
+}
+
+} // namespace
+
+const Op* executeWithUndefined(Warp& warp, const Op& op, LaneMask lanes) {
+  const Taints taints = taintsOf(warp, op, lanes);
+  const std::span<const Slot> destinations = op.destinations();
+  const bool probed = op.flow == Flow::Bitwise && taints.size() <= kMostProbedSources;
+  Spreads spreads(destinations.size());
+  if (probed)
+    probe(warp, op, lanes, taints, spreads);
+
+  for (const Taint& taint : taints) {
+    if (probed && !taint.steers)
+      continue;
+    for (const unsigned lane : Lanes(lanes)) {
+      const auto& [bits, origin] = taint.undefined[lane];
+      for (std::size_t d = 0; bits != 0 && d < destinations.size(); ++d) {
+        const bool upward = op.flow == Flow::Upward && !taint.steers && destinations[d].kind != RowKind::Predicate;
+        widen(spreads[d][lane], upward ? bits | -bits : ~std::uint64_t{0}, origin);
+      }
+    }
+  }
+
+  const Op* next = op.handler(warp, op, lanes);
+  const bool copies = onlyCopies(op);
+  const bool packs = copies && op.instruction().opcode() == "mov" && op.sources().size() > destinations.size();
+  for (std::size_t d = 0; d < destinations.size(); ++d)
+    for (const unsigned lane : Lanes(lanes)) {
+      Undefined& undefined = spreads[d][lane];
+      const bool partly = (~undefined.bits & lowBits(destinations[d].bits)) != 0;
+      // A compiler builds a struct in a register by packing its fields with registers that it never wrote.
+      undefined.origin.padding =
+          (copies && undefined.origin.padding) || (packs && partly && undefined.origin.kind == Origin::Kind::Register);
+      setUndefined(*warp.frame, destinations[d], lane, undefined);
+    }
+  return next;
+}
+
+} // namespace ptxi::machine

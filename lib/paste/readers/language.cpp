@@ -1,0 +1,215 @@
+#include "paste/readers/language.h"
+
+#include "paste/c/scalar.h"
+#include "paste/repair.h"
+#include "support/text.h"
+
+#include <algorithm>
+
+namespace ptxi::paste {
+namespace {
+
+bool adjoin(const Token& left, const Token& right) { return left.range().end() == right.offset; }
+
+/// The language whose inline assembly begins at `index`, if any does.
+std::optional<Language> languageAt(Tokens tokens, std::size_t index) {
+  const Token& word = tokens[index];
+  const Token& next = tokenAt(tokens, index + 1);
+  if (word.is("asm") && next.is("!") && opensBracket(tokenAt(tokens, index + 2)))
+    return Language::Rust;
+  if (word.is("asm") && (next.is("sideeffect") || (next.is(Token::Kind::String) && tokenAt(tokens, index + 2).is(","))))
+    return Language::Llvm;
+  const bool isMethod = word.is("asm") && tokenAt(tokens, index - 1).is(".") && adjoin(tokens[index - 1], word);
+  if (next.is("(") &&
+      (isMethod || isAnyOf(word.text, {"inline_asm_elementwise", "inline_asm", "InlineAsm", "InlineAsmOp"})))
+    return Language::Python;
+  return beginsAsmStatement(tokens, index) ? std::optional(Language::C) : std::nullopt;
+}
+
+/// C code may well have a function of its own that is called `inline_asm`.
+std::optional<Language> inlineAsmIn(Tokens tokens) {
+  std::optional<Language> found;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    const std::optional<Language> language = languageAt(tokens, i);
+    if (language == Language::Python && tokenAt(tokens, i - 1).is("."))
+      return language;
+    if (language && found.value_or(Language::Python) == Language::Python)
+      found = language;
+  }
+  return found;
+}
+
+/// Whether the last piece of inline assembly still lacks its closing bracket; none if there is no such piece.
+std::optional<bool> endsWithinAsm(Tokens tokens) {
+  for (std::size_t i = tokens.size(); i-- > 0;)
+    if (languageAt(tokens, i))
+      return closingOf(tokens, std::ranges::find_if(tokens.subspan(i), opensBracket) - tokens.begin()) == tokens.size();
+  return std::nullopt;
+}
+
+bool isDirective(Tokens tokens, std::size_t index, std::initializer_list<std::string_view> names) {
+  return tokens[index].is("#") && tokens[index].startsLine && isAnyOf(tokenAt(tokens, index + 1).text, names);
+}
+
+/// For code that has no asm statement, or none yet.
+std::optional<Language> languageByOpening(Tokens tokens) {
+  const std::string_view first = tokenAt(tokens, 0).text;
+  const Token& second = tokenAt(tokens, 1);
+  if (second.is(":") || beginsPtxLine(tokens, 0))
+    return std::nullopt;
+  if (isAnyOf(first, {"def", "import", "from"}) ||
+      (first == "@" && isAnyOf(second.text, {"triton", "cute", "dsl_user_op"})))
+    return Language::Python;
+  if (isAnyOf(first, {"fn", "pub", "unsafe", "let"}))
+    return Language::Rust;
+  if (first == "define")
+    return Language::Llvm;
+  const bool isKeyword = first.starts_with("__") || scalarTypeNamed(first) ||
+                         isAnyOf(first, {"asm", "const", "constexpr", "static", "template", "inline", "extern", "void",
+                                         "typedef", "using", "enum", "struct", "namespace", "auto", "return"});
+  const bool isCall = second.is("(") && first != "call";
+  return isKeyword || isCall || second.is("=") ? std::optional(Language::C) : std::nullopt;
+}
+
+struct Nesting {
+  int parentheses = 0;
+  int braces = 0;
+  int conditionals = 0;
+};
+
+Nesting nestingAfter(Tokens tokens) {
+  Nesting nesting;
+  const auto count = [](int& depth, bool opens, bool closes) { depth = std::max(0, depth + int{opens} - int{closes}); };
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    count(nesting.parentheses, tokens[i].is("(") || tokens[i].is("["), tokens[i].is(")") || tokens[i].is("]"));
+    count(nesting.braces, tokens[i].is("{"), tokens[i].is("}"));
+    count(nesting.conditionals, isDirective(tokens, i, {"if", "ifdef", "ifndef"}), isDirective(tokens, i, {"endif"}));
+  }
+  return nesting;
+}
+
+Tokens lastLineOf(Tokens tokens) {
+  std::size_t start = tokens.size() - 1;
+  while (start > 0 && !tokens[start].startsLine)
+    --start;
+  return tokens.subspan(start);
+}
+
+/// A brace that opens or closes a scope stands between statements; a vector's stands within one.
+bool endsPtxStatement(Tokens tokens) {
+  const Tokens line = lastLineOf(tokens);
+  if (line[0].is(".") && isAnyOf(tokenAt(line, 1).text, {"loc", "file"}))
+    return true;
+  while (!tokens.empty() && (tokens.back().is("{") || tokens.back().is("}")))
+    tokens = tokens.first(tokens.size() - 1);
+  return tokens.empty() || tokens.back().is(";") || tokens.back().is(":");
+}
+
+bool endsInput(std::string_view text, Tokens tokens, std::optional<Language> language) {
+  const Nesting nesting = nestingAfter(tokens);
+  if (!language)
+    return isModule(text) ? nesting.braces == 0 && tokens.back().is("}") : endsPtxStatement(tokens);
+  if (nesting.parentheses != 0 || nesting.braces != 0 || nesting.conditionals != 0)
+    return false;
+  if (language == Language::C && (lastLineOf(tokens)[0].is("#") || tokens.back().is(";") || tokens.back().is("}")))
+    return true;
+  return inlineAsmIn(tokens) && (language != Language::C || tokens.back().is(")"));
+}
+
+SourcePtr repaired(std::string_view text) {
+  std::vector<Diagnostic> ignored;
+  return repair(std::make_shared<SourceFile>("", std::string(text)), ignored);
+}
+
+} // namespace
+
+bool beginsAsmStatement(Tokens tokens, std::size_t index) {
+  if (!isAnyOf(tokenAt(tokens, index).text, {"asm", "__asm", "__asm__"}))
+    return false;
+  std::size_t next = index + 1;
+  while (isAnyOf(tokenAt(tokens, next).text,
+                 {"volatile", "__volatile", "__volatile__", "inline", "__inline", "__inline__", "goto", "const"}))
+    ++next;
+  // Prose may say "inline asm (see below)".
+  const bool isProse = tokenAt(tokens, next + 1).is(Token::Kind::Name) &&
+                       tokenAt(tokens, index - 1).is(Token::Kind::Name) && !tokens[index].startsLine &&
+                       !tokens[index - 1].is("else") && !tokens[index - 1].is("do") && next == index + 1 &&
+                       !adjoin(tokens[index], tokens[next]);
+  return tokenAt(tokens, next).is("(") && !isProse;
+}
+
+bool beginsPtxLine(Tokens tokens, std::size_t index) {
+  std::size_t end = index + 1;
+  while (end < tokens.size() && !tokens[end].is(";") && !tokens[end].is("=") && !tokens[end].startsLine)
+    ++end;
+  if (!tokenAt(tokens, end).is(";"))
+    return false;
+  if (tokens[index].is("@") || tokens[index].is("."))
+    return true;
+  std::size_t next = index + 1;
+  while (next < end && isAnyOf(tokens[next].text, {".", "::"}) && adjoin(tokens[next], tokens[next + 1]))
+    next += 2;
+  return next > index + 1 && next <= end &&
+         (next == end || isAnyOf(tokens[next].text, {"%", "{"}) || !tokens[next].is(Token::Kind::Punctuator) ||
+          (tokens[next].is("[") && !adjoin(tokens[next - 1], tokens[next])));
+}
+
+bool isConstraintString(Tokens tokens) {
+  const auto isPart = [](const Token& token) {
+    return token.is(Token::Kind::String) || isAnyOf(token.text, {"(", ")", "+"});
+  };
+  if (std::ranges::count(tokens, Token::Kind::String, &Token::kind) == 0 || !std::ranges::all_of(tokens, isPart))
+    return false;
+  const std::string text = literalText(tokens, Language::Python);
+  return std::ranges::all_of(split(text, ','), [](std::string_view part) {
+    part = trim(part);
+    return part.starts_with('~') || part.size() - std::min(part.size(), part.find_first_not_of("=+&")) <= 2;
+  });
+}
+
+std::optional<Language> languageOf(std::string_view text, const Macros& macros) {
+  const std::vector<Token> tokens = tokenize(text, Language::C);
+  if (const std::optional<Language> language = inlineAsmIn(tokens))
+    return language;
+  // What Python's comments and strings hold can hide a call from C's tokens.
+  if (mentions(text, "inline_asm") && inlineAsmIn(tokenize(text, Language::Python)) == Language::Python)
+    return Language::Python;
+  for (std::size_t i = 0; i < tokens.size(); ++i)
+    if (isDirective(tokens, i, {"define", "undef", "if", "ifdef", "ifndef"}) || macros.contains(tokens[i].text))
+      return Language::C;
+  const bool opensWithDirective = !tokens.empty() && isDirective(tokens, 0, {"include", "pragma"});
+  return opensWithDirective && !isModule(text) ? Language::C : languageByOpening(tokens);
+}
+
+bool holdsInlineAsm(std::string_view text) {
+  if (text.size() > kLongestPaste || (!mentions(text, "asm") && !mentions(text, "Asm")))
+    return false;
+  const SourcePtr source = repaired(text);
+  return inlineAsmIn(tokenize(source->text(), Language::C)) ||
+         inlineAsmIn(tokenize(source->text(), Language::Python)) == Language::Python;
+}
+
+bool isModule(std::string_view text) {
+  const std::vector<Token> tokens = tokenize(text, Language::C);
+  for (std::size_t i = 1; i < tokens.size(); ++i)
+    if (tokens[i - 1].is(".") && isAnyOf(tokens[i].text, {"version", "entry"}))
+      return true;
+  return false;
+}
+
+Completeness completenessOf(std::string_view text, const Macros& macros) {
+  const SourcePtr source = repaired(text);
+  const std::optional<Language> language = languageOf(source->text(), macros);
+  const std::vector<Token> tokens = tokenize(source->text(), language.value_or(Language::C));
+  if (!tokens.empty() && tokens.back().is(Token::Kind::Unfinished))
+    return Completeness::Open;
+  // Prose around a statement need not balance its brackets.
+  if (language && endsWithinAsm(tokens).value_or(nestingAfter(tokens).parentheses != 0))
+    return Completeness::Open;
+  const auto isFence = [](std::string_view line) { return line.starts_with("```"); };
+  const bool continues = trim(text).ends_with('\\') || std::ranges::count_if(split(text, '\n'), isFence) % 2 != 0;
+  const bool isComplete = !continues && (tokens.empty() || endsInput(source->text(), tokens, language));
+  return isComplete ? Completeness::Complete : Completeness::Unfinished;
+}
+
+} // namespace ptxi::paste

@@ -1,0 +1,182 @@
+#include "repl/snippet/device.h"
+
+#include "assemble/assemble.h"
+#include "launch/data/buffer.h"
+#include "support/text.h"
+
+#include <algorithm>
+
+namespace ptxi::repl {
+namespace {
+
+/// Enough for any swizzled tile.
+constexpr std::uint64_t kSharedAlignment = 1024;
+constexpr std::uint64_t kGlobalAlignment = 256;
+
+std::shared_ptr<const Contents> contentsOf(const launch::Array& array, const ir::Arch& arch) {
+  Contents contents = {std::vector<std::uint8_t>(array.size()),
+                       std::vector<std::uint8_t>(array.defined() ? 0 : array.size())};
+  if (array.defined())
+    array.writeTo(contents.bytes);
+  else
+    machine::fillUndefined(contents.bytes, arch.undefinedFill, 0);
+  return std::make_shared<Contents>(std::move(contents));
+}
+
+/// Where the last shared buffer lies, which only lowering can say.
+machine::Address addressOfLastShared(const State& state) {
+  std::string text;
+  for (const Buffer& buffer : state.buffers)
+    if (buffer.space == ir::Space::Shared)
+      text += declarationOf(buffer, concat('$', text.size()));
+  session::Session session(state.arch);
+  const auto source = std::make_shared<SourceFile>("", text + "ret;");
+  exec::Program& program = session.load(assemble::assemble(source, {.snippetTarget = state.arch.target}).module);
+  const std::vector<machine::SharedVariable>& shared = program.kernel(session::findKernel(program.module()), 0).shared;
+  return std::ranges::find(shared, program.module().variables.back().name, &machine::SharedVariable::name)->offset;
+}
+
+void addSharedBuffer(State& state, const std::string& name, const launch::Array& array) {
+  if (array.size() > state.arch.maxSharedBytes)
+    throw Error(Status::Invalid, concat("a block has only ", byteSize(state.arch.maxSharedBytes),
+                                        " of shared memory on ", state.arch.name));
+  state.buffers.push_back({.name = name,
+                           .symbol = symbolFor(name),
+                           .space = ir::Space::Shared,
+                           .type = array.type,
+                           .size = array.size(),
+                           .alignment = kSharedAlignment,
+                           .contents = contentsOf(array, state.arch)});
+  state.buffers.back().address = addressOfLastShared(state);
+}
+
+} // namespace
+
+Device::Device(const State& state, std::uint64_t memoryLimit) : session_(state.arch, memoryLimit) {
+  machine::GlobalMemory& memory = session_.memory();
+  for (const Buffer& buffer : state.buffers) {
+    if (!buffer.isOnDevice())
+      continue;
+    const bool isDefined = buffer.isFreed || buffer.contents->defined.empty();
+    machine::Region& region = memory.allocate({buffer.name.empty() ? buffer.symbol : buffer.name, buffer.size,
+                                               isDefined, buffer.kind, buffer.space, buffer.alignment});
+    buffers_.push_back(buffer);
+    if (buffer.isFreed) {
+      memory.free(region);
+      continue;
+    }
+    std::ranges::copy(buffer.contents->bytes, region.bytes);
+    std::ranges::copy(buffer.contents->defined, region.defined.load());
+  }
+  inherited_ = buffers_.size();
+}
+
+exec::Program& Device::load(std::shared_ptr<const ir::Module> module,
+                            const std::function<bool(const Buffer&)>& imported) {
+  exec::Imports imports;
+  for (std::uint32_t id = 0; id < buffers_.size(); ++id)
+    if (!buffers_[id].name.empty() && imported(buffers_[id]))
+      imports[buffers_[id].symbol] = &session_.memory().region(id);
+  exec::Program& program = session_.load(std::move(module), imports);
+
+  const std::size_t known = buffers_.size();
+  buffers_.resize(session_.memory().regionCount());
+  const std::vector<ir::Variable>& variables = program.module().variables;
+  for (std::uint32_t i = 0; i < variables.size(); ++i)
+    if (const machine::Region* region = program.regionOf(i); region != nullptr && region->id >= known)
+      buffers_[region->id] = {.name = demangle(variables[i].name),
+                              .symbol = variables[i].name,
+                              .type = launch::elementTypeOf(variables[i]),
+                              .size = region->size,
+                              .alignment = variables[i].alignment,
+                              .isOfModule = !program.module().isSnippet};
+  return program;
+}
+
+machine::Region& Device::allocate(const std::string& name, const launch::Array& array) {
+  machine::Region& region = session_.memory().allocate({name, array.size(), array.defined()});
+  array.writeTo(region.contents());
+  buffers_.push_back({.name = name,
+                      .symbol = symbolFor(name),
+                      .type = array.type,
+                      .size = array.size(),
+                      .alignment = kGlobalAlignment});
+  return region;
+}
+
+machine::Region* Device::find(std::string_view name) {
+  for (std::uint32_t id = buffers_.size(); id-- > 0;)
+    if (const Buffer& buffer = buffers_[id];
+        !buffer.name.empty() && !buffer.isFreed && isAnyOf(name, {buffer.name, buffer.symbol}))
+      return &session_.memory().region(id);
+  return nullptr;
+}
+
+void Device::store(State& state) {
+  const auto update = [&](Buffer& buffer, std::uint32_t id) {
+    const machine::Region& region = session_.memory().region(id);
+    buffer.isFreed |= region.freed;
+    if (!buffer.isFreed && (region.written || buffer.contents == nullptr))
+      buffer.contents = Contents::copyOf(region);
+  };
+  std::uint32_t id = 0;
+  for (Buffer& buffer : state.buffers)
+    if (buffer.isOnDevice() && id < inherited_)
+      update(buffer, id++);
+  buffers_.resize(session_.memory().regionCount());
+  for (; id < buffers_.size(); ++id) {
+    const machine::Region& region = session_.memory().region(id);
+    Buffer buffer = buffers_[id];
+    buffer.space = region.space;
+    buffer.kind = region.kind;
+    buffer.size = region.allocatedSize;
+    buffer.address = region.base - machine::windowOf(region.space);
+    update(buffer, id);
+    state.retireBuffer(buffer.name);
+    state.buffers.push_back(std::move(buffer));
+  }
+}
+
+std::string symbolFor(std::string_view name) {
+  std::string symbol;
+  for (const char character : name)
+    if (std::isalnum(static_cast<unsigned char>(character)) != 0)
+      symbol += character;
+    else if (character == '_' || (!symbol.empty() && symbol.back() != '_'))
+      symbol += '_';
+  return symbol.empty() || symbol == "_" || std::isdigit(static_cast<unsigned char>(symbol[0])) != 0 ? "v" + symbol
+                                                                                                     : symbol;
+}
+
+std::string dataNameFor(std::string_view pointer) {
+  const std::string symbol = symbolFor(pointer);
+  return symbol + (symbol.ends_with('_') ? "data" : "_data");
+}
+
+std::string declarationOf(const Buffer& buffer, std::string_view symbol) {
+  return concat('.', ir::nameOf(buffer.space), " .align ", buffer.alignment, " .", ir::nameOf(bitsTypeOf(buffer.type)),
+                ' ', symbol, '[', buffer.count(), "];\n");
+}
+
+const Buffer& addBuffer(State& state, const std::string& name, ir::Space space, const launch::Array& array,
+                        std::uint64_t memoryLimit) {
+  if (array.size() == 0)
+    throw Error(Status::Invalid, "a buffer needs at least one element");
+  const auto same = std::ranges::find(state.buffers, name, &Buffer::name);
+  if (same != state.buffers.end() && same->space == space && same->size == array.size()) {
+    same->type = array.type;
+    same->contents = contentsOf(array, state.arch);
+    return *same;
+  }
+  state.retireBuffer(name);
+  if (space == ir::Space::Shared) {
+    addSharedBuffer(state, name, array);
+  } else {
+    Device device(state, memoryLimit);
+    device.allocate(name, array);
+    device.store(state);
+  }
+  return state.buffers.back();
+}
+
+} // namespace ptxi::repl

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "launch/data/array.h"
+#include "repl/state/state.h"
+#include "session/session.h"
+
+namespace ptxi::repl {
+
+/// A simulated device that holds a copy of a state's memory. Addresses depend only on the order of allocation, so
+/// every such device gives a buffer the same one.
+class Device {
+public:
+  Device(const State& state, std::uint64_t memoryLimit);
+
+  session::Session& session() { return session_; }
+  /// The module's variables are the buffers in `imported` that have their symbols; the others are new.
+  exec::Program& load(std::shared_ptr<const ir::Module> module, const std::function<bool(const Buffer&)>& imported);
+  /// Throws Error.
+  machine::Region& allocate(const std::string& name, const launch::Array& array);
+
+  /// The newest buffer or variable with that name or symbol; null if there is none.
+  machine::Region* find(std::string_view name);
+
+  /// Copies into the state what has changed or is new. A new buffer takes over its name.
+  void store(State& state);
+
+private:
+  session::Session session_;
+  std::vector<Buffer> buffers_; ///< By Region::id.
+  std::size_t inherited_ = 0;
+};
+
+/// The name with only those characters that PTX and C allow.
+std::string symbolFor(std::string_view name);
+/// The name of a buffer that is made for a pointer: `p_data`.
+std::string dataNameFor(std::string_view pointer);
+/// `.shared .align 16 .f32 tile[32];`
+std::string declarationOf(const Buffer& buffer, std::string_view symbol);
+
+/// Adds a global or shared buffer. One of the same name, space and size is filled anew, so that pointers stay valid.
+/// Throws Error.
+const Buffer& addBuffer(State& state, const std::string& name, ir::Space space, const launch::Array& array,
+                        std::uint64_t memoryLimit);
+
+} // namespace ptxi::repl

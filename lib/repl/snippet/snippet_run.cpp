@@ -1,0 +1,379 @@
+#include "repl/snippet/snippet_run.h"
+
+#include "paste/mistakes.h"
+#include "paste/readers/readers.h"
+#include "repl/display/changes.h"
+#include "repl/lane_values.h"
+#include "repl/snippet/binding.h"
+#include "repl/snippet/device.h"
+#include "repl/snippet/transfer.h"
+#include "support/text.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace ptxi::repl {
+namespace {
+
+constexpr std::uint32_t kDynamicSharedBytes = 16 << 10;
+
+std::string declarationsOf(const std::vector<Buffer>& buffers) {
+  std::string text;
+  for (const Buffer& buffer : buffers)
+    text += buffer.isOnDevice() ? "" : declarationOf(buffer, buffer.symbol);
+  return text;
+}
+
+/// The "n" operands that nothing gives a value.
+std::vector<paste::Operand*> resolveImmediates(const State& state, paste::Paste& paste) {
+  std::vector<paste::Operand*> unbound;
+  for (paste::Statement& statement : paste.statements)
+    for (paste::Operand& operand : statement.operands) {
+      if (operand.constraint != 'n' || operand.constant)
+        continue;
+      const paste::Lookup variables = uniformVariables(state);
+      if ((operand.constant = variables(operand.name)) ||
+          (operand.constant = paste::evaluate(operand.initialiser, variables).value))
+        continue;
+      if (const auto found = state.variables.find(operand.name);
+          found != state.variables.end() && !found->second.isDefault)
+        paste.refuse(operand.range,
+                     concat("an immediate is a constant, but ", quote(operand.name), " differs between the lanes"));
+      unbound.push_back(&operand);
+    }
+  return unbound;
+}
+
+/// The types in which registers are best shown: what last wrote them, or for a copy of bits, what it copied.
+std::map<std::uint32_t, ir::Type> viewsAfter(const ir::Function& function, const Seeds& seeds) {
+  std::map<std::uint32_t, ir::Type> views;
+  for (const auto& [index, seed] : seeds)
+    views[index] = seed.view;
+  for (const ir::Instruction& instruction : function.body)
+    for (const ir::Operand* written : instruction.registersWritten()) {
+      const ir::Type declared = function.registers[written->index].type;
+      ir::Type view = viewOf(*written, declared);
+      const std::vector<const ir::Operand*> sources = instruction.registersRead();
+      const auto copied = sources.empty() ? views.end() : views.find(sources[0]->index);
+      if (ir::kindOf(view) == ir::TypeKind::Bits && isAnyOf(instruction.opcode(), {"mov", "shfl", "selp", "shl"}) &&
+          copied != views.end() && ir::bitsOf(copied->second) == ir::bitsOf(declared))
+        view = copied->second;
+      views[written->index] = view;
+    }
+  return views;
+}
+
+class SnippetRunner {
+public:
+  SnippetRunner(State& state, paste::Paste paste, Environment& environment)
+      : state_(state), environment_(environment), console_(environment.console), run_(std::make_shared<SnippetRun>()),
+        paste_(run_->paste), fitted_(run_->fitted) {
+    paste_ = std::move(paste);
+    options_ = {.isBare = paste_.isBarePtx(), .labelsMayFollow = environment.isDialogue};
+  }
+
+  bool run() {
+    for (const Diagnostic& warning : findSwallowedLiterals(paste_))
+      console_.show(warning);
+    if (options_.isBare && options_.labelsMayFollow)
+      recallEarlierLines();
+    assemble();
+    const std::string memoryBefore = declarationsOf(state_.buffers);
+    seeds_ = bindInputs(state_, paste_, fitted_, console_, environment_.memoryLimit);
+    // A default buffer in shared memory must be declared too.
+    if (declarationsOf(state_.buffers) != memoryBefore)
+      fitted_ = fit(state_, fitted_.snippet, options_);
+    if (state_.carry)
+      seeds_[History::kCarry] = *state_.carry;
+    for (const Diagnostic& warning :
+         findMistakes(paste_, *fitted_.snippet, {*fitted_.function, fitted_.userText.offset}, state_.looseCarry))
+      console_.show(warning);
+    noteMissingWarps();
+    return launch();
+  }
+
+private:
+  /// A branch back to a label of an earlier input needs the lines from there on.
+  void recallEarlierLines() {
+    newLines_ = paste_.source->text();
+    const Outline outline = outlineOf(*paste_.source, state_.scopes.size());
+    const auto isEarlier = [&](const std::string& label) { return state_.earlierLabels.contains(label); };
+    if (outline.hasBraces || std::ranges::any_of(outline.labels, isEarlier))
+      forgetEarlierLines();
+    for (const Outline::Declaration& declaration : outline.declarations)
+      newLines_.replace(declaration.range.offset, declaration.range.length, declaration.range.length, ' ');
+    newLabels_ = outline.labels;
+    if (std::ranges::none_of(outline.branchTargets, isEarlier))
+      return;
+    const std::string text = concat(state_.earlierLines, paste_.source->text());
+    const auto entry = static_cast<std::uint32_t>(state_.earlierLines.size());
+    paste::MappedText resumed;
+    resumed.append(state_.earlierLines, {0, entry});
+    resumed.pad(concat(kEntryLabel, ": "));
+    resumed.append(paste_.source->text(), {entry, static_cast<std::uint32_t>(text.size() - entry)});
+    const std::uint32_t size = resumed.size();
+    paste_.source = std::move(resumed).finish(std::make_shared<SourceFile>("<loop>", text));
+    paste_.statements = {paste::barePtx(*paste_.source, {0, size})};
+    options_.resumes = true;
+  }
+
+  void forgetEarlierLines() {
+    state_.earlierLines.clear();
+    state_.earlierLabels.clear();
+  }
+
+  void keepLines() {
+    if (!options_.isBare || fitted_.outline.hasBraces)
+      return forgetEarlierLines();
+    state_.earlierLabels.merge(newLabels_);
+    if (!state_.earlierLabels.empty())
+      state_.earlierLines += newLines_;
+  }
+
+  /// An immediate may be an offset, a count, a size or a width, so the first default that assembles is taken.
+  void assemble() {
+    const std::vector<paste::Operand*> unbound = resolveImmediates(state_, paste_);
+    std::exception_ptr firstFailure;
+    const auto addsToAddress = [](const paste::Statement& statement) {
+      const std::string_view text = statement.text.text();
+      return mentions(text, "+%") || mentions(text, "+ %");
+    };
+    const unsigned first = std::ranges::any_of(paste_.statements, addsToAddress) ? 0 : 1;
+    for (const unsigned guess : {first, 16U, 32U}) {
+      for (paste::Operand* operand : unbound)
+        operand->constant = paste::Scalar{ir::Type::S32, guess};
+      try {
+        assembleOnce();
+        return noteImmediates(unbound, guess);
+      } catch (const Error&) {
+        firstFailure = firstFailure ? firstFailure : std::current_exception();
+        if (unbound.empty())
+          break;
+      }
+    }
+    noteImmediates(unbound, first);
+    std::rethrow_exception(firstFailure);
+  }
+
+  void assembleOnce() {
+    paste_.remarks.clear();
+    const auto snippet = std::make_shared<const paste::Snippet>(substitute(paste_));
+    console_.rewording = [snippet](std::string_view text) { return snippet->withOperandNames(text); };
+    fitted_ = fit(state_, snippet, options_);
+    for (const Diagnostic& remark : paste_.remarks)
+      console_.show(remark);
+    for (const Diagnostic& remark : fitted_.diagnostics)
+      console_.show(remark);
+  }
+
+  void noteImmediates(const std::vector<paste::Operand*>& unbound, unsigned value) {
+    std::set<std::string> names;
+    for (const paste::Operand* operand : unbound)
+      if (names.insert(operand->name).second)
+        console_.note(concat(operand->name, " is unbound; using ", operand->name, " = ", value));
+  }
+
+  void noteMissingWarps() {
+    constexpr unsigned kWarpgroup = 4 * kWarpSize;
+    const auto isProduct = [](const ir::Instruction& instruction) { return instruction.has("mma_async"); };
+    if (state_.threads < kWarpgroup && std::ranges::any_of(fitted_.function->body, isProduct))
+      console_.note(
+          concat("wgmma needs four warps; use ", environment_.isDialogue ? ":threads " : "--block ", kWarpgroup));
+  }
+
+  bool launch() {
+    run_->history = environment_.histories.size();
+    run_->threads = state_.threads;
+    run_->buffersBefore = state_.buffers;
+    for (const Scope& scope : state_.scopes)
+      run_->scopesBefore.push_back({scope.declarations});
+    auto history =
+        std::make_unique<History>(History{fitted_.module, fitted_.function, fitted_.snippet, fitted_.userText, seeds_});
+
+    Device device(state_, environment_.memoryLimit);
+    exec::Program& program =
+        device.load(fitted_.module, [&](const Buffer& buffer) { return !fitted_.outline.declares(buffer.symbol); });
+    Transfer transfer(state_, fitted_, seeds_);
+    Recorder recorder(*history);
+    exec::RunOptions options = environment_.options;
+    options.threads = 1;
+    options.observers.insert(options.observers.begin(), {&transfer, &recorder});
+    const bool isDynamic = std::ranges::any_of(fitted_.module->variables, [](const ir::Variable& variable) {
+      return variable.space == ir::Space::Shared && variable.size == 0;
+    });
+    const exec::Launch launch = {.kernel = session::findKernel(*fitted_.module),
+                                 .block = {state_.threads, 1, 1},
+                                 .sharedBytes = isDynamic ? kDynamicSharedBytes : 0};
+    const exec::Outcome outcome = device.session().run(program, launch, options);
+    // A GPU may go on after a stray access, but what it then holds is nothing to build on.
+    const bool strayed =
+        std::ranges::count(outcome.findings, machine::FindingKind::OutOfBounds, &machine::Finding::kind) != 0;
+    if (!reportOutcome(outcome, state_.arch, console_) || (strayed && environment_.isDialogue))
+      return false;
+
+    environment_.histories.push_back(std::move(history));
+    device.store(state_);
+    for (const std::string& name : transfer.storeMemory(state_))
+      console_.show({Severity::Warning,
+                     {},
+                     concat(quote(name), " has moved to make room, so addresses that were taken of it are stale")});
+    storeValues(transfer);
+    keepLines();
+    run_->buffersAfter = state_.buffers;
+    state_.lastRun = run_;
+    state_.lastHistory = run_->history;
+    showChanges(changes_, run_->buffersBefore, state_, environment_.warp, console_);
+    return true;
+  }
+
+  void storeValues(const Transfer& transfer) {
+    const std::map<std::uint32_t, std::vector<LaneMask>> writers = transfer.writers();
+    const std::map<std::uint32_t, ir::Type> views = viewsAfter(*fitted_.function, seeds_);
+    std::map<std::size_t, Scope> scopes = gatherScopes();
+    const Values waitedBefore = state_.waiting;
+    storeWaiting(transfer);
+    for (auto [index, value] : transfer.values()) {
+      const auto written = writers.find(index);
+      if (written != writers.end()) {
+        value.writer = {run_->history, index};
+        value.view = views.contains(index) ? views.at(index) : value.type;
+      } else if (seeds_.contains(index)) {
+        value = seeds_.at(index);
+      }
+      const std::optional<std::string> name = index == History::kCarry ? storeCarry(value, written != writers.end())
+                                              : index < fitted_.snippet->registers.size()
+                                                  ? storeOperand(index, value, waitedBefore)
+                                              : index >= fitted_.firstNamed ? storeRegister(index, value, scopes)
+                                                                            : std::nullopt;
+      // Of the lines that are only there to branch back to, many do not run.
+      const bool isNews =
+          written != writers.end() && !(options_.resumes && std::ranges::all_of(written->second, std::logical_not()));
+      if (name && (isNews || index < fitted_.snippet->registers.size())) {
+        run_->results[index] = value;
+        changes_.push_back(
+            {*name, value,
+             written != writers.end() ? written->second : std::vector<LaneMask>(warpsFor(state_.threads))});
+      }
+    }
+    closeScopes(scopes);
+  }
+
+  /// The inherited scopes and those of the snippet, by their numbers in the outline.
+  std::map<std::size_t, Scope> gatherScopes() {
+    std::map<std::size_t, Scope> scopes;
+    for (std::size_t i = 0; i < state_.scopes.size(); ++i)
+      scopes[i] = std::move(state_.scopes[i]);
+    for (const Outline::Declaration& declaration : fitted_.outline.declarations)
+      if (declaration.declared.isRegister)
+        scopes[declaration.scope].declarations.push_back(declaration.declared);
+    return scopes;
+  }
+
+  void closeScopes(std::map<std::size_t, Scope>& scopes) {
+    state_.scopes.clear();
+    for (const std::size_t open : fitted_.outline.openScopes)
+      state_.scopes.push_back(std::exchange(scopes[open], {}));
+    for (auto& [number, closed] : scopes)
+      for (auto& [name, value] : closed.registers)
+        state_.temporaries[name] = std::move(value);
+  }
+
+  void storeWaiting(const Transfer& transfer) {
+    for (const Fitted::Awaited& awaited : fitted_.awaited) {
+      const Value& waits = transfer.values().at(awaited.after);
+      const bool isNew = fitted_.outline.branchTargets.contains(awaited.label);
+      state_.waiting.erase(awaited.label);
+      if (std::ranges::none_of(waits.threads, &Held::bits))
+        continue;
+      state_.waiting[awaited.label] = waits;
+      if (isNew)
+        console_.note(
+            concat(describeThreadsIn(waits), " branched to ", awaited.label, ", and will go on when that label comes"));
+    }
+  }
+
+  /// Each of these returns the name under which a change is shown, if it is.
+  std::optional<std::string> storeCarry(const Value& value, bool isWritten) {
+    if (!isWritten)
+      return std::nullopt;
+    state_.carry = value;
+    const std::vector<ir::Instruction>& body = fitted_.function->body;
+    const auto last = std::find_if(body.rbegin(), body.rend(), [](const ir::Instruction& instruction) {
+      return instruction.has("cc") || isAnyOf(instruction.opcode(), {"addc", "subc", "madc"});
+    });
+    return last->has("cc") ? std::optional(std::string(kCarryName)) : std::nullopt;
+  }
+
+  std::optional<std::string> storeOperand(std::uint32_t index, Value& value, const Values& waitedBefore) {
+    const paste::OperandRegister& held = fitted_.snippet->registers[index];
+    const paste::Operand& operand = held.operand;
+    if (!held.isFinal || operand.constant || (!value.writer && operand.isRead()) ||
+        (value.writer && value.writer->history != run_->history))
+      return std::nullopt;
+    const auto seed = seeds_.find(index);
+    if (operand.declared && ir::bitsOf(*operand.declared) == ir::bitsOf(held.type))
+      value.view = *operand.declared;
+    else if (seed != seeds_.end() && !seed->second.isDefault && ir::kindOf(seed->second.view) != ir::TypeKind::Bits &&
+             !ir::isFloat(value.view))
+      value.view = seed->second.view;
+    if (held.isCOperand && ir::kindOf(held.type) == ir::TypeKind::Bits && held.type != ir::Type::B128)
+      value.type =
+          ir::typeWith(ir::isSigned(value.view) ? ir::TypeKind::Signed : ir::TypeKind::Unsigned, ir::bitsOf(held.type));
+
+    // Threads that wait for a label all along have no part in the statement.
+    if (const auto old = state_.variables.find(operand.name);
+        old != state_.variables.end() && ir::bitsOf(old->second.type) == ir::bitsOf(value.type))
+      for (const auto& [label, threads] : waitedBefore)
+        for (unsigned thread = 0; thread < state_.threads && state_.waiting.contains(label); ++thread)
+          value.threads[thread] = threads.at(thread).bits != 0 ? old->second.at(thread) : value.threads[thread];
+    state_.variables[operand.name] = value;
+    return operand.name;
+  }
+
+  std::optional<std::string> storeRegister(std::uint32_t index, Value& value, std::map<std::size_t, Scope>& scopes) {
+    const ir::Register& named = fitted_.function->registers[index];
+    const std::size_t number = fitted_.scopeOf(index);
+    Scope& scope = scopes[number];
+    value.type = scope.declares(named.name) ? named.type : bitsTypeOf(named.type);
+    value.isUnused = false;
+    scope.registers[named.name] = value;
+    const bool isOpen = std::ranges::count(fitted_.outline.openScopes, number) != 0;
+    if (const auto variable = state_.variables.find(named.name); variable != state_.variables.end() && fitted_.isBare) {
+      variable->second.isUnused = false;
+      if (named.name.starts_with('%'))
+        state_.variables.erase(variable);
+    }
+    return isOpen || fitted_.isBare ? std::optional(named.name) : std::nullopt;
+  }
+
+  State& state_;
+  Environment& environment_;
+  Console& console_;
+  std::shared_ptr<SnippetRun> run_;
+  paste::Paste& paste_;
+  Fitted& fitted_;
+  FitOptions options_;
+  Seeds seeds_;
+  std::string newLines_;
+  std::set<std::string> newLabels_;
+  std::vector<Change> changes_;
+};
+
+} // namespace
+
+bool runSnippet(State& state, paste::Paste paste, Environment& environment) {
+  return SnippetRunner(state, std::move(paste), environment).run();
+}
+
+bool reportOutcome(const exec::Outcome& outcome, const ir::Arch& arch, Console& console) {
+  console.host().onOutcome(outcome, arch);
+  console.printed(outcome.printed);
+  for (const machine::Finding& finding : outcome.findings)
+    console.finding(finding);
+  for (const Diagnostic& diagnostic : outcome.diagnostics)
+    console.show(diagnostic);
+  console.status = std::max(console.status, outcome.status());
+  return outcome.end == exec::Outcome::End::Completed;
+}
+
+} // namespace ptxi::repl

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "repl/console.h"
+#include "repl/snippet/fitting.h"
+#include "repl/state/history.h"
+
+namespace ptxi::repl {
+
+/// What running code needs besides the state.
+struct Environment {
+  Console& console;
+  exec::RunOptions options;
+  std::uint64_t memoryLimit = 0;
+  /// More input may follow: the label that a branch names, or code that builds on the results.
+  bool isDialogue = true;
+  /// The warp whose lanes JSON shows, and in which :why counts lanes.
+  unsigned warp = 0;
+  /// Values refer to these by their index.
+  std::vector<std::unique_ptr<History>> histories;
+};
+
+/// A snippet that has run, with what it began and ended with.
+struct SnippetRun {
+  paste::Paste paste;
+  Fitted fitted;
+  std::size_t history = 0;
+  unsigned threads = 0;
+  std::vector<Scope> scopesBefore; ///< Their declarations alone.
+  std::vector<Buffer> buffersBefore;
+  std::vector<Buffer> buffersAfter;
+  /// By register: what the snippet wrote and that can still be named.
+  std::map<std::uint32_t, Value> results;
+};
+
+/// Runs the statements of a paste, and shows what they changed. Returns false if the run did not complete, and then
+/// `state` must be dropped; so it must after an Error.
+bool runSnippet(State& state, paste::Paste paste, Environment& environment);
+
+/// Shows a launch's findings, and why it ended early if it did. Returns whether it completed.
+bool reportOutcome(const exec::Outcome& outcome, const ir::Arch& arch, Console& console);
+
+} // namespace ptxi::repl

@@ -1,0 +1,161 @@
+#include "repl/snippet/transfer.h"
+
+#include "launch/data/buffer.h"
+#include "repl/snippet/device.h"
+#include "repl/state/history.h"
+#include "support/text.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace ptxi::repl {
+namespace {
+
+/// Copies `size` bytes of `contents` from `offset` on. `defined` may be null.
+void copyInto(std::uint8_t* bytes, std::uint8_t* defined, const Contents& contents, std::uint64_t offset,
+              std::uint64_t size) {
+  if (offset + size > contents.bytes.size())
+    return;
+  std::copy_n(contents.bytes.data() + offset, size, bytes);
+  if (defined != nullptr && contents.defined.empty())
+    std::fill_n(defined, size, 0xff);
+  else if (defined != nullptr)
+    std::copy_n(contents.defined.data() + offset, size, defined);
+}
+
+} // namespace
+
+Transfer::Transfer(const State& state, const Fitted& fitted, const Seeds& seeds)
+    : state_(state), fitted_(fitted), seeds_(seeds), warps_(warpsFor(state.threads)),
+      executed_(fitted.function->body.size() * warps_) {
+  // Unsized arrays are all one allocation, which comes last.
+  for (const ir::Variable& variable : fitted.module->variables)
+    if (variable.space == ir::Space::Shared)
+      sharedVariables_.push_back(&variable);
+  std::stable_partition(sharedVariables_.begin(), sharedVariables_.end(),
+                        [](const ir::Variable* variable) { return variable->size != 0; });
+}
+
+const machine::Slot& Transfer::slotOf(const machine::Routine& routine, std::uint32_t index) {
+  return index == History::kCarry ? routine.carry : routine.registers[index];
+}
+
+void Transfer::onBlockBegin(machine::Block& block) {
+  for (std::size_t i = 0; i < std::min(block.shared.size(), sharedVariables_.size()); ++i)
+    if (const Buffer* buffer = fitted_.bufferOf(*sharedVariables_[i], state_))
+      copyInto(block.shared[i].bytes, block.shared[i].defined, *buffer->contents, 0, block.shared[i].size);
+}
+
+void Transfer::onWarpBegin(machine::Warp& warp) {
+  const machine::Routine& routine = *warp.frame->routine;
+  const auto prepare = [&](std::uint32_t index, ir::Type type) {
+    const auto seed = seeds_.find(index);
+    Value& value = values_.try_emplace(index, Value::ofType(type, state_.threads)).first->second;
+    for (unsigned lane = 0; lane < kWarpSize && seed != seeds_.end(); ++lane) {
+      value.threads[warp.firstThread() + lane] = seed->second.at(warp.firstThread() + lane);
+      writeRegister(warp, slotOf(routine, index), type, lane, seed->second.at(warp.firstThread() + lane));
+    }
+  };
+  for (std::uint32_t index = 0; index < routine.registers.size(); ++index)
+    prepare(index, routine.function->registers[index].type);
+  if (routine.carry.row != 0)
+    prepare(History::kCarry, ir::Type::Pred);
+
+  machine::LaneBytes& locals = warp.frame->locals;
+  for (const machine::LocalVariable& local : routine.locals)
+    if (const Buffer* buffer = fitted_.bufferOf(fitted_.module->variables[local.variable], state_))
+      for (const unsigned lane : Lanes(warp.present)) {
+        const std::size_t at = std::size_t{lane} * locals.stride + local.storage;
+        copyInto(&locals.bytes[at], locals.defined.empty() ? nullptr : &locals.defined[at], *buffer->contents,
+                 (warp.firstThread() + lane) * buffer->size, buffer->size);
+      }
+}
+
+void Transfer::onStep(machine::Warp& warp, const machine::Step& step) {
+  if (step.op.detail->function == fitted_.function)
+    executed_[(&step.op.instruction() - fitted_.function->body.data()) * warps_ + warp.index] |= step.executed;
+}
+
+void Transfer::onExit(machine::Warp& warp, LaneMask lanes) {
+  machine::Frame* frame = warp.frame;
+  while (frame->caller != nullptr)
+    frame = frame->caller;
+  const machine::Rows rows = warp.rowsOf(*frame);
+  for (auto& [index, value] : values_)
+    for (const unsigned lane : Lanes(lanes))
+      value.threads[warp.firstThread() + lane] = readRegister(rows, slotOf(*frame->routine, index), value.type, lane);
+
+  for (const machine::LocalVariable& local : frame->routine->locals) {
+    const ir::Variable& variable = fitted_.module->variables[local.variable];
+    if (variable.space != ir::Space::Local || variable.size == 0)
+      continue;
+    Memory& memory = memory_[&variable];
+    memory.address = frame->localBase + local.region.base;
+    memory.size = variable.size;
+    memory.contents.bytes.resize(state_.threads * variable.size);
+    memory.contents.defined.resize(frame->locals.defined.empty() ? 0 : memory.contents.bytes.size());
+    for (const unsigned lane : Lanes(lanes)) {
+      const std::size_t to = (warp.firstThread() + lane) * variable.size;
+      const std::size_t from = std::size_t{lane} * frame->locals.stride + local.storage;
+      std::copy_n(&frame->locals.bytes[from], variable.size, &memory.contents.bytes[to]);
+      if (!memory.contents.defined.empty())
+        std::copy_n(&frame->locals.defined[from], variable.size, &memory.contents.defined[to]);
+    }
+  }
+}
+
+void Transfer::onClusterEnd(machine::Cluster& cluster) {
+  const std::deque<machine::Region>& shared = cluster.blocks[0].shared;
+  for (std::size_t i = 0; i < std::min(shared.size(), sharedVariables_.size()); ++i)
+    memory_[sharedVariables_[i]] = {shared[i].base - machine::kSharedWindow, shared[i].size,
+                                    *Contents::copyOf(shared[i])};
+}
+
+std::map<std::uint32_t, std::vector<LaneMask>> Transfer::writers() const {
+  std::map<std::uint32_t, std::vector<LaneMask>> lanes;
+  const std::vector<ir::Instruction>& body = fitted_.function->body;
+  for (std::size_t i = 0; i < body.size(); ++i) {
+    const auto add = [&](std::uint32_t index) {
+      lanes[index].resize(warps_);
+      for (unsigned warp = 0; warp < warps_; ++warp)
+        lanes[index][warp] |= executed_[i * warps_ + warp];
+    };
+    for (const ir::Operand* operand : body[i].registersWritten())
+      add(operand->index);
+    if (body[i].has("cc"))
+      add(History::kCarry);
+  }
+  return lanes;
+}
+
+std::vector<std::string> Transfer::storeMemory(State& state) const {
+  std::vector<std::string> moved;
+  for (const auto& [variable, memory] : memory_) {
+    const auto contents = std::make_shared<Contents>(memory.contents);
+    if (const Buffer* inherited = fitted_.bufferOf(*variable, state)) {
+      Buffer& buffer = state.buffers[inherited - state.buffers.data()];
+      if (std::exchange(buffer.address, memory.address) != memory.address && !buffer.name.empty())
+        moved.push_back(buffer.name);
+      buffer.contents = contents;
+      continue;
+    }
+    // Two scopes of the snippet may each declare the name; the earlier one keeps its place, unnamed.
+    for (Buffer& earlier : state.buffers)
+      if (earlier.name == variable->name && !earlier.isOnDevice()) {
+        earlier.name.clear();
+        earlier.symbol += concat('$', earlier.address);
+      }
+    state.buffers.push_back({.name = variable->name,
+                             .symbol = variable->name,
+                             .space = variable->space,
+                             .kind = machine::Region::Kind::Variable,
+                             .type = launch::elementTypeOf(*variable),
+                             .size = memory.size,
+                             .alignment = variable->alignment,
+                             .address = memory.address,
+                             .contents = contents});
+  }
+  return moved;
+}
+
+} // namespace ptxi::repl

@@ -1,0 +1,107 @@
+#include "repl/state/state.h"
+
+#include "launch/data/values.h"
+#include "support/text.h"
+
+#include <algorithm>
+
+namespace ptxi::repl {
+namespace {
+
+const Value* valueIn(const Values& values, std::string_view name) {
+  const auto found = values.find(name);
+  return found == values.end() ? nullptr : &found->second;
+}
+
+} // namespace
+
+std::shared_ptr<const Contents> Contents::copyOf(const machine::Region& region) {
+  Contents contents = {{region.bytes, region.bytes + region.size}, {}};
+  if (const std::uint8_t* defined = region.defined)
+    contents.defined.assign(defined, defined + region.size);
+  return std::make_shared<Contents>(std::move(contents));
+}
+
+Held Contents::element(ir::Type type, std::uint64_t index) const {
+  const std::uint64_t undefined = defined.empty() ? 0 : ~launch::loadElement(type, defined, index) & ir::allOnes(type);
+  return {launch::loadElement(type, bytes, index), 0, undefined};
+}
+
+bool Declared::covers(std::string_view registerName) const {
+  registerName = registerName.substr(0, registerName.find('.'));
+  if (!isRange || !registerName.starts_with(name))
+    return registerName == name;
+  return registerName.size() > name.size() &&
+         registerName.find_first_not_of("0123456789", name.size()) == std::string::npos;
+}
+
+bool Scope::declares(std::string_view registerName) const {
+  return std::ranges::any_of(declarations, [&](const Declared& declared) { return declared.covers(registerName); });
+}
+
+const Value* State::findRegister(std::string_view name) const {
+  for (std::size_t depth = scopes.size(); depth-- > 0;)
+    if (const Value* value = valueIn(scopes[depth].registers, name))
+      return value;
+  return valueIn(temporaries, name);
+}
+
+const Value* State::find(std::string_view name) const {
+  if (const Value* variable = valueIn(variables, name))
+    return variable;
+  if (const Value* value = findRegister(name))
+    return value;
+  return name == kCarryName && carry ? &*carry : nullptr;
+}
+
+const Buffer* State::findBuffer(std::string_view name) const {
+  const auto found = std::ranges::find(buffers, name, &Buffer::name);
+  return found == buffers.end() || name.empty() ? nullptr : &*found;
+}
+
+void State::retireBuffer(std::string_view name) {
+  for (Buffer& buffer : buffers) {
+    if (buffer.name != name || name.empty())
+      continue;
+    buffer.name.clear();
+    buffer.isOfModule = false;
+    buffer.isFreed = buffer.isOnDevice();
+    if (buffer.isFreed)
+      buffer.contents.reset();
+    else
+      buffer.symbol += concat('$', buffer.address);
+  }
+  // Those at the end of shared or local memory hold no other in place.
+  for (const ir::Space space : {ir::Space::Shared, ir::Space::Local})
+    for (std::size_t i = buffers.size(); i-- > 0 && (buffers[i].space != space || buffers[i].name.empty());)
+      if (buffers[i].space == space)
+        buffers.erase(buffers.begin() + static_cast<std::ptrdiff_t>(i));
+}
+
+std::vector<std::string> State::names() const {
+  std::vector<std::string> all;
+  const auto add = [&](const std::string& name) {
+    if (!name.empty() && std::ranges::find(all, name) == all.end())
+      all.push_back(name);
+  };
+  for (const auto& [name, value] : variables)
+    add(name);
+  for (const Scope& scope : scopes)
+    for (const auto& [name, value] : scope.registers)
+      add(name);
+  for (const auto& [name, value] : temporaries)
+    add(name);
+  add(carry ? std::string(kCarryName) : "");
+  for (const Buffer& buffer : buffers)
+    add(buffer.name);
+  return all;
+}
+
+LaneMask State::waitingLanes(unsigned warp) const {
+  LaneMask lanes = 0;
+  for (const auto& [label, threadsThere] : waiting)
+    lanes |= threadsThere.trueLanes(warp);
+  return lanes;
+}
+
+} // namespace ptxi::repl

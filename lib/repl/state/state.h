@@ -1,0 +1,104 @@
+#pragma once
+
+#include "paste/paste.h"
+#include "repl/state/value.h"
+
+#include <set>
+
+namespace ptxi::repl {
+
+/// Bytes, and for each which of its bits are defined.
+struct Contents {
+  std::vector<std::uint8_t> bytes;
+  std::vector<std::uint8_t> defined; ///< Empty if all are.
+
+  static std::shared_ptr<const Contents> copyOf(const machine::Region& region);
+  Held element(ir::Type type, std::uint64_t index) const;
+  bool operator==(const Contents&) const = default;
+};
+
+/// Memory that lasts between inputs: a buffer, a variable that PTX declared, or a block of the heap.
+struct Buffer {
+  /// Empty once another has taken its name. It then only keeps the later ones at their addresses.
+  std::string name;
+  std::string symbol; ///< What PTX calls it.
+  ir::Space space = ir::Space::Global;
+  machine::Region::Kind kind = machine::Region::Kind::Buffer;
+  ir::Type type = ir::Type::U8;
+  std::uint64_t size = 0;
+  std::uint64_t alignment = 1;
+  machine::Address address = 0; ///< In its own space.
+  bool isFreed = false;
+  bool isOfModule = false;
+  /// Of local memory, one thread's after another's. States share what did not change between them.
+  std::shared_ptr<const Contents> contents;
+
+  /// Whether it lives in the device's memory, rather than in a block or a thread.
+  bool isOnDevice() const { return space == ir::Space::Global || space == ir::Space::Const; }
+  std::uint64_t count() const { return size / ir::bytesOf(type); }
+};
+
+/// One name of a declaration.
+struct Declared {
+  std::string name;
+  std::string text; ///< A declaration of this name alone.
+  bool isRegister = false;
+  bool isRange = false; ///< `%r<9>`
+
+  bool covers(std::string_view registerName) const;
+};
+
+using Values = std::map<std::string, Value, std::less<>>;
+
+struct Scope {
+  std::vector<Declared> declarations; ///< Of registers.
+  Values registers;                   ///< In the outermost scope, also those that nobody declared.
+
+  bool declares(std::string_view registerName) const;
+};
+
+struct SnippetRun;
+
+/// Everything that lasts from one input to the next. It is a plain value: an input works on a copy, which is kept only
+/// if the input succeeds, and :undo goes back to an older one.
+struct State {
+  ir::Arch arch;
+  bool isArchChosen = false; ///< If not, a module runs under its own .target.
+  unsigned threads = kWarpSize;
+  paste::Definitions definitions;
+
+  Values variables;
+  std::vector<Scope> scopes = {Scope()}; ///< The open ones, outermost first.
+  Values temporaries;                    ///< The registers of scopes that have closed.
+  std::optional<Value> carry;
+  std::optional<Location> looseCarry;
+  std::vector<Buffer> buffers; ///< In the order of their making.
+
+  /// For each label that is still to come, the threads that have branched there.
+  Values waiting;
+  /// The bare lines since the first label, to which a later one may branch back.
+  std::string earlierLines;
+  std::set<std::string> earlierLabels;
+
+  std::shared_ptr<const ir::Module> module;
+  std::shared_ptr<const SnippetRun> lastRun;
+  /// The record of the last code or kernel, if it has one: an index into Environment::histories.
+  std::optional<std::size_t> lastHistory;
+  /// The warp of its block that the threads begin with. The debugger's view has only the chosen one.
+  unsigned firstWarp = 0;
+
+  const Value* findRegister(std::string_view name) const;
+  /// A variable, or else a register or the carry flag.
+  const Value* find(std::string_view name) const;
+  const Buffer* findBuffer(std::string_view name) const;
+  /// Frees the name of a buffer, if there is one.
+  void retireBuffer(std::string_view name);
+  std::vector<std::string> names() const;
+  /// The threads of a warp that wait for some label.
+  LaneMask waitingLanes(unsigned warp) const;
+  LaneMask presentLanes(unsigned warp) const { return firstLanes(threads - std::min(threads, warp * kWarpSize)); }
+};
+
+inline constexpr std::string_view kCarryName = "CC.CF";
+
+} // namespace ptxi::repl

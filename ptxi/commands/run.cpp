@@ -1,0 +1,260 @@
+#include "launch/data/values.h"
+#include "ptxi/commands/command.h"
+#include "ptxi/commands/run_paste.h"
+#include "ptxi/cuda_file.h"
+#include "ptxi/cuda_source.h"
+#include "ptxi/job.h"
+#include "ptxi/module_file.h"
+#include "ptxi/options/device_options.h"
+#include "ptxi/options/launch_options.h"
+#include "ptxi/options/option_comments.h"
+#include "ptxi/outputs.h"
+#include "ptxi/terminal/terminal.h"
+#include "ptxi/tracing.h"
+#include "support/text.h"
+
+#include <algorithm>
+#include <filesystem>
+
+namespace ptxi::cli {
+namespace {
+
+/// What follows `--` is for the compiler of a .cu file.
+std::string pathAmong(const Operands& operands) {
+  const bool compiles = operands.words.size() == 1 && isCudaPath(operands.words.front());
+  return compiles ? operands.words.front() : operands.exactly({"FILE"}).front();
+}
+
+/// The command line without what writes a file, and under a random schedule.
+std::string commandToRepeat(const Operands& operands, std::uint64_t seed) {
+  std::string command = "ptxi run " + launch::shellWord(pathAmong(operands));
+  for (const auto& [name, value] : operands.options)
+    if (!isAnyOf(name,
+                 {"explore", "schedule", "seed", "save", "report", "update", "expect", "by", "ulps", "relative"}) &&
+        !name.starts_with("trace"))
+      command += concat(" --", name, value.empty() ? "" : ' ' + launch::shellWord(value));
+  command += concat(" --schedule random --seed ", seed);
+  if (!operands.words.empty() && !operands.afterDashes.empty()) {
+    command += " --";
+    for (const std::string& word : operands.afterDashes)
+      command += ' ' + launch::shellWord(word);
+  }
+  return command;
+}
+
+class RunCommand final : public Command {
+public:
+  void declare(OptionTable& options) override {
+    launch_.declare(options);
+    execution_.declare(options);
+    options.add({"explore", "N", "Afterwards try N random schedules, and say whether the results differ",
+                 [this](const std::string& text) { explored_ = launch::parseCount(text, 1); }});
+    options.section("Output");
+    options.add({"save", "NAME=FILE", "Write a buffer or a .global variable afterwards: raw bytes, or .npy",
+                 [this](const std::string& text) { addSave(text); }});
+    options.text("report", "FILE", "Write the findings and statistics as JSON", reportPath_);
+    options.flag("quiet", "Print only the kernel's printf text on standard output", quiet_);
+    tracing_.declare(options);
+    device_.declare(options);
+    execution_.declareLimits(options);
+  }
+
+  Status run(const Operands& operands) override {
+    const std::string path = pathAmong(operands);
+    device_.check(operands);
+    const std::shared_ptr<const SourceFile> source = readSource(path);
+    if (isPaste(*source, operands))
+      return runPaste(readPasteJob(source, path), tracing_);
+    if (isCudaPath(path) && isProgram(*source, operands))
+      return runCudaProgram(*source, operands, execution_);
+    Job job = readJob(source, path, operands);
+    const std::vector<ir::Arch> archs = archsFor(job);
+    show(job.plan.notes);
+    if (!job.quiet)
+      noteFusableArithmetic(job.plan);
+
+    Outputs outputs({path});
+    for (const auto& [name, value] : operands.options)
+      if (name == "launch" || name == "arch")
+        outputs.protect(value);
+    OutputFile* report = outputs.open(reportPath_);
+    const Status status = archs.size() > 1 ? compareArchs(job, archs) : runOnce(job, archs.front(), outputs, operands);
+    finishRun(job.report, report);
+    return status;
+  }
+
+private:
+  /// Then nothing else may be printed there.
+  bool takesStandardOutput() const {
+    return tracing_.takesStandardOutput() || reportPath_ == "-" || std::ranges::count(saves_, "-", &Save::path) > 0;
+  }
+
+  void addSave(const std::string& text) {
+    const std::size_t equals = text.find('=');
+    if (equals == std::string::npos || equals == 0 || equals + 1 == text.size())
+      throw Error(Status::Invalid, "expected NAME=FILE, such as out=out.npy");
+    saves_.push_back({text.substr(0, equals), text.substr(equals + 1)});
+  }
+
+  PasteJob readPasteJob(const std::shared_ptr<const SourceFile>& source, const std::string& path) const {
+    FileOptions inFile = readOptionComments(*source, std::filesystem::path(path).parent_path(), nullptr, "");
+    inFile.spec.overrideWith(launch_.spec());
+    PasteJob job = {.source = source,
+                    .spec = inFile.spec,
+                    .execution = execution_,
+                    .quiet = quiet_ || takesStandardOutput(),
+                    .silent = takesStandardOutput(),
+                    .reportPath = reportPath_,
+                    .saves = saves_};
+    job.execution.fallBackOn(inFile.execution);
+    return job;
+  }
+
+  Job readJob(const std::shared_ptr<const SourceFile>& source, const std::string& path,
+              const Operands& operands) const {
+    const ir::Target snippetTarget = execution_.archs.empty() ? ir::Target() : execution_.archs.back().resolve().target;
+    const std::shared_ptr<const ir::Module> module =
+        assembleSource(isCudaPath(path) ? compileCudaKernels(*source, operands, execution_) : source, snippetTarget);
+
+    const launch::Spec spec = launch_.spec();
+    FileOptions inFile =
+        readOptionComments(*source, std::filesystem::path(path).parent_path(), module.get(), spec.kernel);
+    inFile.spec.overrideWith(spec);
+    ExecutionOptions execution = execution_;
+    execution.fallBackOn(inFile.execution);
+    return {.plan = launch::makePlan(module, std::move(inFile.spec)),
+            .execution = execution,
+            .quiet = quiet_ || takesStandardOutput(),
+            .silent = takesStandardOutput(),
+            .report = launch::Report(execution.strict),
+            .compiled = isCudaPath(path)};
+  }
+
+  std::vector<ir::Arch> archsFor(const Job& job) const {
+    const ir::Module& module = *job.plan.module;
+    if (device_.onGpu()) {
+      if (!job.execution.archs.empty())
+        showNote("a GPU follows its own rules, so --arch has no effect");
+      return {ir::archPresets().back()};
+    }
+    std::vector<ir::Arch> archs;
+    for (const launch::ArchChoice& choice : job.execution.archs)
+      archs.push_back(choice.resolve(ownArchOf(module)));
+    if (archs.empty())
+      archs.push_back(ownArchOf(module));
+    if (archs.size() > 1 && (!saves_.empty() || explored_ != 0 || tracing_.records() || tracing_.profiles()))
+      throw Error(
+          Status::Invalid,
+          "--save, --explore, --trace, --expect and --profile need a single architecture; name one with --arch");
+    for (const ir::Arch& arch : archs) {
+      noteArchMismatch(module, arch, !job.execution.archs.empty());
+      if (!job.quiet)
+        noteUnmeasuredTensorCores(module, arch);
+    }
+    return archs;
+  }
+
+  Status runOnce(Job& job, const ir::Arch& arch, Outputs& outputs, const Operands& operands) {
+    const std::unique_ptr<launch::Instance> instance = job.load(arch);
+    std::vector<std::pair<const launch::Buffer*, OutputFile*>> saves;
+    for (const Save& save : saves_)
+      saves.emplace_back(&instance->buffer(save.name), outputs.open(save.path));
+    tracing_.open(outputs);
+
+    const exec::Outcome outcome = execute(job, *instance);
+    if (!job.plan.notes.empty() && !outcome.findings.empty())
+      showNote("the defaults are guesses: check --block and the arguments before you blame the kernel");
+    const Status status = std::max(outcome.status(job.execution.strict), tracing_.finish(outcome.end));
+    // A GPU's memory is lost at a fault.
+    if (outcome.end != exec::Outcome::End::Completed &&
+        (outcome.end != exec::Outcome::End::Faulted || device_.onGpu())) {
+      if (!saves.empty())
+        showNote("the kernel did not finish, so nothing was saved");
+      tracing_.showProfile(job.quiet);
+      return status;
+    }
+    if (!job.quiet)
+      printBuffers(*instance, outcome);
+    tracing_.showProfile(job.quiet);
+    for (const auto& [buffer, file] : saves) {
+      buffer->save(*file);
+      file->commit();
+    }
+    return explored_ == 0
+               ? status
+               : std::max(status, exploreSchedules(job, *instance, outcome, explored_, [&](std::uint64_t seed) {
+                            return commandToRepeat(operands, seed);
+                          }));
+  }
+
+  exec::Outcome execute(Job& job, launch::Instance& instance) {
+    exec::RunOptions options = job.execution.runOptions();
+    if (explored_ != 0)
+      options.threads = 1;
+    std::string printed;
+    options.print = [&](std::string_view text) {
+      if (!job.silent)
+        print(text);
+      lastPrinted_ = text.empty() ? lastPrinted_ : text.back();
+      if (explored_ != 0)
+        printed += text;
+    };
+    trace::BufferTypes types;
+    for (const launch::Buffer& buffer : instance.buffers())
+      types[buffer.name] = buffer.type;
+    if (!device_.onGpu())
+      tracing_.watch(options, types);
+    ProgressWatch progress;
+    progress.watch(options);
+    exec::Outcome outcome = device_.onGpu() ? device_.run(instance, options, tracing_, types) : instance.run(options);
+    outcome.printed = std::move(printed);
+    job.record(instance, options, outcome);
+    job.showOutcome(outcome);
+    return outcome;
+  }
+
+  void printBuffers(const launch::Instance& instance, const exec::Outcome& outcome) const {
+    std::string text;
+    for (const launch::Buffer& buffer : instance.buffers())
+      if (buffer.region->written)
+        text += buffer.abridged();
+    if (!text.empty())
+      print(lastPrinted_.value_or('\n') == '\n' ? text : '\n' + text);
+    else if (!lastPrinted_ && outcome.findings.empty() && !device_.onGpu())
+      showNote(concat("the kernel ran ", counted(outcome.statistics.warpInstructions, "warp instruction"),
+                      ", and neither printed nor wrote to global memory"));
+  }
+
+  LaunchOptions launch_;
+  ExecutionOptions execution_;
+  Tracing tracing_;
+  DeviceOptions device_;
+  std::uint64_t explored_ = 0;
+  std::vector<Save> saves_;
+  std::string reportPath_;
+  bool quiet_ = false;
+  std::optional<char> lastPrinted_;
+};
+
+} // namespace
+
+const Subcommand kRunCommand = {
+    .name = "run",
+    .operands = "FILE [OPTION...] [-- COMPILER-FLAG...]",
+    .summary = "Run a kernel and check it",
+    .description =
+        "Assembles a module or a snippet, runs one kernel, and reports what is unsafe in it. FILE is - for "
+        "standard input. Standard output gets the kernel's printf text, then the buffers that it wrote. "
+        "Parameters that nobody bound get defaults, and a line '// ptxi: OPTIONS' in the file supplies "
+        "options. With --arch A,B it runs under both and shows the differences. A .cu file is compiled "
+        "first, and runs as a program if it has a main. FILE may also hold inline asm, as the REPL takes it.",
+    .examples = "ptxi run kernel.ptx\n"
+                "ptxi run saxpy.ptx --arg u32:32 --arg f32:2 --arg x=@x.npy --arg y=@y.npy\n"
+                "ptxi run kernel.ptx --launch launch.json --save out=out.npy\n"
+                "ptxi run kernel.ptx --arch sm_61,sm_75\n"
+                "ptxi run kernel.ptx --explore 100\n"
+                "ptxi run program.cu --arch sm_75 -- -DN=64",
+    .create = createCommand<RunCommand>,
+};
+
+} // namespace ptxi::cli

@@ -1,0 +1,143 @@
+#include "ptxi/commands/run_paste.h"
+
+#include "launch/data/npy.h"
+#include "launch/data/values.h"
+#include "launch/report.h"
+#include "ptxi/job.h"
+#include "ptxi/repl_host.h"
+#include "ptxi/terminal/progress.h"
+#include "ptxi/terminal/terminal.h"
+#include "support/text.h"
+
+#include <algorithm>
+
+namespace ptxi::cli {
+namespace {
+
+/// Keeps each launch for --report.
+struct PasteHost final : ReplHost {
+  explicit PasteHost(const PasteJob& pasteJob) : job(pasteJob), report(job.execution.strict) {}
+
+  void print(std::string_view text) override { ReplHost::print(job.quiet ? "" : text); }
+  void printKernelText(std::string_view text) override { ReplHost::print(job.silent ? "" : text); }
+  void onOutcome(const exec::Outcome& outcome, const ir::Arch& arch) override {
+    report.add(outcome, "paste", arch.name, job.execution.runOptions());
+    end = outcome.end;
+  }
+
+  const PasteJob& job;
+  launch::Report report;
+  std::optional<exec::Outcome::End> end;
+};
+
+void bindArguments(repl::Repl& repl, const launch::Spec& spec) {
+  // `isPaste` has seen the command line, but not a launch file or the file's own options.
+  if (spec.grid || spec.cluster || spec.sharedBytes || !spec.symbols.empty())
+    throw Error(Status::Invalid,
+                "a grid, a cluster, dynamic shared memory and symbols are for a kernel, and this file holds a paste");
+  if (spec.block && spec.block->volume() != spec.block->x)
+    throw Error(Status::Invalid, "--block: a paste runs in a block of one dimension");
+  if (spec.block)
+    repl.command(concat(":threads ", spec.block->x));
+  for (const launch::Argument& argument : spec.arguments) {
+    if (argument.tensor)
+      throw Error(Status::Unsupported, "a tensor map is for a kernel, and this file holds a paste", argument.location);
+    if (!argument.isBuffer())
+      throw Error(Status::Invalid, "--arg: name the operand that gets the value, as in x=u32:7 or x=f32[32]:iota");
+    repl.addBuffer(paste::variableName(argument.name), argument.array);
+  }
+}
+
+/// A variable is saved as an array with an element for each thread.
+void saveResult(const repl::State& state, const std::string& name, OutputFile& file) {
+  const repl::Value* value = state.find(paste::variableName(name));
+  const repl::Buffer* buffer = state.findBuffer(name);
+  if (value == nullptr ? buffer == nullptr || buffer->isFreed : value->type == ir::Type::B128)
+    throw Error(Status::Invalid, concat("--save: there is no buffer or variable of up to 64 bits named ", quote(name)));
+  const ir::Type type = value == nullptr ? buffer->type : value->type == ir::Type::Pred ? ir::Type::U8 : value->view;
+  std::vector<std::uint8_t> bytes = value == nullptr
+                                        ? buffer->contents->bytes
+                                        : std::vector<std::uint8_t>(std::size_t{state.threads} * ir::bytesOf(type));
+  for (unsigned thread = 0; value != nullptr && thread < state.threads; ++thread)
+    launch::storeElement(type, bytes, thread, value->at(thread).bits);
+  if (file.path().ends_with(".npy"))
+    file.write(launch::npyHeader(type, std::vector<std::uint64_t>{bytes.size() / ir::bytesOf(type)}));
+  file.write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  file.commit();
+}
+
+bool holdsCommands(std::string_view text) {
+  return std::ranges::any_of(split(text, '\n'), [](std::string_view line) {
+    return repl::looksLikeCommand(line) &&
+           std::ranges::count(repl::Repl::commands(), line.substr(1, line.find(' ') - 1), &repl::Repl::Command::name) !=
+               0;
+  });
+}
+
+bool hasOnlyRegisterResults(std::string_view text) {
+  const auto has = [&](std::string_view part) { return mentions(text, part); };
+  return !trim(text).empty() && !has(".func") && !has(".target") && !has(".global .") && !has(".global\t") &&
+         !has("ptxi:") && !paste::isModule(text) && !paste::languageOf(text);
+}
+
+} // namespace
+
+bool isPaste(const SourceFile& source, const Operands& operands) {
+  const std::string_view text = source.text();
+  if (text.size() > paste::kLongestPaste ||
+      (source.name().ends_with(".cu") && (mentions(text, "__global__") || mentions(text, " main("))))
+    return false;
+  const auto forLaunches = std::ranges::find_if(operands.options, [](const auto& option) {
+    return isAnyOf(option.first, {"kernel", "grid", "cluster", "shared", "symbol", "explore"}) ||
+           (option.first == "device" && option.second == "gpu");
+  });
+  if (!paste::holdsInlineAsm(text) && !holdsCommands(text))
+    return forLaunches == operands.options.end() && hasOnlyRegisterResults(text);
+  if (forLaunches != operands.options.end())
+    throw Error(Status::Invalid,
+                concat("--", forLaunches->first, " is for a kernel, and this file holds a paste",
+                       forLaunches->first == "device" ? "; the REPL's ':export cuda' repeats one on a GPU" : ""));
+  return true;
+}
+
+Status runPaste(const PasteJob& job, Tracing& tracing) {
+  const std::vector<launch::ArchChoice>& archs = job.execution.archs;
+  if (archs.size() > 1 && (!job.saves.empty() || tracing.records() || tracing.profiles()))
+    throw Error(Status::Invalid, "--save, --trace, --expect and --profile need a single architecture");
+  Outputs outputs({job.source->name()});
+  OutputFile* report = outputs.open(job.reportPath);
+  std::vector<OutputFile*> files;
+  for (const auto& [name, path] : job.saves)
+    files.push_back(outputs.open(path));
+  tracing.open(outputs);
+
+  PasteHost host(job);
+  ProgressWatch progress;
+  Status status = Status::Ok;
+  for (std::size_t i = 0; i < std::max<std::size_t>(archs.size(), 1); ++i) {
+    repl::Settings settings = replSettings(job.execution, archs.empty() ? nullptr : &archs[i]);
+    settings.isBatch = true;
+    tracing.watch(settings.options);
+    progress.watch(settings.options);
+    if (archs.size() > 1 && settings.arch)
+      host.print(concat(i == 0 ? "" : "\n", "on ", printable(settings.arch->name), ":\n"));
+    repl::Repl repl(host, settings);
+    bindArguments(repl, job.spec);
+    if (repl.status() == Status::Ok)
+      repl.script(job.source->name(), job.source->text());
+    status = std::max(status, repl.status());
+    if (status <= Status::Finding && host.end == exec::Outcome::End::Completed)
+      for (std::size_t save = 0; save < files.size(); ++save)
+        saveResult(repl.state(), job.saves[save].name, *files[save]);
+  }
+  if (!host.end && status == Status::Ok)
+    throw Error(Status::Invalid, "nothing in the file ran", {job.source->name()});
+  if (!host.end)
+    return status;
+  tracing.showProfile(job.quiet);
+  status = std::max(status, tracing.finish(*host.end));
+  finishRun(host.report, report);
+  return status;
+}
+
+} // namespace ptxi::cli

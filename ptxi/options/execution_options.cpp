@@ -1,0 +1,82 @@
+#include "ptxi/options/execution_options.h"
+
+#include "launch/checks.h"
+#include "launch/data/values.h"
+#include "support/text.h"
+
+#include <filesystem>
+
+namespace ptxi::cli {
+namespace {
+
+std::vector<launch::ArchChoice> parseArchs(const std::string& text, const std::filesystem::path& folder) {
+  const auto isFile = [&](std::string_view name) {
+    std::error_code absent;
+    return std::filesystem::is_regular_file(folder / name, absent);
+  };
+  std::vector<launch::ArchChoice> archs;
+  for (const std::string_view name : isFile(text) ? std::vector<std::string_view>{text} : split(text, ','))
+    archs.emplace_back(name.ends_with(".json") ? (folder / name).string() : std::string(trim(name)));
+  return archs;
+}
+
+} // namespace
+
+void ExecutionOptions::declare(OptionTable& options, const std::string& folder) {
+  constexpr unsigned kMostThreads = 1024;
+  options.section("How to run it");
+  options.add(
+      {"arch", "ARCH",
+       "The rules to run under: sm_NN, or a RULES.json file (default: the module's .target; sm_90a for a paste)",
+       [this, folder](const std::string& text) { archs = parseArchs(text, folder); }});
+  options.add({"checks", "LIST",
+               "all (the default), none, or some of uninitialized, data-race, member-mask and barrier-divergence, "
+               "between commas. Faults that stop a GPU too are always reported",
+               [this](const std::string& text) { checks = launch::parseChecks(text); }});
+  options.flag("strict", "Count warnings as errors", strict);
+  options.add({"schedule", "NAME", "Which legal interleaving runs: default, reverse or random",
+               [this](const std::string& name) {
+                 schedule = static_cast<exec::Schedule>(launch::parseChoice(name, exec::kScheduleNames));
+               }});
+  options.add({"seed", "N", "Which random schedule; alone, it implies --schedule random",
+               [this](const std::string& text) { seed = launch::parseCount(text); }});
+  options.add({"threads", "N", "Host threads (default: one a core)",
+               [this](const std::string& text) { threads = launch::parseCount(text, 1, kMostThreads); }});
+}
+
+void ExecutionOptions::declareLimits(OptionTable& options) {
+  const machine::Limits defaults;
+  options.section("Limits");
+  options.add({"max-steps", "N", concat("Instructions for each warp (default ", defaults.stepsPerWarp, ')'),
+               [this](const std::string& text) { limits.stepsPerWarp = launch::parseCount(text, 1); }});
+  options.add({"max-call-depth", "N", concat("Nested calls (default ", defaults.callDepth, ')'),
+               [this](const std::string& text) { limits.callDepth = launch::parseCount(text, 1, UINT32_MAX); }});
+  options.add({"max-memory", "BYTES",
+               concat("Global memory, such as 16G (default ", byteSize(session::kDefaultMemoryLimit), ')'),
+               [this](const std::string& text) { memoryLimit = launch::parseByteCount(text); }});
+}
+
+void ExecutionOptions::fallBackOn(const ExecutionOptions& other) {
+  archs = archs.empty() ? other.archs : archs;
+  checks = checks ? checks : other.checks;
+  strict |= other.strict;
+  schedule = schedule ? schedule : other.schedule;
+  seed = seed ? seed : other.seed;
+  threads = threads ? threads : other.threads;
+}
+
+ir::Arch ExecutionOptions::singleArch(const ir::Arch& fallback) const {
+  if (archs.size() > 1)
+    throw Error(Status::Invalid, "--arch: only 'ptxi run' on a module compares architectures; name one");
+  return archs.empty() ? fallback : archs.front().resolve(fallback);
+}
+
+exec::RunOptions ExecutionOptions::runOptions() const {
+  return {.checks = checks.value_or(machine::Checks::all()),
+          .limits = limits,
+          .schedule = schedule.value_or(seed ? exec::Schedule::Random : exec::Schedule::Default),
+          .seed = seed.value_or(0),
+          .threads = schedule || seed ? 1 : threads.value_or(0)};
+}
+
+} // namespace ptxi::cli

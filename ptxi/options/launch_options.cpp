@@ -1,0 +1,44 @@
+#include "ptxi/options/launch_options.h"
+
+#include "launch/data/values.h"
+#include "launch/files/launch_file.h"
+
+#include <filesystem>
+
+namespace ptxi::cli {
+
+void LaunchOptions::declare(OptionTable& options) {
+  const auto extent = [&](std::string name, std::string help, std::optional<ir::Dim3>& target) {
+    options.add({std::move(name), "X[,Y[,Z]]", std::move(help),
+                 [&target](const std::string& text) { target = launch::parseExtent(text); }});
+  };
+  options.section("What to launch");
+  options.text("kernel", "NAME", "Mangled or demangled; optional when there is one entry", given_.kernel);
+  extent("grid", "Blocks in the grid (default 1)", given_.grid);
+  extent("block", "Threads in a block (default 32, or the kernel's .reqntid)", given_.block);
+  extent("cluster", "Blocks in a cluster", given_.cluster);
+  options.add({"shared", "BYTES", "Dynamic shared memory for each block",
+               [this](const std::string& text) { given_.sharedBytes = launch::parseByteCount(text, UINT32_MAX); }});
+  options.add({"arg", "SPEC",
+               "The next parameter: a value (u32:7, bytes:01000200) or a named buffer (out=f32[256], x=f32[256]:iota, "
+               "x=f32[256]:0, x=f32[256]:random, x=f32:1,2,3, x=@x.npy, x=f32:@x.bin), or a struct of those ({u32:4; "
+               "x=f32[4]:0})",
+               [this](const std::string& text) { given_.arguments.push_back(launch::parseArgument(text, folder_)); }});
+  options.add(
+      {"symbol", "NAME=SPEC", "Set a .global or .const variable, as for a buffer", [this](const std::string& text) {
+         given_.symbols.push_back(launch::parseArgument(text, folder_));
+         if (given_.symbols.back().name.empty())
+           throw Error(Status::Invalid, "expected NAME=SPEC, such as coeffs=f32:1,2,3");
+       }});
+  options.add(
+      {"launch", "FILE.json", "All of these from a file; the options override it",
+       [this](const std::string& path) { file_ = launch::readLaunchFile(std::filesystem::path(folder_) / path); }});
+}
+
+launch::Spec LaunchOptions::spec() const {
+  launch::Spec spec = file_;
+  spec.overrideWith(given_);
+  return spec;
+}
+
+} // namespace ptxi::cli

@@ -1,0 +1,97 @@
+#include "ptxi/options/option_comments.h"
+
+#include "ptxi/options/launch_options.h"
+#include "support/text.h"
+
+#include <llvm/Support/Allocator.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/StringSaver.h>
+
+#include <algorithm>
+
+namespace ptxi::cli {
+namespace {
+
+/// The text after each `// ptxi:` that begins a line.
+std::vector<SourceRange> findOptionComments(std::string_view text) {
+  constexpr std::string_view kMark = "ptxi:";
+  std::vector<SourceRange> ranges;
+  for (std::size_t mark = text.find(kMark); mark != std::string_view::npos;) {
+    const std::size_t lineStart = text.rfind('\n', mark) + 1;
+    const std::size_t lineEnd = std::min(text.find('\n', mark), text.size());
+    const std::string_view options = trim(text.substr(mark + kMark.size(), lineEnd - mark - kMark.size()));
+    if (trim(text.substr(lineStart, mark - lineStart)) == "//")
+      ranges.push_back(rangeWithin(text, options));
+    mark = text.find(kMark, lineEnd);
+  }
+  return ranges;
+}
+
+std::vector<std::string> shellWords(std::string line) {
+  for (std::size_t at = 0; (at = line.find("\u00a0", at)) != std::string::npos;)
+    line.replace(at, 2, " ");
+  llvm::BumpPtrAllocator allocator;
+  llvm::StringSaver saver(allocator);
+  llvm::SmallVector<const char*> words;
+  llvm::cl::TokenizeGNUCommandLine(line, saver, words);
+  return {words.begin(), words.end()};
+}
+
+/// The lines for one kernel, or for all.
+struct CommentGroup {
+  explicit CommentGroup(const std::string& folder) : launch(folder) {
+    launch.declare(table);
+    execution.declare(table, folder);
+  }
+
+  void apply(const std::vector<std::string>& words, const Location& place) {
+    try {
+      const Operands line = table.parse(words);
+      line.exactly({});
+      operands.options.insert(operands.options.end(), line.options.begin(), line.options.end());
+    } catch (const Error& error) {
+      Diagnostic diagnostic = error.diagnostics().front();
+      if (diagnostic.location.file.empty())
+        diagnostic.location = place;
+      if (diagnostic.message.starts_with("unknown option"))
+        diagnostic.notes.push_back(
+            {{}, "a file can say what to launch and how to run it, but not set outputs or limits"});
+      throw Error(error.status(), {diagnostic});
+    }
+  }
+
+  LaunchOptions launch;
+  ExecutionOptions execution;
+  OptionTable table;
+  Operands operands;
+};
+
+} // namespace
+
+FileOptions readOptionComments(const SourceFile& file, const std::string& folder, const ir::Module* module,
+                               const std::string& kernel) {
+  std::deque<CommentGroup> groups;
+  groups.emplace_back(folder);
+  for (const SourceRange range : findOptionComments(file.text())) {
+    const std::vector<std::string> words = shellWords(std::string(file.text(range)));
+    const auto namesKernel = [](std::string_view word) { return word.substr(0, word.find('=')) == "--kernel"; };
+    if (std::ranges::any_of(words, namesKernel))
+      groups.emplace_back(folder);
+    groups.back().apply(words, file.locate(range));
+  }
+
+  FileOptions options = {groups.front().launch.spec(), groups.front().execution, groups.front().operands};
+  for (std::size_t i = 1; i < groups.size(); ++i) {
+    const launch::Spec spec = groups[i].launch.spec();
+    if (module != nullptr && !kernel.empty() &&
+        session::findKernel(*module, kernel) != session::findKernel(*module, spec.kernel))
+      continue;
+    options.spec.overrideWith(spec);
+    groups[i].execution.fallBackOn(options.execution);
+    options.execution = groups[i].execution;
+    break;
+  }
+  return options;
+}
+
+} // namespace ptxi::cli

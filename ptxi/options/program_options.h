@@ -1,0 +1,32 @@
+#pragma once
+
+// `ptxi exec` starts the program with ptxi's CUDA libraries loaded, and the kernels run in the program's own process.
+// The two talk through the environment.
+
+#include "ptxi/options/execution_options.h"
+#include "ptxi/tracing.h"
+
+namespace ptxi::cli {
+
+/// The options: each one's name and value, with a separator after both.
+inline constexpr const char* kOptionsVariable = "PTXI_EXEC_OPTIONS";
+inline constexpr char kOptionSeparator = '\x1f';
+/// A file to which the libraries append a digit for each Status that they come to.
+inline constexpr const char* kStatusFileVariable = "PTXI_EXEC_STATUS";
+
+/// The options of `ptxi exec`.
+struct ProgramOptions {
+  ExecutionOptions execution;
+  Tracing tracing;
+  std::string reportPath;
+
+  void declare(OptionTable& options) {
+    execution.declare(options);
+    options.section("Output");
+    options.text("report", "FILE", "Write the findings and statistics of all launches as JSON", reportPath);
+    tracing.declare(options);
+    execution.declareLimits(options);
+  }
+};
+
+} // namespace ptxi::cli
