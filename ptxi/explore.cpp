@@ -18,21 +18,21 @@ std::vector<std::string_view> sortedLines(std::string_view text) {
 
 class Exploration {
 public:
-  Exploration(Job& job, const launch::Instance& reference, const exec::Outcome& expected)
+  Exploration(Job& job, const launch::Instance& reference, const schedule::Outcome& expected)
       : job_(job), reference_(reference), expected_(expected), expectedLines_(sortedLines(expected.printed)) {
     for (const machine::Finding& finding : expected.findings)
       isNew(finding);
   }
 
   void tryOne(std::uint64_t seed) {
-    exec::RunOptions options = job_.execution.runOptions();
-    options.schedule = exec::Schedule::Random;
+    schedule::RunOptions options = job_.execution.runOptions();
+    options.schedule = schedule::Schedule::Random;
     options.seed = seed;
     options.threads = 1;
     progress_.watch(options, concat("schedule ", tried_ + 1));
     const std::unique_ptr<launch::Instance> instance = job_.load(reference_.arch());
-    exec::Outcome outcome = instance->run(options);
-    if (outcome.end == exec::Outcome::End::Interrupted)
+    schedule::Outcome outcome = instance->run(options);
+    if (outcome.end == schedule::Outcome::End::Interrupted)
       return;
     ++tried_;
     worst_ = std::max(worst_, outcome.status(job_.execution.strict));
@@ -69,15 +69,15 @@ private:
     return seen_.emplace(finding.kind, finding.severity, finding.location.line).second;
   }
 
-  std::vector<std::string> differencesOf(const launch::Instance& instance, const exec::Outcome& outcome) const {
+  std::vector<std::string> differencesOf(const launch::Instance& instance, const schedule::Outcome& outcome) const {
     std::vector<std::string> differences;
     if (outcome.end != expected_.end)
-      differences.emplace_back(outcome.end == exec::Outcome::End::Completed ? "the kernel runs to its end"
-                                                                            : "the kernel stops early");
+      differences.emplace_back(outcome.end == schedule::Outcome::End::Completed ? "the kernel runs to its end"
+                                                                                : "the kernel stops early");
     for (const machine::Finding& finding : outcome.findings)
       differences.push_back(concat("a new finding: ", nameOf(finding.kind), " at line ", job_.lineOf(finding)));
     // What a launch has done by the time it is stopped always depends on the schedule.
-    if (outcome.end != exec::Outcome::End::Completed || expected_.end != exec::Outcome::End::Completed)
+    if (outcome.end != schedule::Outcome::End::Completed || expected_.end != schedule::Outcome::End::Completed)
       return differences;
     if (sortedLines(outcome.printed) != expectedLines_)
       differences.emplace_back("printf prints other lines");
@@ -96,7 +96,7 @@ private:
 
   Job& job_;
   const launch::Instance& reference_;
-  const exec::Outcome& expected_;
+  const schedule::Outcome& expected_;
   std::vector<std::string_view> expectedLines_;
   ProgressWatch progress_;
   std::set<std::tuple<machine::FindingKind, Severity, unsigned>> seen_;
@@ -110,8 +110,8 @@ private:
 
 } // namespace
 
-Status exploreSchedules(Job& job, const launch::Instance& reference, const exec::Outcome& expected, std::uint64_t count,
-                        const std::function<std::string(std::uint64_t)>& commandFor) {
+Status exploreSchedules(Job& job, const launch::Instance& reference, const schedule::Outcome& expected,
+                        std::uint64_t count, const std::function<std::string(std::uint64_t)>& commandFor) {
   Exploration exploration(job, reference, expected);
   for (std::uint64_t i = 1; i <= count && !ProgressWatch::interrupted(); ++i)
     exploration.tryOne(job.execution.seed.value_or(0) + i);

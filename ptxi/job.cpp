@@ -12,11 +12,12 @@ std::unique_ptr<launch::Instance> Job::load(const ir::Arch& arch) const {
   return std::make_unique<launch::Instance>(plan, arch, execution.memoryLimit);
 }
 
-void Job::record(const launch::Instance& instance, const exec::RunOptions& options, const exec::Outcome& outcome) {
+void Job::record(const launch::Instance& instance, const schedule::RunOptions& options,
+                 const schedule::Outcome& outcome) {
   report.add(outcome, plan.kernel().name, instance.arch().name, options);
 }
 
-void Job::showOutcome(const exec::Outcome& outcome) const {
+void Job::showOutcome(const schedule::Outcome& outcome) const {
   for (machine::Finding finding : outcome.findings) {
     finding.severity = execution.strict ? Severity::Error : finding.severity;
     show(compiled ? atSourceLine(finding) : toDiagnostic(finding));
@@ -24,7 +25,7 @@ void Job::showOutcome(const exec::Outcome& outcome) const {
   show(outcome.diagnostics);
 }
 
-std::string Job::verdict(const exec::Outcome& outcome) const {
+std::string Job::verdict(const schedule::Outcome& outcome) const {
   const std::size_t warnings =
       execution.strict ? 0 : std::ranges::count(outcome.findings, Severity::Warning, &machine::Finding::severity);
   std::vector<std::string> parts;
@@ -32,7 +33,7 @@ std::string Job::verdict(const exec::Outcome& outcome) const {
     parts.push_back(counted(outcome.findings.size() - warnings, "error"));
   if (warnings > 0)
     parts.push_back(counted(warnings, "warning"));
-  if (outcome.end != exec::Outcome::End::Completed)
+  if (outcome.end != schedule::Outcome::End::Completed)
     parts.emplace_back("stopped early");
   return parts.empty() ? "clean" : listed(parts, "and");
 }

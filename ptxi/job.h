@@ -18,15 +18,15 @@ struct Job {
   bool compiled = false; ///< The user wrote CUDA C++, and has not seen the PTX.
 
   std::unique_ptr<launch::Instance> load(const ir::Arch& arch) const;
-  void record(const launch::Instance& instance, const exec::RunOptions& options, const exec::Outcome& outcome);
+  void record(const launch::Instance& instance, const schedule::RunOptions& options, const schedule::Outcome& outcome);
   /// Shows the findings, and why the launch ended early if it did.
-  void showOutcome(const exec::Outcome& outcome) const;
+  void showOutcome(const schedule::Outcome& outcome) const;
   /// In the file that the user wrote.
   unsigned lineOf(const machine::Finding& finding) const {
     return compiled ? finding.source.line : finding.location.line;
   }
   /// "clean", "1 error and 2 warnings", "stopped early".
-  std::string verdict(const exec::Outcome& outcome) const;
+  std::string verdict(const schedule::Outcome& outcome) const;
 };
 
 /// Writes the report if there is a file for it. If Ctrl-C stopped the run, it then ends the process.
@@ -37,7 +37,7 @@ Status compareArchs(Job& job, std::span<const ir::Arch> archs);
 
 /// `--explore`: runs the job under `count` random schedules, and compares each with the launch that has already run.
 /// `commandFor` gives the command line that repeats the launch under a seed.
-Status exploreSchedules(Job& job, const launch::Instance& reference, const exec::Outcome& expected, std::uint64_t count,
-                        const std::function<std::string(std::uint64_t)>& commandFor);
+Status exploreSchedules(Job& job, const launch::Instance& reference, const schedule::Outcome& expected,
+                        std::uint64_t count, const std::function<std::string(std::uint64_t)>& commandFor);
 
 } // namespace ptxi::cli

@@ -53,7 +53,7 @@ void Tracing::open(Outputs& outputs) {
     });
 }
 
-void Tracing::watch(exec::RunOptions& options, trace::BufferTypes types) {
+void Tracing::watch(schedule::RunOptions& options, trace::BufferTypes types) {
   if (records() && !recorder_)
     recorder_.emplace(*this, trace::Filter(selection_), std::move(types));
   if (recorder_)
@@ -84,7 +84,7 @@ void Tracing::showProfile(bool reserved) const {
   }
 }
 
-Status Tracing::finish(exec::Outcome::End end) {
+Status Tracing::finish(schedule::Outcome::End end) {
   if (recorder_ && recorder_->started())
     recorder_->finish(end);
   if (failure_)
@@ -97,7 +97,7 @@ Status Tracing::finish(exec::Outcome::End end) {
     show({Severity::Warning, {}, concat("the trace has no step: nothing ran in ", describe(selection_))});
   if (traceFile_ != nullptr)
     traceFile_->commit();
-  if (end == exec::Outcome::End::Interrupted || (update_ && end == exec::Outcome::End::GaveUp)) {
+  if (end == schedule::Outcome::End::Interrupted || (update_ && end == schedule::Outcome::End::GaveUp)) {
     if (update_)
       showNote(concat("the kernel did not finish, so '", goldenPath_, "' was left as it is"));
     return Status::Ok;

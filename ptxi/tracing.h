@@ -24,13 +24,13 @@ public:
   /// Opens the files. Throws Error, also if the options make no sense together.
   void open(Outputs& outputs);
   /// Adds the observers that the options ask for. Several launches may share them.
-  void watch(exec::RunOptions& options, trace::BufferTypes types = {});
+  void watch(schedule::RunOptions& options, trace::BufferTypes types = {});
   void write(const trace::Event& event) override;
 
   /// Prints the profile; to standard error if standard output is `reserved`.
   void showProfile(bool reserved) const;
   /// Completes the files, and shows how the run compares with the golden trace. Throws Error.
-  Status finish(exec::Outcome::End end);
+  Status finish(schedule::Outcome::End end);
 
 private:
   void checkOptions() const;

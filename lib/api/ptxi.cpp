@@ -45,16 +45,16 @@ std::optional<ir::Dim3> toDim3(const std::optional<Extent>& extent) {
   return extent ? std::optional(ir::Dim3{extent->x, extent->y, extent->z}) : std::nullopt;
 }
 
-exec::RunOptions toRunOptions(const Launch& launch) {
-  exec::RunOptions options = {.checks = launch::parseChecks(launch.checks),
-                              .schedule = launch.seed ? exec::Schedule::Random : exec::Schedule::Default,
-                              .seed = launch.seed.value_or(0)};
+schedule::RunOptions toRunOptions(const Launch& launch) {
+  schedule::RunOptions options = {.checks = launch::parseChecks(launch.checks),
+                                  .schedule = launch.seed ? schedule::Schedule::Random : schedule::Schedule::Default,
+                                  .seed = launch.seed.value_or(0)};
   options.limits.stepsPerWarp = launch.maxSteps.value_or(options.limits.stepsPerWarp);
   return options;
 }
 
-exec::Outcome runTraced(session::Session& session, exec::Program& program, const exec::Launch& launch,
-                        exec::RunOptions options, const std::string& path) {
+schedule::Outcome runTraced(session::Session& session, lower::Program& program, const schedule::Launch& launch,
+                            schedule::RunOptions options, const std::string& path) {
   OutputFile file(path);
   std::exception_ptr failure;
   trace::Writer writer([&](std::string_view text) {
@@ -67,7 +67,7 @@ exec::Outcome runTraced(session::Session& session, exec::Program& program, const
   });
   trace::Recorder recorder(writer, trace::Filter(trace::Selection()), {});
   options.observers.push_back(&recorder);
-  exec::Outcome outcome = session.run(program, launch, std::move(options));
+  schedule::Outcome outcome = session.run(program, launch, std::move(options));
   recorder.finish(outcome.end);
   if (failure)
     std::rethrow_exception(failure);
@@ -75,8 +75,9 @@ exec::Outcome runTraced(session::Session& session, exec::Program& program, const
   return outcome;
 }
 
-Result toResult(exec::Outcome outcome) {
-  Result result = {.completed = outcome.end == exec::Outcome::End::Completed, .printed = std::move(outcome.printed)};
+Result toResult(schedule::Outcome outcome) {
+  Result result = {.completed = outcome.end == schedule::Outcome::End::Completed,
+                   .printed = std::move(outcome.printed)};
   for (const machine::Finding& finding : outcome.findings) {
     result.findings.push_back({std::string(nameOf(finding.kind)), finding.severity == Severity::Error,
                                finding.location.line, finding.message});
@@ -101,9 +102,9 @@ struct Buffer::State {
 struct Device::State {
   State(ir::Arch arch, std::uint64_t maxMemory) : session(std::move(arch), maxMemory) {}
 
-  exec::Program& programOf(const Module& handle) {
+  lower::Program& programOf(const Module& handle) {
     const std::shared_ptr<const ir::Module>& module = stateOf(handle.state_, "Module").module;
-    exec::Program*& program = programs[module];
+    lower::Program*& program = programs[module];
     if (program == nullptr)
       program = &session.load(module);
     return *program;
@@ -125,7 +126,7 @@ struct Device::State {
   }
 
   session::Session session;
-  std::map<std::shared_ptr<const ir::Module>, exec::Program*> programs;
+  std::map<std::shared_ptr<const ir::Module>, lower::Program*> programs;
 };
 
 Module Module::fromText(const std::string& ptx, const std::string& name) {
@@ -192,11 +193,11 @@ Result Device::launch(const Module& module, const Launch& launch, const std::vec
                          .argumentsComplete = true};
     for (const Argument& argument : arguments)
       spec.arguments.push_back(device.toArgument(argument));
-    exec::Program& program = device.programOf(module);
+    lower::Program& program = device.programOf(module);
     launch::Plan plan = launch::makePlan(module.state_->module, std::move(spec));
     for (const launch::Argument& argument : plan.arguments)
       plan.launch.arguments.push_back(argument.array.bytes());
-    exec::RunOptions options = toRunOptions(launch);
+    schedule::RunOptions options = toRunOptions(launch);
     return toResult(launch.trace.empty() ? device.session.run(program, plan.launch, options)
                                          : runTraced(device.session, program, plan.launch, options, launch.trace));
   });

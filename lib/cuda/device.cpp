@@ -2,7 +2,7 @@
 
 #include "assemble/assemble.h"
 #include "cuda/properties.h"
-#include "exec/validate.h"
+#include "schedule/validate.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -51,9 +51,9 @@ bool isPossibleShape(const ir::Arch& arch, const LaunchRequest& request) {
 }
 
 /// A kernel that would hang a GPU ends as one does under a watchdog.
-Code codeOf(const exec::Outcome& outcome) {
-  if (outcome.end != exec::Outcome::End::Faulted)
-    return outcome.end == exec::Outcome::End::Completed ? Code::Success : Code::Timeout;
+Code codeOf(const schedule::Outcome& outcome) {
+  if (outcome.end != schedule::Outcome::End::Faulted)
+    return outcome.end == schedule::Outcome::End::Completed ? Code::Success : Code::Timeout;
   const machine::Finding& fault = outcome.findings.back();
   switch (fault.kind) {
   case machine::FindingKind::OutOfBounds: return Code::IllegalAddress;
@@ -86,7 +86,7 @@ Device::Device(Host& host)
                                           {kHeap, arch_.heapBytes}, {kPendingLaunches, 2048},
                                           {kL2Fetch, 64},           {kPersistingL2, 0}} {}
 
-exec::Program& Device::load(Module& module) {
+lower::Program& Device::load(Module& module) {
   if (module.program != nullptr)
     return *module.program;
   const auto source = std::make_shared<SourceFile>(
@@ -110,7 +110,7 @@ void Device::unload(Module& module) {
   registry().remove(module);
 }
 
-void Device::freeVariables(const exec::Program& program) {
+void Device::freeVariables(const lower::Program& program) {
   for (std::uint32_t index = 0; index < program.module().variables.size(); ++index) {
     machine::Region* region = program.regionOf(index);
     if (region == nullptr || region->freed)
@@ -122,8 +122,8 @@ void Device::freeVariables(const exec::Program& program) {
   }
 }
 
-exec::Imports Device::placeManagedVariables(Module& module, const ir::Module& assembled) {
-  exec::Imports imports;
+lower::Imports Device::placeManagedVariables(Module& module, const ir::Module& assembled) {
+  lower::Imports imports;
   for (const ir::Variable& variable : assembled.variables) {
     if (!variable.managed)
       continue;
@@ -168,17 +168,17 @@ void Device::checkResources(const Kernel& kernel, const LaunchRequest& request) 
                                                           " at once, not ", request.grid.volume())};
 }
 
-exec::Launch Device::prepare(const Kernel& kernel, const LaunchRequest& request, Code badShape) {
+schedule::Launch Device::prepare(const Kernel& kernel, const LaunchRequest& request, Code badShape) {
   const ir::Module& module = kernel.module->program->module();
   const std::uint32_t index = session::findKernel(module, kernel.name);
-  exec::Launch launch{index,
-                      request.grid,
-                      request.block,
-                      request.cluster,
-                      static_cast<std::uint32_t>(request.sharedBytes),
-                      argumentsOf(module, module.functions[index], request)};
+  schedule::Launch launch{index,
+                          request.grid,
+                          request.block,
+                          request.cluster,
+                          static_cast<std::uint32_t>(request.sharedBytes),
+                          argumentsOf(module, module.functions[index], request)};
   try {
-    exec::validateLaunch(module, arch(), launch);
+    schedule::validateLaunch(module, arch(), launch);
   } catch (const Error& error) {
     const std::string& reason = error.diagnostics().front().message;
     if (!isPossibleShape(arch(), request))
@@ -200,11 +200,11 @@ void Device::launch(const void* handle, const LaunchRequest& request, Code badSh
   require(stickyError_ == Code::Success, stickyError_);
   timeline_.stream(request.stream);
   const Kernel& target = kernel(handle);
-  const exec::Launch launch = prepare(target, request, badShape);
+  const schedule::Launch launch = prepare(target, request, badShape);
   if (fault_ != Code::Success)
     return;
   memory_.defineSharedMemory();
-  const exec::Outcome outcome = host_.run(session_, *target.module->program, launch, [&](std::string_view text) {
+  const schedule::Outcome outcome = host_.run(session_, *target.module->program, launch, [&](std::string_view text) {
     printed_ += text;
     if (printed_.size() > kPrintfBytes)
       flushPrinted();

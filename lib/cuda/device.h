@@ -49,7 +49,7 @@ public:
   std::uint64_t totalBytes() { return session_.memory().limit(); }
   std::uint64_t freeBytes() { return totalBytes() - session_.memory().bytesInUse(); }
 
-  exec::Program& load(Module& module);
+  lower::Program& load(Module& module);
   /// Frees its variables, and takes it out of the registry.
   void unload(Module& module);
   /// With its module loaded.
@@ -75,16 +75,16 @@ public:
   void setLimit(int which, std::uint64_t value);
 
 private:
-  exec::Imports placeManagedVariables(Module& module, const ir::Module& assembled);
-  exec::Launch prepare(const Kernel& kernel, const LaunchRequest& request, Code badShape);
-  void freeVariables(const exec::Program& program);
+  lower::Imports placeManagedVariables(Module& module, const ir::Module& assembled);
+  schedule::Launch prepare(const Kernel& kernel, const LaunchRequest& request, Code badShape);
+  void freeVariables(const lower::Program& program);
   void checkResources(const Kernel& kernel, const LaunchRequest& request) const;
 
   Host& host_;
   int runtimeVersion_;
   ir::Arch arch_; ///< The programs refer to this copy, whose heap the program may resize.
   session::Session session_;
-  std::deque<exec::Program> programs_;
+  std::deque<lower::Program> programs_;
   Memory memory_;
   Timeline timeline_;
   std::string printed_;

@@ -21,8 +21,8 @@ public:
   virtual int runtimeVersion() const = 0;
 
   /// Runs a launch and reports its findings. Its printf text goes to `print`.
-  virtual exec::Outcome run(session::Session& session, exec::Program& program, const exec::Launch& launch,
-                            std::function<void(std::string_view)> print) = 0;
+  virtual schedule::Outcome run(session::Session& session, lower::Program& program, const schedule::Launch& launch,
+                                std::function<void(std::string_view)> print) = 0;
   /// A finding outside any launch.
   virtual void report(const machine::Finding& finding) = 0;
   virtual void warn(const Diagnostic& diagnostic) = 0;

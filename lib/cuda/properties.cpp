@@ -117,7 +117,7 @@ int KernelAttributes::operator[](int attribute) const {
 }
 
 KernelAttributes attributesOf(const Kernel& kernel) {
-  exec::Program& program = *kernel.module->program;
+  lower::Program& program = *kernel.module->program;
   const ir::Module& module = program.module();
   const ir::Arch& arch = program.arch();
   const machine::Kernel& lowered = program.kernel(session::findKernel(module, kernel.name), 0);

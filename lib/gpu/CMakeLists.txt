@@ -1,1 +1,1 @@
-ptxi_add_library(gpu USES exec trace LINKS ${CMAKE_DL_LIBS})
+ptxi_add_library(gpu USES schedule trace LINKS ${CMAKE_DL_LIBS})

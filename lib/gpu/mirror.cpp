@@ -16,7 +16,7 @@ void copyRelocations(std::span<const ir::Relocation> relocations, const std::uin
 
 } // namespace
 
-Mirror::Mirror(LoadedModule& device, exec::Program& program) : device_(device), program_(program) {
+Mirror::Mirror(LoadedModule& device, lower::Program& program) : device_(device), program_(program) {
   machine::GlobalMemory& memory = program.memory();
   for (std::uint32_t id = 0; id < memory.regionCount(); ++id)
     if (machine::Region& region = memory.region(id); region.kind == machine::Region::Kind::Buffer && !region.freed)

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "exec/program.h"
 #include "gpu/device.h"
+#include "lower/program.h"
 
 namespace ptxi::gpu {
 
@@ -9,7 +9,7 @@ namespace ptxi::gpu {
 class Mirror {
 public:
   /// Both must outlive it.
-  Mirror(LoadedModule& device, exec::Program& program);
+  Mirror(LoadedModule& device, lower::Program& program);
 
   /// None for a variable that the device does not have, or does not show.
   std::optional<DeviceAddress> addressOf(const machine::Region& region) const;
@@ -38,7 +38,7 @@ private:
   std::vector<std::uint8_t> contentsOnDevice(const Copy& copy) const;
 
   LoadedModule& device_;
-  exec::Program& program_;
+  lower::Program& program_;
   std::vector<Copy> copies_;
 };
 

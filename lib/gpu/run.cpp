@@ -1,11 +1,11 @@
 #include "gpu/run.h"
 
-#include "exec/reach.h"
-#include "exec/validate.h"
+#include "analysis/reach.h"
 #include "gpu/mirror.h"
 #include "gpu/operands.h"
 #include "gpu/thread_logs.h"
 #include "ir/print.h"
+#include "schedule/validate.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -25,7 +25,7 @@ bool defines(const ir::Function& function) { return function.hasBody && !functio
 /// A grid that synchronises finds the driver's workspace for that in %envreg.
 bool readsEnvironment(const ir::Module& module, std::uint32_t kernel) {
   bool reads = false;
-  for (const std::uint32_t function : exec::reachOf(module, kernel).functions)
+  for (const std::uint32_t function : analysis::reachOf(module, kernel).functions)
     for (const ir::Instruction& instruction : module.functions[function].body)
       forEachSource(instruction, [&](const ir::Operand& source, std::size_t /*position*/) {
         reads |= source.is(ir::Operand::Kind::Special) && static_cast<ir::Special>(source.index) == ir::Special::EnvReg;
@@ -39,8 +39,8 @@ std::string textFor(const Device& device, ir::Module& module) {
   return ir::printPtx(module);
 }
 
-exec::Outcome launchOn(LoadedModule& loaded, const Mirror& mirror, const exec::Program& program,
-                       const exec::Launch& launch, const RunOptions& options) {
+schedule::Outcome launchOn(LoadedModule& loaded, const Mirror& mirror, const lower::Program& program,
+                           const schedule::Launch& launch, const RunOptions& options) {
   const ir::Module& module = program.module();
   const ir::Function& kernel = module.functions[launch.kernel];
   KernelLaunch request{.kernel = kernel.name,
@@ -57,11 +57,11 @@ exec::Outcome launchOn(LoadedModule& loaded, const Mirror& mirror, const exec::P
     request.arguments.push_back(mirror.translate(argument));
   const LaunchResult result = loaded.launch(request);
 
-  exec::Outcome outcome{.printed = result.printed};
+  schedule::Outcome outcome{.printed = result.printed};
   if (result.interrupted) {
-    outcome.end = exec::Outcome::End::Interrupted;
+    outcome.end = schedule::Outcome::End::Interrupted;
   } else if (result.fault) {
-    outcome.end = exec::Outcome::End::Faulted;
+    outcome.end = schedule::Outcome::End::Faulted;
     outcome.findings.push_back({.kind = result.fault->kind,
                                 .message = result.fault->message,
                                 .location = module.source->locate(kernel.range),
@@ -84,7 +84,7 @@ void emptyOtherFunctions(ir::Module& module, std::span<const std::uint32_t> kept
     }
 }
 
-std::vector<trace::Region> regionsOnDevice(const Mirror& mirror, const exec::Program& program,
+std::vector<trace::Region> regionsOnDevice(const Mirror& mirror, const lower::Program& program,
                                            const trace::BufferTypes& types) {
   std::vector<trace::Region> regions;
   for (std::uint32_t id = 0; id < program.memory().regionCount(); ++id) {
@@ -95,22 +95,23 @@ std::vector<trace::Region> regionsOnDevice(const Mirror& mirror, const exec::Pro
   return regions;
 }
 
-void writeEnding(trace::Sink& sink, const exec::Program& program, const TraceOptions& options,
-                 const exec::Outcome& outcome) {
+void writeEnding(trace::Sink& sink, const lower::Program& program, const TraceOptions& options,
+                 const schedule::Outcome& outcome) {
   if (!outcome.printed.empty())
     sink.write(trace::Print::of({}, outcome.printed));
   for (const machine::Finding& finding : outcome.findings)
     sink.write(trace::Finding{{}, std::string(nameOf(finding.kind)), "error", finding.message});
-  if (outcome.end == exec::Outcome::End::Completed)
+  if (outcome.end == schedule::Outcome::End::Completed)
     trace::writeBuffers(sink, program.module(), program.memory(), options.types);
   sink.write(trace::endOf(outcome.end));
 }
 
-exec::Outcome runTraced(Device& device, exec::Program& program, const exec::Launch& launch, const RunOptions& options) {
+schedule::Outcome runTraced(Device& device, lower::Program& program, const schedule::Launch& launch,
+                            const RunOptions& options) {
   const ir::Module& module = program.module();
   const TraceOptions& tracing = *options.trace;
-  const exec::Reach reach = exec::reachOf(module, launch.kernel);
-  exec::requireRunnable(module, reach, program.arch()); // What an unknown instruction writes cannot be logged.
+  const analysis::Reach reach = analysis::reachOf(module, launch.kernel);
+  analysis::requireRunnable(module, reach, program.arch()); // What an unknown instruction writes cannot be logged.
   const std::vector<std::uint32_t>& functions = reach.functions;
   InstrumentedModule instrumented = instrument(module, functions);
   emptyOtherFunctions(instrumented.module, functions);
@@ -123,7 +124,7 @@ exec::Outcome runTraced(Device& device, exec::Program& program, const exec::Laun
   for (const std::uint64_t address : mirror.relocatedAddresses())
     provenance.distrust(address);
 
-  exec::Outcome outcome = launchOn(*loaded, mirror, program, launch, options);
+  schedule::Outcome outcome = launchOn(*loaded, mirror, program, launch, options);
 
   if (const std::uint64_t overflowed = logs.replay(provenance, nullptr))
     outcome.diagnostics.push_back(
@@ -150,9 +151,10 @@ exec::Outcome runTraced(Device& device, exec::Program& program, const exec::Laun
 
 } // namespace
 
-exec::Outcome run(Device& device, exec::Program& program, const exec::Launch& launch, const RunOptions& options) {
+schedule::Outcome run(Device& device, lower::Program& program, const schedule::Launch& launch,
+                      const RunOptions& options) {
   const ir::Module& module = program.module();
-  exec::validateLaunch(module, program.arch(), launch);
+  schedule::validateLaunch(module, program.arch(), launch);
   if (options.trace)
     return runTraced(device, program, launch, options);
   std::string text(module.source->text());

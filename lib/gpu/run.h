@@ -1,8 +1,8 @@
 #pragma once
 
-#include "exec/launch.h"
-#include "exec/program.h"
 #include "gpu/device.h"
+#include "lower/program.h"
+#include "schedule/launch.h"
 #include "trace/recorder.h"
 
 namespace ptxi::gpu {
@@ -23,6 +23,7 @@ struct RunOptions {
 
 /// Runs a launch on a device instead of the interpreter. The program's memory goes there, and comes back if the kernel
 /// completes. Without a trace, the module may have instructions that ptxi lacks. Throws Error if it cannot begin.
-exec::Outcome run(Device& device, exec::Program& program, const exec::Launch& launch, const RunOptions& options = {});
+schedule::Outcome run(Device& device, lower::Program& program, const schedule::Launch& launch,
+                      const RunOptions& options = {});
 
 } // namespace ptxi::gpu

@@ -70,7 +70,7 @@ private:
 
 } // namespace
 
-machine::Region& findSymbol(const exec::Program& program, std::string_view name, const Location& location) {
+machine::Region& findSymbol(const lower::Program& program, std::string_view name, const Location& location) {
   if (machine::Region* region = program.symbol(name))
     return *region;
   std::vector<std::string_view> names;
@@ -81,9 +81,10 @@ machine::Region& findSymbol(const exec::Program& program, std::string_view name,
               concat("the module has no .global or .const variable ", quote(name), didYouMean(name, names)), location);
 }
 
-exec::Launch bindArguments(const Plan& plan, const ir::Arch& arch, const exec::Program& program, BufferStore store) {
+schedule::Launch bindArguments(const Plan& plan, const ir::Arch& arch, const lower::Program& program,
+                               BufferStore store) {
   const Signature signature(*plan.module, plan.kernel());
-  exec::Launch launch = plan.launch;
+  schedule::Launch launch = plan.launch;
   launch.arguments.resize(signature.size());
   ArgumentBinder binder(store);
   for (std::size_t i = 0; i < signature.size(); ++i) {

@@ -8,7 +8,7 @@
 namespace ptxi::launch {
 
 /// A .global or .const variable. Throws an Error at `location` that suggests a name.
-machine::Region& findSymbol(const exec::Program& program, std::string_view name, const Location& location = {});
+machine::Region& findSymbol(const lower::Program& program, std::string_view name, const Location& location = {});
 
 /// Where the buffers of a launch live.
 struct BufferStore {
@@ -19,6 +19,7 @@ struct BufferStore {
 };
 
 /// Makes a plan's buffers and tensor maps, sets its symbols, and gives the launch with its arguments. Throws Error.
-exec::Launch bindArguments(const Plan& plan, const ir::Arch& arch, const exec::Program& program, BufferStore store);
+schedule::Launch bindArguments(const Plan& plan, const ir::Arch& arch, const lower::Program& program,
+                               BufferStore store);
 
 } // namespace ptxi::launch

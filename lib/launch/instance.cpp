@@ -37,7 +37,7 @@ void Instance::addVariables() {
       buffers_.push_back({demangle(variables[i].name), elementTypeOf(variables[i]), {}, program_.regionOf(i)});
 }
 
-exec::Outcome Instance::run(const exec::RunOptions& options) {
+schedule::Outcome Instance::run(const schedule::RunOptions& options) {
   for (Buffer& buffer : buffers_)
     buffer.tracksDefinedness = options.checks.has(machine::FindingKind::Uninitialized);
   return session_.run(program_, launch_, options);

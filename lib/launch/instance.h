@@ -13,11 +13,11 @@ public:
   Instance(const Plan& plan, const ir::Arch& arch, std::uint64_t memoryLimit = session::kDefaultMemoryLimit);
 
   /// Throws Error if the launch cannot begin.
-  exec::Outcome run(const exec::RunOptions& options);
+  schedule::Outcome run(const schedule::RunOptions& options);
 
   const ir::Arch& arch() const { return session_.arch(); }
-  const exec::Launch& launch() const { return launch_; }
-  exec::Program& program() const { return program_; }
+  const schedule::Launch& launch() const { return launch_; }
+  lower::Program& program() const { return program_; }
 
   /// The buffers in the order of the arguments, then the module's .global variables.
   const std::vector<Buffer>& buffers() const { return buffers_; }
@@ -28,8 +28,8 @@ private:
   void addVariables();
 
   session::Session session_;
-  exec::Program& program_;
-  exec::Launch launch_;
+  lower::Program& program_;
+  schedule::Launch launch_;
   std::vector<Buffer> buffers_;
 };
 

@@ -49,7 +49,7 @@ void refuseRepeatedNames(std::vector<Argument>& arguments) {
 
 Plan makePlan(std::shared_ptr<const ir::Module> module, Spec spec) {
   Plan plan = {.module = std::move(module), .arguments = std::move(spec.arguments), .symbols = std::move(spec.symbols)};
-  exec::Launch& launch = plan.launch;
+  schedule::Launch& launch = plan.launch;
   launch.kernel = session::findKernel(*plan.module, spec.kernel);
   launch.cluster = spec.cluster;
   launch.grid = spec.grid.value_or(spec.cluster.value_or(plan.kernel().requiredCluster.value_or(ir::Dim3())));

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "exec/launch.h"
 #include "launch/spec.h"
+#include "schedule/launch.h"
 
 namespace ptxi::launch {
 
@@ -9,7 +9,7 @@ namespace ptxi::launch {
 struct Plan {
   std::shared_ptr<const ir::Module> module;
   /// Without arguments: buffers have no address yet.
-  exec::Launch launch;
+  schedule::Launch launch;
   std::vector<Argument> arguments;
   std::vector<Argument> symbols;
   /// Tells of the defaults that were chosen.

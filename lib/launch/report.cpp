@@ -46,8 +46,8 @@ Json statisticsJson(const machine::Statistics& statistics) {
 
 } // namespace
 
-void Report::add(const exec::Outcome& outcome, std::string_view kernel, std::string_view arch,
-                 const exec::RunOptions& options) {
+void Report::add(const schedule::Outcome& outcome, std::string_view kernel, std::string_view arch,
+                 const schedule::RunOptions& options) {
   entries_.push_back({{.end = outcome.end, .findings = outcome.findings, .statistics = outcome.statistics},
                       std::string(kernel),
                       std::string(arch),
@@ -71,7 +71,7 @@ std::string Report::json() const {
     total.divergentBranches += statistics.divergentBranches;
     launches.push_back({{"kernel", entry.kernel},
                         {"arch", entry.arch},
-                        {"schedule", exec::kScheduleNames[static_cast<std::size_t>(entry.schedule)]},
+                        {"schedule", schedule::kScheduleNames[static_cast<std::size_t>(entry.schedule)]},
                         {"seed", entry.seed},
                         {"end", kEndNames[static_cast<std::size_t>(entry.outcome.end)]},
                         {"stats", statisticsJson(statistics)}});

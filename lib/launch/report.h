@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/launch.h"
+#include "schedule/launch.h"
 
 namespace ptxi::launch {
 
@@ -10,8 +10,8 @@ public:
   /// Under `strict`, warnings are written as errors.
   explicit Report(bool strict = false) : strict_(strict) {}
 
-  void add(const exec::Outcome& outcome, std::string_view kernel, std::string_view arch,
-           const exec::RunOptions& options);
+  void add(const schedule::Outcome& outcome, std::string_view kernel, std::string_view arch,
+           const schedule::RunOptions& options);
 
   /// One that belongs to no launch, such as a copy of undefined memory.
   void addHostFinding(machine::Finding finding) { hostFindings_.push_back(std::move(finding)); }
@@ -21,10 +21,10 @@ public:
 
 private:
   struct Entry {
-    exec::Outcome outcome;
+    schedule::Outcome outcome;
     std::string kernel;
     std::string arch;
-    exec::Schedule schedule;
+    schedule::Schedule schedule;
     std::uint64_t seed;
   };
 

@@ -128,8 +128,8 @@ struct Op {
   std::uint32_t stepsBefore = 0;
   /// Numbers the kernel's memory instructions, each of which remembers the region that it last touched.
   std::uint32_t site = 0;
-  /// For an op in a streak (see exec/streaks.h): its handler there, the first op beyond the streak, and the next op
-  /// that has anything left to do.
+  /// For an op in a streak (see lower/passes/streaks.h): its handler there, the first op beyond the streak, and the
+  /// next op that has anything left to do.
   Handler inStreak = nullptr;
   const Op* streakEnd = nullptr;
   const Op* onward = nullptr;

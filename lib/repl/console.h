@@ -1,8 +1,8 @@
 #pragma once
 
-#include "exec/launch.h"
 #include "launch/spec.h"
 #include "repl/state/value.h"
+#include "schedule/launch.h"
 
 namespace ptxi::repl {
 
@@ -20,7 +20,7 @@ public:
   /// The launch that `ptxi run` would make of these options. Throws Error.
   virtual launch::Spec parseLaunch(const ir::Module& module, std::span<const std::string> words) const = 0;
   /// Told of each launch once it has ended.
-  virtual void onOutcome(const exec::Outcome& /*outcome*/, const ir::Arch& /*arch*/) {}
+  virtual void onOutcome(const schedule::Outcome& /*outcome*/, const ir::Arch& /*arch*/) {}
 };
 
 /// Puts what the dialogue has to say as text, or as JSON Lines.

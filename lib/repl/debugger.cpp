@@ -109,8 +109,8 @@ Debugger::Debugger(const State& state, std::vector<std::string> words, const Bre
                    Environment& environment)
     : state_(underModulesArch(state)), breakpoints_(breakpoints), environment_(environment),
       device_(state_, environment.memoryLimit), program_(device_.load(state_.module, &Buffer::isOfModule)) {
-  const exec::Launch launch = prepare(std::move(words));
-  exec::RunOptions options = environment.options;
+  const schedule::Launch launch = prepare(std::move(words));
+  schedule::RunOptions options = environment.options;
   if (mayPause) {
     history_ = environment.histories.size();
     environment.histories.push_back(
@@ -123,7 +123,7 @@ Debugger::Debugger(const State& state, std::vector<std::string> words, const Bre
   run_ = device_.session().start(program_, launch, options);
 }
 
-exec::Launch Debugger::prepare(std::vector<std::string> words) {
+schedule::Launch Debugger::prepare(std::vector<std::string> words) {
   if (!words.empty() && !words[0].starts_with('-'))
     words.insert(words.begin(), "--kernel");
   std::set<std::string> passed;
@@ -141,7 +141,7 @@ exec::Launch Debugger::prepare(std::vector<std::string> words) {
   const auto provide = [&](const launch::Argument& argument) -> machine::Region& {
     return passed.contains(argument.name) ? *find(argument.name) : device_.allocate(argument.name, argument.array);
   };
-  exec::Launch launch = launch::bindArguments(plan, device_.session().arch(), program_, {provide, find});
+  schedule::Launch launch = launch::bindArguments(plan, device_.session().arch(), program_, {provide, find});
   for (const launch::Argument& symbol : plan.symbols)
     program_.symbol(symbol.name)->written = true;
   // What the launch then changes shows against this.
@@ -177,7 +177,7 @@ Debugger::Result Debugger::resume(std::optional<std::uint64_t> steps) {
     showPause();
     return Result::Paused;
   }
-  exec::Outcome outcome = (*run_)->outcome();
+  schedule::Outcome outcome = (*run_)->outcome();
   outcome.printed.erase(0, printedShown_);
   outcome.findings.erase(outcome.findings.begin(),
                          outcome.findings.begin() + static_cast<std::ptrdiff_t>(findingsShown_));
@@ -189,7 +189,7 @@ Debugger::Result Debugger::resume(std::optional<std::uint64_t> steps) {
 }
 
 void Debugger::showNews() {
-  const exec::Outcome& outcome = (*run_)->outcome();
+  const schedule::Outcome& outcome = (*run_)->outcome();
   environment_.console.printed(std::string_view(outcome.printed).substr(printedShown_));
   printedShown_ = outcome.printed.size();
   while (findingsShown_ < outcome.findings.size())

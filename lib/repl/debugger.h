@@ -47,7 +47,7 @@ private:
   void onStep(machine::Warp& warp, const machine::Step& step) override;
   void onExit(machine::Warp& warp, LaneMask lanes) override;
 
-  exec::Launch prepare(std::vector<std::string> words);
+  schedule::Launch prepare(std::vector<std::string> words);
   bool isChosen(const machine::Warp& warp) const { return warp.index == warp_ && warp.block->index == block_; }
   machine::Warp* findWarp(unsigned warp, std::uint64_t block) const;
   /// Throws Error if it has not begun, or has ended.
@@ -60,7 +60,7 @@ private:
   const Breakpoints& breakpoints_;
   Environment& environment_;
   Device device_;
-  exec::Program& program_;
+  lower::Program& program_;
   std::vector<Buffer> buffersBefore_;
   std::size_t history_ = 0;
   std::optional<Recorder> recorder_;

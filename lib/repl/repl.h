@@ -8,7 +8,7 @@ namespace ptxi::repl {
 
 struct Settings {
   std::optional<ir::Arch> arch;
-  exec::RunOptions options;
+  schedule::RunOptions options;
   std::uint64_t memoryLimit = session::kDefaultMemoryLimit;
   bool json = false;
   bool strict = false;

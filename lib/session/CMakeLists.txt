@@ -1,1 +1,1 @@
-ptxi_add_library(session USES exec check)
+ptxi_add_library(session USES schedule check)

@@ -8,7 +8,7 @@
 namespace ptxi::session {
 namespace {
 
-std::vector<std::unique_ptr<machine::Observer>> checkersFor(const ir::Module& module, const exec::Launch& launch,
+std::vector<std::unique_ptr<machine::Observer>> checkersFor(const ir::Module& module, const schedule::Launch& launch,
                                                             machine::Checks checks) {
   std::vector<std::unique_ptr<machine::Observer>> checkers;
   const bool clustered =
@@ -24,7 +24,8 @@ std::vector<std::unique_ptr<machine::Observer>> checkersFor(const ir::Module& mo
 }
 
 /// Checkers come first, so that the other observers hear of a finding before the step that caused it.
-exec::RunOptions watchedBy(const std::vector<std::unique_ptr<machine::Observer>>& checkers, exec::RunOptions options) {
+schedule::RunOptions watchedBy(const std::vector<std::unique_ptr<machine::Observer>>& checkers,
+                               schedule::RunOptions options) {
   for (const auto& checker : checkers)
     options.observers.insert(options.observers.begin(), checker.get());
   return options;
@@ -66,22 +67,23 @@ std::array<std::string, 4> spellingsOf(const std::string& symbol) {
 
 } // namespace
 
-Run::Run(exec::Program& program, const exec::Launch& launch, exec::RunOptions options, std::uint64_t id)
+Run::Run(lower::Program& program, const schedule::Launch& launch, schedule::RunOptions options, std::uint64_t id)
     : checkers_(checkersFor(program.module(), launch, options.checks)),
       execution_(program, launch, watchedBy(checkers_, std::move(options)), id) {}
 
 Session::Session(ir::Arch arch, std::uint64_t memoryLimit)
     : arch_(std::move(arch)), memory_(memoryLimit, arch_.undefinedFill) {}
 
-exec::Program& Session::load(std::shared_ptr<const ir::Module> module, const exec::Imports& imports) {
+lower::Program& Session::load(std::shared_ptr<const ir::Module> module, const lower::Imports& imports) {
   return programs_.emplace_back(std::move(module), arch_, memory_, imports);
 }
 
-std::unique_ptr<Run> Session::start(exec::Program& program, const exec::Launch& launch, exec::RunOptions options) {
+std::unique_ptr<Run> Session::start(lower::Program& program, const schedule::Launch& launch,
+                                    schedule::RunOptions options) {
   return std::make_unique<Run>(program, launch, std::move(options), ++launches_);
 }
 
-exec::Outcome Session::run(exec::Program& program, const exec::Launch& launch, exec::RunOptions options) {
+schedule::Outcome Session::run(lower::Program& program, const schedule::Launch& launch, schedule::RunOptions options) {
   Run run(program, launch, std::move(options), ++launches_);
   while (!run->run()) {
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/execution.h"
+#include "schedule/execution.h"
 
 namespace ptxi::session {
 
@@ -9,22 +9,22 @@ inline constexpr std::uint64_t kDefaultMemoryLimit = std::uint64_t{4} << 30;
 /// A launch that can pause, with the checkers that watch it.
 class Run {
 public:
-  Run(exec::Program& program, const exec::Launch& launch, exec::RunOptions options, std::uint64_t id);
+  Run(lower::Program& program, const schedule::Launch& launch, schedule::RunOptions options, std::uint64_t id);
 
-  exec::Execution* operator->() { return &execution_; }
+  schedule::Execution* operator->() { return &execution_; }
 
 private:
   std::vector<std::unique_ptr<machine::Observer>> checkers_;
-  exec::Execution execution_;
+  schedule::Execution execution_;
 };
 
 /// A simulated device: its rules, its memory and the modules loaded into it. The command line, the REPL, the CUDA
 /// stand-ins and the tests all go through this.
 ///
 ///     Session session(ir::archFor(module->target));
-///     exec::Program& program = session.load(module);
+///     lower::Program& program = session.load(module);
 ///     machine::Region& out = session.memory().allocate({"out", 128});
-///     exec::Outcome outcome = session.run(program, {.kernel = findKernel(*module), .arguments =
+///     schedule::Outcome outcome = session.run(program, {.kernel = findKernel(*module), .arguments =
 ///     {argument(out.base)}});
 class Session {
 public:
@@ -34,17 +34,18 @@ public:
   machine::GlobalMemory& memory() { return memory_; }
 
   /// The program lives as long as the session.
-  exec::Program& load(std::shared_ptr<const ir::Module> module, const exec::Imports& imports = {});
+  lower::Program& load(std::shared_ptr<const ir::Module> module, const lower::Imports& imports = {});
 
   /// Runs a launch to its end, with the checkers that `options.checks` asks for. Throws Error if it cannot begin.
-  exec::Outcome run(exec::Program& program, const exec::Launch& launch, exec::RunOptions options = {});
+  schedule::Outcome run(lower::Program& program, const schedule::Launch& launch, schedule::RunOptions options = {});
   /// The same for a launch that an observer may pause; nothing has run yet.
-  std::unique_ptr<Run> start(exec::Program& program, const exec::Launch& launch, exec::RunOptions options = {});
+  std::unique_ptr<Run> start(lower::Program& program, const schedule::Launch& launch,
+                             schedule::RunOptions options = {});
 
 private:
   ir::Arch arch_;
   machine::GlobalMemory memory_;
-  std::deque<exec::Program> programs_;
+  std::deque<lower::Program> programs_;
   std::uint64_t launches_ = 0;
 };
 

@@ -143,12 +143,12 @@ void writeBuffers(Sink& sink, const ir::Module& module, const machine::GlobalMem
   }
 }
 
-End endOf(exec::Outcome::End end) {
+End endOf(schedule::Outcome::End end) {
   switch (end) {
-  case exec::Outcome::End::Faulted: return {"fault"};
-  case exec::Outcome::End::GaveUp: return {"limit"};
-  case exec::Outcome::End::Interrupted: return {"interrupt"};
-  case exec::Outcome::End::Completed: break;
+  case schedule::Outcome::End::Faulted: return {"fault"};
+  case schedule::Outcome::End::GaveUp: return {"limit"};
+  case schedule::Outcome::End::Interrupted: return {"interrupt"};
+  case schedule::Outcome::End::Completed: break;
   }
   return {};
 }
@@ -157,7 +157,7 @@ Recorder::Recorder(Sink& sink, Filter filter, BufferTypes types)
     : filter_(std::move(filter)), sink_(filter_, sink), keepsSteps_(filter_.keepsKind(Step::kName)),
       types_(std::move(types)) {}
 
-void Recorder::finish(exec::Outcome::End end) { sink_.write(endOf(end)); }
+void Recorder::finish(schedule::Outcome::End end) { sink_.write(endOf(end)); }
 
 void Recorder::onLaunchBegin(const machine::Grid& grid) {
   if (started())

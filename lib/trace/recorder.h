@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/launch.h"
+#include "schedule/launch.h"
 #include "trace/code_index.h"
 #include "trace/filter.h"
 
@@ -17,7 +17,7 @@ Region describeRegion(const ir::Module& module, const machine::Region& region, c
 void writeBuffers(Sink& sink, const ir::Module& module, const machine::GlobalMemory& memory, const BufferTypes& types);
 
 /// The End event of a run that ended so.
-End endOf(exec::Outcome::End end);
+End endOf(schedule::Outcome::End end);
 
 /// Turns what the machine does, in one launch or several, into the events of a trace.
 class Recorder final : public machine::Observer {
@@ -28,7 +28,7 @@ public:
   /// Whether any launch began. Until then there is no trace.
   bool started() const { return grid_ != nullptr; }
   /// Ends the trace, given how the last launch ended.
-  void finish(exec::Outcome::End end);
+  void finish(schedule::Outcome::End end);
 
   Interests interests() const override { return {.steps = true, .privateAccesses = true}; }
   void onLaunchBegin(const machine::Grid& grid) override;

@@ -11,7 +11,7 @@ namespace {
 struct ArchTrial {
   std::string name;
   std::unique_ptr<launch::Instance> instance;
-  std::optional<exec::Outcome> outcome; ///< Empty if the launch could not begin.
+  std::optional<schedule::Outcome> outcome; ///< Empty if the launch could not begin.
 };
 
 /// A table with a column for each architecture. What all of them agree on is printed once, above it.
@@ -118,7 +118,7 @@ Status compareArchs(Job& job, std::span<const ir::Arch> archs) {
   std::vector<ArchTrial> trials;
   for (const ir::Arch& arch : archs) {
     ArchTrial& trial = trials.emplace_back(ArchTrial{arch.name, job.load(arch)});
-    exec::RunOptions options = job.execution.runOptions();
+    schedule::RunOptions options = job.execution.runOptions();
     progress.watch(options, arch.name);
     try {
       trial.outcome = trial.instance->run(options);

@@ -161,13 +161,13 @@ private:
       saves.emplace_back(&instance->buffer(save.name), outputs.open(save.path));
     tracing_.open(outputs);
 
-    const exec::Outcome outcome = execute(job, *instance);
+    const schedule::Outcome outcome = execute(job, *instance);
     if (!job.plan.notes.empty() && !outcome.findings.empty())
       showNote("the defaults are guesses: check --block and the arguments before you blame the kernel");
     const Status status = std::max(outcome.status(job.execution.strict), tracing_.finish(outcome.end));
     // A GPU's memory is lost at a fault.
-    if (outcome.end != exec::Outcome::End::Completed &&
-        (outcome.end != exec::Outcome::End::Faulted || device_.onGpu())) {
+    if (outcome.end != schedule::Outcome::End::Completed &&
+        (outcome.end != schedule::Outcome::End::Faulted || device_.onGpu())) {
       if (!saves.empty())
         showNote("the kernel did not finish, so nothing was saved");
       tracing_.showProfile(job.quiet);
@@ -187,8 +187,8 @@ private:
                           }));
   }
 
-  exec::Outcome execute(Job& job, launch::Instance& instance) {
-    exec::RunOptions options = job.execution.runOptions();
+  schedule::Outcome execute(Job& job, launch::Instance& instance) {
+    schedule::RunOptions options = job.execution.runOptions();
     if (explored_ != 0)
       options.threads = 1;
     std::string printed;
@@ -206,14 +206,15 @@ private:
       tracing_.watch(options, types);
     ProgressWatch progress;
     progress.watch(options);
-    exec::Outcome outcome = device_.onGpu() ? device_.run(instance, options, tracing_, types) : instance.run(options);
+    schedule::Outcome outcome =
+        device_.onGpu() ? device_.run(instance, options, tracing_, types) : instance.run(options);
     outcome.printed = std::move(printed);
     job.record(instance, options, outcome);
     job.showOutcome(outcome);
     return outcome;
   }
 
-  void printBuffers(const launch::Instance& instance, const exec::Outcome& outcome) const {
+  void printBuffers(const launch::Instance& instance, const schedule::Outcome& outcome) const {
     std::string text;
     for (const launch::Buffer& buffer : instance.buffers())
       if (buffer.region->written)

@@ -20,14 +20,14 @@ struct PasteHost final : ReplHost {
 
   void print(std::string_view text) override { ReplHost::print(job.quiet ? "" : text); }
   void printKernelText(std::string_view text) override { ReplHost::print(job.silent ? "" : text); }
-  void onOutcome(const exec::Outcome& outcome, const ir::Arch& arch) override {
+  void onOutcome(const schedule::Outcome& outcome, const ir::Arch& arch) override {
     report.add(outcome, "paste", arch.name, job.execution.runOptions());
     end = outcome.end;
   }
 
   const PasteJob& job;
   launch::Report report;
-  std::optional<exec::Outcome::End> end;
+  std::optional<schedule::Outcome::End> end;
 };
 
 void bindArguments(repl::Repl& repl, const launch::Spec& spec) {
@@ -126,7 +126,7 @@ Status runPaste(const PasteJob& job, Tracing& tracing) {
     if (repl.status() == Status::Ok)
       repl.script(job.source->name(), job.source->text());
     status = std::max(status, repl.status());
-    if (status <= Status::Finding && host.end == exec::Outcome::End::Completed)
+    if (status <= Status::Finding && host.end == schedule::Outcome::End::Completed)
       for (std::size_t save = 0; save < files.size(); ++save)
         saveResult(repl.state(), job.saves[save].name, *files[save]);
   }

@@ -1,6 +1,6 @@
 #include "ptxi/options/device_options.h"
 
-#include "exec/reach.h"
+#include "analysis/reach.h"
 #include "gpu/fusion.h"
 #include "gpu/run.h"
 #include "launch/data/values.h"
@@ -28,18 +28,19 @@ void DeviceOptions::check(const Operands& operands) const {
       throw Error(Status::Invalid, concat("--", name, " is for the interpreter, and cannot be used with --device gpu"));
 }
 
-exec::Outcome DeviceOptions::run(launch::Instance& instance, const exec::RunOptions& options, Tracing& tracing,
-                                 trace::BufferTypes types) const {
+schedule::Outcome DeviceOptions::run(launch::Instance& instance, const schedule::RunOptions& options, Tracing& tracing,
+                                     trace::BufferTypes types) const {
   gpu::RunOptions onDevice{.interrupt = options.interrupt};
   if (tracing.records())
     onDevice.trace = {&tracing, trace::Filter(tracing.selection()), std::move(types), logBytes_};
-  exec::Outcome outcome = gpu::run(*gpu::openDevice(), instance.program(), instance.launch(), onDevice);
+  schedule::Outcome outcome = gpu::run(*gpu::openDevice(), instance.program(), instance.launch(), onDevice);
   options.print(outcome.printed);
   return outcome;
 }
 
 void noteFusableArithmetic(const launch::Plan& plan) {
-  if (const auto note = gpu::noteFusablePairs(*plan.module, exec::reachOf(*plan.module, plan.launch.kernel).functions))
+  if (const auto note =
+          gpu::noteFusablePairs(*plan.module, analysis::reachOf(*plan.module, plan.launch.kernel).functions))
     show(*note);
 }
 

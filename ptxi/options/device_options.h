@@ -17,8 +17,8 @@ public:
   void check(const Operands& operands) const;
 
   /// Runs on the GPU. Of `options`, it heeds where to print and when to stop. Throws Error.
-  exec::Outcome run(launch::Instance& instance, const exec::RunOptions& options, Tracing& tracing,
-                    trace::BufferTypes types) const;
+  schedule::Outcome run(launch::Instance& instance, const schedule::RunOptions& options, Tracing& tracing,
+                        trace::BufferTypes types) const;
 
 private:
   bool onGpu_ = false;

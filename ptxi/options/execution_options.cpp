@@ -36,7 +36,7 @@ void ExecutionOptions::declare(OptionTable& options, const std::string& folder) 
   options.flag("strict", "Count warnings as errors", strict);
   options.add({"schedule", "NAME", "Which legal interleaving runs: default, reverse or random",
                [this](const std::string& name) {
-                 schedule = static_cast<exec::Schedule>(launch::parseChoice(name, exec::kScheduleNames));
+                 schedule = static_cast<schedule::Schedule>(launch::parseChoice(name, schedule::kScheduleNames));
                }});
   options.add({"seed", "N", "Which random schedule; alone, it implies --schedule random",
                [this](const std::string& text) { seed = launch::parseCount(text); }});
@@ -71,10 +71,10 @@ ir::Arch ExecutionOptions::singleArch(const ir::Arch& fallback) const {
   return archs.empty() ? fallback : archs.front().resolve(fallback);
 }
 
-exec::RunOptions ExecutionOptions::runOptions() const {
+schedule::RunOptions ExecutionOptions::runOptions() const {
   return {.checks = checks.value_or(machine::Checks::all()),
           .limits = limits,
-          .schedule = schedule.value_or(seed ? exec::Schedule::Random : exec::Schedule::Default),
+          .schedule = schedule.value_or(seed ? schedule::Schedule::Random : schedule::Schedule::Default),
           .seed = seed.value_or(0),
           .threads = schedule || seed ? 1 : threads.value_or(0)};
 }

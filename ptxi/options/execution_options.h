@@ -11,7 +11,7 @@ struct ExecutionOptions {
   std::vector<launch::ArchChoice> archs;
   std::optional<machine::Checks> checks;
   bool strict = false;
-  std::optional<exec::Schedule> schedule;
+  std::optional<schedule::Schedule> schedule;
   std::optional<std::uint64_t> seed;
   std::optional<unsigned> threads;
   machine::Limits limits;
@@ -27,7 +27,7 @@ struct ExecutionOptions {
 
   /// For a command that takes only one architecture. Throws Error.
   ir::Arch singleArch(const ir::Arch& fallback) const;
-  exec::RunOptions runOptions() const;
+  schedule::RunOptions runOptions() const;
 };
 
 } // namespace ptxi::cli

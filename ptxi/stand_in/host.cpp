@@ -53,13 +53,13 @@ public:
   }
   int runtimeVersion() const override { return isLinkedWith("libcudart.so.12") ? cuda::kLastCuda12 : cuda::kCuda13; }
 
-  exec::Outcome run(session::Session& session, exec::Program& program, const exec::Launch& launch,
-                    std::function<void(std::string_view)> print) override {
-    exec::RunOptions options = options_.execution.runOptions();
+  schedule::Outcome run(session::Session& session, lower::Program& program, const schedule::Launch& launch,
+                        std::function<void(std::string_view)> print) override {
+    schedule::RunOptions options = options_.execution.runOptions();
     options.print = std::move(print);
     if (!finished_)
       options_.tracing.watch(options);
-    exec::Outcome outcome;
+    schedule::Outcome outcome;
     {
       ProgressWatch progress;
       progress.watch(options);
@@ -70,7 +70,7 @@ public:
     cuda::excuseLibraryKernel(kernel, outcome.findings);
     report_.add(outcome, kernel, session.arch().name, options);
     present(outcome);
-    if (outcome.end == exec::Outcome::End::Interrupted) {
+    if (outcome.end == schedule::Outcome::End::Interrupted) {
       finish();
       endByInterrupt();
     }
@@ -115,8 +115,8 @@ private:
     return isNew;
   }
 
-  void present(const exec::Outcome& outcome) {
-    bool news = outcome.end != exec::Outcome::End::Completed;
+  void present(const schedule::Outcome& outcome) {
+    bool news = outcome.end != schedule::Outcome::End::Completed;
     for (machine::Finding finding : outcome.findings) {
       finding.severity = options_.execution.strict ? Severity::Error : finding.severity;
       const Diagnostic diagnostic = atSourceLine(finding);
@@ -153,7 +153,7 @@ private:
   ProgramOptions options_;
   Outputs outputs_{{}};
   launch::Report report_;
-  exec::Outcome::End lastEnd_ = exec::Outcome::End::Completed;
+  schedule::Outcome::End lastEnd_ = schedule::Outcome::End::Completed;
   std::set<std::string> shown_;
   std::uint64_t repeats_ = 0;
   std::set<Status> told_;

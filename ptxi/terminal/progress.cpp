@@ -24,15 +24,17 @@ ProgressWatch::~ProgressWatch() {
   eraseStatusLine();
 }
 
-void ProgressWatch::watch(exec::RunOptions& options, std::string label) {
+void ProgressWatch::watch(schedule::RunOptions& options, std::string label) {
   options.interrupt = &interruptRequested;
   if (isTerminal(stderr))
-    options.progress = [this, label = std::move(label)](const exec::Progress& progress) { update(label, progress); };
+    options.progress = [this, label = std::move(label)](const schedule::Progress& progress) {
+      update(label, progress);
+    };
 }
 
 bool ProgressWatch::interrupted() { return interruptRequested; }
 
-void ProgressWatch::update(const std::string& label, const exec::Progress& progress) {
+void ProgressWatch::update(const std::string& label, const schedule::Progress& progress) {
   const Clock::time_point now = Clock::now();
   if (now < nextUpdate_)
     return;

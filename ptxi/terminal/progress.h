@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/launch.h"
+#include "schedule/launch.h"
 
 #include <chrono>
 #include <csignal>
@@ -17,14 +17,14 @@ public:
   ~ProgressWatch();
 
   /// `label` tells one launch of several from the others.
-  void watch(exec::RunOptions& options, std::string label = "");
+  void watch(schedule::RunOptions& options, std::string label = "");
 
   static bool interrupted();
 
 private:
   using Clock = std::chrono::steady_clock;
 
-  void update(const std::string& label, const exec::Progress& progress);
+  void update(const std::string& label, const schedule::Progress& progress);
 
   struct sigaction previous_ {};
   Clock::time_point start_ = Clock::now();

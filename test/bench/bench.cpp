@@ -92,11 +92,12 @@ std::shared_ptr<const SourceFile> sourceOf(const std::string& name) {
   return std::make_shared<SourceFile>(path, readText(path));
 }
 
-double timeKernel(const Workload& workload, const Words& expected, const exec::RunOptions& options, clockid_t clock) {
+double timeKernel(const Workload& workload, const Words& expected, const schedule::RunOptions& options,
+                  clockid_t clock) {
   const auto module = assemble::assemble(sourceOf(workload.name)).module;
   session::Session session(ir::archFor(module->target));
-  exec::Program& program = session.load(module);
-  exec::Launch launch{.kernel = session::findKernel(*module), .grid = workload.grid, .block = workload.block};
+  lower::Program& program = session.load(module);
+  schedule::Launch launch{.kernel = session::findKernel(*module), .grid = workload.grid, .block = workload.block};
   for (const std::uint32_t scalar : workload.scalars)
     launch.arguments.push_back(session::argument(scalar));
   machine::Region* region = nullptr;

@@ -19,10 +19,10 @@ TEST(RandomPrograms, HaveOneResultWhateverTheScheduleAndTheHost) {
     allowAvx2(false);
     test.outputs = interpret(test);
     allowAvx2(true);
-    const exec::RunOptions ways[] = {{.schedule = exec::Schedule::Reverse},
-                                     {.schedule = exec::Schedule::Random},
-                                     {.checks = machine::Checks::none()}};
-    for (const exec::RunOptions& way : ways)
+    const schedule::RunOptions ways[] = {{.schedule = schedule::Schedule::Reverse},
+                                         {.schedule = schedule::Schedule::Random},
+                                         {.checks = machine::Checks::none()}};
+    for (const schedule::RunOptions& way : ways)
       ASSERT_EQ(firstDifference(test, interpret(test, way)), "") << "seed " << seed;
   }
 }

@@ -31,7 +31,7 @@ machine::Address addressOfLastShared(const State& state) {
       text += declarationOf(buffer, concat('$', text.size()));
   session::Session session(state.arch);
   const auto source = std::make_shared<SourceFile>("", text + "ret;");
-  exec::Program& program = session.load(assemble::assemble(source, {.snippetTarget = state.arch.target}).module);
+  lower::Program& program = session.load(assemble::assemble(source, {.snippetTarget = state.arch.target}).module);
   const std::vector<machine::SharedVariable>& shared = program.kernel(session::findKernel(program.module()), 0).shared;
   return std::ranges::find(shared, program.module().variables.back().name, &machine::SharedVariable::name)->offset;
 }
@@ -71,13 +71,13 @@ Device::Device(const State& state, std::uint64_t memoryLimit) : session_(state.a
   inherited_ = buffers_.size();
 }
 
-exec::Program& Device::load(std::shared_ptr<const ir::Module> module,
-                            const std::function<bool(const Buffer&)>& imported) {
-  exec::Imports imports;
+lower::Program& Device::load(std::shared_ptr<const ir::Module> module,
+                             const std::function<bool(const Buffer&)>& imported) {
+  lower::Imports imports;
   for (std::uint32_t id = 0; id < buffers_.size(); ++id)
     if (!buffers_[id].name.empty() && imported(buffers_[id]))
       imports[buffers_[id].symbol] = &session_.memory().region(id);
-  exec::Program& program = session_.load(std::move(module), imports);
+  lower::Program& program = session_.load(std::move(module), imports);
 
   const std::size_t known = buffers_.size();
   buffers_.resize(session_.memory().regionCount());

@@ -14,7 +14,7 @@ public:
 
   session::Session& session() { return session_; }
   /// The module's variables are the buffers in `imported` that have their symbols; the others are new.
-  exec::Program& load(std::shared_ptr<const ir::Module> module, const std::function<bool(const Buffer&)>& imported);
+  lower::Program& load(std::shared_ptr<const ir::Module> module, const std::function<bool(const Buffer&)>& imported);
   /// Throws Error.
   machine::Region& allocate(const std::string& name, const launch::Array& array);
 

@@ -191,20 +191,20 @@ private:
         std::make_unique<History>(History{fitted_.module, fitted_.function, fitted_.snippet, fitted_.userText, seeds_});
 
     Device device(state_, environment_.memoryLimit);
-    exec::Program& program =
+    lower::Program& program =
         device.load(fitted_.module, [&](const Buffer& buffer) { return !fitted_.outline.declares(buffer.symbol); });
     Transfer transfer(state_, fitted_, seeds_);
     Recorder recorder(*history);
-    exec::RunOptions options = environment_.options;
+    schedule::RunOptions options = environment_.options;
     options.threads = 1;
     options.observers.insert(options.observers.begin(), {&transfer, &recorder});
     const bool isDynamic = std::ranges::any_of(fitted_.module->variables, [](const ir::Variable& variable) {
       return variable.space == ir::Space::Shared && variable.size == 0;
     });
-    const exec::Launch launch = {.kernel = session::findKernel(*fitted_.module),
-                                 .block = {state_.threads, 1, 1},
-                                 .sharedBytes = isDynamic ? kDynamicSharedBytes : 0};
-    const exec::Outcome outcome = device.session().run(program, launch, options);
+    const schedule::Launch launch = {.kernel = session::findKernel(*fitted_.module),
+                                     .block = {state_.threads, 1, 1},
+                                     .sharedBytes = isDynamic ? kDynamicSharedBytes : 0};
+    const schedule::Outcome outcome = device.session().run(program, launch, options);
     // A GPU may go on after a stray access, but what it then holds is nothing to build on.
     const bool strayed =
         std::ranges::count(outcome.findings, machine::FindingKind::OutOfBounds, &machine::Finding::kind) != 0;
@@ -365,7 +365,7 @@ bool runSnippet(State& state, paste::Paste paste, Environment& environment) {
   return SnippetRunner(state, std::move(paste), environment).run();
 }
 
-bool reportOutcome(const exec::Outcome& outcome, const ir::Arch& arch, Console& console) {
+bool reportOutcome(const schedule::Outcome& outcome, const ir::Arch& arch, Console& console) {
   console.host().onOutcome(outcome, arch);
   console.printed(outcome.printed);
   for (const machine::Finding& finding : outcome.findings)
@@ -373,7 +373,7 @@ bool reportOutcome(const exec::Outcome& outcome, const ir::Arch& arch, Console& 
   for (const Diagnostic& diagnostic : outcome.diagnostics)
     console.show(diagnostic);
   console.status = std::max(console.status, outcome.status());
-  return outcome.end == exec::Outcome::End::Completed;
+  return outcome.end == schedule::Outcome::End::Completed;
 }
 
 } // namespace ptxi::repl

@@ -9,7 +9,7 @@ namespace ptxi::repl {
 /// What running code needs besides the state.
 struct Environment {
   Console& console;
-  exec::RunOptions options;
+  schedule::RunOptions options;
   std::uint64_t memoryLimit = 0;
   /// More input may follow: the label that a branch names, or code that builds on the results.
   bool isDialogue = true;
@@ -37,6 +37,6 @@ struct SnippetRun {
 bool runSnippet(State& state, paste::Paste paste, Environment& environment);
 
 /// Shows a launch's findings, and why it ended early if it did. Returns whether it completed.
-bool reportOutcome(const exec::Outcome& outcome, const ir::Arch& arch, Console& console);
+bool reportOutcome(const schedule::Outcome& outcome, const ir::Arch& arch, Console& console);
 
 } // namespace ptxi::repl

@@ -235,8 +235,8 @@ std::vector<std::uint32_t> runTensorForm(const std::string& mnemonic, std::uint3
   const TensorForm form(mnemonic);
   const auto module = assemble::assemble(std::make_shared<SourceFile>(mnemonic, tensorModule(form))).module;
   session::Session session(ir::archFor(module->target));
-  exec::Program& program = session.load(module);
-  exec::Launch launch{.grid = {blocks}, .block = {kTensorThreads}};
+  lower::Program& program = session.load(module);
+  schedule::Launch launch{.grid = {blocks}, .block = {kTensorThreads}};
   std::span<std::uint8_t> bytes;
   for (const char* name : {"a", "b", "c", "d"}) {
     const machine::Region& buffer = session.memory().allocate({name, std::uint64_t{blocks} * kBytesPerBlock, true});
@@ -245,8 +245,9 @@ std::vector<std::uint32_t> runTensorForm(const std::string& mnemonic, std::uint3
       fillOperand(form, launch.arguments.size(), bytes);
     launch.arguments.push_back(session::argument(buffer.base));
   }
-  const exec::Outcome outcome = device != nullptr ? gpu::run(*device, program, launch)
-                                                  : session.run(program, launch, {.checks = machine::Checks::none()});
+  const schedule::Outcome outcome = device != nullptr
+                                        ? gpu::run(*device, program, launch)
+                                        : session.run(program, launch, {.checks = machine::Checks::none()});
   if (outcome.status() != Status::Ok)
     throw Error(outcome.status(), outcome.findings.empty() ? outcome.diagnostics
                                                            : std::vector{machine::toDiagnostic(outcome.findings[0])});

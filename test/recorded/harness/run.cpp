@@ -33,7 +33,7 @@ std::uint64_t bufferSize(const Case& test) {
   return std::max(test.inputs.size(), test.outputs.size()) * test.threads() * sizeof(std::uint64_t);
 }
 
-[[noreturn]] void fail(exec::Outcome outcome) {
+[[noreturn]] void fail(schedule::Outcome outcome) {
   for (const machine::Finding& finding : outcome.findings)
     outcome.diagnostics.push_back(toDiagnostic(finding));
   throw Error(outcome.status(), outcome.diagnostics);
@@ -41,17 +41,17 @@ std::uint64_t bufferSize(const Case& test) {
 
 } // namespace
 
-std::vector<Column> interpret(const Case& test, const exec::RunOptions& options) {
+std::vector<Column> interpret(const Case& test, const schedule::RunOptions& options) {
   const auto module = assemble::assemble(std::make_shared<SourceFile>("recorded.ptx", moduleOf(test))).module;
   session::Session session(ir::archFor(module->target));
-  exec::Program& program = session.load(module);
+  lower::Program& program = session.load(module);
   machine::Region& in = session.memory().allocate({"in", bufferSize(test)});
   const machine::Region& out = session.memory().allocate({"out", bufferSize(test)});
   machine::GlobalMemory::write(in, 0, bytesOf(test.inputs));
-  const exec::Launch launch{.kernel = session::findKernel(*module),
-                            .block = {test.threads(), 1, 1},
-                            .arguments = {argument(in.base), argument(out.base)}};
-  exec::Outcome outcome = session.run(program, launch, options);
+  const schedule::Launch launch{.kernel = session::findKernel(*module),
+                                .block = {test.threads(), 1, 1},
+                                .arguments = {argument(in.base), argument(out.base)}};
+  schedule::Outcome outcome = session.run(program, launch, options);
   if (outcome.status() != Status::Ok)
     fail(std::move(outcome));
   return filledFrom(out.bytes, test.outputs);

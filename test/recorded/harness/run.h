@@ -1,13 +1,13 @@
 #pragma once
 
-#include "exec/launch.h"
 #include "gpu/device.h"
+#include "schedule/launch.h"
 #include "test/recorded/harness/recording.h"
 
 namespace ptxi::recording {
 
 /// The case's outputs, computed under all checks. Throws Error if the code is invalid or gives an error finding.
-std::vector<Column> interpret(const Case& test, const exec::RunOptions& options = {});
+std::vector<Column> interpret(const Case& test, const schedule::RunOptions& options = {});
 
 /// The same on a GPU. The driver gets the text itself, so that a fault of our assembler cannot reach both sides.
 std::vector<Column> runOn(gpu::Device& device, const Case& test, bool optimise = true);

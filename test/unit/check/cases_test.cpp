@@ -72,16 +72,16 @@ std::vector<Case> readCases(std::string_view topic) {
 
 /// Returns what the default schedule found.
 std::string expectVerdict(const RaceKernel& kernel, bool races) {
-  using exec::Schedule;
+  using schedule::Schedule;
   const auto module = kernel.assemble();
   std::string said;
   std::uint64_t seed = 0;
   for (const Schedule schedule : {Schedule::Reverse, Schedule::Random, Schedule::Random, Schedule::Default}) {
-    const exec::Outcome outcome = kernel.run(module, {.schedule = schedule, .seed = ++seed, .threads = 1});
+    const schedule::Outcome outcome = kernel.run(module, {.schedule = schedule, .seed = ++seed, .threads = 1});
     said.clear();
     for (const machine::Finding& finding : outcome.findings)
       said += render(toDiagnostic(finding));
-    EXPECT_EQ(outcome.end, exec::Outcome::End::Completed) << said;
+    EXPECT_EQ(outcome.end, schedule::Outcome::End::Completed) << said;
     EXPECT_EQ(said.find("[data-race]") != std::string::npos, races) << "schedule " << seed << '\n' << said;
   }
   return said;

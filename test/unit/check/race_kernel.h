@@ -38,10 +38,10 @@ struct RaceKernel {
   }
 
   /// Looks for races alone.
-  exec::Outcome run(const std::shared_ptr<const ir::Module>& module, exec::RunOptions options) const {
+  schedule::Outcome run(const std::shared_ptr<const ir::Module>& module, schedule::RunOptions options) const {
     session::Session session(*ir::archNamed(arch));
     const machine::Region& memory = session.memory().allocate({"G", globalBytes, true});
-    exec::Launch launch = {session::findKernel(*module), {blocks, 1, 1}, {threads, 1, 1}};
+    schedule::Launch launch = {session::findKernel(*module), {blocks, 1, 1}, {threads, 1, 1}};
     if (cluster > 1)
       launch.cluster = {cluster, 1, 1};
     launch.arguments = {session::argument(memory.base)};

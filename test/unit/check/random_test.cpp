@@ -125,8 +125,8 @@ TEST(RandomKernels, RaceExactlyWhenSomePairOfAccessesDoes) {
   for (unsigned seed = 0; seed < kKernels; ++seed) {
     const RandomKernel random(seed);
     const RaceKernel kernel = random.kernel();
-    const auto schedule = static_cast<exec::Schedule>(seed % 3);
-    const exec::Outcome outcome = kernel.run(kernel.assemble(), {.schedule = schedule, .seed = seed, .threads = 2});
+    const auto schedule = static_cast<schedule::Schedule>(seed % 3);
+    const schedule::Outcome outcome = kernel.run(kernel.assemble(), {.schedule = schedule, .seed = seed, .threads = 2});
     ASSERT_EQ(!outcome.findings.empty(), random.races())
         << "seed " << seed << '\n'
         << kernel.body << (outcome.findings.empty() ? "" : render(toDiagnostic(outcome.findings.front())));

@@ -7,8 +7,8 @@
 namespace ptxi::check {
 namespace {
 
-std::string findingsOf(const exec::Outcome& outcome) {
-  EXPECT_EQ(outcome.end, exec::Outcome::End::Completed);
+std::string findingsOf(const schedule::Outcome& outcome) {
+  EXPECT_EQ(outcome.end, schedule::Outcome::End::Completed);
   std::string text;
   for (const machine::Finding& finding : outcome.findings)
     text += render(toDiagnostic(finding));
@@ -35,7 +35,7 @@ std::string raceAfterRead(std::string_view code) {
   const machine::Region& data = session.memory().allocate({"data", 64, true});
   machine::Region& table = session.memory().allocate({"table", 64, true});
   machine::GlobalMemory::write(table, 0, session::argument(data.base));
-  const exec::Launch launch = {
+  const schedule::Launch launch = {
       .kernel = session::findKernel(*module),
       .grid = {2},
       .block = {1},

@@ -44,8 +44,8 @@ public:
   std::uint64_t memoryLimit() const override { return 1 << 20; }
   bool tracksDefinedness() const override { return true; }
   int runtimeVersion() const override { return kLastCuda12; }
-  exec::Outcome run(session::Session& session, exec::Program& program, const exec::Launch& launch,
-                    std::function<void(std::string_view)> /*print*/) override {
+  schedule::Outcome run(session::Session& session, lower::Program& program, const schedule::Launch& launch,
+                        std::function<void(std::string_view)> /*print*/) override {
     return session.run(program, launch);
   }
   void report(const machine::Finding& finding) override { messages.push_back(finding.message); }

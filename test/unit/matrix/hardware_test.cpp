@@ -44,8 +44,8 @@ void expectHardwareResult(const JsonValue& record, std::string_view line, std::s
   const launch::Spec spec = launch::readLaunch(JsonValue::parse(caseSource("launch", launchOfCase(record, line))), "");
   launch::Instance instance(launch::makePlan(module, spec), ir::archFor(module->target));
 
-  const exec::Outcome outcome = instance.run({});
-  EXPECT_EQ(outcome.end, exec::Outcome::End::Completed);
+  const schedule::Outcome outcome = instance.run({});
+  EXPECT_EQ(outcome.end, schedule::Outcome::End::Completed);
   for (const machine::Finding& finding : outcome.findings)
     ADD_FAILURE() << render(machine::toDiagnostic(finding));
   std::uint32_t checksum = 0;

@@ -19,7 +19,7 @@ void expectVerdicts(std::span<const Verdict> cases) {
     .shared .align 16 .b32 tile[32]; .shared .b32 neighbour[32]; .const .b32 fixed = 1;
     .extern .func (.param .b64 r) malloc(.param .b64 size); .extern .func free(.param .b64 p);)";
   for (const Verdict& each : cases)
-    for (const auto schedule : {exec::Schedule::Default, exec::Schedule::Reverse, exec::Schedule::Random}) {
+    for (const auto schedule : {schedule::Schedule::Default, schedule::Schedule::Reverse, schedule::Schedule::Random}) {
       const KernelRun run = runKernel({each.body, declarations, each.target, each.threads, 1, {.schedule = schedule}});
       EXPECT_EQ(run.verdict(), each.expected) << each.why << ", schedule " << static_cast<int>(schedule) << "\n"
                                               << run.text();

@@ -9,7 +9,7 @@ std::string KernelRun::verdict() const {
   std::string verdict;
   for (const machine::Finding& finding : outcome.findings)
     verdict += concat(verdict.empty() ? "" : ", ", nameOf(finding.severity), ": ", nameOf(finding.kind));
-  if (outcome.end == exec::Outcome::End::GaveUp)
+  if (outcome.end == schedule::Outcome::End::GaveUp)
     return verdict + "gave up";
   return verdict.empty() ? "clean" : verdict;
 }
@@ -39,10 +39,10 @@ KernelRun runKernel(const KernelText& kernel) {
   Session session(arch);
   KernelRun run{.out = std::vector<std::uint32_t>(kernel.threads * kernel.blocks)};
   const machine::Region& out = session.memory().allocate({.name = "out", .size = 4 * run.out.size(), .zeroed = true});
-  const exec::Launch launch{.kernel = findKernel(*module),
-                            .grid = {kernel.blocks},
-                            .block = {kernel.threads},
-                            .arguments = {argument(out.base)}};
+  const schedule::Launch launch{.kernel = findKernel(*module),
+                                .grid = {kernel.blocks},
+                                .block = {kernel.threads},
+                                .arguments = {argument(out.base)}};
   run.outcome = session.run(session.load(module), launch, kernel.options);
   std::memcpy(run.out.data(), out.bytes, out.size);
   return run;

@@ -12,13 +12,13 @@ struct KernelText {
   std::string target = "sm_90";
   unsigned threads = 32;
   unsigned blocks = 1;
-  exec::RunOptions options;
+  schedule::RunOptions options;
   /// Changes the target's rules.
   std::function<void(ir::Arch&)> amend;
 };
 
 struct KernelRun {
-  exec::Outcome outcome;
+  schedule::Outcome outcome;
   std::vector<std::uint32_t> out; ///< A word for each thread, zero at first.
 
   /// "error: data-race, warning: member-mask", or "clean".

@@ -8,7 +8,7 @@ namespace ptxi::session {
 namespace {
 
 /// Each thread takes a ticket, so the result is the order in which they ran.
-KernelText tickets(exec::Schedule schedule, std::uint64_t seed) {
+KernelText tickets(schedule::Schedule schedule, std::uint64_t seed) {
   return {.body = "atom.global.add.u32 %r0, [next], 1; st.global.u32 [%mine], %r0;",
           .declarations = ".global .u32 next;",
           .threads = 64,
@@ -17,15 +17,15 @@ KernelText tickets(exec::Schedule schedule, std::uint64_t seed) {
 }
 
 TEST(Schedule, TheDefaultAscendsAndReverseDescends) {
-  EXPECT_EQ(runKernel(tickets(exec::Schedule::Default, 0)).out, tabulated(256, [](unsigned t) { return t; }));
-  EXPECT_EQ(runKernel(tickets(exec::Schedule::Reverse, 0)).out, tabulated(256, [](unsigned t) { return t ^ 224; }));
+  EXPECT_EQ(runKernel(tickets(schedule::Schedule::Default, 0)).out, tabulated(256, [](unsigned t) { return t; }));
+  EXPECT_EQ(runKernel(tickets(schedule::Schedule::Reverse, 0)).out, tabulated(256, [](unsigned t) { return t ^ 224; }));
 }
 
 TEST(Schedule, ASeedFixesARandomOrder) {
   std::set<std::vector<std::uint32_t>> orders;
   for (std::uint64_t seed = 1; seed <= 5; ++seed) {
-    const auto order = runKernel(tickets(exec::Schedule::Random, seed)).out;
-    EXPECT_EQ(runKernel(tickets(exec::Schedule::Random, seed)).out, order);
+    const auto order = runKernel(tickets(schedule::Schedule::Random, seed)).out;
+    EXPECT_EQ(runKernel(tickets(schedule::Schedule::Random, seed)).out, order);
     orders.insert(order);
   }
   EXPECT_EQ(orders.size(), 5U);
@@ -36,7 +36,7 @@ TEST(Schedule, WatchingTheStepsChangesNoOrder) {
     Interests interests() const override { return {.steps = true}; }
   } watcher;
   for (std::uint64_t seed = 0; seed <= 10; ++seed) {
-    KernelText kernel = tickets(seed == 0 ? exec::Schedule::Default : exec::Schedule::Random, seed);
+    KernelText kernel = tickets(seed == 0 ? schedule::Schedule::Default : schedule::Schedule::Random, seed);
     // The first slice of the default schedule runs out between the loop and the barrier.
     kernel.body =
         "mov.u32 %r0, 0; again: add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, 1363; @%p0 bra again; bar.sync 0;" +
@@ -93,10 +93,10 @@ TEST(Threads, GiveTheResultsAndFindingsOfOne) {
 TEST(Interrupt, SaysWhereEachWarpStood) {
   std::atomic<bool> stop = false;
   KernelText kernel{"mov.u32 %r0, 0; again: add.u32 %r0, %r0, 1; bra again;"};
-  kernel.options.progress = [&](const exec::Progress&) { stop = true; };
+  kernel.options.progress = [&](const schedule::Progress&) { stop = true; };
   kernel.options.interrupt = &stop;
   const KernelRun run = runKernel(kernel);
-  EXPECT_EQ(run.outcome.end, exec::Outcome::End::Interrupted);
+  EXPECT_EQ(run.outcome.end, schedule::Outcome::End::Interrupted);
   EXPECT_NE(run.text().find("in warp 0 of block (0,0,0), lanes 0-31 are at line"), std::string::npos) << run.text();
 }
 

@@ -1,1 +1,0 @@
-ptxi_add_library(exec HOT USES assemble isa LINKS Threads::Threads)

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "machine/code.h"
+
+namespace ptxi::lower {
+
+/// Compilers give every value a register of its own, so a block's frames overflow the host's cache. This lets values
+/// that are born and die within one stretch of straight code share their storage. Each keeps its own definedness.
+void packShortLivedRows(machine::Routine& routine);
+
+} // namespace ptxi::lower

@@ -1,0 +1,64 @@
+#include "lower/passes/streaks.h"
+
+#include "isa/alu/pairs.h"
+
+#include <algorithm>
+#include <set>
+
+namespace ptxi::lower {
+namespace {
+
+void linkStreaks(machine::Routine& routine, bool watched) {
+  std::vector<bool> mayBeUnwritten(routine.registerOfRow.size());
+  for (const machine::Slot& slot : routine.readBeforeWritten)
+    mayBeUnwritten[slot.row] = watched;
+  const auto needsLook = [&](const machine::Slot& slot) { return mayBeUnwritten[slot.row]; };
+  const auto suits = [&](const machine::Op& op) {
+    const machine::Semantics& semantics = op.detail->semantics;
+    return !op.guarded && semantics.control == machine::Control::None && !semantics.readsClock &&
+           (op.flow == machine::Flow::Custom ||
+            (std::ranges::none_of(op.sources(), needsLook) && std::ranges::none_of(op.destinations(), needsLook)));
+  };
+
+  // The last op is a return, so every op that suits has a next.
+  for (std::size_t i = routine.ops.size(); i-- > 0;) {
+    machine::Op& op = routine.ops[i];
+    if (!suits(op))
+      continue;
+    const machine::Op& next = *op.next();
+    op.inStreak = op.handler;
+    op.streakEnd = next.streakEnd != nullptr ? next.streakEnd : &next;
+    op.onward = next.detail->hoisted ? next.onward : &next;
+  }
+  for (std::size_t i = 1; i < routine.ops.size(); ++i)
+    routine.ops[i].stepsBefore = routine.ops[i - 1].stepsBefore + routine.ops[i - 1].steps;
+}
+
+/// Lanes must never stop between the two ops of a pair to wait for others.
+void findPairs(machine::Routine& routine) {
+  std::set<const machine::Op*> joins;
+  for (const machine::OpDetail& detail : routine.details)
+    joins.insert(detail.rejoin);
+  for (machine::Op& first : routine.ops) {
+    if (first.onward == first.streakEnd || first.detail->hoisted)
+      continue;
+    machine::Op& second = routine.ops[first.onward - routine.ops.data()];
+    const auto join = joins.upper_bound(&first);
+    if (join != joins.end() && *join <= &second)
+      continue;
+    if (const machine::Handler both = isa::pairUp(first, second)) {
+      first.inStreak = both;
+      first.target = &second;
+      first.onward = second.onward;
+    }
+  }
+}
+
+} // namespace
+
+void findStreaks(machine::Routine& routine, bool watched) {
+  linkStreaks(routine, watched);
+  findPairs(routine);
+}
+
+} // namespace ptxi::lower

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "machine/code.h"
+
+namespace ptxi::lower {
+
+/// The last step of lowering: numbers the memory instructions, refines handlers and finds the streaks.
+void tuneOps(machine::Kernel& kernel, machine::Scrutiny scrutiny);
+
+} // namespace ptxi::lower

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "machine/code.h"
+#include "machine/memory/global_memory.h"
+
+namespace ptxi::lower {
+
+/// Regions that stand in for a module's .global and .const variables of the same names.
+using Imports = std::map<std::string, machine::Region*, std::less<>>;
+
+/// A module whose .global and .const variables have their places in memory. Kernels are lowered when first launched.
+class Program {
+public:
+  /// `arch` and `memory` must outlive it. Throws Error if the variables do not fit.
+  Program(std::shared_ptr<const ir::Module> module, const ir::Arch& arch, machine::GlobalMemory& memory,
+          const Imports& imports = {});
+
+  const ir::Module& module() const { return *module_; }
+  const std::shared_ptr<const ir::Module>& sharedModule() const { return module_; }
+  const ir::Arch& arch() const { return arch_; }
+  machine::GlobalMemory& memory() const { return memory_; }
+
+  /// By index in Module::variables; null for one in another space, or defined elsewhere.
+  machine::Region* regionOf(std::uint32_t variable) const { return regions_[variable]; }
+  /// Its generic address. Throws Error if it is defined elsewhere.
+  machine::Address addressOf(std::uint32_t variable) const;
+  /// By mangled or demangled name; null if there is none.
+  machine::Region* symbol(std::string_view name) const;
+
+  /// Throws Error if the kernel can reach something that ptxi or the architecture lacks.
+  const machine::Kernel& kernel(std::uint32_t function, std::uint32_t dynamicSharedBytes,
+                                machine::Scrutiny scrutiny = machine::Scrutiny::Checked);
+
+private:
+  machine::Region& allocate(const ir::Variable& variable);
+  void relocate(const ir::Variable& variable, machine::Region& region) const;
+
+  std::shared_ptr<const ir::Module> module_;
+  const ir::Arch& arch_;
+  machine::GlobalMemory& memory_;
+  std::vector<machine::Region*> regions_;
+  std::map<std::tuple<std::uint32_t, std::uint32_t, machine::Scrutiny>, std::unique_ptr<machine::Kernel>> kernels_;
+};
+
+} // namespace ptxi::lower

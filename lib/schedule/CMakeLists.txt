@@ -1,0 +1,1 @@
+ptxi_add_library(schedule HOT USES lower LINKS Threads::Threads)

@@ -1,0 +1,79 @@
+#include "schedule/collector.h"
+
+#include "machine/report.h"
+
+namespace ptxi::schedule {
+namespace {
+
+Ending interruptedEnding(const Dispatcher& dispatcher) {
+  constexpr std::size_t kMostClusters = 4;
+  Diagnostic diagnostic{Severity::Note, {}, "the launch was interrupted"};
+  const std::vector<machine::Cluster*> clusters = dispatcher.residentClusters();
+  for (std::size_t i = 0; i < std::min(clusters.size(), kMostClusters); ++i)
+    for (Note& note : describeStanding(*clusters[i]))
+      diagnostic.notes.push_back(std::move(note));
+  return {Outcome::End::Interrupted, {std::move(diagnostic)}};
+}
+
+} // namespace
+
+Dispatcher::State advanceGuarded(Dispatcher& dispatcher, const RunOptions& options, Ending& ending) {
+  try {
+    const Dispatcher::State state = dispatcher.advance();
+    if (state != Dispatcher::State::Running || options.interrupt == nullptr || !*options.interrupt)
+      return state;
+    ending = interruptedEnding(dispatcher);
+  } catch (const machine::Halt&) {
+    ending = {Outcome::End::Faulted};
+  } catch (const Error& error) {
+    if (error.status() != Status::Unsupported)
+      throw; // An observer's own trouble, such as a full disk.
+    ending = {Outcome::End::GaveUp, error.diagnostics()};
+  } catch (const std::bad_alloc&) {
+    ending = {Outcome::End::GaveUp, {{Severity::Error, {}, "this machine has too little memory for the launch"}}};
+  }
+  return Dispatcher::State::Done;
+}
+
+void Collector::takeOutput(machine::Log& log, std::uint64_t newClustersDone) {
+  if (!log.printed.empty()) {
+    if (options_.print)
+      options_.print(log.printed);
+    else
+      outcome_.printed += log.printed;
+    log.printed.clear();
+  }
+  machine::Statistics& total = outcome_.statistics;
+  const machine::Statistics part = std::exchange(log.statistics, {});
+  total.warpInstructions += part.warpInstructions;
+  total.threadInstructions += part.threadInstructions;
+  total.divergentBranches += part.divergentBranches;
+  clustersDone_ += newClustersDone;
+
+  constexpr std::uint64_t kStepsBetweenProgress = 1 << 18;
+  if (options_.progress && total.warpInstructions >= nextProgress_) {
+    nextProgress_ = total.warpInstructions + kStepsBetweenProgress;
+    options_.progress({clustersDone_ * grid_.clusterSize.volume(), grid_.size.volume(), total.warpInstructions});
+  }
+}
+
+void Collector::end(Ending ending) {
+  outcome_.end = ending.end;
+  outcome_.diagnostics = std::move(ending.diagnostics);
+}
+
+const Outcome& Collector::outcome(const machine::Log& open) {
+  machine::FindingList all = findings_;
+  all.merge(machine::FindingList(open.findings));
+  outcome_.findings = all.all();
+  return outcome_;
+}
+
+Status Outcome::status(bool strict) const {
+  const auto counts = [&](const machine::Finding& finding) { return strict || finding.severity == Severity::Error; };
+  if (std::any_of(findings.begin(), findings.end(), counts))
+    return Status::Finding;
+  return end == End::Completed ? Status::Ok : Status::Unsupported;
+}
+
+} // namespace ptxi::schedule

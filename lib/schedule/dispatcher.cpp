@@ -1,0 +1,102 @@
+#include "schedule/dispatcher.h"
+
+namespace ptxi::schedule {
+namespace {
+
+/// A random schedule starts clusters in any order within a window, and interleaves a few of them.
+constexpr std::uint64_t kShuffleWindow = 64;
+constexpr std::size_t kInterleavedClusters = 4;
+
+std::size_t clustersThatFit(const machine::Grid& grid) {
+  const ir::Arch& arch = *grid.arch;
+  const std::uint64_t byThreads =
+      arch.maxThreadsPerMultiprocessor / machine::alignUp(grid.blockSize.volume(), kWarpSize);
+  const std::uint64_t blocks =
+      arch.multiprocessors * std::min<std::uint64_t>(byThreads, arch.maxBlocksPerMultiprocessor);
+  return std::max<std::uint64_t>(blocks / grid.clusterSize.volume(), 1);
+}
+
+} // namespace
+
+Dispatcher::Dispatcher(machine::Grid& grid, Schedule schedule, std::uint64_t seed)
+    : grid_(grid), worker_(grid), schedule_(schedule), capacity_(clustersThatFit(grid)) {
+  if (schedule == Schedule::Random)
+    worker_.random.emplace(seed);
+}
+
+void Dispatcher::assign(std::uint64_t first, std::uint64_t end) {
+  next_ = first;
+  end_ = end;
+}
+
+std::uint64_t Dispatcher::takeIndex() {
+  const std::uint64_t position = next_++;
+  if (schedule_ != Schedule::Random)
+    return schedule_ == Schedule::Reverse ? grid_.clusterCount().volume() - 1 - position : position;
+  if (shuffled_.empty())
+    for (std::uint64_t index = position; index < std::min(end_, position + kShuffleWindow); ++index)
+      shuffled_.push_back(index);
+  std::swap(shuffled_[(*worker_.random)() % shuffled_.size()], shuffled_.back());
+  const std::uint64_t index = shuffled_.back();
+  shuffled_.pop_back();
+  return index;
+}
+
+bool Dispatcher::startCluster() {
+  if (next_ == end_ || resident_.size() == capacity_)
+    return false;
+  if (spare_.empty())
+    spare_.push_back(std::make_unique<ClusterRunner>(grid_, worker_, schedule_));
+  resident_.push_back(std::move(spare_.back()));
+  spare_.pop_back();
+  current_ = resident_.size() - 1;
+  resident_.back()->begin(takeIndex());
+  return true;
+}
+
+void Dispatcher::chooseAtRandom() {
+  while (resident_.size() < kInterleavedClusters && startCluster()) {
+  }
+  current_ = (*worker_.random)() % resident_.size();
+}
+
+/// The current cluster waits: starts another, or turns to the next that might get further.
+void Dispatcher::moveOn() {
+  if (startCluster())
+    return;
+  for (std::size_t tried = 0; tried < resident_.size(); ++tried) {
+    current_ = (current_ + 1) % resident_.size();
+    if (!resident_[current_]->stillStuck())
+      return;
+  }
+  faultDeadlock(resident_.front()->cluster(), (end_ - next_) * grid_.clusterSize.volume());
+}
+
+Dispatcher::State Dispatcher::advance() {
+  if (resident_.empty() && !startCluster())
+    return State::Done;
+  if (worker_.random && pausedWarp() == nullptr)
+    chooseAtRandom();
+  switch (resident_[current_]->run()) {
+  case ClusterRunner::State::Running: break;
+  case ClusterRunner::State::Paused: return State::Paused;
+  case ClusterRunner::State::Deadlocked: faultDeadlock(resident_[current_]->cluster(), 0);
+  case ClusterRunner::State::Waiting:
+  case ClusterRunner::State::Stuck: moveOn(); break;
+  case ClusterRunner::State::Done:
+    ++done_;
+    spare_.push_back(std::move(resident_[current_]));
+    resident_.erase(resident_.begin() + current_);
+    current_ = current_ < resident_.size() ? current_ : 0;
+  }
+  return State::Running;
+}
+
+std::vector<machine::Cluster*> Dispatcher::residentClusters() const {
+  std::vector<machine::Cluster*> clusters;
+  for (const auto& runner : resident_)
+    clusters.push_back(&runner->cluster());
+  return clusters;
+}
+
+} // namespace ptxi::schedule

@@ -1,0 +1,138 @@
+#include "schedule/execution.h"
+
+#include "schedule/parallel.h"
+#include "schedule/validate.h"
+
+#include <cfenv>
+
+namespace ptxi::schedule {
+namespace {
+
+/// A launch runs this long on one thread before it takes more; most never do.
+constexpr std::uint64_t kStepsAlone = 1 << 14;
+/// About how many steps a thread takes on at a time.
+constexpr std::uint64_t kStepsInStretch = 1 << 14;
+
+/// Handlers use the host's arithmetic, which the program around us may have set to flush or to round otherwise.
+class DefaultFloatEnvironment {
+public:
+  DefaultFloatEnvironment() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV); // NOLINT(performance-no-int-to-ptr)
+  }
+  DefaultFloatEnvironment(const DefaultFloatEnvironment&) = delete;
+  DefaultFloatEnvironment& operator=(const DefaultFloatEnvironment&) = delete;
+  ~DefaultFloatEnvironment() { std::fesetenv(&saved_); }
+
+private:
+  std::fenv_t saved_{};
+};
+
+void bindParameters(machine::Grid& grid, const Launch& launch, std::vector<std::uint8_t>& bytes) {
+  bytes.resize(grid.kernel->parameterBytes + 1);
+  for (std::size_t i = 0; i < launch.arguments.size(); ++i)
+    std::copy(launch.arguments[i].begin(), launch.arguments[i].end(), bytes.begin() + grid.kernel->parameterOffsets[i]);
+  machine::Region& region = grid.parameters;
+  region.kind = machine::Region::Kind::Variable;
+  region.space = ir::Space::Param;
+  region.base = machine::kParamWindow + machine::kKernelParameterBase;
+  region.size = region.allocatedSize = grid.kernel->parameterBytes;
+  region.bytes = bytes.data();
+}
+
+void enlistObservers(machine::Grid& grid, const RunOptions& options) {
+  grid.observers = options.observers;
+  for (machine::Observer* observer : options.observers) {
+    if (observer->interests().steps)
+      grid.stepObservers.push_back(observer);
+    if (observer->interests().privateAccesses)
+      grid.privateAccessObservers.push_back(observer);
+  }
+}
+
+machine::Scrutiny scrutinyOf(const machine::Grid& grid) {
+  if (!grid.stepObservers.empty())
+    return machine::Scrutiny::Inspected;
+  const bool watched = !grid.observers.empty() || grid.checks.has(machine::FindingKind::Uninitialized);
+  return watched ? machine::Scrutiny::Checked : machine::Scrutiny::None;
+}
+
+} // namespace
+
+struct Execution::State {
+  RunOptions options;
+  machine::Grid grid;
+  std::vector<std::uint8_t> parameters;
+  Collector collector{grid, options};
+  std::optional<Dispatcher> dispatcher;
+  bool begun = false;
+  bool ended = false;
+
+  /// Returns nothing if the launch was paused.
+  std::optional<Ending> proceed();
+};
+
+std::optional<Ending> Execution::State::proceed() {
+  Ending ending;
+  for (;;) {
+    const std::uint64_t doneBefore = dispatcher->clustersDone();
+    const Dispatcher::State state = advanceGuarded(*dispatcher, options, ending);
+    collector.takeOutput(dispatcher->log(), dispatcher->clustersDone() - doneBefore);
+    if (state != Dispatcher::State::Running)
+      return state == Dispatcher::State::Done ? std::optional(ending) : std::nullopt;
+    const std::uint64_t steps = collector.statistics().warpInstructions;
+    if (const auto next = dispatcher->boundary(); grid.concurrent && next && steps >= kStepsAlone) {
+      collector.takeFindings(dispatcher->log());
+      return runInParallel(grid, options, collector, *next,
+                           std::max<std::uint64_t>(*next * kStepsInStretch / steps, 1));
+    }
+  }
+}
+
+Execution::Execution(lower::Program& program, const Launch& launch, RunOptions options, std::uint64_t id)
+    : state_(std::make_unique<State>()) {
+  validateLaunch(program.module(), program.arch(), launch);
+  const ir::Function& function = program.module().functions[launch.kernel];
+  state_->options = std::move(options);
+  machine::Grid& grid = state_->grid;
+  enlistObservers(grid, state_->options);
+  grid.checks = state_->options.checks;
+  grid.kernel = &program.kernel(launch.kernel, launch.sharedBytes, scrutinyOf(grid));
+  grid.arch = &program.arch();
+  grid.memory = &program.memory();
+  grid.size = launch.grid;
+  grid.blockSize = launch.block;
+  grid.clusterSize = launch.cluster.value_or(function.requiredCluster.value_or(ir::Dim3()));
+  grid.explicitCluster = launch.cluster || function.requiredCluster;
+  grid.id = id;
+  grid.environment = launch.environment;
+  grid.limits = state_->options.limits;
+  bindParameters(grid, launch, state_->parameters);
+  grid.concurrent = usableThreads(grid, state_->options) > 1;
+  state_->dispatcher.emplace(grid, state_->options.schedule, state_->options.seed)
+      .assign(0, grid.clusterCount().volume());
+}
+
+Execution::~Execution() = default;
+
+bool Execution::run() {
+  if (state_->ended)
+    return true;
+  const DefaultFloatEnvironment environment;
+  if (!std::exchange(state_->begun, true))
+    state_->grid.notify(&machine::Observer::onLaunchBegin, state_->grid);
+  std::optional<Ending> ending = state_->proceed();
+  if (!ending)
+    return false;
+  state_->ended = true;
+  state_->collector.end(std::move(*ending));
+  state_->grid.notify(&machine::Observer::onLaunchEnd, state_->grid);
+  return true;
+}
+
+const Outcome& Execution::outcome() { return state_->collector.outcome(state_->dispatcher->log()); }
+const machine::Grid& Execution::grid() const { return state_->grid; }
+machine::Warp* Execution::pausedWarp() const { return state_->dispatcher->pausedWarp(); }
+std::vector<machine::Cluster*> Execution::residentClusters() const { return state_->dispatcher->residentClusters(); }
+
+} // namespace ptxi::schedule

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "lower/program.h"
+#include "schedule/launch.h"
+
+namespace ptxi::schedule {
+
+/// One launch in progress.
+class Execution {
+public:
+  /// Throws Error if the launch is not a legal one, or the kernel can reach an instruction outside the subset. `id`
+  /// becomes %gridid.
+  Execution(lower::Program& program, const Launch& launch, RunOptions options, std::uint64_t id = 1);
+  ~Execution();
+
+  /// Runs until the launch ends, and returns true; or until an observer pauses it, and returns false.
+  bool run();
+  /// Complete once the launch has ended; until then, what there is so far.
+  const Outcome& outcome();
+
+  const machine::Grid& grid() const;
+  /// While it is paused: the warp whose running group is about to step, and the clusters in flight.
+  machine::Warp* pausedWarp() const;
+  std::vector<machine::Cluster*> residentClusters() const;
+
+private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+} // namespace ptxi::schedule

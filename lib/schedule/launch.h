@@ -1,0 +1,74 @@
+#pragma once
+
+#include "machine/grid.h"
+
+#include <functional>
+
+namespace ptxi::schedule {
+
+/// What to run.
+struct Launch {
+  std::uint32_t kernel = 0; ///< Index into Module::functions.
+  ir::Dim3 grid;
+  ir::Dim3 block = {kWarpSize, 1, 1};
+  /// If absent, the kernel's .reqnctapercluster, or none.
+  std::optional<ir::Dim3> cluster;
+  std::uint32_t sharedBytes = 0; ///< Dynamic.
+  /// The bytes of each parameter. A buffer is its Region::base.
+  std::vector<std::vector<std::uint8_t>> arguments;
+  /// %envreg, through which a cooperative launch finds its workspace.
+  std::array<std::uint32_t, 32> environment{};
+};
+
+enum class Schedule : std::uint8_t {
+  Default, ///< Blocks and warps in ascending order, each until it must wait.
+  Reverse, ///< The same in descending order.
+  Random,  ///< Any legal interleaving of blocks, warps and lane groups, fixed by the seed.
+};
+
+/// In the order of Schedule.
+inline constexpr std::array<std::string_view, 3> kScheduleNames = {"default", "reverse", "random"};
+
+struct Progress {
+  std::uint64_t blocksDone = 0;
+  std::uint64_t blocks = 0;
+  std::uint64_t warpInstructions = 0;
+};
+
+/// How to run it.
+struct RunOptions {
+  machine::Checks checks = machine::Checks::all();
+  machine::Limits limits;
+  Schedule schedule = Schedule::Default;
+  std::uint64_t seed = 0;
+  /// The most host threads to use; 0 for one a core.
+  unsigned threads = 0;
+  /// They must outlive the execution.
+  std::vector<machine::Observer*> observers;
+  /// Receives printf's text as it comes, in the order of one host thread. Without it, the text is in the Outcome.
+  std::function<void(std::string_view)> print;
+  /// Called every few milliseconds, never twice at once.
+  std::function<void(const Progress&)> progress;
+  /// Ends the launch soon after it becomes true; a signal handler may set it.
+  const std::atomic<bool>* interrupt = nullptr;
+};
+
+struct Outcome {
+  enum class End : std::uint8_t {
+    Completed,
+    Faulted,     ///< The last finding stopped it, as it would a GPU.
+    GaveUp,      ///< At a limit, or at something outside the subset; see `diagnostics`.
+    Interrupted, ///< `diagnostics` say where each warp stood.
+  };
+
+  End end = End::Completed;
+  std::vector<machine::Finding> findings;
+  std::vector<Diagnostic> diagnostics;
+  std::string printed;
+  machine::Statistics statistics;
+
+  /// Under `strict`, a warning counts as an error.
+  Status status(bool strict = false) const;
+};
+
+} // namespace ptxi::schedule

@@ -1,0 +1,200 @@
+#include "schedule/run_loop.h"
+
+#include "machine/grid.h"
+#include "machine/warp/control.h"
+#include "machine/warp/definedness.h"
+
+namespace ptxi::schedule {
+namespace {
+
+using machine::Op;
+using machine::Warp;
+
+[[gnu::noinline]] void reportUndefinedGuard(Warp& warp, const Op& op) {
+  const bool steers = op.detail->semantics.control == machine::Control::Branch;
+  reportUse(warp, {&op, warp, warp.active}, op.guard, steers ? "to decide a branch" : "as a guard");
+}
+
+[[gnu::noinline]] const Op* executeManyOperands(Warp& warp, const Op& op, LaneMask lanes) {
+  for (const machine::Slot& slot : op.sources())
+    if ((undefinedLanes(*warp.frame, slot) & lanes) != 0)
+      return executeWithUndefined(warp, op, lanes);
+  for (const machine::Slot& slot : op.destinations())
+    markDefined(*warp.frame, slot, lanes);
+  return op.handler(warp, op, lanes);
+}
+
+/// What stays the same while one group runs.
+class GroupRun {
+public:
+  explicit GroupRun(Warp& warp) : warp_(warp), firstStep_(warp.steps) {
+    const machine::LaneGroup& group = warp.running();
+    warp.enter(*group.frame);
+    warp.yield = Warp::Yield::None;
+    warp.active = active_ = group.lanes;
+    stop_ = group.join != nullptr && group.join->frame == group.frame ? group.join->op : nullptr;
+  }
+  GroupRun(const GroupRun&) = delete;
+  GroupRun& operator=(const GroupRun&) = delete;
+  ~GroupRun() {
+    machine::Statistics& statistics = warp_.worker->log.statistics;
+    statistics.warpInstructions += warp_.steps - firstStep_;
+    statistics.threadInstructions +=
+        (warp_.steps - firstStep_) * (active_ == kAllLanes ? kWarpSize : laneCount(active_));
+  }
+
+  bool goesOnTo(const Op* op) const { return op != stop_ && op != nullptr; }
+
+  template <bool Checked>
+  [[gnu::always_inline]] const Op* issue(const Op& op) {
+    warp_.steps += op.steps;
+    LaneMask lanes = active_;
+    LaneMask* const undefined = warp_.frame->undefined.data();
+    if (op.guarded) {
+      if (Checked && (undefined[op.guard.row] & lanes) != 0 && !op.detail->auxiliary) [[unlikely]]
+        reportUndefinedGuard(warp_, op);
+      lanes &= warp_.predicate(op.guard);
+      if (lanes == 0)
+        return op.next();
+    }
+    if (Checked && op.flow != machine::Flow::Custom) {
+      if (!op.compact) [[unlikely]]
+        return executeManyOperands(warp_, op, lanes);
+      const LaneMask tainted =
+          undefined[op.src[0].row] | undefined[op.src[1].row] | undefined[op.src[2].row] | undefined[op.src[3].row];
+      if ((tainted & lanes) != 0) [[unlikely]]
+        return executeWithUndefined(warp_, op, lanes);
+      undefined[op.dst[0].row] &= ~lanes;
+      if (op.dst[1].row != 0)
+        undefined[op.dst[1].row] &= ~lanes;
+    }
+    return op.handler(warp_, op, lanes);
+  }
+
+  /// Issues the rest of a streak, unless the group stops or its frame is tainted on the way.
+  template <bool Checked>
+  [[gnu::always_inline]] const Op* issueStreak(const Op* op) {
+    const Op* end = std::less()(op, stop_) && std::less()(stop_, op->streakEnd) ? stop_ : op->streakEnd;
+    warp_.steps += end->stepsBefore - op->stepsBefore;
+    const auto uncount = [&] { warp_.steps -= end->stepsBefore - op->next()->stepsBefore; };
+    try {
+      do {
+        const Op* next = op->inStreak(warp_, *op, active_);
+        if (next == nullptr || (Checked && isTainted())) [[unlikely]] {
+          uncount();
+          return next;
+        }
+        op = op->onward;
+      } while (op < end);
+    } catch (...) {
+      uncount();
+      throw;
+    }
+    return end;
+  }
+
+  bool isTainted() const { return warp_.frame->tainted; }
+
+private:
+  Warp& warp_;
+  std::uint64_t firstStep_;
+  LaneMask active_;
+  const Op* stop_;
+};
+
+/// Whether the group that is now last can simply follow the one that has stopped.
+bool goesStraightOn(Warp& warp) {
+  return warp.yield == Warp::Yield::Split || (warp.yield == Warp::Yield::AtJoin && passJoin(warp));
+}
+
+/// Notes where the running group stands, if it has not told the warp itself.
+void stopAt(Warp& warp, const Op* op) {
+  if (op == nullptr)
+    return;
+  warp.running().op = op;
+  warp.yield = Warp::Yield::AtJoin;
+}
+
+template <bool Checked>
+void runToStop(Warp& warp) {
+  do {
+    GroupRun run(warp);
+    const Op* op = warp.running().op;
+    do
+      op = op->streakEnd != nullptr && !(Checked && run.isTainted()) ? run.issueStreak<Checked>(op)
+                                                                     : run.issue<Checked>(*op);
+    while (run.goesOnTo(op));
+    stopAt(warp, op);
+  } while (warp.steps < warp.sliceEnd && goesStraightOn(warp));
+}
+
+const Op* issueOne(GroupRun& run, Warp& warp, const Op& op) {
+  // It writes what is there already, but observers may want to see it read.
+  if (op.detail->hoisted) {
+    warp.steps += op.steps;
+    return op.detail->semantics.handler(warp, op, warp.active);
+  }
+  return warp.tracksDefinedness ? run.issue<true>(op) : run.issue<false>(op);
+}
+
+/// The lanes that have not come out of `op`, which they began in `frame`.
+LaneMask lanesInside(const Warp& warp, const Op& op, const machine::Frame* frame) {
+  LaneMask lanes = 0;
+  for (const machine::LaneGroup& group : warp.groups) {
+    const bool waits = !group.ready() && group.wait.reason != machine::Wait::For::Join;
+    if ((waits && group.op == &op) || (group.frame->call == &op && group.frame->caller == frame))
+      lanes |= group.lanes;
+  }
+  return lanes;
+}
+
+/// Runs an instruction, with any auxiliary ops after it, and tells the observers.
+const Op* issueObserved(GroupRun& run, Warp& warp, const Op& op) {
+  machine::Step step{op, warp, warp.active, warp.guardedLanes(op), 0};
+  const Op* next = issueOne(run, warp, op);
+  while (next != nullptr && next > &op && next->detail->instruction == op.detail->instruction)
+    next = issueOne(run, warp, *next);
+  if (op.detail->semantics.completesLater)
+    step.waiting = step.executed;
+  else if (next == nullptr)
+    step.waiting = step.executed & lanesInside(warp, op, step.rows.frame);
+  for (machine::Observer* observer : warp.grid->stepObservers)
+    observer->onStep(warp, step);
+  return next;
+}
+
+bool anyonePauses(Warp& warp, const Op& op) {
+  bool pauses = false;
+  for (machine::Observer* observer : warp.grid->stepObservers)
+    pauses |= observer->pausesBefore(warp, op);
+  return pauses;
+}
+
+[[gnu::noinline]] bool stepGroup(Warp& warp, bool resuming) {
+  do {
+    GroupRun run(warp);
+    const Op* op = warp.running().op;
+    do {
+      warp.running().op = op;
+      if (op->detail->auxiliary)
+        op = issueOne(run, warp, *op);
+      else if (!std::exchange(resuming, false) && anyonePauses(warp, *op))
+        return false;
+      else
+        op = issueObserved(run, warp, *op);
+    } while (run.goesOnTo(op) && !(warp.sliceEndsAnywhere && warp.steps >= warp.sliceEnd));
+    stopAt(warp, op);
+  } while (warp.steps < warp.sliceEnd && !warp.sliceEndsAnywhere && goesStraightOn(warp));
+  return true;
+}
+
+} // namespace
+
+bool runGroup(Warp& warp, bool resuming) {
+  if (warp.sliceEndsAnywhere || warp.stepped)
+    return stepGroup(warp, resuming);
+  warp.tracksDefinedness ? runToStop<true>(warp) : runToStop<false>(warp);
+  return true;
+}
+
+} // namespace ptxi::schedule
