@@ -56,10 +56,10 @@ bool definesMain(std::string_view text) {
   return llvm::Regex("(^|[^[:alnum:]_])(int|auto)[[:space:]]+main[[:space:]]*\\(").match(codeOnly(text));
 }
 
-Diagnostic atSourceLine(const machine::Finding& finding) {
+Diagnostic atSourceLine(const findings::Finding& finding) {
   if (finding.source.line == 0)
     return toDiagnostic(finding);
-  machine::Finding moved = finding;
+  findings::Finding moved = finding;
   moved.location = withExcerpt(finding.source);
   moved.source = {};
   // A note at another instruction ends with that one's source line, in parentheses.

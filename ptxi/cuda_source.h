@@ -1,6 +1,6 @@
 #pragma once
 
-#include "machine/finding.h"
+#include "findings/finding.h"
 
 namespace ptxi::cli {
 
@@ -11,6 +11,6 @@ bool definesMain(std::string_view text);
 
 /// For PTX that the user never saw: the finding at its line of CUDA C++, with the instruction in a note. As
 /// `toDiagnostic` gives it, if there is no line information.
-Diagnostic atSourceLine(const machine::Finding& finding);
+Diagnostic atSourceLine(const findings::Finding& finding);
 
 } // namespace ptxi::cli

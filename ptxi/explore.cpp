@@ -20,7 +20,7 @@ class Exploration {
 public:
   Exploration(Job& job, const launch::Instance& reference, const schedule::Outcome& expected)
       : job_(job), reference_(reference), expected_(expected), expectedLines_(sortedLines(expected.printed)) {
-    for (const machine::Finding& finding : expected.findings)
+    for (const findings::Finding& finding : expected.findings)
       isNew(finding);
   }
 
@@ -38,7 +38,7 @@ public:
     worst_ = std::max(worst_, outcome.status(job_.execution.strict));
     reordersPrinting_ |= outcome.printed != expected_.printed;
 
-    std::erase_if(outcome.findings, [&](const machine::Finding& finding) { return !isNew(finding); });
+    std::erase_if(outcome.findings, [&](const findings::Finding& finding) { return !isNew(finding); });
     if (!outcome.findings.empty()) {
       showNote(concat("with --schedule random --seed ", seed, ':'));
       job_.showOutcome(outcome);
@@ -65,7 +65,7 @@ public:
   Status status() const { return std::max(worst_, odd_ > 0 && job_.execution.strict ? Status::Finding : Status::Ok); }
 
 private:
-  bool isNew(const machine::Finding& finding) {
+  bool isNew(const findings::Finding& finding) {
     return seen_.emplace(finding.kind, finding.severity, finding.location.line).second;
   }
 
@@ -74,7 +74,7 @@ private:
     if (outcome.end != expected_.end)
       differences.emplace_back(outcome.end == schedule::Outcome::End::Completed ? "the kernel runs to its end"
                                                                                 : "the kernel stops early");
-    for (const machine::Finding& finding : outcome.findings)
+    for (const findings::Finding& finding : outcome.findings)
       differences.push_back(concat("a new finding: ", nameOf(finding.kind), " at line ", job_.lineOf(finding)));
     // What a launch has done by the time it is stopped always depends on the schedule.
     if (outcome.end != schedule::Outcome::End::Completed || expected_.end != schedule::Outcome::End::Completed)
@@ -99,7 +99,7 @@ private:
   const schedule::Outcome& expected_;
   std::vector<std::string_view> expectedLines_;
   ProgressWatch progress_;
-  std::set<std::tuple<machine::FindingKind, Severity, unsigned>> seen_;
+  std::set<std::tuple<findings::FindingKind, Severity, unsigned>> seen_;
   Status worst_ = Status::Ok;
   bool reordersPrinting_ = false;
   std::uint64_t tried_ = 0;

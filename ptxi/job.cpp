@@ -8,7 +8,7 @@
 
 namespace ptxi::cli {
 
-std::unique_ptr<launch::Instance> Job::load(const ir::Arch& arch) const {
+std::unique_ptr<launch::Instance> Job::load(const arch::Arch& arch) const {
   return std::make_unique<launch::Instance>(plan, arch, execution.memoryLimit);
 }
 
@@ -18,7 +18,7 @@ void Job::record(const launch::Instance& instance, const schedule::RunOptions& o
 }
 
 void Job::showOutcome(const schedule::Outcome& outcome) const {
-  for (machine::Finding finding : outcome.findings) {
+  for (findings::Finding finding : outcome.findings) {
     finding.severity = execution.strict ? Severity::Error : finding.severity;
     show(compiled ? atSourceLine(finding) : toDiagnostic(finding));
   }
@@ -27,7 +27,7 @@ void Job::showOutcome(const schedule::Outcome& outcome) const {
 
 std::string Job::verdict(const schedule::Outcome& outcome) const {
   const std::size_t warnings =
-      execution.strict ? 0 : std::ranges::count(outcome.findings, Severity::Warning, &machine::Finding::severity);
+      execution.strict ? 0 : std::ranges::count(outcome.findings, Severity::Warning, &findings::Finding::severity);
   std::vector<std::string> parts;
   if (outcome.findings.size() > warnings)
     parts.push_back(counted(outcome.findings.size() - warnings, "error"));

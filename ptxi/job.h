@@ -17,12 +17,12 @@ struct Job {
   launch::Report report;
   bool compiled = false; ///< The user wrote CUDA C++, and has not seen the PTX.
 
-  std::unique_ptr<launch::Instance> load(const ir::Arch& arch) const;
+  std::unique_ptr<launch::Instance> load(const arch::Arch& arch) const;
   void record(const launch::Instance& instance, const schedule::RunOptions& options, const schedule::Outcome& outcome);
   /// Shows the findings, and why the launch ended early if it did.
   void showOutcome(const schedule::Outcome& outcome) const;
   /// In the file that the user wrote.
-  unsigned lineOf(const machine::Finding& finding) const {
+  unsigned lineOf(const findings::Finding& finding) const {
     return compiled ? finding.source.line : finding.location.line;
   }
   /// "clean", "1 error and 2 warnings", "stopped early".
@@ -33,7 +33,7 @@ struct Job {
 void finishRun(const launch::Report& report, OutputFile* file);
 
 /// `--arch A,B`: runs the job under each, and prints the verdicts and the differences side by side.
-Status compareArchs(Job& job, std::span<const ir::Arch> archs);
+Status compareArchs(Job& job, std::span<const arch::Arch> archs);
 
 /// `--explore`: runs the job under `count` random schedules, and compares each with the launch that has already run.
 /// `commandFor` gives the command line that repeats the launch under a seed.

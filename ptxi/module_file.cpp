@@ -21,11 +21,11 @@ std::shared_ptr<const ir::Module> assembleSource(std::shared_ptr<const SourceFil
   return std::move(assembly.module);
 }
 
-const ir::Arch& ownArchOf(const ir::Module& module) {
-  return module.version > assemble::kNewestVersion ? ir::archPresets().back() : ir::archFor(module.target);
+const arch::Arch& ownArchOf(const ir::Module& module) {
+  return module.version > assemble::kNewestVersion ? arch::archPresets().back() : arch::archFor(module.target);
 }
 
-void noteArchMismatch(const ir::Module& module, const ir::Arch& arch, bool chosen) {
+void noteArchMismatch(const ir::Module& module, const arch::Arch& arch, bool chosen) {
   if (module.version > assemble::kNewestVersion)
     showNote(concat("PTX ", ir::versionName(module.version), " is newer than ptxi's ",
                     ir::versionName(assemble::kNewestVersion), "; the module runs under the rules of ", arch.name));
@@ -36,7 +36,7 @@ void noteArchMismatch(const ir::Module& module, const ir::Arch& arch, bool chose
                   : concat("ptxi has no rules for ", target, ", so the module runs under those of ", arch.name));
 }
 
-void noteUnmeasuredTensorCores(const ir::Module& module, const ir::Arch& arch) {
+void noteUnmeasuredTensorCores(const ir::Module& module, const arch::Arch& arch) {
   const auto sumsFloats = [](const std::unique_ptr<ir::Mnemonic>& mnemonic) {
     return mnemonic->opcode.ends_with("mma") && mnemonic->types.size() > 1 && ir::isFloat(mnemonic->types[0]) &&
            mnemonic->types[0] != ir::Type::F64;

@@ -99,7 +99,7 @@ Reach reachOf(const ir::Module& module, std::uint32_t kernel) {
   return {indicesOf(functions), indicesOf(variables), reservedShared};
 }
 
-void requireRunnable(const ir::Module& module, const Reach& reach, const ir::Arch& arch) {
+void requireRunnable(const ir::Module& module, const Reach& reach, const arch::Arch& arch) {
   constexpr std::size_t kMostNamed = 10;
   std::vector<Diagnostic> refusals;
   std::set<const ir::Mnemonic*> named;

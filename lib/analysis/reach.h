@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/arch.h"
+#include "arch/arch.h"
 #include "ir/module.h"
 
 namespace ptxi::analysis {
@@ -17,6 +17,6 @@ struct Reach {
 Reach reachOf(const ir::Module& module, std::uint32_t kernel);
 
 /// Throws Error if the kernel can reach what ptxi or the architecture lacks, or a function that nothing defines.
-void requireRunnable(const ir::Module& module, const Reach& reach, const ir::Arch& arch);
+void requireRunnable(const ir::Module& module, const Reach& reach, const arch::Arch& arch);
 
 } // namespace ptxi::analysis

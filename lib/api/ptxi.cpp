@@ -78,7 +78,7 @@ schedule::Outcome runTraced(session::Session& session, lower::Program& program, 
 Result toResult(schedule::Outcome outcome) {
   Result result = {.completed = outcome.end == schedule::Outcome::End::Completed,
                    .printed = std::move(outcome.printed)};
-  for (const machine::Finding& finding : outcome.findings) {
+  for (const findings::Finding& finding : outcome.findings) {
     result.findings.push_back({std::string(nameOf(finding.kind)), finding.severity == Severity::Error,
                                finding.location.line, finding.message});
     result.diagnostics += render(toDiagnostic(finding));
@@ -100,7 +100,7 @@ struct Buffer::State {
 };
 
 struct Device::State {
-  State(ir::Arch arch, std::uint64_t maxMemory) : session(std::move(arch), maxMemory) {}
+  State(arch::Arch arch, std::uint64_t maxMemory) : session(std::move(arch), maxMemory) {}
 
   lower::Program& programOf(const Module& handle) {
     const std::shared_ptr<const ir::Module>& module = stateOf(handle.state_, "Module").module;

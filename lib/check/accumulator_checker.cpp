@@ -169,9 +169,9 @@ private:
 
   static void complain(machine::Warp& warp, const machine::Step& step, const machine::Slot& slot, const Claim& claim,
                        std::string_view verb) {
-    const machine::Incident incident = {machine::FindingKind::DataRace, step.op, step.executed, Severity::Error,
+    const machine::Incident incident = {findings::FindingKind::DataRace, step.op, step.executed, Severity::Error,
                                         claim.product};
-    machine::report(warp, incident, [&](machine::Finding& finding) {
+    machine::report(warp, incident, [&](findings::Finding& finding) {
       finding.message = concat("the accumulator", nameOfRegister(*step.rows.frame, slot), " is ", verb,
                                " while its wgmma is in flight");
       finding.notes = notesOn(warp, claim);
@@ -180,9 +180,9 @@ private:
 
   static void complainOfRefill(machine::Warp& warp, const Refill& refill) {
     const Severity severity = refill.fedProduct ? Severity::Error : Severity::Warning;
-    const machine::Incident incident = {machine::FindingKind::DataRace, *refill.writer, refill.lanes, severity,
+    const machine::Incident incident = {findings::FindingKind::DataRace, *refill.writer, refill.lanes, severity,
                                         refill.claim.product};
-    machine::report(warp, incident, [&](machine::Finding& finding) {
+    machine::report(warp, incident, [&](findings::Finding& finding) {
       finding.message = concat("the register", nameOfRegister(*flightOf(warp).frame, refill.slot),
                                " of A is overwritten while its wgmma is in flight");
       finding.notes = notesOn(warp, refill.claim);
@@ -218,8 +218,8 @@ private:
     });
     if (written == registers.end() && unfenced.everFenced)
       return;
-    const machine::Incident incident = {machine::FindingKind::DataRace, step.op, step.executed, Severity::Warning};
-    machine::report(warp, incident, [&](machine::Finding& finding) {
+    const machine::Incident incident = {findings::FindingKind::DataRace, step.op, step.executed, Severity::Warning};
+    machine::report(warp, incident, [&](findings::Finding& finding) {
       finding.message = "no wgmma.fence comes before this wgmma";
       if (written != registers.end())
         finding.notes.push_back(

@@ -136,8 +136,8 @@ private:
   }
 
   static void complain(const RemoteVisit& visit) {
-    const machine::Incident incident = {machine::FindingKind::OutOfBounds, *visit.op, visit.lanes};
-    machine::report(*visit.warp, incident, [&](machine::Finding& finding) {
+    const machine::Incident incident = {findings::FindingKind::OutOfBounds, *visit.op, visit.lanes};
+    machine::report(*visit.warp, incident, [&](findings::Finding& finding) {
       finding.message = concat("this access to ", visit.region->describe(), " in the block of rank ",
                                visit.region->block->rank, " may come after that block has exited");
       finding.notes = {machine::remark("it was in time in this run, but nothing makes that block wait for it; a "

@@ -18,9 +18,9 @@ enum Limit : std::uint8_t { kStack, kPrintfBuffer, kHeap, kPendingLaunches = 4, 
 /// A GPU's buffer holds about this much. ptxi prints early instead of losing text.
 constexpr std::size_t kPrintfBytes = 1 << 20;
 
-ir::Arch archOfProgram() {
-  const auto sm = static_cast<std::uint16_t>(registry().newestTarget().value_or(ir::archPresets().back().target.sm));
-  return ir::archFor({sm, 'a'});
+arch::Arch archOfProgram() {
+  const auto sm = static_cast<std::uint16_t>(registry().newestTarget().value_or(arch::archPresets().back().target.sm));
+  return arch::archFor({sm, 'a'});
 }
 
 std::vector<std::vector<std::uint8_t>> argumentsOf(const ir::Module& module, const ir::Function& kernel,
@@ -42,7 +42,7 @@ std::vector<std::vector<std::uint8_t>> argumentsOf(const ir::Module& module, con
 }
 
 /// Whatever the kernel.
-bool isPossibleShape(const ir::Arch& arch, const LaunchRequest& request) {
+bool isPossibleShape(const arch::Arch& arch, const LaunchRequest& request) {
   const auto fits = [](ir::Dim3 size, ir::Dim3 most) {
     return size.volume() != 0 && size.x <= most.x && size.y <= most.y && size.z <= most.z;
   };
@@ -54,12 +54,12 @@ bool isPossibleShape(const ir::Arch& arch, const LaunchRequest& request) {
 Code codeOf(const schedule::Outcome& outcome) {
   if (outcome.end != schedule::Outcome::End::Faulted)
     return outcome.end == schedule::Outcome::End::Completed ? Code::Success : Code::Timeout;
-  const machine::Finding& fault = outcome.findings.back();
+  const findings::Finding& fault = outcome.findings.back();
   switch (fault.kind) {
-  case machine::FindingKind::OutOfBounds: return Code::IllegalAddress;
-  case machine::FindingKind::Misaligned: return Code::MisalignedAddress;
-  case machine::FindingKind::Trap: return fault.message.starts_with("assertion") ? Code::Assert : Code::LaunchFailure;
-  case machine::FindingKind::InvalidFree: return Code::LaunchFailure;
+  case findings::FindingKind::OutOfBounds: return Code::IllegalAddress;
+  case findings::FindingKind::Misaligned: return Code::MisalignedAddress;
+  case findings::FindingKind::Trap: return fault.message.starts_with("assertion") ? Code::Assert : Code::LaunchFailure;
+  case findings::FindingKind::InvalidFree: return Code::LaunchFailure;
   default: return Code::Timeout;
   }
 }
@@ -220,7 +220,7 @@ void Device::copy(Pitched to, Pitched from, Extent extent, std::optional<Handle>
     synchronise();
   const std::optional<std::string> complaint = memory_.copy(to, from, extent);
   if (complaint && host_.tracksDefinedness())
-    host_.report({machine::FindingKind::Uninitialized, Severity::Warning, *complaint});
+    host_.report({findings::FindingKind::Uninitialized, Severity::Warning, *complaint});
 }
 
 void Device::set(Pitched to, std::span<const std::uint8_t> pattern, Extent extent, Handle stream) {

@@ -41,7 +41,7 @@ class Device {
 public:
   explicit Device(Host& host);
 
-  const ir::Arch& arch() const { return arch_; }
+  const arch::Arch& arch() const { return arch_; }
   int runtimeVersion() const { return runtimeVersion_; }
   Hints& hints() { return hints_; }
   Memory& memory() { return memory_; }
@@ -82,7 +82,7 @@ private:
 
   Host& host_;
   int runtimeVersion_;
-  ir::Arch arch_; ///< The programs refer to this copy, whose heap the program may resize.
+  arch::Arch arch_; ///< The programs refer to this copy, whose heap the program may resize.
   session::Session session_;
   std::deque<lower::Program> programs_;
   Memory memory_;

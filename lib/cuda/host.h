@@ -14,7 +14,7 @@ public:
   virtual ~Host() = default;
 
   /// `fallback` suits the program's own code.
-  virtual ir::Arch arch(const ir::Arch& fallback) const = 0;
+  virtual arch::Arch arch(const arch::Arch& fallback) const = 0;
   virtual std::uint64_t memoryLimit() const = 0;
   virtual bool tracksDefinedness() const = 0;
   /// That of the runtime which the program was linked with.
@@ -24,7 +24,7 @@ public:
   virtual schedule::Outcome run(session::Session& session, lower::Program& program, const schedule::Launch& launch,
                                 std::function<void(std::string_view)> print) = 0;
   /// A finding outside any launch.
-  virtual void report(const machine::Finding& finding) = 0;
+  virtual void report(const findings::Finding& finding) = 0;
   virtual void warn(const Diagnostic& diagnostic) = 0;
   /// ptxi cannot do what the program asked for.
   virtual void fail(const Error& error) = 0;

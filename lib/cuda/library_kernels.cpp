@@ -9,12 +9,12 @@ namespace {
 
 /// They cancel out, as when an exclusive sum is the inclusive one less the thread's own value. Undefined values from
 /// the program's buffers are another matter.
-bool usesSpareThreadsValues(const machine::Finding& finding) {
+bool usesSpareThreadsValues(const findings::Finding& finding) {
   const auto namesKernelsOwnStorage = [](const Note& note) {
     return note.message.starts_with("it comes from register ") ||
            llvm::StringRef(note.message).contains(" of shared variable ");
   };
-  return finding.kind == machine::FindingKind::Uninitialized &&
+  return finding.kind == findings::FindingKind::Uninitialized &&
          std::ranges::any_of(finding.notes, namesKernelsOwnStorage);
 }
 
@@ -24,12 +24,12 @@ bool compacts(llvm::StringRef kernel) {
 }
 
 /// A block overwrites the input of earlier ones once it has their counts, which depend on that input.
-bool overwritesAnotherBlocksInput(const machine::Finding& finding) {
-  return finding.kind == machine::FindingKind::DataRace &&
+bool overwritesAnotherBlocksInput(const findings::Finding& finding) {
+  return finding.kind == findings::FindingKind::DataRace &&
          finding.message.starts_with("this store races with a load by another block");
 }
 
-void excuse(std::vector<machine::Finding>& findings, bool (*applies)(const machine::Finding&), std::string reason) {
+void excuse(std::vector<findings::Finding>& findings, bool (*applies)(const findings::Finding&), std::string reason) {
   const auto first = std::ranges::find_if(findings, applies);
   if (first == findings.end())
     return;
@@ -40,7 +40,7 @@ void excuse(std::vector<machine::Finding>& findings, bool (*applies)(const machi
 
 } // namespace
 
-void excuseLibraryKernel(std::string_view mangledName, std::vector<machine::Finding>& findings) {
+void excuseLibraryKernel(std::string_view mangledName, std::vector<findings::Finding>& findings) {
   if (!mangledName.starts_with("_ZN3cub") && !mangledName.starts_with("_ZN6thrust"))
     return;
   excuse(findings, usesSpareThreadsValues,

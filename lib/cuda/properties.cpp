@@ -27,9 +27,9 @@ struct Property {
   std::uint16_t offset13;
 };
 
-std::uint32_t reservedSharedBytes(const ir::Arch& arch) { return arch.target.sm >= 80 ? 1024 : 0; }
+std::uint32_t reservedSharedBytes(const arch::Arch& arch) { return arch.target.sm >= 80 ? 1024 : 0; }
 
-std::vector<Property> propertiesOf(const ir::Arch& arch) {
+std::vector<Property> propertiesOf(const arch::Arch& arch) {
   const unsigned sm = arch.target.sm;
   // The clocks, the bus and the cache are round numbers, for programs that divide by them.
   return {
@@ -76,16 +76,16 @@ std::vector<Property> propertiesOf(const ir::Arch& arch) {
 
 } // namespace
 
-std::string deviceName(const ir::Arch& arch) { return concat("ptxi ", arch.name); }
+std::string deviceName(const arch::Arch& arch) { return concat("ptxi ", arch.name); }
 
-int deviceAttribute(const ir::Arch& arch, int attribute) {
+int deviceAttribute(const arch::Arch& arch, int attribute) {
   require(attribute > 0 && attribute <= kLastAttribute);
   const std::vector<Property> properties = propertiesOf(arch);
   const auto found = std::ranges::find(properties, attribute, &Property::attribute);
   return found == properties.end() ? 0 : static_cast<int>(found->value);
 }
 
-void fillDeviceProperties(const ir::Arch& arch, std::uint64_t memoryBytes, bool forCuda13, char* properties) {
+void fillDeviceProperties(const arch::Arch& arch, std::uint64_t memoryBytes, bool forCuda13, char* properties) {
   constexpr std::size_t kLongestName = 255;
   std::memset(properties, 0, forCuda13 ? kPropertiesBytes13 : kPropertiesBytes12);
   deviceName(arch).copy(properties, kLongestName);
@@ -119,7 +119,7 @@ int KernelAttributes::operator[](int attribute) const {
 KernelAttributes attributesOf(const Kernel& kernel) {
   lower::Program& program = *kernel.module->program;
   const ir::Module& module = program.module();
-  const ir::Arch& arch = program.arch();
+  const arch::Arch& arch = program.arch();
   const machine::Kernel& lowered = program.kernel(session::findKernel(module, kernel.name), 0);
   const ir::Function& function = *lowered.entry->function;
   const ir::Dim3 block = function.requiredBlock.value_or(function.maximumBlock.value_or(arch.maxBlock));
@@ -147,7 +147,7 @@ KernelAttributes attributesOf(const Kernel& kernel) {
 void setAttribute(Kernel& kernel, int attribute, int value) {
   enum : std::uint8_t { kMaxDynamicShared = 8, kCarveout = 9, kLargeClusters = 14, kClusterPolicy = 15 };
   if (attribute == kMaxDynamicShared) {
-    const ir::Arch& arch = kernel.module->program->arch();
+    const arch::Arch& arch = kernel.module->program->arch();
     if (value < 0 || value + attributesOf(kernel).sharedBytes > arch.maxSharedBytes)
       throw Failure{Code::InvalidValue, concat("a block on ", arch.name, " has at most ", byteSize(arch.maxSharedBytes),
                                                " of shared memory")};
@@ -166,7 +166,7 @@ void setAttribute(Kernel& kernel, int attribute, int value) {
 
 std::uint32_t occupancyOf(const Kernel& kernel, std::uint64_t threads, std::uint64_t dynamicSharedBytes) {
   require(threads != 0);
-  const ir::Arch& arch = kernel.module->program->arch();
+  const arch::Arch& arch = kernel.module->program->arch();
   const KernelAttributes attributes = attributesOf(kernel);
   if (std::cmp_greater(threads, attributes.maxThreadsPerBlock) ||
       std::cmp_greater(dynamicSharedBytes, attributes.maxDynamicSharedBytes))

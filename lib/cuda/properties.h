@@ -10,13 +10,13 @@ namespace ptxi::cuda {
 inline constexpr std::uint32_t kDefaultSharedBytes = 48 << 10;
 inline constexpr std::uint32_t kLargestPortableCluster = 8;
 
-std::string deviceName(const ir::Arch& arch);
+std::string deviceName(const arch::Arch& arch);
 
 /// By its number in cudaDeviceAttr and CUdevice_attribute. What ptxi has no notion of is 0. Throws Failure.
-int deviceAttribute(const ir::Arch& arch, int attribute);
+int deviceAttribute(const arch::Arch& arch, int attribute);
 
 /// Fills a cudaDeviceProp, whose layout changed with CUDA 13.
-void fillDeviceProperties(const ir::Arch& arch, std::uint64_t memoryBytes, bool forCuda13, char* properties);
+void fillDeviceProperties(const arch::Arch& arch, std::uint64_t memoryBytes, bool forCuda13, char* properties);
 
 /// The start of a cudaFuncAttributes.
 struct KernelAttributes {

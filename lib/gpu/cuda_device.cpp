@@ -34,7 +34,7 @@ constexpr std::uint32_t kLargestPortableCluster = 8;
 constexpr std::size_t kPrintfBytes = 64 << 20;
 
 LaunchResult::Fault faultOf(const Driver& driver, Driver::Result result) {
-  using machine::FindingKind;
+  using findings::FindingKind;
   FindingKind kind = FindingKind::Trap;
   if (result == Driver::kMisalignedAddress)
     kind = FindingKind::Misaligned;

@@ -2,9 +2,9 @@
 
 // A real GPU, as little of it as a launch needs. Every function throws Error if the driver refuses.
 
+#include "findings/finding.h"
 #include "ir/dim3.h"
 #include "ir/target.h"
-#include "machine/finding.h"
 
 #include <atomic>
 #include <memory>
@@ -39,7 +39,7 @@ struct KernelLaunch {
 /// After a fault or an interrupt, the process can make no more use of the GPU.
 struct LaunchResult {
   struct Fault {
-    machine::FindingKind kind;
+    findings::FindingKind kind;
     std::string message;
   };
 

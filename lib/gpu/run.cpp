@@ -99,7 +99,7 @@ void writeEnding(trace::Sink& sink, const lower::Program& program, const TraceOp
                  const schedule::Outcome& outcome) {
   if (!outcome.printed.empty())
     sink.write(trace::Print::of({}, outcome.printed));
-  for (const machine::Finding& finding : outcome.findings)
+  for (const findings::Finding& finding : outcome.findings)
     sink.write(trace::Finding{{}, std::string(nameOf(finding.kind)), "error", finding.message});
   if (outcome.end == schedule::Outcome::End::Completed)
     trace::writeBuffers(sink, program.module(), program.memory(), options.types);
@@ -135,7 +135,7 @@ schedule::Outcome runTraced(Device& device, lower::Program& program, const sched
   const ir::Function& kernel = module.functions[launch.kernel];
   trace::FilteredSink sink(tracing.filter, *tracing.sink);
   sink.write(trace::Header{.launch = {.kernel = kernel.name,
-                                      .arch = ir::archFor(device.target()).name,
+                                      .arch = arch::archFor(device.target()).name,
                                       .grid = launch.grid,
                                       .block = launch.block,
                                       .cluster = launch.cluster.value_or(kernel.requiredCluster.value_or(ir::Dim3{})),

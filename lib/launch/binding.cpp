@@ -81,7 +81,7 @@ machine::Region& findSymbol(const lower::Program& program, std::string_view name
               concat("the module has no .global or .const variable ", quote(name), didYouMean(name, names)), location);
 }
 
-schedule::Launch bindArguments(const Plan& plan, const ir::Arch& arch, const lower::Program& program,
+schedule::Launch bindArguments(const Plan& plan, const arch::Arch& arch, const lower::Program& program,
                                BufferStore store) {
   const Signature signature(*plan.module, plan.kernel());
   schedule::Launch launch = plan.launch;

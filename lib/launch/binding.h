@@ -19,7 +19,7 @@ struct BufferStore {
 };
 
 /// Makes a plan's buffers and tensor maps, sets its symbols, and gives the launch with its arguments. Throws Error.
-schedule::Launch bindArguments(const Plan& plan, const ir::Arch& arch, const lower::Program& program,
+schedule::Launch bindArguments(const Plan& plan, const arch::Arch& arch, const lower::Program& program,
                                BufferStore store);
 
 } // namespace ptxi::launch

@@ -5,16 +5,16 @@
 
 namespace ptxi::launch {
 
-machine::Checks parseChecks(std::string_view text) {
+findings::Checks parseChecks(std::string_view text) {
   std::vector<std::string_view> choices = {"all", "none"};
-  choices.insert(choices.end(), machine::findingKindNames().begin(), machine::findingKindNames().end());
-  machine::Checks checks = machine::Checks::none();
+  choices.insert(choices.end(), findings::findingKindNames().begin(), findings::findingKindNames().end());
+  findings::Checks checks = findings::Checks::none();
   for (const std::string_view word : split(text, ',')) {
     const std::string_view choice = choices[parseChoice(trim(word), choices)];
-    if (const std::optional<machine::FindingKind> kind = machine::findingKindNamed(choice))
+    if (const std::optional<findings::FindingKind> kind = findings::findingKindNamed(choice))
       checks = checks.with(*kind);
     else if (choice == "all")
-      checks = machine::Checks::all();
+      checks = findings::Checks::all();
   }
   return checks;
 }

@@ -7,7 +7,7 @@
 
 namespace ptxi::launch {
 
-Instance::Instance(const Plan& plan, const ir::Arch& arch, std::uint64_t memoryLimit)
+Instance::Instance(const Plan& plan, const arch::Arch& arch, std::uint64_t memoryLimit)
     : session_(arch, memoryLimit), program_(session_.load(plan.module)) {
   addVariables();
   const auto variables = std::ssize(buffers_);
@@ -39,7 +39,7 @@ void Instance::addVariables() {
 
 schedule::Outcome Instance::run(const schedule::RunOptions& options) {
   for (Buffer& buffer : buffers_)
-    buffer.tracksDefinedness = options.checks.has(machine::FindingKind::Uninitialized);
+    buffer.tracksDefinedness = options.checks.has(findings::FindingKind::Uninitialized);
   return session_.run(program_, launch_, options);
 }
 

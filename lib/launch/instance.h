@@ -10,12 +10,12 @@ namespace ptxi::launch {
 class Instance {
 public:
   /// Throws Error.
-  Instance(const Plan& plan, const ir::Arch& arch, std::uint64_t memoryLimit = session::kDefaultMemoryLimit);
+  Instance(const Plan& plan, const arch::Arch& arch, std::uint64_t memoryLimit = session::kDefaultMemoryLimit);
 
   /// Throws Error if the launch cannot begin.
   schedule::Outcome run(const schedule::RunOptions& options);
 
-  const ir::Arch& arch() const { return session_.arch(); }
+  const arch::Arch& arch() const { return session_.arch(); }
   const schedule::Launch& launch() const { return launch_; }
   lower::Program& program() const { return program_; }
 

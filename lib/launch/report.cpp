@@ -17,7 +17,7 @@ void addPlace(Json& object, const Location& location) {
   object["column"] = location.column;
 }
 
-Json findingJson(const machine::Finding& finding, bool strict) {
+Json findingJson(const findings::Finding& finding, bool strict) {
   Json object = {{"kind", nameOf(finding.kind)},
                  {"severity", nameOf(strict ? Severity::Error : finding.severity)},
                  {"line", finding.location.line},
@@ -61,7 +61,7 @@ std::string Report::json() const {
   Json launches = Json::array();
   machine::Statistics total;
   for (const Entry& entry : entries_) {
-    for (const machine::Finding& finding : entry.outcome.findings) {
+    for (const findings::Finding& finding : entry.outcome.findings) {
       findings.push_back(findingJson(finding, strict_));
       findings.back()["launch"] = launches.size();
     }
@@ -76,7 +76,7 @@ std::string Report::json() const {
                         {"end", kEndNames[static_cast<std::size_t>(entry.outcome.end)]},
                         {"stats", statisticsJson(statistics)}});
   }
-  for (const machine::Finding& finding : hostFindings_)
+  for (const findings::Finding& finding : hostFindings_)
     findings.push_back(findingJson(finding, strict_));
   const Json report = {{"format", "ptxi-report"},
                        {"version", 1},

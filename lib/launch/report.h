@@ -14,7 +14,7 @@ public:
            const schedule::RunOptions& options);
 
   /// One that belongs to no launch, such as a copy of undefined memory.
-  void addHostFinding(machine::Finding finding) { hostFindings_.push_back(std::move(finding)); }
+  void addHostFinding(findings::Finding finding) { hostFindings_.push_back(std::move(finding)); }
 
   /// The findings of all the launches, their statistics added up, and how each one ended.
   std::string json() const;
@@ -30,7 +30,7 @@ private:
 
   bool strict_;
   std::vector<Entry> entries_;
-  std::vector<machine::Finding> hostFindings_;
+  std::vector<findings::Finding> hostFindings_;
 };
 
 } // namespace ptxi::launch

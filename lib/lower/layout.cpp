@@ -20,7 +20,7 @@ constexpr std::uint64_t kSharedAlignment = 128;
 constexpr std::uint64_t kWidestGap = 4096;
 
 [[noreturn]] void refuseSize(const ir::Module& module, const ir::Function& function, std::string_view what,
-                             std::uint64_t size, std::uint64_t limit, const ir::Arch& arch) {
+                             std::uint64_t size, std::uint64_t limit, const arch::Arch& arch) {
   throw Error(Status::Invalid,
               concat(quote(demangle(function.name)), " needs ", byteSize(size), " of ", what, ", but ", arch.name,
                      " allows ", byteSize(limit)),
@@ -29,7 +29,7 @@ constexpr std::uint64_t kWidestGap = 4096;
 
 bool isDynamic(const ir::Variable& variable) { return variable.linkage == ir::Linkage::Extern && variable.size == 0; }
 
-void placeParameters(machine::Kernel& kernel, const ir::Function& entry, const ir::Arch& arch, Placement& placement) {
+void placeParameters(machine::Kernel& kernel, const ir::Function& entry, const arch::Arch& arch, Placement& placement) {
   std::uint64_t end = 0;
   for (const ir::Operand& parameter : entry.parameters) {
     const ir::Variable& variable = kernel.module->variables[parameter.index];
@@ -43,8 +43,8 @@ void placeParameters(machine::Kernel& kernel, const ir::Function& entry, const i
   kernel.parameterBytes = end;
 }
 
-void placeShared(machine::Kernel& kernel, const ir::Function& entry, const analysis::Reach& reach, const ir::Arch& arch,
-                 Placement& placement) {
+void placeShared(machine::Kernel& kernel, const ir::Function& entry, const analysis::Reach& reach,
+                 const arch::Arch& arch, Placement& placement) {
   const ir::Module& module = *kernel.module;
   std::vector<std::uint32_t> fixed;
   std::vector<std::uint32_t> dynamic;
@@ -88,7 +88,7 @@ void placeShared(machine::Kernel& kernel, const ir::Function& entry, const analy
 } // namespace
 
 Placement placeKernelVariables(machine::Kernel& kernel, const ir::Function& entry, const analysis::Reach& reach,
-                               const ir::Arch& arch) {
+                               const arch::Arch& arch) {
   Placement placement;
   placeParameters(kernel, entry, arch, placement);
   placeShared(kernel, entry, reach, arch, placement);
@@ -96,7 +96,7 @@ Placement placeKernelVariables(machine::Kernel& kernel, const ir::Function& entr
 }
 
 void placeLocals(machine::Routine& routine, const ir::Module& module, std::span<const std::uint32_t> variables,
-                 const ir::Arch& arch) {
+                 const arch::Arch& arch) {
   constexpr std::uint64_t kLocalGap = 1024;
   constexpr std::uint64_t kLocalAlignment = 16;
   std::uint64_t storage = 0;

@@ -13,10 +13,10 @@ using Placement = std::unordered_map<std::uint32_t, machine::Address>;
 
 /// Lays out the parameters and the shared memory of `kernel`. Throws Error if the architecture has no room for them.
 Placement placeKernelVariables(machine::Kernel& kernel, const ir::Function& entry, const analysis::Reach& reach,
-                               const ir::Arch& arch);
+                               const arch::Arch& arch);
 
 /// Lays out `variables`, in ascending order, in the frame of `routine`. Throws Error likewise.
 void placeLocals(machine::Routine& routine, const ir::Module& module, std::span<const std::uint32_t> variables,
-                 const ir::Arch& arch);
+                 const arch::Arch& arch);
 
 } // namespace ptxi::lower

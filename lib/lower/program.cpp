@@ -6,7 +6,7 @@
 
 namespace ptxi::lower {
 
-Program::Program(std::shared_ptr<const ir::Module> module, const ir::Arch& arch, machine::GlobalMemory& memory,
+Program::Program(std::shared_ptr<const ir::Module> module, const arch::Arch& arch, machine::GlobalMemory& memory,
                  const Imports& imports)
     : module_(std::move(module)), arch_(arch), memory_(memory), regions_(module_->variables.size()) {
   std::vector<std::uint32_t> made;

@@ -12,12 +12,12 @@ using Imports = std::map<std::string, machine::Region*, std::less<>>;
 class Program {
 public:
   /// `arch` and `memory` must outlive it. Throws Error if the variables do not fit.
-  Program(std::shared_ptr<const ir::Module> module, const ir::Arch& arch, machine::GlobalMemory& memory,
+  Program(std::shared_ptr<const ir::Module> module, const arch::Arch& arch, machine::GlobalMemory& memory,
           const Imports& imports = {});
 
   const ir::Module& module() const { return *module_; }
   const std::shared_ptr<const ir::Module>& sharedModule() const { return module_; }
-  const ir::Arch& arch() const { return arch_; }
+  const arch::Arch& arch() const { return arch_; }
   machine::GlobalMemory& memory() const { return memory_; }
 
   /// By index in Module::variables; null for one in another space, or defined elsewhere.
@@ -36,7 +36,7 @@ private:
   void relocate(const ir::Variable& variable, machine::Region& region) const;
 
   std::shared_ptr<const ir::Module> module_;
-  const ir::Arch& arch_;
+  const arch::Arch& arch_;
   machine::GlobalMemory& memory_;
   std::vector<machine::Region*> regions_;
   std::map<std::tuple<std::uint32_t, std::uint32_t, machine::Scrutiny>, std::unique_ptr<machine::Kernel>> kernels_;

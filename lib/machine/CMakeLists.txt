@@ -1,1 +1,1 @@
-ptxi_add_library(machine HOT USES ir)
+ptxi_add_library(machine HOT USES arch findings)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "machine/finding.h"
+#include "findings/finding.h"
 #include "machine/warp/warp.h"
 
 #include <map>

@@ -23,7 +23,7 @@ struct Statistics {
 /// One launch, as all its threads see it. Nothing here changes while it runs.
 struct Grid {
   const Kernel* kernel = nullptr;
-  const ir::Arch* arch = nullptr;
+  const arch::Arch* arch = nullptr;
   GlobalMemory* memory = nullptr;
   ir::Dim3 size; ///< In blocks.
   ir::Dim3 blockSize;
@@ -32,7 +32,7 @@ struct Grid {
   std::uint64_t id = 1;                        ///< Counts the launches of a session.
   std::array<std::uint32_t, 32> environment{}; ///< %envreg
   Region parameters;
-  Checks checks = Checks::all();
+  findings::Checks checks = findings::Checks::all();
   Limits limits;
 
   std::vector<Observer*> observers;
@@ -54,7 +54,7 @@ struct Grid {
 
 /// What a stretch of clusters has produced.
 struct Log {
-  FindingList findings;
+  findings::FindingList findings;
   std::string printed;
   Statistics statistics;
 };
@@ -62,7 +62,7 @@ struct Log {
 /// What the clusters on one host thread share.
 struct Worker {
   explicit Worker(const Grid& grid)
-      : frames(*grid.kernel, grid.arch->undefinedFill, grid.checks.has(FindingKind::Uninitialized)) {}
+      : frames(*grid.kernel, grid.arch->undefinedFill, grid.checks.has(findings::FindingKind::Uninitialized)) {}
 
   Log log;
   FramePool frames;

@@ -96,7 +96,7 @@ public:
 
   virtual void onPrint(Warp& /*warp*/, const Op& /*op*/, unsigned /*lane*/, std::string_view /*text*/) {}
   /// Only for the first at its place.
-  virtual void onFinding(const Finding& /*finding*/) {}
+  virtual void onFinding(const findings::Finding& /*finding*/) {}
 };
 
 } // namespace ptxi::machine

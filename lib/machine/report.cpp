@@ -19,7 +19,7 @@ Location sourceOf(const Grid& grid, const Op& op) {
 }
 
 /// A header's function that is not inlined, as under -G, says little without the calls that led to it.
-void noteCallers(const Warp& warp, const Op& op, Finding& finding) {
+void noteCallers(const Warp& warp, const Op& op, findings::Finding& finding) {
   constexpr unsigned kMostCallers = 4;
   const Frame* frame = warp.frame;
   if (frame == nullptr || frame->routine->function != op.detail->function)
@@ -51,27 +51,27 @@ Note noteAt(const Grid& grid, const Op& op, std::string message) {
   return {locate(grid, op), std::move(message)};
 }
 
-void report(Warp& warp, const Incident& incident, llvm::function_ref<void(Finding&)> explain) {
-  const FindingList::Key key{incident.kind, incident.severity, &incident.op.instruction(), incident.other};
-  FindingList& findings = warp.worker->log.findings;
+void report(Warp& warp, const Incident& incident, llvm::function_ref<void(findings::Finding&)> explain) {
+  const findings::FindingList::Key key{incident.kind, incident.severity, &incident.op.instruction(), incident.other};
+  findings::FindingList& findings = warp.worker->log.findings;
   if (findings.fold(key))
     return;
   const Grid& grid = *warp.grid;
-  Finding finding{.kind = incident.kind,
-                  .severity = incident.severity,
-                  .location = locate(grid, incident.op),
-                  .source = sourceOf(grid, incident.op),
-                  .kernel = grid.kernel->entry->function->name,
-                  .block = warp.block->position,
-                  .warp = warp.index,
-                  .lanes = incident.lanes};
+  findings::Finding finding{.kind = incident.kind,
+                            .severity = incident.severity,
+                            .location = locate(grid, incident.op),
+                            .source = sourceOf(grid, incident.op),
+                            .kernel = grid.kernel->entry->function->name,
+                            .block = warp.block->position,
+                            .warp = warp.index,
+                            .lanes = incident.lanes};
   explain(finding);
   noteCallers(warp, incident.op, finding);
   grid.notify(&Observer::onFinding, finding);
   findings.add(key, std::move(finding));
 }
 
-void fault(Warp& warp, const Incident& incident, llvm::function_ref<void(Finding&)> explain) {
+void fault(Warp& warp, const Incident& incident, llvm::function_ref<void(findings::Finding&)> explain) {
   // It must not fold into an earlier, harmless finding at the same place.
   static constexpr char kFatal = 0;
   report(warp, {incident.kind, incident.op, incident.lanes, Severity::Error, &kFatal}, explain);
@@ -84,7 +84,7 @@ void giveUp(const Warp& warp, const Op& op, const std::string& message) {
 }
 
 std::string describeThreads(const Warp& warp, LaneMask lanes) {
-  return describeThreads(warp.block->position, warp.index, lanes);
+  return findings::describeThreads(warp.block->position, warp.index, lanes);
 }
 
 std::string describeGroup(const Warp& warp, const LaneGroup& group) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "machine/finding.h"
+#include "findings/finding.h"
 #include "machine/warp/warp.h"
 
 #include <llvm/ADT/STLFunctionalExtras.h>
@@ -12,7 +12,7 @@ struct Halt {};
 
 /// What is wrong, where, and with whom.
 struct Incident {
-  FindingKind kind;
+  findings::FindingKind kind;
   const Op& op;
   LaneMask lanes;
   Severity severity = Severity::Error;
@@ -21,10 +21,10 @@ struct Incident {
 };
 
 /// Records a finding. `explain` fills in its message and notes, and is called only for the first at its place.
-void report(Warp& warp, const Incident& incident, llvm::function_ref<void(Finding&)> explain);
+void report(Warp& warp, const Incident& incident, llvm::function_ref<void(findings::Finding&)> explain);
 
 /// Reports, then ends the launch.
-[[noreturn]] void fault(Warp& warp, const Incident& incident, llvm::function_ref<void(Finding&)> explain);
+[[noreturn]] void fault(Warp& warp, const Incident& incident, llvm::function_ref<void(findings::Finding&)> explain);
 
 /// Ends the launch with Status::Unsupported, for a limit that was reached or a case outside the subset.
 [[noreturn]] void giveUp(const Warp& warp, const Op& op, const std::string& message);

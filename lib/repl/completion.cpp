@@ -68,7 +68,7 @@ Candidates commandArguments(std::string_view before, std::string_view word, std:
     for (const Repl::Command& each : Repl::commands())
       candidates.insert(concat(before.empty() ? ":" : "", each.name));
   } else if (command == ":arch") {
-    for (const ir::Arch& arch : ir::archPresets())
+    for (const arch::Arch& arch : arch::archPresets())
       candidates.insert(arch.name);
   } else if (trim(before) == ":export") {
     candidates.insert("cuda");

@@ -72,7 +72,7 @@ void Console::show(Diagnostic diagnostic) {
   host_.show(diagnostic);
 }
 
-void Console::finding(machine::Finding finding) {
+void Console::finding(findings::Finding finding) {
   finding.severity = strict_ ? Severity::Error : finding.severity;
   if (finding.severity == Severity::Error)
     status = std::max(status, Status::Finding);

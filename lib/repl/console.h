@@ -20,7 +20,7 @@ public:
   /// The launch that `ptxi run` would make of these options. Throws Error.
   virtual launch::Spec parseLaunch(const ir::Module& module, std::span<const std::string> words) const = 0;
   /// Told of each launch once it has ended.
-  virtual void onOutcome(const schedule::Outcome& /*outcome*/, const ir::Arch& /*arch*/) {}
+  virtual void onOutcome(const schedule::Outcome& /*outcome*/, const arch::Arch& /*arch*/) {}
 };
 
 /// Puts what the dialogue has to say as text, or as JSON Lines.
@@ -45,7 +45,7 @@ public:
   void note(std::string message, Location location = {}) {
     show({Severity::Note, std::move(location), std::move(message)});
   }
-  void finding(machine::Finding finding);
+  void finding(findings::Finding finding);
 
   /// Applied to every message until it is set again; it may be empty.
   std::function<std::string(std::string_view)> rewording;

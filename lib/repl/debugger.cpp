@@ -18,7 +18,7 @@ namespace {
 State underModulesArch(State state) {
   const ir::Target target = moduleOf(state).target;
   if (!state.isArchChosen)
-    state.arch = ir::archFor(target);
+    state.arch = arch::archFor(target);
   return state;
 }
 

@@ -46,7 +46,7 @@ bool lacksColon(std::string_view text) {
 Repl::Repl(Host& host, const Settings& settings)
     : console_(host, settings.json, settings.strict), environment_{console_, settings.options, settings.memoryLimit,
                                                                    !settings.isBatch},
-      isBatch_(settings.isBatch), initial_{settings.arch.value_or(ir::archFor({90, 'a'})), settings.arch.has_value()},
+      isBatch_(settings.isBatch), initial_{settings.arch.value_or(arch::archFor({90, 'a'})), settings.arch.has_value()},
       state_(initial_) {}
 
 void Repl::guarded(const Location& location, const std::function<void()>& action) {

@@ -7,7 +7,7 @@
 namespace ptxi::repl {
 
 struct Settings {
-  std::optional<ir::Arch> arch;
+  std::optional<arch::Arch> arch;
   schedule::RunOptions options;
   std::uint64_t memoryLimit = session::kDefaultMemoryLimit;
   bool json = false;

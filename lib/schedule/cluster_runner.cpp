@@ -93,7 +93,7 @@ bool ClusterRunner::playRound() {
 bool ClusterRunner::finishBackgroundWork() { return cluster_.background != nullptr && cluster_.background->advance(); }
 
 bool ClusterRunner::abandonJoins() {
-  const bool onlyToExit = cluster_.grid->arch->scheduling == ir::Scheduling::Lockstep;
+  const bool onlyToExit = cluster_.grid->arch->scheduling == arch::Scheduling::Lockstep;
   bool any = false;
   for (const Member& member : warps_)
     // In lockstep not even lanes that would only exit get past a group that keeps running.

@@ -16,7 +16,7 @@ void buildSharedMemory(machine::Block& block, const machine::Grid& grid) {
   if (variables.empty())
     return;
   const std::size_t span = variables.back().offset + variables.back().size;
-  const bool tracked = grid.checks.has(machine::FindingKind::Uninitialized);
+  const bool tracked = grid.checks.has(findings::FindingKind::Uninitialized);
   block.sharedBytes = machine::ZeroedBytes(span);
   if (tracked)
     block.sharedDefined = machine::ZeroedBytes(span);
@@ -45,7 +45,7 @@ void buildWarps(machine::Block& block, machine::Grid& grid, machine::Worker& wor
     warp.worker = &worker;
     warp.index = first / kWarpSize;
     warp.present = firstLanes(threads - first);
-    warp.tracksDefinedness = grid.checks.has(machine::FindingKind::Uninitialized);
+    warp.tracksDefinedness = grid.checks.has(findings::FindingKind::Uninitialized);
     warp.observed = !grid.observers.empty();
     warp.stepped = !grid.stepObservers.empty();
     warp.usesAvx2 = useAvx2();

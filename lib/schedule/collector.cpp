@@ -63,14 +63,14 @@ void Collector::end(Ending ending) {
 }
 
 const Outcome& Collector::outcome(const machine::Log& open) {
-  machine::FindingList all = findings_;
-  all.merge(machine::FindingList(open.findings));
+  findings::FindingList all = findings_;
+  all.merge(findings::FindingList(open.findings));
   outcome_.findings = all.all();
   return outcome_;
 }
 
 Status Outcome::status(bool strict) const {
-  const auto counts = [&](const machine::Finding& finding) { return strict || finding.severity == Severity::Error; };
+  const auto counts = [&](const findings::Finding& finding) { return strict || finding.severity == Severity::Error; };
   if (std::any_of(findings.begin(), findings.end(), counts))
     return Status::Finding;
   return end == End::Completed ? Status::Ok : Status::Unsupported;

@@ -33,7 +33,7 @@ private:
   const machine::Grid& grid_;
   const RunOptions& options_;
   Outcome outcome_;
-  machine::FindingList findings_;
+  findings::FindingList findings_;
   std::uint64_t clustersDone_ = 0;
   std::uint64_t nextProgress_ = 0;
 };

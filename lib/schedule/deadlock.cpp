@@ -111,14 +111,14 @@ void faultDeadlock(machine::Cluster& cluster, std::uint64_t blocksShutOut) {
   machine::Warp& warp = cluster.blocks[culprit.warp->block->rank].warps[culprit.warp->index];
   // In lockstep, other groups may be ready too, but only the running one ever runs.
   const machine::LaneGroup& group = warp.running().ready() ? warp.running() : *culprit.group;
-  const ir::Arch& arch = *cluster.grid->arch;
+  const arch::Arch& arch = *cluster.grid->arch;
   warp.enter(*group.frame);
-  fault(warp, {machine::FindingKind::Deadlock, *group.op, group.lanes}, [&](machine::Finding& finding) {
+  fault(warp, {findings::FindingKind::Deadlock, *group.op, group.lanes}, [&](findings::Finding& finding) {
     finding.message = group.ready()
                           ? "this loop never ends: it changes nothing, and no thread that could end it can run"
                           : "every thread waits for another that can never come";
     finding.notes = describeStanding(cluster);
-    if (group.ready() && warp.groups.size() > 1 && arch.scheduling == ir::Scheduling::Lockstep)
+    if (group.ready() && warp.groups.size() > 1 && arch.scheduling == arch::Scheduling::Lockstep)
       finding.notes.push_back(
           machine::remark(concat("on ", arch.name,
                                  " the other lanes of a warp stand still until "

@@ -8,7 +8,7 @@ constexpr std::uint64_t kShuffleWindow = 64;
 constexpr std::size_t kInterleavedClusters = 4;
 
 std::size_t clustersThatFit(const machine::Grid& grid) {
-  const ir::Arch& arch = *grid.arch;
+  const arch::Arch& arch = *grid.arch;
   const std::uint64_t byThreads =
       arch.maxThreadsPerMultiprocessor / machine::alignUp(grid.blockSize.volume(), kWarpSize);
   const std::uint64_t blocks =

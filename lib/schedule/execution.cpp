@@ -53,7 +53,7 @@ void enlistObservers(machine::Grid& grid, const RunOptions& options) {
 machine::Scrutiny scrutinyOf(const machine::Grid& grid) {
   if (!grid.stepObservers.empty())
     return machine::Scrutiny::Inspected;
-  const bool watched = !grid.observers.empty() || grid.checks.has(machine::FindingKind::Uninitialized);
+  const bool watched = !grid.observers.empty() || grid.checks.has(findings::FindingKind::Uninitialized);
   return watched ? machine::Scrutiny::Checked : machine::Scrutiny::None;
 }
 

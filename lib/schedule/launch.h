@@ -37,7 +37,7 @@ struct Progress {
 
 /// How to run it.
 struct RunOptions {
-  machine::Checks checks = machine::Checks::all();
+  findings::Checks checks = findings::Checks::all();
   machine::Limits limits;
   Schedule schedule = Schedule::Default;
   std::uint64_t seed = 0;
@@ -62,7 +62,7 @@ struct Outcome {
   };
 
   End end = End::Completed;
-  std::vector<machine::Finding> findings;
+  std::vector<findings::Finding> findings;
   std::vector<Diagnostic> diagnostics;
   std::string printed;
   machine::Statistics statistics;

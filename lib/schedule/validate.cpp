@@ -9,7 +9,7 @@ std::string shapeText(ir::Dim3 size) { return concat(size.x, ',', size.y, ',', s
 
 bool fitsWithin(ir::Dim3 size, ir::Dim3 most) { return size.x <= most.x && size.y <= most.y && size.z <= most.z; }
 
-std::string faultInBlock(const ir::Function& kernel, const ir::Arch& arch, ir::Dim3 block) {
+std::string faultInBlock(const ir::Function& kernel, const arch::Arch& arch, ir::Dim3 block) {
   if (!fitsWithin(block, arch.maxBlock))
     return concat("a block of ", shapeText(block), " is larger than ", arch.name, "'s ", shapeText(arch.maxBlock));
   if (block.volume() > arch.maxThreadsPerBlock)
@@ -23,7 +23,7 @@ std::string faultInBlock(const ir::Function& kernel, const ir::Arch& arch, ir::D
   return "";
 }
 
-std::string faultInCluster(const ir::Function& kernel, const ir::Arch& arch, const Launch& launch) {
+std::string faultInCluster(const ir::Function& kernel, const arch::Arch& arch, const Launch& launch) {
   if (launch.cluster && kernel.requiredCluster && *launch.cluster != *kernel.requiredCluster)
     return concat("the kernel's .reqnctapercluster asks for a cluster of ", shapeText(*kernel.requiredCluster),
                   ", not ", shapeText(*launch.cluster));
@@ -54,7 +54,7 @@ std::string faultInArguments(const ir::Module& module, const ir::Function& kerne
 
 } // namespace
 
-void validateLaunch(const ir::Module& module, const ir::Arch& arch, const Launch& launch) {
+void validateLaunch(const ir::Module& module, const arch::Arch& arch, const Launch& launch) {
   const ir::Function& kernel = module.functions.at(launch.kernel);
   const auto refuseIf = [&](const std::string& fault) {
     if (!fault.empty())

@@ -13,7 +13,7 @@ namespace {
 using machine::LaneGroup;
 using For = machine::Wait::For;
 
-bool isIndependent(const machine::Warp& warp) { return warp.grid->arch->scheduling == ir::Scheduling::Independent; }
+bool isIndependent(const machine::Warp& warp) { return warp.grid->arch->scheduling == arch::Scheduling::Independent; }
 
 /// The reasons for which a warp's groups wait.
 class Reasons {

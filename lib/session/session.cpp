@@ -9,13 +9,13 @@ namespace ptxi::session {
 namespace {
 
 std::vector<std::unique_ptr<machine::Observer>> checkersFor(const ir::Module& module, const schedule::Launch& launch,
-                                                            machine::Checks checks) {
+                                                            findings::Checks checks) {
   std::vector<std::unique_ptr<machine::Observer>> checkers;
   const bool clustered =
       launch.cluster || (launch.kernel < module.functions.size() && module.functions[launch.kernel].requiredCluster);
-  if (clustered && checks.has(machine::FindingKind::OutOfBounds))
+  if (clustered && checks.has(findings::FindingKind::OutOfBounds))
     checkers.push_back(check::makeLifetimeChecker());
-  if (checks.has(machine::FindingKind::DataRace)) {
+  if (checks.has(findings::FindingKind::DataRace)) {
     checkers.push_back(check::makeRaceChecker());
     if (std::unique_ptr<machine::Observer> checker = check::makeAccumulatorChecker(module))
       checkers.push_back(std::move(checker));
@@ -71,7 +71,7 @@ Run::Run(lower::Program& program, const schedule::Launch& launch, schedule::RunO
     : checkers_(checkersFor(program.module(), launch, options.checks)),
       execution_(program, launch, watchedBy(checkers_, std::move(options)), id) {}
 
-Session::Session(ir::Arch arch, std::uint64_t memoryLimit)
+Session::Session(arch::Arch arch, std::uint64_t memoryLimit)
     : arch_(std::move(arch)), memory_(memoryLimit, arch_.undefinedFill) {}
 
 lower::Program& Session::load(std::shared_ptr<const ir::Module> module, const lower::Imports& imports) {

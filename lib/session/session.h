@@ -21,16 +21,16 @@ private:
 /// A simulated device: its rules, its memory and the modules loaded into it. The command line, the REPL, the CUDA
 /// stand-ins and the tests all go through this.
 ///
-///     Session session(ir::archFor(module->target));
+///     Session session(arch::archFor(module->target));
 ///     lower::Program& program = session.load(module);
 ///     machine::Region& out = session.memory().allocate({"out", 128});
 ///     schedule::Outcome outcome = session.run(program, {.kernel = findKernel(*module), .arguments =
 ///     {argument(out.base)}});
 class Session {
 public:
-  explicit Session(ir::Arch arch, std::uint64_t memoryLimit = kDefaultMemoryLimit);
+  explicit Session(arch::Arch arch, std::uint64_t memoryLimit = kDefaultMemoryLimit);
 
-  const ir::Arch& arch() const { return arch_; }
+  const arch::Arch& arch() const { return arch_; }
   machine::GlobalMemory& memory() { return memory_; }
 
   /// The program lives as long as the session.
@@ -43,7 +43,7 @@ public:
                              schedule::RunOptions options = {});
 
 private:
-  ir::Arch arch_;
+  arch::Arch arch_;
   machine::GlobalMemory memory_;
   std::deque<lower::Program> programs_;
   std::uint64_t launches_ = 0;

@@ -328,7 +328,7 @@ void Recorder::onPrint(machine::Warp& warp, const machine::Op& op, unsigned lane
   emit(Print::of(siteAt(warp, op, laneBit(lane)), text));
 }
 
-void Recorder::onFinding(const machine::Finding& finding) {
+void Recorder::onFinding(const findings::Finding& finding) {
   emit(Finding{{finding.block, finding.warp, finding.location.line, finding.lanes},
                std::string(nameOf(finding.kind)),
                std::string(nameOf(finding.severity)),

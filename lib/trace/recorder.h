@@ -51,7 +51,7 @@ public:
   void onAsyncComplete(machine::Warp& warp, const machine::Op& op, LaneMask lanes,
                        const machine::AsyncTicket& ticket) override;
   void onPrint(machine::Warp& warp, const machine::Op& op, unsigned lane, std::string_view text) override;
-  void onFinding(const machine::Finding& finding) override;
+  void onFinding(const findings::Finding& finding) override;
 
 private:
   /// The instruction that has begun, and whose step is yet to come.

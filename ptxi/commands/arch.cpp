@@ -9,7 +9,7 @@ std::string presetTable() {
   const std::vector<std::string> keys = {"name",     "scheduling",       "member_masks",
                                          "barriers", "max_shared_bytes", "max_blocks_per_cluster"};
   std::vector<std::vector<std::string>> rows = {keys};
-  for (const ir::Arch& arch : ir::archPresets()) {
+  for (const arch::Arch& arch : arch::archPresets()) {
     rows.emplace_back();
     for (const std::string& key : keys)
       rows.back().push_back(launch::ruleText(arch, key));

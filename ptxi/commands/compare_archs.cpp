@@ -45,9 +45,9 @@ private:
   }
 
   void addFindings() {
-    std::map<std::pair<unsigned, machine::FindingKind>, std::map<const ArchTrial*, Severity>> places;
+    std::map<std::pair<unsigned, findings::FindingKind>, std::map<const ArchTrial*, Severity>> places;
     for (const ArchTrial* trial : ran_)
-      for (const machine::Finding& finding : trial->outcome->findings) {
+      for (const findings::Finding& finding : trial->outcome->findings) {
         Severity& worst = places[{job_.lineOf(finding), finding.kind}][trial];
         worst = std::max(worst, job_.execution.strict ? Severity::Error : finding.severity);
       }
@@ -112,11 +112,11 @@ private:
 
 } // namespace
 
-Status compareArchs(Job& job, std::span<const ir::Arch> archs) {
+Status compareArchs(Job& job, std::span<const arch::Arch> archs) {
   ProgressWatch progress;
   Status worst = Status::Ok;
   std::vector<ArchTrial> trials;
-  for (const ir::Arch& arch : archs) {
+  for (const arch::Arch& arch : archs) {
     ArchTrial& trial = trials.emplace_back(ArchTrial{arch.name, job.load(arch)});
     schedule::RunOptions options = job.execution.runOptions();
     progress.watch(options, arch.name);

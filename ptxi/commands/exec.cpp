@@ -106,7 +106,7 @@ public:
 private:
   /// What the libraries would refuse only once the program is under way.
   void checkOptions(const std::string& program) {
-    options_.execution.singleArch(ir::archFor({}));
+    options_.execution.singleArch(arch::archFor({}));
     Outputs outputs({program});
     outputs.open(options_.reportPath);
     options_.tracing.open(outputs);

@@ -68,7 +68,7 @@ public:
     if (isCudaPath(path) && isProgram(*source, operands))
       return runCudaProgram(*source, operands, execution_);
     Job job = readJob(source, path, operands);
-    const std::vector<ir::Arch> archs = archsFor(job);
+    const std::vector<arch::Arch> archs = archsFor(job);
     show(job.plan.notes);
     if (!job.quiet)
       noteFusableArithmetic(job.plan);
@@ -130,14 +130,14 @@ private:
             .compiled = isCudaPath(path)};
   }
 
-  std::vector<ir::Arch> archsFor(const Job& job) const {
+  std::vector<arch::Arch> archsFor(const Job& job) const {
     const ir::Module& module = *job.plan.module;
     if (device_.onGpu()) {
       if (!job.execution.archs.empty())
         showNote("a GPU follows its own rules, so --arch has no effect");
-      return {ir::archPresets().back()};
+      return {arch::archPresets().back()};
     }
-    std::vector<ir::Arch> archs;
+    std::vector<arch::Arch> archs;
     for (const launch::ArchChoice& choice : job.execution.archs)
       archs.push_back(choice.resolve(ownArchOf(module)));
     if (archs.empty())
@@ -146,7 +146,7 @@ private:
       throw Error(
           Status::Invalid,
           "--save, --explore, --trace, --expect and --profile need a single architecture; name one with --arch");
-    for (const ir::Arch& arch : archs) {
+    for (const arch::Arch& arch : archs) {
       noteArchMismatch(module, arch, !job.execution.archs.empty());
       if (!job.quiet)
         noteUnmeasuredTensorCores(module, arch);
@@ -154,7 +154,7 @@ private:
     return archs;
   }
 
-  Status runOnce(Job& job, const ir::Arch& arch, Outputs& outputs, const Operands& operands) {
+  Status runOnce(Job& job, const arch::Arch& arch, Outputs& outputs, const Operands& operands) {
     const std::unique_ptr<launch::Instance> instance = job.load(arch);
     std::vector<std::pair<const launch::Buffer*, OutputFile*>> saves;
     for (const Save& save : saves_)

@@ -20,7 +20,7 @@ struct PasteHost final : ReplHost {
 
   void print(std::string_view text) override { ReplHost::print(job.quiet ? "" : text); }
   void printKernelText(std::string_view text) override { ReplHost::print(job.silent ? "" : text); }
-  void onOutcome(const schedule::Outcome& outcome, const ir::Arch& arch) override {
+  void onOutcome(const schedule::Outcome& outcome, const arch::Arch& arch) override {
     report.add(outcome, "paste", arch.name, job.execution.runOptions());
     end = outcome.end;
   }

@@ -65,14 +65,14 @@ void ExecutionOptions::fallBackOn(const ExecutionOptions& other) {
   threads = threads ? threads : other.threads;
 }
 
-ir::Arch ExecutionOptions::singleArch(const ir::Arch& fallback) const {
+arch::Arch ExecutionOptions::singleArch(const arch::Arch& fallback) const {
   if (archs.size() > 1)
     throw Error(Status::Invalid, "--arch: only 'ptxi run' on a module compares architectures; name one");
   return archs.empty() ? fallback : archs.front().resolve(fallback);
 }
 
 schedule::RunOptions ExecutionOptions::runOptions() const {
-  return {.checks = checks.value_or(machine::Checks::all()),
+  return {.checks = checks.value_or(findings::Checks::all()),
           .limits = limits,
           .schedule = schedule.value_or(seed ? schedule::Schedule::Random : schedule::Schedule::Default),
           .seed = seed.value_or(0),

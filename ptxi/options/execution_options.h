@@ -9,7 +9,7 @@ namespace ptxi::cli {
 /// The options that say how kernels run, for every command that runs them. What nobody gave is empty.
 struct ExecutionOptions {
   std::vector<launch::ArchChoice> archs;
-  std::optional<machine::Checks> checks;
+  std::optional<findings::Checks> checks;
   bool strict = false;
   std::optional<schedule::Schedule> schedule;
   std::optional<std::uint64_t> seed;
@@ -26,7 +26,7 @@ struct ExecutionOptions {
   void fallBackOn(const ExecutionOptions& other);
 
   /// For a command that takes only one architecture. Throws Error.
-  ir::Arch singleArch(const ir::Arch& fallback) const;
+  arch::Arch singleArch(const arch::Arch& fallback) const;
   schedule::RunOptions runOptions() const;
 };
 

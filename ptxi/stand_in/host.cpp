@@ -46,10 +46,10 @@ public:
     explainHostUseOfDevicePointers();
   }
 
-  ir::Arch arch(const ir::Arch& fallback) const override { return options_.execution.singleArch(fallback); }
+  arch::Arch arch(const arch::Arch& fallback) const override { return options_.execution.singleArch(fallback); }
   std::uint64_t memoryLimit() const override { return options_.execution.memoryLimit; }
   bool tracksDefinedness() const override {
-    return options_.execution.runOptions().checks.has(machine::FindingKind::Uninitialized);
+    return options_.execution.runOptions().checks.has(findings::FindingKind::Uninitialized);
   }
   int runtimeVersion() const override { return isLinkedWith("libcudart.so.12") ? cuda::kLastCuda12 : cuda::kCuda13; }
 
@@ -77,7 +77,7 @@ public:
     return outcome;
   }
 
-  void report(const machine::Finding& finding) override {
+  void report(const findings::Finding& finding) override {
     report_.addHostFinding(finding);
     present({.findings = {finding}});
   }
@@ -117,7 +117,7 @@ private:
 
   void present(const schedule::Outcome& outcome) {
     bool news = outcome.end != schedule::Outcome::End::Completed;
-    for (machine::Finding finding : outcome.findings) {
+    for (findings::Finding finding : outcome.findings) {
       finding.severity = options_.execution.strict ? Severity::Error : finding.severity;
       const Diagnostic diagnostic = atSourceLine(finding);
       const Location& place = finding.location;

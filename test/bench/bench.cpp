@@ -95,7 +95,7 @@ std::shared_ptr<const SourceFile> sourceOf(const std::string& name) {
 double timeKernel(const Workload& workload, const Words& expected, const schedule::RunOptions& options,
                   clockid_t clock) {
   const auto module = assemble::assemble(sourceOf(workload.name)).module;
-  session::Session session(ir::archFor(module->target));
+  session::Session session(arch::archFor(module->target));
   lower::Program& program = session.load(module);
   schedule::Launch launch{.kernel = session::findKernel(*module), .grid = workload.grid, .block = workload.block};
   for (const std::uint32_t scalar : workload.scalars)
@@ -118,16 +118,16 @@ double timeKernel(const Workload& workload, const Words& expected, const schedul
 /// The five kinds of run take turns, so that a busy spell of the host spoils none of them alone.
 void measure(const Workload& workload) {
   Words expected;
-  const auto kernel = [&](machine::Checks checks, unsigned threads, clockid_t clock) {
+  const auto kernel = [&](findings::Checks checks, unsigned threads, clockid_t clock) {
     return timeKernel(workload, expected, {.checks = checks, .threads = threads}, clock);
   };
   std::array<double, 5> best;
   best.fill(std::numeric_limits<double>::infinity());
   for (int round = 0; round < 15; ++round) {
     const std::array times = {
-        timeNative(workload, expected), kernel(machine::Checks::none(), 1, CLOCK_PROCESS_CPUTIME_ID),
-        kernel(machine::Checks::all(), 1, CLOCK_PROCESS_CPUTIME_ID), kernel(machine::Checks::all(), 1, CLOCK_MONOTONIC),
-        kernel(machine::Checks::all(), 2, CLOCK_MONOTONIC)};
+        timeNative(workload, expected), kernel(findings::Checks::none(), 1, CLOCK_PROCESS_CPUTIME_ID),
+        kernel(findings::Checks::all(), 1, CLOCK_PROCESS_CPUTIME_ID),
+        kernel(findings::Checks::all(), 1, CLOCK_MONOTONIC), kernel(findings::Checks::all(), 2, CLOCK_MONOTONIC)};
     std::ranges::transform(best, times, best.begin(), [](double a, double b) { return std::min(a, b); });
   }
   const auto [native, plain, checked, oneThread, twoThreads] = best;

@@ -21,7 +21,7 @@ TEST(RandomPrograms, HaveOneResultWhateverTheScheduleAndTheHost) {
     allowAvx2(true);
     const schedule::RunOptions ways[] = {{.schedule = schedule::Schedule::Reverse},
                                          {.schedule = schedule::Schedule::Random},
-                                         {.checks = machine::Checks::none()}};
+                                         {.checks = findings::Checks::none()}};
     for (const schedule::RunOptions& way : ways)
       ASSERT_EQ(firstDifference(test, interpret(test, way)), "") << "seed " << seed;
   }

@@ -131,7 +131,7 @@ void reportRace(const Subject& subject, const Race& race) {
     return;
   const bool oneInstruction = race.cause == Race::Cause::SameInstruction;
   const LaneMask lanes = oneInstruction ? race.lanes | race.otherLanes : race.lanes;
-  machine::report(subject.warp, {machine::FindingKind::DataRace, subject.op, lanes}, [&](machine::Finding& finding) {
+  machine::report(subject.warp, {findings::FindingKind::DataRace, subject.op, lanes}, [&](findings::Finding& finding) {
     const machine::Grid& grid = *subject.warp.grid;
     const Distance distance = distanceOf(subject.warp, race);
     finding.message = summaryOf(subject, race, distance);

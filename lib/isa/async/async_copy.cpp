@@ -29,7 +29,7 @@ std::array<std::uint32_t, kWarpSize> sourceSizes(machine::Warp& warp, const mach
     sizes[lane] = limit == SmallCopy::Limit::SourceSize ? value : (1 - value) * size;
     if (sizes[lane] > size)
       machine::fault(
-          warp, {machine::FindingKind::Trap, op, laneBit(lane)}, [&, most = size](machine::Finding& finding) {
+          warp, {findings::FindingKind::Trap, op, laneBit(lane)}, [&, most = size](findings::Finding& finding) {
             finding.message = concat("cp.async is to read ", value, " bytes into a destination of ", unsigned{most});
           });
   }

@@ -48,7 +48,7 @@ void startDeliveryTo(const LaneOperands& operands, const Delivery& delivery, mac
   const machine::Place barrier = locateMbarrier(actor, delivery.barrier, delivery.space);
   const machine::Mbarrier& counter = state.mbarriers.at(actor, barrier);
   if ((delivery.to ^ delivery.barrier) >> machine::kClusterRankShift != 0)
-    machine::fault(actor.warp, {machine::FindingKind::Trap, actor.op, actor.lanes}, [&](machine::Finding& finding) {
+    machine::fault(actor.warp, {findings::FindingKind::Trap, actor.op, actor.lanes}, [&](findings::Finding& finding) {
       finding.message = concat(counter.describe(), " is not in the block that receives the data");
       finding.notes.push_back(machine::remark("pass both addresses through mapa, with the same rank"));
     });
@@ -61,7 +61,7 @@ void requireRankInCluster(const machine::Actor& actor, unsigned rank) {
   const std::size_t blocks = actor.warp.block->cluster->blocks.size();
   if (rank >= blocks)
     machine::fault(
-        actor.warp, {machine::FindingKind::OutOfBounds, actor.op, actor.lanes}, [&](machine::Finding& finding) {
+        actor.warp, {findings::FindingKind::OutOfBounds, actor.op, actor.lanes}, [&](findings::Finding& finding) {
           finding.message =
               concat("the mask names the block of rank ", rank, ", but the cluster has ", counted(blocks, "block"));
         });

@@ -20,8 +20,8 @@ struct BulkCopy {
 std::uint32_t bulkSize(LaneOperands& operands) {
   const std::uint32_t size = operands.value("as the size of a copy");
   if (size % kBulkAlignment != 0)
-    machine::fault(operands.warp, {machine::FindingKind::Misaligned, operands.op, laneBit(operands.lane)},
-                   [&](machine::Finding& finding) {
+    machine::fault(operands.warp, {findings::FindingKind::Misaligned, operands.op, laneBit(operands.lane)},
+                   [&](findings::Finding& finding) {
                      finding.message =
                          concat("a bulk copy of ", counted(size, "byte"), ", which is not a multiple of 16");
                    });

@@ -43,9 +43,9 @@ struct Box {
 
 /// What a GPU answers with "illegal instruction".
 [[noreturn]] void refuseBox(const LaneOperands& operands, const std::string& message,
-                            machine::FindingKind kind = machine::FindingKind::Trap) {
+                            findings::FindingKind kind = findings::FindingKind::Trap) {
   machine::fault(operands.warp, {kind, operands.op, laneBit(operands.lane)},
-                 [&](machine::Finding& finding) { finding.message = message; });
+                 [&](findings::Finding& finding) { finding.message = message; });
 }
 
 /// Checks and announces an access to a whole map.
@@ -68,10 +68,10 @@ void checkMapFenced(const LaneOperands& operands, machine::Address address) {
   machine::Warp& warp = operands.warp;
   const auto& unfenced = machine::AsyncState::of(warp).unfencedMaps;
   const auto found = unfenced.find(address);
-  if (found == unfenced.end() || !warp.grid->checks.has(machine::FindingKind::DataRace))
+  if (found == unfenced.end() || !warp.grid->checks.has(findings::FindingKind::DataRace))
     return;
   machine::report(
-      warp, {machine::FindingKind::DataRace, operands.op, laneBit(operands.lane)}, [&](machine::Finding& finding) {
+      warp, {findings::FindingKind::DataRace, operands.op, laneBit(operands.lane)}, [&](findings::Finding& finding) {
         const bool released = found->second.first == MapState::Released;
         finding.message = "the tensor map has been changed, and the copy may still see the old one";
         finding.notes = {machine::noteAt(*warp.grid, *found->second.second, "it was changed here"),
@@ -110,10 +110,10 @@ Box readBox(LaneOperands& operands, unsigned rank) {
                                counted(box.map.rank, "dimension")));
   if (const std::int64_t offset = std::int64_t{box.corner[0]} * box.map.unitBytes(); offset % 16 != 0)
     refuseBox(operands, concat("the box starts ", offset, " bytes into a row, which is not a multiple of 16"),
-              machine::FindingKind::Misaligned);
+              findings::FindingKind::Misaligned);
   if (box.map.boxBytes() > operands.warp.grid->arch->maxSharedBytes)
     refuseBox(operands, concat("the box has ", box.map.boxBytes(), " bytes, more than shared memory"),
-              machine::FindingKind::OutOfBounds);
+              findings::FindingKind::OutOfBounds);
   return box;
 }
 
@@ -184,7 +184,7 @@ void storeBox(LaneOperands& operands) {
   if (const std::int32_t least = std::ranges::min(box.corner); least < 0)
     refuseBox(operands,
               concat("a box is stored at the coordinate ", least, "; only a load may start before the tensor"),
-              machine::FindingKind::OutOfBounds);
+              findings::FindingKind::OutOfBounds);
   machine::Transfer transfer = planBox(operands, box, operands.address(copy.shared), copy.shared, true);
   if (copy.reduces) {
     const machine::TensorElement element = box.map.element;

@@ -178,7 +178,7 @@ std::uint32_t calleeAt(Warp& warp, const Op& op, machine::Address address, LaneM
                       kernel.routines[index] && !kernel.routines[index]->function->isKernel;
   if (exists && kernel.module->functions[index].parameters.size() == op.instruction().operands[2].elements.size())
     return index;
-  fault(warp, {machine::FindingKind::OutOfBounds, op, lanes}, [&](machine::Finding& finding) {
+  fault(warp, {findings::FindingKind::OutOfBounds, op, lanes}, [&](findings::Finding& finding) {
     finding.message =
         exists ? concat("the call's arguments are not those of ", quote(demangle(kernel.module->functions[index].name)))
                : concat("the call goes to ", hex(address), ", which is not the address of a function");

@@ -27,7 +27,7 @@ const Op* branchByIndex(Warp& warp, const Op& op, LaneMask lanes) {
   for (const unsigned lane : Lanes(warp.active)) {
     const std::uint64_t index = warp.read(op.src[0], lane);
     if (hasLane(lanes, lane) && index >= targets.size())
-      fault(warp, {machine::FindingKind::OutOfBounds, op, laneBit(lane)}, [&](machine::Finding& finding) {
+      fault(warp, {findings::FindingKind::OutOfBounds, op, laneBit(lane)}, [&](findings::Finding& finding) {
         finding.message =
             concat("the index ", index, " is beyond a list of ", counted(targets.size(), "branch target"));
       });
@@ -44,7 +44,7 @@ const Op* branchByIndex(Warp& warp, const Op& op, LaneMask lanes) {
 }
 
 const Op* trap(Warp& warp, const Op& op, LaneMask lanes) {
-  fault(warp, {machine::FindingKind::Trap, op, lanes}, [&](machine::Finding& finding) {
+  fault(warp, {findings::FindingKind::Trap, op, lanes}, [&](findings::Finding& finding) {
     finding.message = concat("the kernel executed ", op.instruction().opcode());
   });
 }

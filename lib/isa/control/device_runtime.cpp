@@ -58,7 +58,7 @@ std::uint64_t allocateFromHeap(const RuntimeCall& call) {
   return region.base;
 }
 
-void explainInvalidFree(machine::Finding& finding, const machine::Region* region, machine::Address address) {
+void explainInvalidFree(findings::Finding& finding, const machine::Region* region, machine::Address address) {
   if (region == nullptr || region->kind != machine::Region::Kind::Heap) {
     finding.message = concat("free of ", region != nullptr ? region->describe() : hex(address),
                              ", which did not come from the device's malloc");
@@ -79,8 +79,8 @@ std::uint64_t returnToHeap(const RuntimeCall& call) {
     return 0;
   machine::Region* region = grid.memory->find(address);
   if (region == nullptr || region->kind != machine::Region::Kind::Heap || region->freed || region->base != address) {
-    report(call.warp, {machine::FindingKind::InvalidFree, call.op, laneBit(call.lane)},
-           [&](machine::Finding& finding) { explainInvalidFree(finding, region, address); });
+    report(call.warp, {findings::FindingKind::InvalidFree, call.op, laneBit(call.lane)},
+           [&](findings::Finding& finding) { explainInvalidFree(finding, region, address); });
     return 0;
   }
   grid.notify(&machine::Observer::onFree, call.warp, call.op, call.lane, *region);
@@ -94,7 +94,7 @@ std::uint64_t failAssertion(const RuntimeCall& call) {
   const auto text = [&](std::size_t argument) { return readString(memory, call.arguments[argument]); };
   const std::string message = concat("assertion `", text(0), "` failed");
   const Note where{{.file = text(1), .line = static_cast<unsigned>(call.arguments[2])}, concat("in ", text(3))};
-  fault(call.warp, {machine::FindingKind::Trap, call.op, call.warp.active}, [&](machine::Finding& finding) {
+  fault(call.warp, {findings::FindingKind::Trap, call.op, call.warp.active}, [&](findings::Finding& finding) {
     finding.message = message;
     finding.notes = {where};
   });

@@ -274,7 +274,7 @@ void requireWholeWarp(machine::Warp& warp, const machine::Party& party) {
   // Lanes that are alive and elsewhere have been reported by the collective.
   if (warp.live == kAllLanes)
     return;
-  machine::report(warp, {machine::FindingKind::MemberMask, *party.op, party.lanes}, [&](machine::Finding& finding) {
+  machine::report(warp, {findings::FindingKind::MemberMask, *party.op, party.lanes}, [&](findings::Finding& finding) {
     finding.message = concat(party.op->instruction().opcode(), " runs without ", describeLanes(~warp.live), ", which ",
                              warp.present == kAllLanes ? "exited" : "this partial warp lacks");
     finding.notes.push_back(machine::remark("a matrix is spread over all 32 lanes of a warp, so all must take part"));

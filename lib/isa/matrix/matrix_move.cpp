@@ -36,8 +36,8 @@ void moveNamedRows(machine::Warp& warp, const machine::Party& party, ChunkMover 
 }
 
 void warnOfLooseTile(machine::Warp& warp, const machine::Party& party, machine::Address start, std::uint64_t stride) {
-  const machine::Incident incident = {machine::FindingKind::Misaligned, *party.op, party.lanes, Severity::Warning};
-  machine::report(warp, incident, [&](machine::Finding& finding) {
+  const machine::Incident incident = {findings::FindingKind::Misaligned, *party.op, party.lanes, Severity::Warning};
+  machine::report(warp, incident, [&](findings::Finding& finding) {
     finding.message = concat("the matrix starts at ", hex(start), " and has a stride of ", counted(stride, "byte"));
     finding.notes.push_back(machine::remark("wmma needs multiples of 16 bytes; whether less will do depends on ptxas"));
   });
@@ -48,7 +48,7 @@ void requireOneTile(machine::Warp& warp, const machine::Party& party, const mach
   for (const unsigned lane : Lanes(party.lanes))
     strays |= addresses[lane] != addresses[lowestLane(party.lanes)] ? laneBit(lane) : 0;
   if (strays != 0)
-    machine::report(warp, {machine::FindingKind::MemberMask, *party.op, strays}, [&](machine::Finding& finding) {
+    machine::report(warp, {findings::FindingKind::MemberMask, *party.op, strays}, [&](findings::Finding& finding) {
       finding.message = concat("the address of the matrix differs between lane ", lowestLane(party.lanes), " and ",
                                describeLanes(strays));
       finding.notes.push_back(machine::remark("all lanes of a wmma must give the same address and stride"));

@@ -41,8 +41,8 @@ struct SignallingStore {
 void requireClusterLaunch(const LaneOperands& operands) {
   const machine::Grid& grid = *operands.warp.grid;
   if (!grid.explicitCluster && !grid.module().isSnippet)
-    machine::fault(operands.warp, {machine::FindingKind::Trap, operands.op, laneBit(operands.lane)},
-                   [](machine::Finding& finding) {
+    machine::fault(operands.warp, {findings::FindingKind::Trap, operands.op, laneBit(operands.lane)},
+                   [](findings::Finding& finding) {
                      finding.message = "this instruction faults unless the kernel is launched in clusters";
                      finding.notes = {machine::remark("give the kernel .reqnctapercluster, or pass --cluster")};
                    });

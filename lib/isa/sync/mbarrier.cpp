@@ -51,7 +51,7 @@ Mbarrier& changedMbarrier(const Actor& actor, machine::Place place) {
 
 void requireOwnMbarrier(const Actor& actor, machine::Place place) {
   if (place.region->block != actor.warp.block)
-    machine::fault(actor.warp, {machine::FindingKind::Trap, actor.op, actor.lanes}, [&](machine::Finding& finding) {
+    machine::fault(actor.warp, {findings::FindingKind::Trap, actor.op, actor.lanes}, [&](findings::Finding& finding) {
       finding.message = concat(Mbarrier::describeAt(place), " is another block's, which may only arrive there");
     });
 }
@@ -104,13 +104,15 @@ void countBytes(const Actor& actor, machine::Place place) {
 void rushEarlyArrival(const Actor& actor, const Mbarrier& barrier) {
   const std::uint64_t phase = barrier.phase();
   machine::AsyncState::of(actor.warp).hurry(barrier);
-  if (!actor.warp.grid->checks.has(machine::FindingKind::DataRace))
+  if (!actor.warp.grid->checks.has(findings::FindingKind::DataRace))
     return;
-  machine::report(actor.warp, {machine::FindingKind::DataRace, actor.op, actor.lanes}, [&](machine::Finding& finding) {
-    finding.message = concat("this arrival races with the copies that end phase ", phase, " of ", barrier.describe());
-    finding.notes = {machine::remark("that phase has all its arrivals, so a GPU faults unless its bytes have come; "
-                                     "wait for it to end first")};
-  });
+  machine::report(
+      actor.warp, {findings::FindingKind::DataRace, actor.op, actor.lanes}, [&](findings::Finding& finding) {
+        finding.message =
+            concat("this arrival races with the copies that end phase ", phase, " of ", barrier.describe());
+        finding.notes = {machine::remark("that phase has all its arrivals, so a GPU faults unless its bytes have come; "
+                                         "wait for it to end first")};
+      });
   if (barrier.phase() == phase)
     throw machine::Halt();
 }
@@ -140,7 +142,7 @@ void arriveAtMbarrier(const Actor& actor, machine::Place place) {
   }
   machine::markDefined(*warp.frame, actor.op.dst[0], actor.lanes);
   if (mode.mustNotComplete && barrier.phase() != phase)
-    machine::report(warp, {machine::FindingKind::Trap, actor.op, actor.lanes}, [&](machine::Finding& finding) {
+    machine::report(warp, {findings::FindingKind::Trap, actor.op, actor.lanes}, [&](findings::Finding& finding) {
       finding.message = concat("an arrival marked .noComplete completes the phase of ", barrier.describe());
     });
 }

@@ -11,7 +11,7 @@
 namespace ptxi::launch {
 namespace {
 
-using ir::Arch;
+using arch::Arch;
 using numeric::TensorCore;
 
 /// How one key of a rules file reads and writes its member of Arch.
@@ -60,15 +60,15 @@ Rule extentRule(std::string_view key, ir::Dim3 Arch::*member) {
 }
 
 Arch presetNamed(std::string_view name) {
-  if (std::optional<Arch> arch = ir::archNamed(name))
+  if (std::optional<Arch> arch = arch::archNamed(name))
     return *arch;
   const std::size_t digits = name.find_first_of("0123456789");
   std::string guess = concat("sm_", name.substr(std::min(digits, name.size())));
   std::erase(guess, '.');
-  const std::string hint = ir::archNamed(guess)
+  const std::string hint = arch::archNamed(guess)
                                ? concat("did you mean ", quote(guess), '?')
-                               : concat("'ptxi arch' lists them, from ", ir::archPresets().front().name, " to ",
-                                        ir::archPresets().back().name);
+                               : concat("'ptxi arch' lists them, from ", arch::archPresets().front().name, " to ",
+                                        arch::archPresets().back().name);
   throw Error(Status::Invalid, concat("unknown architecture ", quote(name), "; ", hint));
 }
 
@@ -79,7 +79,7 @@ const std::vector<Rule>& ruleTable() {
       {"name", [](const JsonValue& value, Arch& arch) { arch.name = value.string(); },
        [](const Arch& arch) { return arch.name; }},
       {"target", [](const JsonValue& value, Arch& arch) { arch.target = presetNamed(value.string()).target; },
-       [](const Arch& arch) { return ir::archFor(arch.target).name; }},
+       [](const Arch& arch) { return arch::archFor(arch.target).name; }},
       choiceRule("scheduling", &Arch::scheduling, {"lockstep", "independent"}),
       choiceRule("first_side", &Arch::firstSide, {"fallthrough", "taken"}),
       choiceRule("member_masks", &Arch::memberMasks, {"converged", "waiting"}),
@@ -115,7 +115,7 @@ const std::vector<Rule>& ruleTable() {
 bool namesAFile(const std::string& text) {
   std::error_code absent;
   return text == "-" || text.ends_with(".json") || text.find('/') != std::string::npos ||
-         (!ir::archNamed(text) && std::filesystem::exists(text, absent));
+         (!arch::archNamed(text) && std::filesystem::exists(text, absent));
 }
 
 std::string compactJson(const nlohmann::json& value) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/arch.h"
+#include "arch/arch.h"
 #include "launch/files/json_value.h"
 
 namespace ptxi::launch {
@@ -13,19 +13,19 @@ public:
   explicit ArchChoice(JsonValue rules);
 
   /// `base` is for rules that name none of their own.
-  ir::Arch resolve(const ir::Arch& base = ir::archFor({})) const;
+  arch::Arch resolve(const arch::Arch& base = arch::archFor({})) const;
 
 private:
-  std::optional<ir::Arch> base_;
+  std::optional<arch::Arch> base_;
   std::optional<JsonValue> rules_;
 };
 
 /// Every rule, as a rules file.
-std::string rulesJson(const ir::Arch& arch);
+std::string rulesJson(const arch::Arch& arch);
 
 /// The keys of `rulesJson`, in order.
 std::vector<std::string_view> ruleKeys();
 /// One rule's value as in `rulesJson`, without quotes.
-std::string ruleText(const ir::Arch& arch, std::string_view key);
+std::string ruleText(const arch::Arch& arch, std::string_view key);
 
 } // namespace ptxi::launch

@@ -21,9 +21,9 @@ void checkBlocksAlive(const AsyncWork& work) {
     return;
   const bool remote =
       work.transfer.findBlock([&](const Block& block) { return &block != work.warp->block; }) != nullptr;
-  const Incident incident = {FindingKind::OutOfBounds, *work.op, work.lanes,
+  const Incident incident = {findings::FindingKind::OutOfBounds, *work.op, work.lanes,
                              remote ? Severity::Error : Severity::Warning};
-  report(*work.warp, incident, [&](Finding& finding) {
+  report(*work.warp, incident, [&](findings::Finding& finding) {
     finding.message = concat(remote ? concat("the block of rank ", gone->rank) : "the block",
                              " exited while this still needed its shared memory");
     finding.notes.push_back(remark(work.barrier
@@ -185,7 +185,7 @@ void AsyncState::completeSignalling(std::size_t index) {
 void AsyncState::noteFailedWait(const Actor& actor) {
   if (!stalls_.note(actor.warp, actor.lanes) || !stalls_.review(*cluster_, mbarriers.digest()) || advance())
     return;
-  fault(actor.warp, {FindingKind::Deadlock, actor.op, actor.lanes}, [&](Finding& finding) {
+  fault(actor.warp, {findings::FindingKind::Deadlock, actor.op, actor.lanes}, [&](findings::Finding& finding) {
     finding.message = "every thread that could end this wait is itself waiting";
     explainDeadlock(finding.notes);
   });

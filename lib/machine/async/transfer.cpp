@@ -15,7 +15,7 @@ constexpr std::uint8_t kAllBitsDefined = 0xff;
 bool stillThere(Warp& warp, const Op& op, Place place, unsigned lane) {
   if (!place || !place.region->freed)
     return true;
-  report(warp, {FindingKind::OutOfBounds, op, laneBit(lane)}, [&](Finding& finding) {
+  report(warp, {findings::FindingKind::OutOfBounds, op, laneBit(lane)}, [&](findings::Finding& finding) {
     finding.message = concat(place.region->describe(), " was freed before this copy had completed");
   });
   return false;

@@ -205,7 +205,7 @@ std::optional<Footprint> footprintOf(Warp& warp, const Op& op, const Access& acc
 
 void requireSpace(Warp& warp, const Op& op, LaneMask lanes, Address generic, ir::Space space) {
   if (spaceOf(generic) != space)
-    fault(warp, {FindingKind::OutOfBounds, op, lanes}, [&](Finding& finding) {
+    fault(warp, {findings::FindingKind::OutOfBounds, op, lanes}, [&](findings::Finding& finding) {
       finding.message = concat("the generic address ", hex(generic), " is not one of ", ir::nameOf(space), " memory");
       finding.notes = {remark(concat("write .", ir::nameOf(space), " on the instruction if it is an offset there"))};
     });

@@ -132,14 +132,14 @@ Extent extentNear(Warp& warp, Frame& frame, Space space, Address address, unsign
 
 void reportOutOfBounds(Warp& warp, const Op& op, const Access& access, const Extent& extent, Address address,
                        LaneMask lanes) {
-  const Incident incident{FindingKind::OutOfBounds, op, lanes};
+  const Incident incident{findings::FindingKind::OutOfBounds, op, lanes};
   if (!extent)
-    fault(warp, incident, [&](Finding& finding) {
+    fault(warp, incident, [&](findings::Finding& finding) {
       finding.message =
           concat(describeAccess(access), " at the wild ", ir::nameOf(access.space), " address ", hex(address));
       finding.notes = {explainWildAddress(access, address)};
     });
-  report(warp, incident, [&](Finding& finding) {
+  report(warp, incident, [&](findings::Finding& finding) {
     const Region& region = *extent.region;
     finding.message = concat(describeAccess(access), " at ", describePlace(extent, address), ", which ",
                              region.freed ? "has been freed" : concat("has ", counted(region.size, "byte")));
@@ -166,14 +166,14 @@ void checkPermitted(Warp& warp, const Op& op, const Access& access, const Extent
   else if (region.block != nullptr && region.block != warp.block && region.block->exited())
     reason = "whose block has exited; a cluster barrier before the exit keeps its memory alive";
   if (!reason.empty())
-    fault(warp, {FindingKind::OutOfBounds, op, lanes}, [&](Finding& finding) {
+    fault(warp, {findings::FindingKind::OutOfBounds, op, lanes}, [&](findings::Finding& finding) {
       finding.message = concat(describeAccess(access), " in ", region.describe(), ", ", reason);
     });
 }
 
 void faultMisaligned(Warp& warp, const Op& op, const Access& access, const Extent& extent, Address address,
                      LaneMask lanes, std::uint32_t alignment) {
-  fault(warp, {FindingKind::Misaligned, op, lanes}, [&](Finding& finding) {
+  fault(warp, {findings::FindingKind::Misaligned, op, lanes}, [&](findings::Finding& finding) {
     finding.message = concat(describeAccess(access), " at ", describePlace(extent, address),
                              ", which is not a multiple of ", alignment);
     finding.notes = {remark("an address must be a multiple of the access's size, which for a vector is that of all "

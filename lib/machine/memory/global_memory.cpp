@@ -55,7 +55,7 @@ Region& GlobalMemory::allocate(const Request& request) {
     next = base + request.size + gapAround(region);
   }
   enter(allocation, base, request.size);
-  if (!request.zeroed && fill_ != ir::UndefinedFill::Zeros)
+  if (!request.zeroed && fill_ != arch::UndefinedFill::Zeros)
     fillUndefined(region.contents(), fill_, region.id);
   inUse_ += request.size;
   heapInUse_ += request.kind == Region::Kind::Heap ? request.size : 0;

@@ -24,7 +24,7 @@ public:
     bool hostVisible = false;
   };
 
-  GlobalMemory(std::uint64_t limit, ir::UndefinedFill fill) : limit_(limit), fill_(fill) {}
+  GlobalMemory(std::uint64_t limit, arch::UndefinedFill fill) : limit_(limit), fill_(fill) {}
 
   /// Throws Error when the limit is reached. A region stays where it is for good, even once freed.
   Region& allocate(const Request& request);
@@ -59,7 +59,7 @@ private:
   Region& enter(Allocation& allocation, Address base, std::uint64_t size);
 
   std::uint64_t limit_;
-  ir::UndefinedFill fill_;
+  arch::UndefinedFill fill_;
   std::uint64_t inUse_ = 0;
   std::uint64_t heapInUse_ = 0;
   Address nextGlobal_ = kGlobalBase;

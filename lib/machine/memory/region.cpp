@@ -44,9 +44,9 @@ void ZeroedBytes::Release::operator()(std::uint8_t* bytes) const {
     munmap(bytes, size);
 }
 
-void fillUndefined(std::span<std::uint8_t> bytes, ir::UndefinedFill fill, std::uint64_t salt) {
-  if (fill != ir::UndefinedFill::Random) {
-    std::fill(bytes.begin(), bytes.end(), fill == ir::UndefinedFill::Ones ? 0xff : 0);
+void fillUndefined(std::span<std::uint8_t> bytes, arch::UndefinedFill fill, std::uint64_t salt) {
+  if (fill != arch::UndefinedFill::Random) {
+    std::fill(bytes.begin(), bytes.end(), fill == arch::UndefinedFill::Ones ? 0xff : 0);
     return;
   }
   // Knuth's 64-bit linear congruential generator: seeding one of the library's costs more than most fills.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/arch.h"
+#include "arch/arch.h"
 #include "ir/module.h"
 #include "machine/memory/address.h"
 
@@ -29,7 +29,7 @@ private:
 };
 
 /// Gives memory that nothing has written the content that the rules choose. `salt` varies a random fill.
-void fillUndefined(std::span<std::uint8_t> bytes, ir::UndefinedFill fill, std::uint64_t salt);
+void fillUndefined(std::span<std::uint8_t> bytes, arch::UndefinedFill fill, std::uint64_t salt);
 
 /// One variable or allocation: the unit of bounds checking.
 struct Region {

@@ -13,7 +13,7 @@ namespace {
 
 BarrierMode modeOf(const Op& op) { return unpackFlags<BarrierMode>(op.flags); }
 bool gathers(const LaneGroup& group) { return group.wait.reason == Wait::For::WarpAtBarrier; }
-bool checksBarriers(const Warp& warp) { return warp.grid->checks.has(FindingKind::BarrierDivergence); }
+bool checksBarriers(const Warp& warp) { return warp.grid->checks.has(findings::FindingKind::BarrierDivergence); }
 
 /// An operand that all lanes must agree on.
 std::uint32_t agreedOperand(Warp& warp, const Op& op, LaneMask lanes, const Slot& slot, std::string_view what) {
@@ -24,7 +24,7 @@ std::uint32_t agreedOperand(Warp& warp, const Op& op, LaneMask lanes, const Slot
   requireDefined(warp, op, lanes, slot, concat("as ", what));
   for (const unsigned lane : Lanes(lanes))
     if (row[lane] != value)
-      fault(warp, {FindingKind::BarrierDivergence, op, lanes}, [&](Finding& finding) {
+      fault(warp, {findings::FindingKind::BarrierDivergence, op, lanes}, [&](findings::Finding& finding) {
         finding.message = concat("lanes of one warp give both ", value, " and ", row[lane], " as ", what);
       });
   return value;
@@ -61,14 +61,14 @@ void releaseIfComplete(Block& block, unsigned id) {
 /// All threads at an aligned barrier without a count must be at the same instruction.
 [[gnu::noinline]] void checkSameInstruction(Warp& warp, const LaneGroup& group, Barrier& barrier) {
   const BarrierMode mode = modeOf(*group.op);
-  if (mode.counted || (!mode.aligned && warp.grid->arch->barriers == ir::BarrierRule::PerThread))
+  if (mode.counted || (!mode.aligned && warp.grid->arch->barriers == arch::BarrierRule::PerThread))
     return;
   if (barrier.firstOp == nullptr) {
     barrier.firstOp = group.op;
     barrier.firstWarp = warp.index;
     barrier.firstLanes = group.lanes;
   } else if (barrier.firstOp != group.op && checksBarriers(warp)) {
-    report(warp, {FindingKind::BarrierDivergence, *group.op, group.lanes}, [&](Finding& finding) {
+    report(warp, {findings::FindingKind::BarrierDivergence, *group.op, group.lanes}, [&](findings::Finding& finding) {
       finding.message = "threads of one block wait at different aligned barrier instructions";
       const std::string others = describeThreads(warp.block->position, barrier.firstWarp, barrier.firstLanes);
       finding.notes = {noteAt(*warp.grid, *barrier.firstOp, concat("the other barrier, reached by ", others)),
@@ -81,15 +81,17 @@ void reportSkippers(Warp& warp, const LaneGroup& group) {
   const LaneMask skippers = group.wait.skipped & ~warp.live;
   if (skippers == 0 || !modeOf(*group.op).aligned || !checksBarriers(warp))
     return;
-  report(warp, {FindingKind::BarrierDivergence, *group.op, group.lanes, Severity::Warning}, [&](Finding& finding) {
-    finding.message = concat(describeLanes(skippers), " skipped this aligned barrier and went on working");
-    finding.notes = {remark("it completed only once they had exited; the conditions around an aligned barrier must be "
-                            "the same for all threads")};
-  });
+  report(warp, {findings::FindingKind::BarrierDivergence, *group.op, group.lanes, Severity::Warning},
+         [&](findings::Finding& finding) {
+           finding.message = concat(describeLanes(skippers), " skipped this aligned barrier and went on working");
+           finding.notes = {
+               remark("it completed only once they had exited; the conditions around an aligned barrier must be "
+                      "the same for all threads")};
+         });
 }
 
 void reportDividedWarp(Warp& warp, const LaneGroup& group, bool hangs) {
-  const auto explain = [&](Finding& finding) {
+  const auto explain = [&](findings::Finding& finding) {
     finding.message = concat("only ", describeLanes(group.lanes), " of the warp reached this barrier",
                              hangs ? ", and the others never can" : " together");
     for (const LaneGroup& other : warp.groups)
@@ -100,10 +102,12 @@ void reportDividedWarp(Warp& warp, const LaneGroup& group, bool hangs) {
                       hangs ? "the same barrier" : "a barrier together", "; move it out of the branch")));
   };
   if (hangs)
-    fault(warp, {checksBarriers(warp) ? FindingKind::BarrierDivergence : FindingKind::Deadlock, *group.op, group.lanes},
+    fault(warp,
+          {checksBarriers(warp) ? findings::FindingKind::BarrierDivergence : findings::FindingKind::Deadlock, *group.op,
+           group.lanes},
           explain);
   if (checksBarriers(warp))
-    report(warp, {FindingKind::BarrierDivergence, *group.op, group.lanes}, explain);
+    report(warp, {findings::FindingKind::BarrierDivergence, *group.op, group.lanes}, explain);
 }
 
 void countIn(Warp& warp, const LaneGroup& group, Barrier& barrier) {
@@ -154,7 +158,7 @@ const Op* arriveAtBarrier(Warp& warp, const Op& op, LaneMask lanes) {
   const std::uint32_t count =
       modeOf(op).counted ? agreedOperand(warp, op, lanes, op.src[1], "a barrier's thread count") : 0;
   if (id >= kBarrierCount || count % kWarpSize != 0)
-    fault(warp, {FindingKind::Trap, op, lanes}, [&](Finding& finding) {
+    fault(warp, {findings::FindingKind::Trap, op, lanes}, [&](findings::Finding& finding) {
       finding.message = id >= kBarrierCount ? concat("there is no barrier ", id, "; a block has barriers 0 to 15")
                                             : concat("a barrier's thread count must be a multiple of 32, not ", count);
     });
@@ -187,14 +191,14 @@ void completeGathering(Warp& warp) {
   };
   if (!std::all_of(warp.groups.begin(), warp.groups.end(), atSameBarrier))
     return;
-  if (warp.groups.size() > 1 && warp.grid->arch->barriers == ir::BarrierRule::PerWarp)
+  if (warp.groups.size() > 1 && warp.grid->arch->barriers == arch::BarrierRule::PerWarp)
     reportDividedWarp(warp, last, false);
   warpArrives(warp, *last.op, last.wait.barrier);
 }
 
 void forceGathering(Warp& warp) {
   const LaneGroup& group = *std::find_if(warp.groups.rbegin(), warp.groups.rend(), gathers);
-  reportDividedWarp(warp, group, warp.grid->arch->barriers == ir::BarrierRule::PerThread);
+  reportDividedWarp(warp, group, warp.grid->arch->barriers == arch::BarrierRule::PerThread);
   warpArrives(warp, *group.op, group.wait.barrier);
 }
 

@@ -16,8 +16,8 @@ ClusterBarrier::Arrivals& ClusterBarrier::arrivalsOf(const Warp& warp) {
 void ClusterBarrier::arrive(Warp& warp, const Party& party, Order order) {
   Arrivals& arrivals = arrivalsOf(warp);
   const LaneMask again = party.lanes & (arrivals.arrived | arrivals.released);
-  if (again != 0 && warp.grid->checks.has(FindingKind::BarrierDivergence))
-    report(warp, {FindingKind::BarrierDivergence, *party.op, again}, [](Finding& finding) {
+  if (again != 0 && warp.grid->checks.has(findings::FindingKind::BarrierDivergence))
+    report(warp, {findings::FindingKind::BarrierDivergence, *party.op, again}, [](findings::Finding& finding) {
       finding.message = "a second arrival at the cluster's barrier, with no barrier.cluster.wait since the first";
     });
   arrivals.arrived |= party.lanes;

@@ -37,7 +37,7 @@ void completeAtOnce(Warp& warp, const Op& op, LaneMask lanes, Completion complet
   complete(warp, {&party, 1});
 }
 
-bool checksMasks(const Warp& warp) { return warp.grid->checks.has(FindingKind::MemberMask); }
+bool checksMasks(const Warp& warp) { return warp.grid->checks.has(findings::FindingKind::MemberMask); }
 
 Note rightMask(LaneMask lanes) { return remark(concat("the lanes that arrive are ", hex(lanes, 8))); }
 
@@ -50,7 +50,7 @@ bool checkOwnMasks(Warp& warp, const Op& op, const Tiles& tiles, LaneMask lanes)
   const auto* tile = std::find_if(tiles.begin(), tiles.end(), [](Tile each) { return (each.lanes & ~each.mask) != 0; });
   if (tile != tiles.end() && checksMasks(warp)) {
     const LaneMask outsiders = tile->lanes & ~tile->mask;
-    report(warp, {FindingKind::MemberMask, op, outsiders}, [&](Finding& finding) {
+    report(warp, {findings::FindingKind::MemberMask, op, outsiders}, [&](findings::Finding& finding) {
       finding.message = concat("the mask ", hex(tile->mask, 8), " of ", op.instruction().opcode(), " leaves out ",
                                describeLanes(outsiders), ", which executed it");
       finding.notes = {remark("the result is undefined for a lane that is not in its own mask"), rightMask(lanes)};
@@ -65,7 +65,7 @@ void arriveConverged(Warp& warp, const Op& op, const Tiles& tiles, LaneMask lane
     overlap |= (tile.mask & lanes) != tile.lanes;
     if ((tile.mask & ~lanes) == 0 || !checksMasks(warp))
       continue;
-    report(warp, {FindingKind::MemberMask, op, tile.lanes}, [&](Finding& finding) {
+    report(warp, {findings::FindingKind::MemberMask, op, tile.lanes}, [&](findings::Finding& finding) {
       finding.message = concat(namesTheAbsent(op, tile.mask, tile.mask & ~lanes), ", which did not execute it");
       finding.notes = {remark(concat("on ", warp.grid->arch->name,
                                      " a lane does not wait: all named lanes must execute the instruction together, "
@@ -125,7 +125,7 @@ void reportAbsentees(Warp& warp, const LaneGroup& group, LaneMask arrived) {
   if (absent == 0 || !checksMasks(warp))
     return;
   const Severity severity = mismatched != 0 || group.wait.aligned ? Severity::Error : Severity::Warning;
-  report(warp, {FindingKind::MemberMask, *group.op, group.lanes, severity}, [&](Finding& finding) {
+  report(warp, {findings::FindingKind::MemberMask, *group.op, group.lanes, severity}, [&](findings::Finding& finding) {
     if (group.wait.aligned) {
       finding.message = concat(describeLanes(absent), " skipped ", group.op->instruction().opcode());
       finding.notes = {remark("all lanes of a warp must execute an aligned instruction")};
@@ -170,7 +170,7 @@ const Op* arriveApart(Warp& warp, const Op& op, LaneMask lanes, const Slot& mask
   const Tiles tiles = tilesOf(warp.row<LaneMask>(masks), lanes);
   if (!checkOwnMasks(warp, op, tiles, lanes))
     completeAtOnce(warp, op, lanes, complete);
-  else if (warp.grid->arch->memberMasks == ir::MemberMaskRule::Converged)
+  else if (warp.grid->arch->memberMasks == arch::MemberMaskRule::Converged)
     arriveConverged(warp, op, tiles, lanes, complete);
   else
     return arriveAndWait(warp, op, tiles, lanes, complete);
@@ -202,9 +202,10 @@ void faultOnStuckCollective(Warp& warp) {
       continue;
     const LaneMask arrived = lanesPairedWith(warp, group);
     const LaneMask absent = group.wait.members & warp.live & ~arrived;
-    const FindingKind kind = checksMasks(warp) ? FindingKind::MemberMask : FindingKind::Deadlock;
+    const findings::FindingKind kind =
+        checksMasks(warp) ? findings::FindingKind::MemberMask : findings::FindingKind::Deadlock;
     warp.enter(*group.frame);
-    fault(warp, {kind, *group.op, group.lanes}, [&](Finding& finding) {
+    fault(warp, {kind, *group.op, group.lanes}, [&](findings::Finding& finding) {
       finding.message = group.wait.aligned ? concat(group.op->instruction().opcode(), " needs the whole warp, but ",
                                                     describeLanes(absent), " can never reach it")
                                            : concat(namesTheAbsent(*group.op, group.wait.members, absent),

@@ -57,7 +57,7 @@ bool Mbarrier::intact() const { return stateInMemory(place_) == state(); }
 
 void Mbarrier::requireRoomFor(const Actor& actor, std::uint64_t count) const {
   if (count > pending_)
-    fault(actor.warp, {FindingKind::Trap, actor.op, actor.lanes}, [&](Finding& finding) {
+    fault(actor.warp, {findings::FindingKind::Trap, actor.op, actor.lanes}, [&](findings::Finding& finding) {
       finding.message = concat(counted(count, "arrival"), " at ", describe(), ", whose phase ", describeProgress());
       if (initialisedAt_ != nullptr)
         finding.notes.push_back(noteAt(*actor.warp.grid, *initialisedAt_, "it was initialised here"));
@@ -94,7 +94,7 @@ void Mbarrier::completeBytes(const Actor& actor, std::uint32_t bytes) {
 void Mbarrier::requireInRange(const Actor& actor, std::string_view what, std::uint32_t count,
                               std::uint32_t least) const {
   if (count < least || count > kMaxCount)
-    fault(actor.warp, {FindingKind::Trap, actor.op, actor.lanes}, [&](Finding& finding) {
+    fault(actor.warp, {findings::FindingKind::Trap, actor.op, actor.lanes}, [&](findings::Finding& finding) {
       finding.message =
           concat(describe(), " cannot count ", count, ' ', what, "; the range is ", least, " to ", kMaxCount);
     });
@@ -142,7 +142,7 @@ Mbarrier& Mbarriers::at(const Actor& actor, Place place) {
       found = all_.emplace(adopted->name(), *adopted).first;
   if (found != all_.end() && found->second.intact())
     return found->second;
-  fault(actor.warp, {FindingKind::Uninitialized, actor.op, actor.lanes}, [&](Finding& finding) {
+  fault(actor.warp, {findings::FindingKind::Uninitialized, actor.op, actor.lanes}, [&](findings::Finding& finding) {
     const bool absent = found == all_.end();
     finding.message = concat(Mbarrier::describeAt(place), absent ? " is not initialised" : " has been overwritten");
     if (!absent && found->second.initialisedAt() != nullptr)

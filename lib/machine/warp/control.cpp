@@ -49,7 +49,7 @@ void leaveJoin(Warp& warp, LaneGroup& group) {
 
 void requireStackRoom(const Warp& warp, const Op& call, const Routine& callee) {
   const Frame& caller = *warp.frame;
-  const ir::Arch& arch = *warp.grid->arch;
+  const arch::Arch& arch = *warp.grid->arch;
   if (caller.depth >= warp.grid->limits.callDepth)
     giveUp(warp, call, concat("calls are nested more than ", caller.depth, " deep; --max-call-depth raises the limit"));
   if (std::uint64_t{callee.localBytes} + caller.stackBytes > arch.maxLocalBytes || caller.localEnd() > kWindowSize / 2)
@@ -71,7 +71,8 @@ bool atJoin(const LaneGroup& group) {
 bool canMerge(const Warp& warp, const LaneGroup& a, const LaneGroup& b) {
   if (a.op != b.op || a.frame != b.frame || a.join != b.join || a.wait.reason != b.wait.reason)
     return false;
-  return a.wait.reason == Wait::For::Join || (a.ready() && warp.grid->arch->scheduling == ir::Scheduling::Independent);
+  return a.wait.reason == Wait::For::Join ||
+         (a.ready() && warp.grid->arch->scheduling == arch::Scheduling::Independent);
 }
 
 /// Each merged group takes the later of the two places, so that it runs before those that were left earlier.
@@ -153,7 +154,7 @@ const Op* diverge(Warp& warp, const Op& op, LaneMask taken, const Op* target) {
     return target;
   const LaneMask others = warp.active & ~taken;
   const Op* rejoin = op.detail->rejoin;
-  bool takenFirst = warp.grid->arch->firstSide == ir::BranchSide::Taken;
+  bool takenFirst = warp.grid->arch->firstSide == arch::BranchSide::Taken;
   if (warp.worker->random)
     takenFirst = (*warp.worker->random)() % 2 != 0;
   // One side has nothing to do but wait for the other, as at an `if` without an `else` and at the exit of a loop.

@@ -66,7 +66,7 @@ void reportUse(Warp& warp, const Party& party, const Slot& slot, std::string_vie
 }
 
 void reportUse(Warp& warp, const Op& op, LaneMask lanes, const Origin& origin, std::string_view use) {
-  report(warp, {FindingKind::Uninitialized, op, lanes}, [&](Finding& finding) {
+  report(warp, {findings::FindingKind::Uninitialized, op, lanes}, [&](findings::Finding& finding) {
     finding.message = concat("an undefined value is used ", use);
     finding.notes = {describeOrigin(*warp.grid, origin)};
     if (origin.region != nullptr && origin.region->space == ir::Space::Shared)

@@ -74,7 +74,7 @@ struct Frame {
 /// Keeps the frames of finished calls for the next ones, which then find them in the cache.
 class FramePool {
 public:
-  FramePool(const Kernel& kernel, ir::UndefinedFill fill, bool tracksDefinedness)
+  FramePool(const Kernel& kernel, arch::UndefinedFill fill, bool tracksDefinedness)
       : fill_(fill), tracksDefinedness_(tracksDefinedness), idle_(kernel.routines.size()) {}
 
   /// A frame for `lanes` in which nothing is written yet. It is ready to be a kernel's own; a call has more to set.
@@ -95,7 +95,7 @@ private:
   Frame& make(const Routine& routine);
   void wipe(Frame& frame) const;
 
-  ir::UndefinedFill fill_;
+  arch::UndefinedFill fill_;
   bool tracksDefinedness_;
   std::deque<Frame> frames_;
   std::vector<Frame*> idle_; ///< By Routine::index.

@@ -120,7 +120,7 @@ public:
       : run_(run), fitted_(run.fitted), snippet_(*fitted_.snippet), registers_(fitted_.function->registers),
         history_(history) {}
 
-  std::string write(const ir::Arch& arch) {
+  std::string write(const arch::Arch& arch) {
     if (!fitted_.awaited.empty() || fitted_.outline.labels.contains(std::string(kEntryLabel)))
       refuseExport("a branch between inputs; paste the lines together");
     for (const auto& [index, role] : findRoles(*fitted_.function))
@@ -402,7 +402,7 @@ private:
 
 } // namespace
 
-std::string exportCuda(const SnippetRun& run, const History& history, const ir::Arch& arch) {
+std::string exportCuda(const SnippetRun& run, const History& history, const arch::Arch& arch) {
   return CudaWriter(run, history).write(arch);
 }
 

@@ -13,7 +13,7 @@ namespace {
 constexpr std::uint64_t kSharedAlignment = 1024;
 constexpr std::uint64_t kGlobalAlignment = 256;
 
-std::shared_ptr<const Contents> contentsOf(const launch::Array& array, const ir::Arch& arch) {
+std::shared_ptr<const Contents> contentsOf(const launch::Array& array, const arch::Arch& arch) {
   Contents contents = {std::vector<std::uint8_t>(array.size()),
                        std::vector<std::uint8_t>(array.defined() ? 0 : array.size())};
   if (array.defined())

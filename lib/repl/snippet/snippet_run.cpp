@@ -207,7 +207,7 @@ private:
     const schedule::Outcome outcome = device.session().run(program, launch, options);
     // A GPU may go on after a stray access, but what it then holds is nothing to build on.
     const bool strayed =
-        std::ranges::count(outcome.findings, machine::FindingKind::OutOfBounds, &machine::Finding::kind) != 0;
+        std::ranges::count(outcome.findings, findings::FindingKind::OutOfBounds, &findings::Finding::kind) != 0;
     if (!reportOutcome(outcome, state_.arch, console_) || (strayed && environment_.isDialogue))
       return false;
 
@@ -365,10 +365,10 @@ bool runSnippet(State& state, paste::Paste paste, Environment& environment) {
   return SnippetRunner(state, std::move(paste), environment).run();
 }
 
-bool reportOutcome(const schedule::Outcome& outcome, const ir::Arch& arch, Console& console) {
+bool reportOutcome(const schedule::Outcome& outcome, const arch::Arch& arch, Console& console) {
   console.host().onOutcome(outcome, arch);
   console.printed(outcome.printed);
-  for (const machine::Finding& finding : outcome.findings)
+  for (const findings::Finding& finding : outcome.findings)
     console.finding(finding);
   for (const Diagnostic& diagnostic : outcome.diagnostics)
     console.show(diagnostic);

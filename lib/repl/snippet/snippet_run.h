@@ -37,6 +37,6 @@ struct SnippetRun {
 bool runSnippet(State& state, paste::Paste paste, Environment& environment);
 
 /// Shows a launch's findings, and why it ended early if it did. Returns whether it completed.
-bool reportOutcome(const schedule::Outcome& outcome, const ir::Arch& arch, Console& console);
+bool reportOutcome(const schedule::Outcome& outcome, const arch::Arch& arch, Console& console);
 
 } // namespace ptxi::repl

@@ -62,7 +62,7 @@ struct SnippetRun;
 /// Everything that lasts from one input to the next. It is a plain value: an input works on a copy, which is kept only
 /// if the input succeeds, and :undo goes back to an older one.
 struct State {
-  ir::Arch arch;
+  arch::Arch arch;
   bool isArchChosen = false; ///< If not, a module runs under its own .target.
   unsigned threads = kWarpSize;
   paste::Definitions definitions;

@@ -98,7 +98,7 @@ void Profiler::onAsyncAccess(machine::Warp& warp, const machine::Op& op, const m
     onAccess(warp, op, access, footprint);
 }
 
-void Profiler::countRequests(const ir::Arch& arch) {
+void Profiler::countRequests(const arch::Arch& arch) {
   if (requester_ == nullptr)
     return;
   Counts& counts = std::exchange(requester_, nullptr)->instruction.counts;

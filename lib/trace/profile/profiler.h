@@ -40,7 +40,7 @@ private:
   };
 
   Tally& tallyOf(const machine::Op& op);
-  void countRequests(const ir::Arch& arch);
+  void countRequests(const arch::Arch& arch);
 
   std::deque<KernelTallies> kernels_;
   KernelTallies* current_ = nullptr;

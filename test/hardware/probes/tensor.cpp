@@ -234,7 +234,7 @@ std::vector<std::string> tensorForms() {
 std::vector<std::uint32_t> runTensorForm(const std::string& mnemonic, std::uint32_t blocks, gpu::Device* device) {
   const TensorForm form(mnemonic);
   const auto module = assemble::assemble(std::make_shared<SourceFile>(mnemonic, tensorModule(form))).module;
-  session::Session session(ir::archFor(module->target));
+  session::Session session(arch::archFor(module->target));
   lower::Program& program = session.load(module);
   schedule::Launch launch{.grid = {blocks}, .block = {kTensorThreads}};
   std::span<std::uint8_t> bytes;
@@ -247,10 +247,10 @@ std::vector<std::uint32_t> runTensorForm(const std::string& mnemonic, std::uint3
   }
   const schedule::Outcome outcome = device != nullptr
                                         ? gpu::run(*device, program, launch)
-                                        : session.run(program, launch, {.checks = machine::Checks::none()});
+                                        : session.run(program, launch, {.checks = findings::Checks::none()});
   if (outcome.status() != Status::Ok)
     throw Error(outcome.status(), outcome.findings.empty() ? outcome.diagnostics
-                                                           : std::vector{machine::toDiagnostic(outcome.findings[0])});
+                                                           : std::vector{findings::toDiagnostic(outcome.findings[0])});
   std::vector<std::uint32_t> results(bytes.size() / sizeof(std::uint32_t));
   std::memcpy(results.data(), bytes.data(), bytes.size());
   return results;

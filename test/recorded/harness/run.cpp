@@ -34,7 +34,7 @@ std::uint64_t bufferSize(const Case& test) {
 }
 
 [[noreturn]] void fail(schedule::Outcome outcome) {
-  for (const machine::Finding& finding : outcome.findings)
+  for (const findings::Finding& finding : outcome.findings)
     outcome.diagnostics.push_back(toDiagnostic(finding));
   throw Error(outcome.status(), outcome.diagnostics);
 }
@@ -43,7 +43,7 @@ std::uint64_t bufferSize(const Case& test) {
 
 std::vector<Column> interpret(const Case& test, const schedule::RunOptions& options) {
   const auto module = assemble::assemble(std::make_shared<SourceFile>("recorded.ptx", moduleOf(test))).module;
-  session::Session session(ir::archFor(module->target));
+  session::Session session(arch::archFor(module->target));
   lower::Program& program = session.load(module);
   machine::Region& in = session.memory().allocate({"in", bufferSize(test)});
   const machine::Region& out = session.memory().allocate({"out", bufferSize(test)});

@@ -79,7 +79,7 @@ std::string expectVerdict(const RaceKernel& kernel, bool races) {
   for (const Schedule schedule : {Schedule::Reverse, Schedule::Random, Schedule::Random, Schedule::Default}) {
     const schedule::Outcome outcome = kernel.run(module, {.schedule = schedule, .seed = ++seed, .threads = 1});
     said.clear();
-    for (const machine::Finding& finding : outcome.findings)
+    for (const findings::Finding& finding : outcome.findings)
       said += render(toDiagnostic(finding));
     EXPECT_EQ(outcome.end, schedule::Outcome::End::Completed) << said;
     EXPECT_EQ(said.find("[data-race]") != std::string::npos, races) << "schedule " << seed << '\n' << said;

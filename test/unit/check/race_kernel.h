@@ -39,13 +39,13 @@ struct RaceKernel {
 
   /// Looks for races alone.
   schedule::Outcome run(const std::shared_ptr<const ir::Module>& module, schedule::RunOptions options) const {
-    session::Session session(*ir::archNamed(arch));
+    session::Session session(*arch::archNamed(arch));
     const machine::Region& memory = session.memory().allocate({"G", globalBytes, true});
     schedule::Launch launch = {session::findKernel(*module), {blocks, 1, 1}, {threads, 1, 1}};
     if (cluster > 1)
       launch.cluster = {cluster, 1, 1};
     launch.arguments = {session::argument(memory.base)};
-    options.checks = machine::Checks::none().with(machine::FindingKind::DataRace);
+    options.checks = findings::Checks::none().with(findings::FindingKind::DataRace);
     return session.run(session.load(module), launch, options);
   }
 };

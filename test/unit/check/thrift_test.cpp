@@ -10,7 +10,7 @@ namespace {
 std::string findingsOf(const schedule::Outcome& outcome) {
   EXPECT_EQ(outcome.end, schedule::Outcome::End::Completed);
   std::string text;
-  for (const machine::Finding& finding : outcome.findings)
+  for (const findings::Finding& finding : outcome.findings)
     text += render(toDiagnostic(finding));
   return text;
 }
@@ -31,7 +31,7 @@ std::string raceAfterRead(std::string_view code) {
 )",
                                   code, "\n}");
   const auto module = assemble::assemble(std::make_shared<SourceFile>("k.ptx", text)).module;
-  session::Session session(ir::archFor(module->target));
+  session::Session session(arch::archFor(module->target));
   const machine::Region& data = session.memory().allocate({"data", 64, true});
   machine::Region& table = session.memory().allocate({"table", 64, true});
   machine::GlobalMemory::write(table, 0, session::argument(data.base));

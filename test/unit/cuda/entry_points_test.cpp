@@ -40,7 +40,7 @@ std::vector<std::string> messages;
 
 class TestHost final : public Host {
 public:
-  ir::Arch arch(const ir::Arch& fallback) const override { return fallback; }
+  arch::Arch arch(const arch::Arch& fallback) const override { return fallback; }
   std::uint64_t memoryLimit() const override { return 1 << 20; }
   bool tracksDefinedness() const override { return true; }
   int runtimeVersion() const override { return kLastCuda12; }
@@ -48,7 +48,7 @@ public:
                         std::function<void(std::string_view)> /*print*/) override {
     return session.run(program, launch);
   }
-  void report(const machine::Finding& finding) override { messages.push_back(finding.message); }
+  void report(const findings::Finding& finding) override { messages.push_back(finding.message); }
   void warn(const Diagnostic& diagnostic) override { messages.push_back(diagnostic.message); }
   void fail(const Error& error) override { messages.emplace_back(error.what()); }
 };

@@ -5,7 +5,7 @@
 namespace ptxi::cuda {
 namespace {
 
-using machine::Finding;
+using findings::Finding;
 using testing::ElementsAre;
 
 std::vector<Severity> severitiesIn(std::string_view kernel, std::vector<Finding> findings) {
@@ -16,10 +16,10 @@ std::vector<Severity> severitiesIn(std::string_view kernel, std::vector<Finding>
 }
 
 Finding undefined(const char* origin) {
-  return {.kind = machine::FindingKind::Uninitialized, .notes = {{.message = origin}}};
+  return {.kind = findings::FindingKind::Uninitialized, .notes = {{.message = origin}}};
 }
 
-Finding race(const char* message) { return {.kind = machine::FindingKind::DataRace, .message = message}; }
+Finding race(const char* message) { return {.kind = findings::FindingKind::DataRace, .message = message}; }
 
 TEST(LibraryKernels, OnlyTheirOwnStorageMayBeUndefined) {
   const std::vector<Finding> findings = {

@@ -42,12 +42,12 @@ void expectHardwareResult(const JsonValue& record, std::string_view line, std::s
   kernel.replace(kernel.find(kMarker), kMarker.size(), record.at("code").string());
   const auto module = assemble::assemble(caseSource("harness.ptx", std::move(kernel))).module;
   const launch::Spec spec = launch::readLaunch(JsonValue::parse(caseSource("launch", launchOfCase(record, line))), "");
-  launch::Instance instance(launch::makePlan(module, spec), ir::archFor(module->target));
+  launch::Instance instance(launch::makePlan(module, spec), arch::archFor(module->target));
 
   const schedule::Outcome outcome = instance.run({});
   EXPECT_EQ(outcome.end, schedule::Outcome::End::Completed);
-  for (const machine::Finding& finding : outcome.findings)
-    ADD_FAILURE() << render(machine::toDiagnostic(finding));
+  for (const findings::Finding& finding : outcome.findings)
+    ADD_FAILURE() << render(findings::toDiagnostic(finding));
   std::uint32_t checksum = 0;
   for (const std::string_view name : {"data", "results"}) {
     const std::span<std::uint8_t> bytes = instance.buffer(name).region->contents();

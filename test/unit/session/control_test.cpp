@@ -116,7 +116,7 @@ TEST(Runtime, CornersAreThoseOfAnH200) {
     mov.u64 %a0, 0; call (%a1), malloc, (%a0); setp.ne.u64 %p0, %a1, 0; selp.u32 %r3, 1, 0, %p0;
     st.global.u32 [%out+12], %r3;)",
                  .declarations = ".shared .b32 s[100]; .extern .func (.param .b64 r) malloc(.param .b64 n);",
-                 .options = {.checks = machine::Checks::none()}});
+                 .options = {.checks = findings::Checks::none()}});
   EXPECT_EQ(std::vector(run.out.begin(), run.out.begin() + 4), (std::vector<std::uint32_t>{100, 100, 512, 1}));
 }
 

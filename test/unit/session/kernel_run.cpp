@@ -7,7 +7,7 @@ namespace ptxi::session {
 
 std::string KernelRun::verdict() const {
   std::string verdict;
-  for (const machine::Finding& finding : outcome.findings)
+  for (const findings::Finding& finding : outcome.findings)
     verdict += concat(verdict.empty() ? "" : ", ", nameOf(finding.severity), ": ", nameOf(finding.kind));
   if (outcome.end == schedule::Outcome::End::GaveUp)
     return verdict + "gave up";
@@ -16,7 +16,7 @@ std::string KernelRun::verdict() const {
 
 std::string KernelRun::text() const {
   std::string text;
-  for (const machine::Finding& finding : outcome.findings)
+  for (const findings::Finding& finding : outcome.findings)
     text += render(toDiagnostic(finding));
   for (const Diagnostic& diagnostic : outcome.diagnostics)
     text += render(diagnostic);
@@ -33,7 +33,7 @@ KernelRun runKernel(const KernelText& kernel) {
 )",
              kernel.body, "\n}\n");
   const auto module = assemble::assemble(std::make_shared<SourceFile>("k.ptx", ptx)).module;
-  ir::Arch arch = ir::archFor(module->target);
+  arch::Arch arch = arch::archFor(module->target);
   if (kernel.amend)
     kernel.amend(arch);
   Session session(arch);

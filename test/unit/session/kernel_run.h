@@ -14,7 +14,7 @@ struct KernelText {
   unsigned blocks = 1;
   schedule::RunOptions options;
   /// Changes the target's rules.
-  std::function<void(ir::Arch&)> amend;
+  std::function<void(arch::Arch&)> amend;
 };
 
 struct KernelRun {

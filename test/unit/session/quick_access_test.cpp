@@ -55,7 +55,7 @@ public:
     filled_ = pick<unsigned>({2048, 2048, 2048, 64});
   }
 
-  KernelText kernel(unsigned rounds, machine::Checks checks) const {
+  KernelText kernel(unsigned rounds, findings::Checks checks) const {
     // Each lane has all of its local memory to itself, and shares out the other kinds.
     const std::string walk = concat("mov.u64 %a1, data; mul.lo.u32 %i, %tid0, ", space_ == "local" ? 0 : 4, ";\n");
     const std::string step = concat("add.u32 %i, %i, ", space_ == "local" ? 4 : 128, ";\n");
@@ -93,29 +93,29 @@ private:
   unsigned filled_ = 0;
 };
 
-std::set<machine::FindingKind> kindsOf(const KernelRun& run) {
-  std::set<machine::FindingKind> kinds;
-  for (const machine::Finding& finding : run.outcome.findings)
+std::set<findings::FindingKind> kindsOf(const KernelRun& run) {
+  std::set<findings::FindingKind> kinds;
+  for (const findings::Finding& finding : run.outcome.findings)
     kinds.insert(finding.kind);
   return kinds;
 }
 
 TEST(QuickAccess, GivesTheResultsAndFindingsOfTheGeneralPath) {
-  std::set<machine::FindingKind> seen;
+  std::set<findings::FindingKind> seen;
   unsigned clean = 0;
   for (unsigned seed = 0; seed < 600; ++seed) {
     const RandomAccess random(seed);
     if (!random.roundsAreAlike())
       continue;
     allowAvx2(seed % 3 != 0);
-    const machine::Checks checks = seed % 2 == 0 ? machine::Checks::all() : machine::Checks::none();
+    const findings::Checks checks = seed % 2 == 0 ? findings::Checks::all() : findings::Checks::none();
     const KernelRun general = runKernel(random.kernel(1, checks));
     const KernelRun quick = runKernel(random.kernel(3, checks));
     SCOPED_TRACE(concat("seed ", seed, '\n', random.access(), '\n', general.text(), quick.text()));
     // A stray last round may be spared a race that the earlier ones have.
-    std::set<machine::FindingKind> expected = kindsOf(general);
-    if (general.verdict() != "clean" && kindsOf(quick).contains(machine::FindingKind::DataRace))
-      expected.insert(machine::FindingKind::DataRace);
+    std::set<findings::FindingKind> expected = kindsOf(general);
+    if (general.verdict() != "clean" && kindsOf(quick).contains(findings::FindingKind::DataRace))
+      expected.insert(findings::FindingKind::DataRace);
     EXPECT_EQ(kindsOf(quick), expected);
     EXPECT_EQ(quick.out, general.out);
     seen.merge(kindsOf(general));

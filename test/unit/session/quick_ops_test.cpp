@@ -15,7 +15,7 @@ void expectSameBits(const std::string& before, std::string_view apart, const std
                           "mad.lo.u32 %r5, %r5, 3, %r1; st.u32 [%mine], %r5;";
   const KernelRun general = runKernel({.body = concat(start, before, apart, after, end), .blocks = 2});
   EXPECT_EQ(general.verdict(), "clean") << general.text();
-  for (const machine::Checks checks : {machine::Checks::all(), machine::Checks::none()})
+  for (const findings::Checks checks : {findings::Checks::all(), findings::Checks::none()})
     EXPECT_EQ(runKernel({.body = concat(start, before, after, end), .blocks = 2, .options = {.checks = checks}}).out,
               general.out)
         << before << after;

@@ -55,7 +55,7 @@ TEST(Schedule, BlocksWaitForEachOtherOnlyIfAllFitOnTheDevice) {
                     .declarations = ".global .u32 arrived;",
                     .blocks = 6};
   EXPECT_EQ(runKernel(kernel).out, std::vector<std::uint32_t>(192, 192));
-  kernel.amend = [](ir::Arch& arch) {
+  kernel.amend = [](arch::Arch& arch) {
     arch.multiprocessors = 1;
     arch.maxBlocksPerMultiprocessor = 5;
   };

@@ -1,11 +1,11 @@
-#include "machine/finding.h"
+#include "findings/finding.h"
 
 #include "support/text.h"
 
 #include <algorithm>
 #include <array>
 
-namespace ptxi::machine {
+namespace ptxi::findings {
 
 std::span<const std::string_view> findingKindNames() {
   static constexpr std::array<std::string_view, 9> kNames = {"out-of-bounds", "misaligned",  "uninitialized",
@@ -57,4 +57,4 @@ void FindingList::merge(FindingList&& later) {
       add(later.keys_[i], std::move(later.findings_[i]));
 }
 
-} // namespace ptxi::machine
+} // namespace ptxi::findings

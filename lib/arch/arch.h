@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace ptxi::ir {
+namespace ptxi::arch {
 
 enum class Scheduling : std::uint8_t {
   Lockstep,    ///< One side of a branch runs until it reaches the join, and waits there for the other.
@@ -34,7 +34,7 @@ enum class UndefinedFill : std::uint8_t { Zeros, Ones, Random };
 struct Arch {
   std::string name;
   /// Which instructions exist, and what a CUDA program is told.
-  Target target;
+  ir::Target target;
 
   Scheduling scheduling = Scheduling::Independent;
   BranchSide firstSide = BranchSide::Fallthrough;
@@ -44,8 +44,8 @@ struct Arch {
   bool convergedLanesOrdered = false;
 
   std::uint32_t maxThreadsPerBlock = 1024;
-  Dim3 maxBlock = {1024, 1024, 64};
-  Dim3 maxGrid = {0x7fffffff, 65535, 65535};
+  ir::Dim3 maxBlock = {1024, 1024, 64};
+  ir::Dim3 maxGrid = {0x7fffffff, 65535, 65535};
   std::uint32_t maxBlocksPerCluster = 1;
   std::uint32_t maxSharedBytes = 48 << 10; ///< For a block, static and dynamic together.
   std::uint32_t maxLocalBytes = 512 << 10; ///< For a thread.
@@ -69,6 +69,6 @@ struct Arch {
 const std::vector<Arch>& archPresets();
 std::optional<Arch> archNamed(std::string_view name);
 /// The newest preset that is no newer than the target; the oldest one for a target older than all.
-const Arch& archFor(Target target);
+const Arch& archFor(ir::Target target);
 
-} // namespace ptxi::ir
+} // namespace ptxi::arch

@@ -8,7 +8,7 @@
 #include <optional>
 #include <span>
 
-namespace ptxi::machine {
+namespace ptxi::findings {
 
 enum class FindingKind : std::uint8_t {
   OutOfBounds,
@@ -90,4 +90,4 @@ private:
   std::map<Key, std::size_t> positions_;
 };
 
-} // namespace ptxi::machine
+} // namespace ptxi::findings

@@ -1,6 +1,6 @@
-#include "ir/arch.h"
+#include "arch/arch.h"
 
-namespace ptxi::ir {
+namespace ptxi::arch {
 namespace {
 
 Arch fermiRules() {
@@ -33,7 +33,7 @@ Arch hopperRules() {
 
 /// Limits are from the CUDA programming guide; the multiprocessors are those of a well-known card of each kind.
 struct Preset {
-  Target target;
+  ir::Target target;
   Arch (*rules)();
   std::uint32_t sharedKiB;
   std::uint32_t multiprocessors;
@@ -56,7 +56,7 @@ constexpr Preset kPresets[] = {
 
 /// Only Hopper's were measured here. The others are from the models that go with "MMA-Sim" (arXiv 2511.10909). An
 /// architecture without tensor cores gets Volta's.
-numeric::TensorCore tensorCoreOf(Target target) {
+numeric::TensorCore tensorCoreOf(ir::Target target) {
   if (target.sm >= 90)
     return {};
   return {.blockSize = target.sm >= 75 ? 8U : 4U,
@@ -68,7 +68,7 @@ numeric::TensorCore tensorCoreOf(Target target) {
 
 Arch expand(const Preset& preset) {
   Arch arch = preset.rules();
-  arch.name = targetName(preset.target);
+  arch.name = ir::targetName(preset.target);
   arch.target = preset.target;
   arch.maxSharedBytes = preset.sharedKiB << 10;
   arch.multiprocessors = preset.multiprocessors;
@@ -97,7 +97,7 @@ std::optional<Arch> archNamed(std::string_view name) {
   return std::nullopt;
 }
 
-const Arch& archFor(Target target) {
+const Arch& archFor(ir::Target target) {
   const Arch* best = &archPresets().front();
   for (const Arch& arch : archPresets()) {
     if (arch.target == target)
@@ -108,4 +108,4 @@ const Arch& archFor(Target target) {
   return *best;
 }
 
-} // namespace ptxi::ir
+} // namespace ptxi::arch
