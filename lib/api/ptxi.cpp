@@ -53,7 +53,7 @@ schedule::RunOptions toRunOptions(const Launch& launch) {
   return options;
 }
 
-schedule::Outcome runTraced(session::Session& session, lower::Program& program, const schedule::Launch& launch,
+schedule::Outcome runTraced(runtime::Session& session, lower::Program& program, const schedule::Launch& launch,
                             schedule::RunOptions options, const std::string& path) {
   OutputFile file(path);
   std::exception_ptr failure;
@@ -118,14 +118,14 @@ struct Device::State {
     if (argument.buffer_) {
       if (stateOf(argument.buffer_->state_, "Buffer").device.get() != this)
         throw Error(Status::Invalid, "a buffer among the arguments belongs to another device");
-      return valueOf(ir::Type::U64, session::argument(argument.buffer_->address()));
+      return valueOf(ir::Type::U64, runtime::argument(argument.buffer_->address()));
     }
     constexpr ir::TypeKind kKinds[] = {ir::TypeKind::None, ir::TypeKind::Unsigned, ir::TypeKind::Float};
     const ir::Type type = ir::typeWith(kKinds[static_cast<std::size_t>(argument.kind_)], 8 * argument.bytes_.size());
     return valueOf(type == ir::Type::None ? ir::Type::B8 : type, argument.bytes_);
   }
 
-  session::Session session;
+  runtime::Session session;
   std::map<std::shared_ptr<const ir::Module>, lower::Program*> programs;
 };
 

@@ -170,7 +170,7 @@ void Device::checkResources(const Kernel& kernel, const LaunchRequest& request) 
 
 schedule::Launch Device::prepare(const Kernel& kernel, const LaunchRequest& request, Code badShape) {
   const ir::Module& module = kernel.module->program->module();
-  const std::uint32_t index = session::findKernel(module, kernel.name);
+  const std::uint32_t index = runtime::findKernel(module, kernel.name);
   schedule::Launch launch{index,
                           request.grid,
                           request.block,

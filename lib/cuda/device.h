@@ -83,7 +83,7 @@ private:
   Host& host_;
   int runtimeVersion_;
   arch::Arch arch_; ///< The programs refer to this copy, whose heap the program may resize.
-  session::Session session_;
+  runtime::Session session_;
   std::deque<lower::Program> programs_;
   Memory memory_;
   Timeline timeline_;

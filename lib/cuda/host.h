@@ -1,6 +1,6 @@
 #pragma once
 
-#include "session/session.h"
+#include "runtime/session.h"
 
 namespace ptxi::cuda {
 
@@ -21,7 +21,7 @@ public:
   virtual int runtimeVersion() const = 0;
 
   /// Runs a launch and reports its findings. Its printf text goes to `print`.
-  virtual schedule::Outcome run(session::Session& session, lower::Program& program, const schedule::Launch& launch,
+  virtual schedule::Outcome run(runtime::Session& session, lower::Program& program, const schedule::Launch& launch,
                                 std::function<void(std::string_view)> print) = 0;
   /// A finding outside any launch.
   virtual void report(const findings::Finding& finding) = 0;

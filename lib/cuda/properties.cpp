@@ -1,7 +1,7 @@
 #include "cuda/properties.h"
 
 #include "cuda/code.h"
-#include "session/session.h"
+#include "runtime/session.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -120,7 +120,7 @@ KernelAttributes attributesOf(const Kernel& kernel) {
   lower::Program& program = *kernel.module->program;
   const ir::Module& module = program.module();
   const arch::Arch& arch = program.arch();
-  const machine::Kernel& lowered = program.kernel(session::findKernel(module, kernel.name), 0);
+  const machine::Kernel& lowered = program.kernel(runtime::findKernel(module, kernel.name), 0);
   const ir::Function& function = *lowered.entry->function;
   const ir::Dim3 block = function.requiredBlock.value_or(function.maximumBlock.value_or(arch.maxBlock));
   const ir::Dim3 cluster = function.requiredCluster.value_or(ir::Dim3{0, 0, 0});

@@ -1,1 +1,1 @@
-ptxi_add_library(launch USES session LINKS nlohmann_json::nlohmann_json)
+ptxi_add_library(launch USES runtime LINKS nlohmann_json::nlohmann_json)

@@ -51,7 +51,7 @@ private:
       const machine::Region& region = store_.provide(argument);
       if (argument.tensor)
         maps_.emplace_back(argument.tensor.get(), region.bytes);
-      return session::argument(region.base);
+      return runtime::argument(region.base);
     }
     if (!argument.isStruct())
       return argument.array.bytes();

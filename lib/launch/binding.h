@@ -1,7 +1,7 @@
 #pragma once
 
 #include "launch/plan.h"
-#include "session/session.h"
+#include "runtime/session.h"
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 

@@ -2,7 +2,7 @@
 
 #include "launch/data/buffer.h"
 #include "launch/plan.h"
-#include "session/session.h"
+#include "runtime/session.h"
 
 namespace ptxi::launch {
 
@@ -10,7 +10,7 @@ namespace ptxi::launch {
 class Instance {
 public:
   /// Throws Error.
-  Instance(const Plan& plan, const arch::Arch& arch, std::uint64_t memoryLimit = session::kDefaultMemoryLimit);
+  Instance(const Plan& plan, const arch::Arch& arch, std::uint64_t memoryLimit = runtime::kDefaultMemoryLimit);
 
   /// Throws Error if the launch cannot begin.
   schedule::Outcome run(const schedule::RunOptions& options);
@@ -27,7 +27,7 @@ public:
 private:
   void addVariables();
 
-  session::Session session_;
+  runtime::Session session_;
   lower::Program& program_;
   schedule::Launch launch_;
   std::vector<Buffer> buffers_;

@@ -2,7 +2,7 @@
 
 #include "launch/defaults.h"
 #include "launch/signature.h"
-#include "session/session.h"
+#include "runtime/session.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -50,7 +50,7 @@ void refuseRepeatedNames(std::vector<Argument>& arguments) {
 Plan makePlan(std::shared_ptr<const ir::Module> module, Spec spec) {
   Plan plan = {.module = std::move(module), .arguments = std::move(spec.arguments), .symbols = std::move(spec.symbols)};
   schedule::Launch& launch = plan.launch;
-  launch.kernel = session::findKernel(*plan.module, spec.kernel);
+  launch.kernel = runtime::findKernel(*plan.module, spec.kernel);
   launch.cluster = spec.cluster;
   launch.grid = spec.grid.value_or(spec.cluster.value_or(plan.kernel().requiredCluster.value_or(ir::Dim3())));
   launch.block = spec.block.value_or(defaultBlock(plan.kernel()));

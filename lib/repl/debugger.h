@@ -64,7 +64,7 @@ private:
   std::vector<Buffer> buffersBefore_;
   std::size_t history_ = 0;
   std::optional<Recorder> recorder_;
-  std::unique_ptr<session::Run> run_;
+  std::unique_ptr<runtime::Run> run_;
 
   unsigned warp_ = 0;
   std::uint64_t block_ = 0;

@@ -52,7 +52,7 @@ void ExecutionOptions::declareLimits(OptionTable& options) {
   options.add({"max-call-depth", "N", concat("Nested calls (default ", defaults.callDepth, ')'),
                [this](const std::string& text) { limits.callDepth = launch::parseCount(text, 1, UINT32_MAX); }});
   options.add({"max-memory", "BYTES",
-               concat("Global memory, such as 16G (default ", byteSize(session::kDefaultMemoryLimit), ')'),
+               concat("Global memory, such as 16G (default ", byteSize(runtime::kDefaultMemoryLimit), ')'),
                [this](const std::string& text) { memoryLimit = launch::parseByteCount(text); }});
 }
 

@@ -2,7 +2,7 @@
 
 #include "launch/files/rules.h"
 #include "ptxi/options/options.h"
-#include "session/session.h"
+#include "runtime/session.h"
 
 namespace ptxi::cli {
 
@@ -15,7 +15,7 @@ struct ExecutionOptions {
   std::optional<std::uint64_t> seed;
   std::optional<unsigned> threads;
   machine::Limits limits;
-  std::uint64_t memoryLimit = session::kDefaultMemoryLimit;
+  std::uint64_t memoryLimit = runtime::kDefaultMemoryLimit;
 
   /// --arch, --checks, --strict, --schedule, --seed and --threads. A rules file's path starts from `folder`.
   void declare(OptionTable& options, const std::string& folder = "");

@@ -84,7 +84,7 @@ FileOptions readOptionComments(const SourceFile& file, const std::string& folder
   for (std::size_t i = 1; i < groups.size(); ++i) {
     const launch::Spec spec = groups[i].launch.spec();
     if (module != nullptr && !kernel.empty() &&
-        session::findKernel(*module, kernel) != session::findKernel(*module, spec.kernel))
+        runtime::findKernel(*module, kernel) != runtime::findKernel(*module, spec.kernel))
       continue;
     options.spec.overrideWith(spec);
     groups[i].execution.fallBackOn(options.execution);

@@ -53,7 +53,7 @@ public:
   }
   int runtimeVersion() const override { return isLinkedWith("libcudart.so.12") ? cuda::kLastCuda12 : cuda::kCuda13; }
 
-  schedule::Outcome run(session::Session& session, lower::Program& program, const schedule::Launch& launch,
+  schedule::Outcome run(runtime::Session& session, lower::Program& program, const schedule::Launch& launch,
                         std::function<void(std::string_view)> print) override {
     schedule::RunOptions options = options_.execution.runOptions();
     options.print = std::move(print);

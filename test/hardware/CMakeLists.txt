@@ -2,7 +2,7 @@
 file(GLOB probe_sources CONFIGURE_DEPENDS probes/*.cpp)
 add_library(hardware_probes STATIC ${probe_sources})
 target_include_directories(hardware_probes PUBLIC .)
-target_link_libraries(hardware_probes PUBLIC ptxi_gpu ptxi_assemble ptxi_session)
+target_link_libraries(hardware_probes PUBLIC ptxi_gpu ptxi_assemble ptxi_runtime)
 # The tool goes through 2^32 inputs of each function.
 target_compile_options(hardware_probes PRIVATE $<$<CONFIG:Release>:-O1>)
 

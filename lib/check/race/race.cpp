@@ -41,8 +41,8 @@ std::string describeOtherSide(const machine::Grid& grid, const Race& race) {
   const Track track = race.otherMoment.track;
   const ir::Dim3 block = grid.size.positionOf(race.otherMoment.block);
   if (track.isAsync() && track.queue() == AsyncQueue::Wgmma)
-    return concat("the warpgroup of ", machine::describeThreads(block, track.warp(), laneBit(0)));
-  return machine::describeThreads(block, track.warp(), race.otherLanes);
+    return concat("the warpgroup of ", findings::describeThreads(block, track.warp(), laneBit(0)));
+  return findings::describeThreads(block, track.warp(), race.otherLanes);
 }
 
 std::string_view waitFor(AsyncQueue queue) {

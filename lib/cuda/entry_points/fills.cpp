@@ -9,7 +9,7 @@ namespace {
 template <class T>
 Code fill(Pitched to, T value, Extent extent, Handle stream = 0, const char* entry = __builtin_FUNCTION()) {
   extent.width = std::min<std::uint64_t>(extent.width, UINT64_MAX / sizeof(T)) * sizeof(T);
-  return call([&](Device& device) { device.set(to, session::argument(value), extent, stream); }, AfterFault::Fails,
+  return call([&](Device& device) { device.set(to, runtime::argument(value), extent, stream); }, AfterFault::Fails,
               entry);
 }
 

@@ -70,7 +70,7 @@ void releaseIfComplete(Block& block, unsigned id) {
   } else if (barrier.firstOp != group.op && checksBarriers(warp)) {
     report(warp, {findings::FindingKind::BarrierDivergence, *group.op, group.lanes}, [&](findings::Finding& finding) {
       finding.message = "threads of one block wait at different aligned barrier instructions";
-      const std::string others = describeThreads(warp.block->position, barrier.firstWarp, barrier.firstLanes);
+      const std::string others = findings::describeThreads(warp.block->position, barrier.firstWarp, barrier.firstLanes);
       finding.notes = {noteAt(*warp.grid, *barrier.firstOp, concat("the other barrier, reached by ", others)),
                        remark("the whole block must execute the same aligned barrier; move it out of the branch")};
     });

@@ -29,10 +29,10 @@ machine::Address addressOfLastShared(const State& state) {
   for (const Buffer& buffer : state.buffers)
     if (buffer.space == ir::Space::Shared)
       text += declarationOf(buffer, concat('$', text.size()));
-  session::Session session(state.arch);
+  runtime::Session session(state.arch);
   const auto source = std::make_shared<SourceFile>("", text + "ret;");
   lower::Program& program = session.load(assemble::assemble(source, {.snippetTarget = state.arch.target}).module);
-  const std::vector<machine::SharedVariable>& shared = program.kernel(session::findKernel(program.module()), 0).shared;
+  const std::vector<machine::SharedVariable>& shared = program.kernel(runtime::findKernel(program.module()), 0).shared;
   return std::ranges::find(shared, program.module().variables.back().name, &machine::SharedVariable::name)->offset;
 }
 

@@ -2,7 +2,7 @@
 
 #include "launch/data/array.h"
 #include "repl/state/state.h"
-#include "session/session.h"
+#include "runtime/session.h"
 
 namespace ptxi::repl {
 
@@ -12,7 +12,7 @@ class Device {
 public:
   Device(const State& state, std::uint64_t memoryLimit);
 
-  session::Session& session() { return session_; }
+  runtime::Session& session() { return session_; }
   /// The module's variables are the buffers in `imported` that have their symbols; the others are new.
   lower::Program& load(std::shared_ptr<const ir::Module> module, const std::function<bool(const Buffer&)>& imported);
   /// Throws Error.
@@ -25,7 +25,7 @@ public:
   void store(State& state);
 
 private:
-  session::Session session_;
+  runtime::Session session_;
   std::vector<Buffer> buffers_; ///< By Region::id.
   std::size_t inherited_ = 0;
 };

@@ -55,7 +55,7 @@ public:
         std::move(text_).finish(fitted_.snippet->source),
         {.snippetTarget = state_.arch.target, .inferRegisters = options_.isBare, .predeclared = registers_});
     fitted_.module = std::move(assembly.module);
-    fitted_.function = &fitted_.module->functions[session::findKernel(*fitted_.module)];
+    fitted_.function = &fitted_.module->functions[runtime::findKernel(*fitted_.module)];
     fitted_.diagnostics = std::move(assembly.diagnostics);
   }
 

@@ -201,7 +201,7 @@ private:
     const bool isDynamic = std::ranges::any_of(fitted_.module->variables, [](const ir::Variable& variable) {
       return variable.space == ir::Space::Shared && variable.size == 0;
     });
-    const schedule::Launch launch = {.kernel = session::findKernel(*fitted_.module),
+    const schedule::Launch launch = {.kernel = runtime::findKernel(*fitted_.module),
                                      .block = {state_.threads, 1, 1},
                                      .sharedBytes = isDynamic ? kDynamicSharedBytes : 0};
     const schedule::Outcome outcome = device.session().run(program, launch, options);

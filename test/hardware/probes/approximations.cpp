@@ -1,7 +1,7 @@
 #include "probes/approximations.h"
 
 #include "numeric/approximate.h"
-#include "session/session.h"
+#include "runtime/session.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -160,7 +160,7 @@ GpuSweeper::GpuSweeper(gpu::Device& device, const Approximation& form, std::uint
       results_(module_->allocateShared(sizeof(std::uint32_t) * blocksFor(longest) * kSweepBlock)) {}
 
 std::span<const std::uint32_t> GpuSweeper::run(const Sweep& sweep) {
-  using session::argument;
+  using runtime::argument;
   const gpu::LaunchResult result =
       module_->launch({.kernel = "sweep",
                        .grid = {blocksFor(sweep.count)},

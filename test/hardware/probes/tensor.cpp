@@ -3,7 +3,7 @@
 #include "assemble/assemble.h"
 #include "gpu/run.h"
 #include "isa/alu/float_mode.h"
-#include "session/session.h"
+#include "runtime/session.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -234,7 +234,7 @@ std::vector<std::string> tensorForms() {
 std::vector<std::uint32_t> runTensorForm(const std::string& mnemonic, std::uint32_t blocks, gpu::Device* device) {
   const TensorForm form(mnemonic);
   const auto module = assemble::assemble(std::make_shared<SourceFile>(mnemonic, tensorModule(form))).module;
-  session::Session session(arch::archFor(module->target));
+  runtime::Session session(arch::archFor(module->target));
   lower::Program& program = session.load(module);
   schedule::Launch launch{.grid = {blocks}, .block = {kTensorThreads}};
   std::span<std::uint8_t> bytes;
@@ -243,7 +243,7 @@ std::vector<std::uint32_t> runTensorForm(const std::string& mnemonic, std::uint3
     bytes = buffer.contents();
     if (launch.arguments.size() < 3)
       fillOperand(form, launch.arguments.size(), bytes);
-    launch.arguments.push_back(session::argument(buffer.base));
+    launch.arguments.push_back(runtime::argument(buffer.base));
   }
   const schedule::Outcome outcome = device != nullptr
                                         ? gpu::run(*device, program, launch)

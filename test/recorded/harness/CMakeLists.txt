@@ -1,1 +1,1 @@
-ptxi_add_library(recording USES assemble gpu session)
+ptxi_add_library(recording USES assemble gpu runtime)

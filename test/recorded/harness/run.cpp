@@ -1,7 +1,7 @@
 #include "test/recorded/harness/run.h"
 
 #include "assemble/assemble.h"
-#include "session/session.h"
+#include "runtime/session.h"
 
 #include <algorithm>
 #include <cstring>
@@ -9,7 +9,7 @@
 namespace ptxi::recording {
 namespace {
 
-using session::argument;
+using runtime::argument;
 
 std::vector<std::uint8_t> bytesOf(std::span<const Column> columns) {
   std::vector<std::uint8_t> bytes;
@@ -43,12 +43,12 @@ std::uint64_t bufferSize(const Case& test) {
 
 std::vector<Column> interpret(const Case& test, const schedule::RunOptions& options) {
   const auto module = assemble::assemble(std::make_shared<SourceFile>("recorded.ptx", moduleOf(test))).module;
-  session::Session session(arch::archFor(module->target));
+  runtime::Session session(arch::archFor(module->target));
   lower::Program& program = session.load(module);
   machine::Region& in = session.memory().allocate({"in", bufferSize(test)});
   const machine::Region& out = session.memory().allocate({"out", bufferSize(test)});
   machine::GlobalMemory::write(in, 0, bytesOf(test.inputs));
-  const schedule::Launch launch{.kernel = session::findKernel(*module),
+  const schedule::Launch launch{.kernel = runtime::findKernel(*module),
                                 .block = {test.threads(), 1, 1},
                                 .arguments = {argument(in.base), argument(out.base)}};
   schedule::Outcome outcome = session.run(program, launch, options);

@@ -1,1 +1,1 @@
-ptxi_add_tests(check USES check session assemble)
+ptxi_add_tests(check USES check runtime assemble)

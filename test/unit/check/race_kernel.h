@@ -1,7 +1,7 @@
 #pragma once
 
 #include "assemble/assemble.h"
-#include "session/session.h"
+#include "runtime/session.h"
 
 namespace ptxi::check {
 
@@ -39,12 +39,12 @@ struct RaceKernel {
 
   /// Looks for races alone.
   schedule::Outcome run(const std::shared_ptr<const ir::Module>& module, schedule::RunOptions options) const {
-    session::Session session(*arch::archNamed(arch));
+    runtime::Session session(*arch::archNamed(arch));
     const machine::Region& memory = session.memory().allocate({"G", globalBytes, true});
-    schedule::Launch launch = {session::findKernel(*module), {blocks, 1, 1}, {threads, 1, 1}};
+    schedule::Launch launch = {runtime::findKernel(*module), {blocks, 1, 1}, {threads, 1, 1}};
     if (cluster > 1)
       launch.cluster = {cluster, 1, 1};
-    launch.arguments = {session::argument(memory.base)};
+    launch.arguments = {runtime::argument(memory.base)};
     options.checks = findings::Checks::none().with(findings::FindingKind::DataRace);
     return session.run(session.load(module), launch, options);
   }

@@ -31,15 +31,15 @@ std::string raceAfterRead(std::string_view code) {
 )",
                                   code, "\n}");
   const auto module = assemble::assemble(std::make_shared<SourceFile>("k.ptx", text)).module;
-  session::Session session(arch::archFor(module->target));
+  runtime::Session session(arch::archFor(module->target));
   const machine::Region& data = session.memory().allocate({"data", 64, true});
   machine::Region& table = session.memory().allocate({"table", 64, true});
-  machine::GlobalMemory::write(table, 0, session::argument(data.base));
+  machine::GlobalMemory::write(table, 0, runtime::argument(data.base));
   const schedule::Launch launch = {
-      .kernel = session::findKernel(*module),
+      .kernel = runtime::findKernel(*module),
       .grid = {2},
       .block = {1},
-      .arguments = {session::argument(data.base), session::argument(std::array{table.base, data.base})}};
+      .arguments = {runtime::argument(data.base), runtime::argument(std::array{table.base, data.base})}};
   return findingsOf(session.run(session.load(module), launch, {}));
 }
 

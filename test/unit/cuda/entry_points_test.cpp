@@ -44,7 +44,7 @@ public:
   std::uint64_t memoryLimit() const override { return 1 << 20; }
   bool tracksDefinedness() const override { return true; }
   int runtimeVersion() const override { return kLastCuda12; }
-  schedule::Outcome run(session::Session& session, lower::Program& program, const schedule::Launch& launch,
+  schedule::Outcome run(runtime::Session& session, lower::Program& program, const schedule::Launch& launch,
                         std::function<void(std::string_view)> /*print*/) override {
     return session.run(program, launch);
   }

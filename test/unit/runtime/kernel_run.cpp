@@ -3,7 +3,7 @@
 #include "assemble/assemble.h"
 #include "support/text.h"
 
-namespace ptxi::session {
+namespace ptxi::runtime {
 
 std::string KernelRun::verdict() const {
   std::string verdict;
@@ -48,4 +48,4 @@ KernelRun runKernel(const KernelText& kernel) {
   return run;
 }
 
-} // namespace ptxi::session
+} // namespace ptxi::runtime

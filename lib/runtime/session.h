@@ -2,7 +2,7 @@
 
 #include "schedule/execution.h"
 
-namespace ptxi::session {
+namespace ptxi::runtime {
 
 inline constexpr std::uint64_t kDefaultMemoryLimit = std::uint64_t{4} << 30;
 
@@ -60,4 +60,4 @@ std::vector<std::uint8_t> argument(const T& value) {
   return {bytes.begin(), bytes.end()};
 }
 
-} // namespace ptxi::session
+} // namespace ptxi::runtime

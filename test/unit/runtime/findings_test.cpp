@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-namespace ptxi::session {
+namespace ptxi::runtime {
 namespace {
 
 struct Verdict {
@@ -183,4 +183,4 @@ TEST(Findings, ASpentBudgetIsNoDeadlock) {
 }
 
 } // namespace
-} // namespace ptxi::session
+} // namespace ptxi::runtime

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-namespace ptxi::session {
+namespace ptxi::runtime {
 namespace {
 
 constexpr const char* kBothPolicies[] = {"sm_61", "sm_75"};
@@ -137,4 +137,4 @@ TEST(Runtime, PrintfFormatsAsC) {
 }
 
 } // namespace
-} // namespace ptxi::session
+} // namespace ptxi::runtime

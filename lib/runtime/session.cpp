@@ -1,11 +1,11 @@
-#include "session/session.h"
+#include "runtime/session.h"
 
 #include "check/accumulator_checker.h"
 #include "check/lifetime_checker.h"
 #include "check/race/race_checker.h"
 #include "support/text.h"
 
-namespace ptxi::session {
+namespace ptxi::runtime {
 namespace {
 
 std::vector<std::unique_ptr<machine::Observer>> checkersFor(const ir::Module& module, const schedule::Launch& launch,
@@ -120,4 +120,4 @@ std::uint32_t findKernel(const ir::Module& module, std::string_view name) {
   refuseChoice(module, concat("the module has no kernel ", quote(name)), kernels);
 }
 
-} // namespace ptxi::session
+} // namespace ptxi::runtime

@@ -9,7 +9,7 @@
 #include <random>
 #include <set>
 
-namespace ptxi::session {
+namespace ptxi::runtime {
 namespace {
 
 class RandomAccess {
@@ -127,4 +127,4 @@ TEST(QuickAccess, GivesTheResultsAndFindingsOfTheGeneralPath) {
 }
 
 } // namespace
-} // namespace ptxi::session
+} // namespace ptxi::runtime

@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-namespace ptxi::session {
+namespace ptxi::runtime {
 namespace {
 
 /// `apart` goes between two instructions, or before a shuffle, and keeps the quick way from being taken.
@@ -68,4 +68,4 @@ TEST(QuickOps, AnAtomicGivesTheSameBitsInItsSecondRound) {
 }
 
 } // namespace
-} // namespace ptxi::session
+} // namespace ptxi::runtime

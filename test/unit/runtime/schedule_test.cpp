@@ -4,7 +4,7 @@
 
 #include <set>
 
-namespace ptxi::session {
+namespace ptxi::runtime {
 namespace {
 
 /// Each thread takes a ticket, so the result is the order in which they ran.
@@ -101,4 +101,4 @@ TEST(Interrupt, SaysWhereEachWarpStood) {
 }
 
 } // namespace
-} // namespace ptxi::session
+} // namespace ptxi::runtime

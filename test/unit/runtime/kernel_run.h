@@ -1,8 +1,8 @@
 #pragma once
 
-#include "session/session.h"
+#include "runtime/session.h"
 
-namespace ptxi::session {
+namespace ptxi::runtime {
 
 /// A kernel's body, which finds ready: %t, its thread's number in the grid; %out, the buffer; %mine, the address of
 /// word %t of it; and the registers %r0-9, %a0-3 (64 bits) and %p0-3.
@@ -38,4 +38,4 @@ std::vector<std::uint32_t> tabulated(unsigned count, F f) {
   return values;
 }
 
-} // namespace ptxi::session
+} // namespace ptxi::runtime

@@ -1,1 +1,0 @@
-ptxi_add_library(session USES schedule check)

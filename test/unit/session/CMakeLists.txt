@@ -1,1 +1,0 @@
-ptxi_add_tests(session USES session)
