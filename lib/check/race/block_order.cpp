@@ -25,30 +25,30 @@ void BlockOrder::begin(const machine::Block& block, std::uint32_t serial) {
   counted_ = 0;
 }
 
-LaneMask BlockOrder::covered(unsigned warp, LaneMask viewers, const Moment& moment, Aspect aspect) const {
-  if (moment.block == kSomeEarlierBlock)
-    return heardOfOthers_ || serial_ <= moment.time ? kAllLanes : 0;
-  const LaneMask lanes = (common_.*aspect).covers(moment);
-  const LaneKnowledge& own = warps_[warp].known;
-  return lanes == kAllLanes || own.empty() ? lanes : lanes | own.coveredForAll(viewers, moment, aspect);
+LaneMask BlockOrder::covered(unsigned warp, LaneMask viewers, const Epoch& epoch, Aspect aspect) const {
+  if (epoch.block == kSomeEarlierBlock)
+    return heardOfOthers_ || serial_ <= epoch.time ? kAllLanes : 0;
+  const LaneMask lanes = (common_.*aspect).covers(epoch);
+  const LaneViews& own = warps_[warp].known;
+  return lanes == kAllLanes || own.empty() ? lanes : lanes | own.coveredForAll(viewers, epoch, aspect);
 }
 
-LaneMask BlockOrder::knownToOwners(unsigned warp, const Moment& moment) const {
-  if (moment.block != id_ || moment.track.warp() != warp)
+LaneMask BlockOrder::knownToOwners(unsigned warp, const Epoch& epoch) const {
+  if (epoch.block != id_ || epoch.track.warp() != warp)
     return 0;
-  if (!moment.track.isAsync())
+  if (!epoch.track.isAsync())
     return kAllLanes;
   LaneMask lanes = 0;
   for (const Mark& wait : warps_[warp].waits)
-    lanes |= wait.track == moment.track && moment.time < wait.before ? wait.lanes : 0;
+    lanes |= wait.track == epoch.track && epoch.time < wait.before ? wait.lanes : 0;
   return lanes;
 }
 
-LaneMask BlockOrder::oneFenceAway(unsigned warp, unsigned viewer, const Moment& moment) const {
+LaneMask BlockOrder::oneFenceAway(unsigned warp, unsigned viewer, const Epoch& epoch) const {
   LaneMask lanes = 0;
   if (const Fences* fences = warps_[warp].fences.get())
-    for (const LaneKnowledge& observed : fences->observed)
-      lanes |= observed.coveredForAll(laneBit(viewer), moment, &Knowledge::ordered);
+    for (const LaneViews& observed : fences->observed)
+      lanes |= observed.coveredForAll(laneBit(viewer), epoch, &View::ordered);
   return lanes;
 }
 
@@ -66,34 +66,34 @@ BlockOrder::Fences& BlockOrder::fencesOf(unsigned warp) {
   return *fences;
 }
 
-Knowledge BlockOrder::pooled(unsigned warp, LaneMask lanes) const {
+View BlockOrder::pooled(unsigned warp, LaneMask lanes) const {
   const WarpOrder& order = warps_[warp];
-  Knowledge knowledge = order.known.unionOf(lanes);
+  View view = order.known.unionOf(lanes);
   if (!order.waits.empty()) {
     auto waits = order.waits;
     for (Mark& wait : waits)
       wait.lanes &= lanes;
-    knowledge.ordered |= Clock(id_, 0, waits);
+    view.ordered |= Clock(id_, 0, waits);
   }
-  return knowledge;
+  return view;
 }
 
-Knowledge BlockOrder::sharedBy(unsigned warp, const Mark& more) const {
+View BlockOrder::sharedBy(unsigned warp, const Mark& more) const {
   const std::array marks = {more, Mark{Track(warp), kAllLanes, warps_[warp].floor}};
-  Knowledge knowledge = common_;
-  knowledge.ordered |= Clock(id_, floor_, marks);
-  return knowledge;
+  View view = common_;
+  view.ordered |= Clock(id_, floor_, marks);
+  return view;
 }
 
-Knowledge BlockOrder::release(unsigned warp, LaneMask lanes) {
-  Knowledge knowledge = pooled(warp, lanes);
-  knowledge |= sharedBy(warp, {Track(warp), lanes, tick()});
-  return knowledge;
+View BlockOrder::release(unsigned warp, LaneMask lanes) {
+  View view = pooled(warp, lanes);
+  view |= sharedBy(warp, {Track(warp), lanes, tick()});
+  return view;
 }
 
-void BlockOrder::acquire(unsigned warp, LaneMask lanes, const Knowledge& knowledge) {
-  heardOfOthers_ |= !knowledge.ordered.staysWithin(id_);
-  warps_[warp].known.add(lanes, knowledge);
+void BlockOrder::acquire(unsigned warp, LaneMask lanes, const View& view) {
+  heardOfOthers_ |= !view.ordered.staysWithin(id_);
+  warps_[warp].known.add(lanes, view);
 }
 
 void BlockOrder::converge(const machine::Warp& warp, LaneMask lanes) {
@@ -103,12 +103,12 @@ void BlockOrder::converge(const machine::Warp& warp, LaneMask lanes) {
     if (order.known.empty() && order.waits.empty())
       return;
   }
-  Knowledge knowledge = pooled(warp.index, lanes);
+  View view = pooled(warp.index, lanes);
   if (lanes == warp.present)
     order.waits.clear();
   else
-    knowledge.ordered |= Clock(id_, floor_, std::array{Mark{Track(warp.index), lanes, tick()}});
-  order.known.assign(lanes, knowledge);
+    view.ordered |= Clock(id_, floor_, std::array{Mark{Track(warp.index), lanes, tick()}});
+  order.known.assign(lanes, view);
 }
 
 void BlockOrder::warpBarrier(const machine::Warp& warp, LaneMask lanes) {
@@ -204,7 +204,7 @@ void BlockOrder::waitFor(unsigned warp, Mark done) {
 
 void BlockOrder::fence(unsigned warp, LaneMask lanes, machine::Order order, unsigned level) {
   Fences& fences = fencesOf(warp);
-  LaneKnowledge& known = warps_[warp].known;
+  LaneViews& known = warps_[warp].known;
   for (unsigned each = 0; acquires(order) && each <= level; ++each) {
     known.add(lanes, fences.observed[each]);
     fences.observed[each].clear(lanes);
@@ -212,7 +212,7 @@ void BlockOrder::fence(unsigned warp, LaneMask lanes, machine::Order order, unsi
   if (!releases(order))
     return;
   const Time time = tick();
-  LaneKnowledge snapshot = known;
+  LaneViews snapshot = known;
   snapshot.add(lanes, sharedBy(warp, {}));
   for (const unsigned lane : Lanes(warps_[warp].waits.empty() ? 0 : lanes))
     snapshot.add(laneBit(lane), pooled(warp, laneBit(lane)));
@@ -233,7 +233,7 @@ bool BlockOrder::fencedLately(unsigned warp, LaneMask lanes) const {
   return false;
 }
 
-Knowledge BlockOrder::fenced(unsigned warp, LaneMask lanes, unsigned level) const {
+View BlockOrder::fenced(unsigned warp, LaneMask lanes, unsigned level) const {
   if (!hasFences(warp))
     return {};
   const Fences& fences = *warps_[warp].fences;
@@ -245,15 +245,15 @@ Knowledge BlockOrder::fenced(unsigned warp, LaneMask lanes, unsigned level) cons
     else
       marks.push_back({Track(warp), laneBit(lane), time});
   }
-  Knowledge knowledge = fences.known[level].unionOf(lanes);
-  knowledge.ordered |= Clock(id_, 0, marks);
-  return knowledge;
+  View view = fences.known[level].unionOf(lanes);
+  view.ordered |= Clock(id_, 0, marks);
+  return view;
 }
 
-void BlockOrder::observe(unsigned warp, LaneMask lanes, unsigned level, const Knowledge& knowledge) {
-  heardOfOthers_ |= !knowledge.ordered.staysWithin(id_);
-  if (!knowledge.empty())
-    fencesOf(warp).observed[level].add(lanes, knowledge);
+void BlockOrder::observe(unsigned warp, LaneMask lanes, unsigned level, const View& view) {
+  heardOfOthers_ |= !view.ordered.staysWithin(id_);
+  if (!view.empty())
+    fencesOf(warp).observed[level].add(lanes, view);
 }
 
 void BlockOrder::proxyFence(unsigned warp, LaneMask lanes) {

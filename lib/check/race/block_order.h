@@ -1,6 +1,6 @@
 #pragma once
 
-#include "check/race/knowledge.h"
+#include "check/race/view.h"
 #include "machine/block.h"
 
 namespace ptxi::check {
@@ -22,23 +22,23 @@ class BlockOrder {
 public:
   void begin(const machine::Block& block, std::uint32_t serial);
 
-  Moment now(unsigned warp) const { return {id_, now_, Track(warp)}; }
+  Epoch now(unsigned warp) const { return {id_, now_, Track(warp)}; }
 
-  /// The lanes whose access at that moment is known to every one of `viewers`. A lane's own accesses do not count.
-  LaneMask known(unsigned warp, LaneMask viewers, const Moment& moment) const {
-    if (moment.block == id_ && !moment.track.isAsync() &&
-        (moment.time < floor_ || (moment.track.warp() == warp && moment.time < warps_[warp].floor)))
+  /// The lanes whose access in that epoch is known to every one of `viewers`. A lane's own accesses do not count.
+  LaneMask known(unsigned warp, LaneMask viewers, const Epoch& epoch) const {
+    if (epoch.block == id_ && !epoch.track.isAsync() &&
+        (epoch.time < floor_ || (epoch.track.warp() == warp && epoch.time < warps_[warp].floor)))
       return kAllLanes;
-    return covered(warp, viewers, moment, &Knowledge::ordered);
+    return covered(warp, viewers, epoch, &View::ordered);
   }
-  /// The lanes that are ordered after their own access at that moment.
-  LaneMask knownToOwners(unsigned warp, const Moment& moment) const;
+  /// The lanes that are ordered after their own access in that epoch.
+  LaneMask knownToOwners(unsigned warp, const Epoch& epoch) const;
   /// As `known`, for being known to have come before a proxy fence.
-  LaneMask proxied(unsigned warp, LaneMask viewers, const Moment& moment) const {
-    return covered(warp, viewers, moment, &Knowledge::proxied);
+  LaneMask proxied(unsigned warp, LaneMask viewers, const Epoch& epoch) const {
+    return covered(warp, viewers, epoch, &View::proxied);
   }
   /// The lanes whose access a fence would make known to the viewer.
-  LaneMask oneFenceAway(unsigned warp, unsigned viewer, const Moment& moment) const;
+  LaneMask oneFenceAway(unsigned warp, unsigned viewer, const Epoch& epoch) const;
 
   /// The lanes execute an instruction together, on an architecture where that orders them.
   void converge(const machine::Warp& warp, LaneMask lanes);
@@ -49,8 +49,8 @@ public:
   bool releaseBarrier(unsigned barrier, std::uint64_t warps);
 
   /// All that the lanes have done or know, for others to acquire.
-  Knowledge release(unsigned warp, LaneMask lanes);
-  void acquire(unsigned warp, LaneMask lanes, const Knowledge& knowledge);
+  View release(unsigned warp, LaneMask lanes);
+  void acquire(unsigned warp, LaneMask lanes, const View& view);
 
   /// Each lane of the mark has waited for its own asynchronous work, and knows nothing of the others'.
   void waitFor(unsigned warp, Mark done);
@@ -65,9 +65,9 @@ public:
   /// Whether one of the lanes has executed a fence since the block's last barrier.
   bool fencedLately(unsigned warp, LaneMask lanes) const;
   /// What a strong write of the lanes releases at that level.
-  Knowledge fenced(unsigned warp, LaneMask lanes, unsigned level) const;
+  View fenced(unsigned warp, LaneMask lanes, unsigned level) const;
   /// What a strong read has seen, for the next fence of that level to acquire.
-  void observe(unsigned warp, LaneMask lanes, unsigned level, const Knowledge& knowledge);
+  void observe(unsigned warp, LaneMask lanes, unsigned level, const View& view);
 
   void proxyFence(unsigned warp, LaneMask lanes);
 
@@ -75,15 +75,15 @@ private:
   /// The halves of release and acquire patterns that are still open, by scope.
   struct Fences {
     /// What each lane knew at its last fence, and when that was.
-    std::array<LaneKnowledge, kScopeCount> known;
+    std::array<LaneViews, kScopeCount> known;
     std::array<std::array<Time, kWarpSize>, kScopeCount> times{};
-    std::array<LaneKnowledge, kScopeCount> observed;
+    std::array<LaneViews, kScopeCount> observed;
     bool releasing = false;
   };
 
   struct WarpOrder {
     Time floor = 0;
-    LaneKnowledge known;
+    LaneViews known;
     /// Waits that only the lanes themselves know of. The marks of one track have no lane in common.
     llvm::SmallVector<Mark, 2> waits;
     std::unique_ptr<Fences> fences;
@@ -92,19 +92,19 @@ private:
   /// What the threads that meet at a barrier bring to it. Open patterns pass through, so that one thread's fence can
   /// pair with another's flag.
   struct Meeting {
-    Knowledge known;
-    std::array<Knowledge, kScopeCount> fenced;
-    std::array<Knowledge, kScopeCount> observed;
+    View known;
+    std::array<View, kScopeCount> fenced;
+    std::array<View, kScopeCount> observed;
   };
 
-  LaneMask covered(unsigned warp, LaneMask viewers, const Moment& moment, Aspect aspect) const;
+  LaneMask covered(unsigned warp, LaneMask viewers, const Epoch& epoch, Aspect aspect) const;
   bool hasFences(unsigned warp) const { return warps_[warp].fences && warps_[warp].fences->releasing; }
   Time tick();
   Fences& fencesOf(unsigned warp);
   /// What any of the lanes knows beyond the floors.
-  Knowledge pooled(unsigned warp, LaneMask lanes) const;
+  View pooled(unsigned warp, LaneMask lanes) const;
   /// What all lanes of the warp know, with `more` added.
-  Knowledge sharedBy(unsigned warp, const Mark& more) const;
+  View sharedBy(unsigned warp, const Mark& more) const;
   void bringFences(Meeting& meeting, unsigned warp, LaneMask lanes) const;
   void takeFences(const Meeting& meeting, unsigned warp, LaneMask lanes);
 
@@ -112,7 +112,7 @@ private:
   std::uint32_t serial_ = 0; ///< Its cluster's History::serial.
   Time now_ = 0;
   Time floor_ = 0;
-  Knowledge common_;
+  View common_;
   bool heardOfOthers_ = false; ///< Whether any of its threads has seen a release by another block.
   std::vector<WarpOrder> warps_;
   std::array<Meeting, machine::kBarrierCount> barriers_;

@@ -152,18 +152,18 @@ Clock& Clock::operator|=(const Clock& other) {
 
 bool Clock::staysWithin(BlockId block) const { return !root_ || (root_->bit == 0 && root_->prefix == block); }
 
-LaneMask Clock::lookUp(const Moment& moment) const {
+LaneMask Clock::lookUp(const Epoch& epoch) const {
   const Node* node = root_.get();
   while (!node->isLeaf())
-    node = node->sides[node->sideOf(moment.block)].get();
-  if (!node->spans(moment.block))
+    node = node->sides[node->sideOf(epoch.block)].get();
+  if (!node->spans(epoch.block))
     return 0;
-  if (!moment.track.isAsync() && moment.time < node->floor)
+  if (!epoch.track.isAsync() && epoch.time < node->floor)
     return kAllLanes;
   const auto* mark = std::partition_point(node->marks.begin(), node->marks.end(),
-                                          [&](const Mark& each) { return each.track < moment.track; });
+                                          [&](const Mark& each) { return each.track < epoch.track; });
   LaneMask lanes = 0;
-  for (; mark != node->marks.end() && mark->track == moment.track && mark->before > moment.time; ++mark)
+  for (; mark != node->marks.end() && mark->track == epoch.track && mark->before > epoch.time; ++mark)
     lanes |= mark->lanes;
   return lanes;
 }

@@ -13,7 +13,7 @@ using BlockId = std::uint32_t;
 
 /// Stands in for threads that have ended without a release, so that nothing can be ordered after them.
 inline constexpr BlockId kSomeEndedBlock = 0xffffffff;
-/// Stands in for any threads of the clusters up to the one whose History::serial is the moment's time. Those clusters
+/// Stands in for any threads of the clusters up to the one whose History::serial is the epoch's time. Those clusters
 /// are taken to be ordered after them, and so is any block that has heard of another.
 inline constexpr BlockId kSomeEarlierBlock = 0xfffffffe;
 
@@ -38,13 +38,13 @@ private:
   std::uint16_t bits_ = 0;
 };
 
-/// When some lanes of a track did something.
-struct Moment {
+/// When an access happened: a track of a block, and the time on that block's clock.
+struct Epoch {
   BlockId block = 0;
   Time time = 0;
   Track track;
 
-  bool operator==(const Moment&) const = default;
+  bool operator==(const Epoch&) const = default;
 };
 
 /// All that these lanes of a track did before a time.
@@ -64,8 +64,8 @@ public:
   /// Covers `marks`, and what any thread of the block did before `floor`.
   Clock(BlockId block, Time floor, std::span<const Mark> marks = {});
 
-  /// The lanes for which it covers the moment.
-  LaneMask covers(const Moment& moment) const { return root_ ? lookUp(moment) : 0; }
+  /// The lanes for which it covers the epoch.
+  LaneMask covers(const Epoch& epoch) const { return root_ ? lookUp(epoch) : 0; }
   bool empty() const { return !root_; }
   /// Whether it covers nothing of any other block.
   bool staysWithin(BlockId block) const;
@@ -76,7 +76,7 @@ public:
   struct Node;
 
 private:
-  LaneMask lookUp(const Moment& moment) const;
+  LaneMask lookUp(const Epoch& epoch) const;
 
   std::shared_ptr<const Node> root_;
 };

@@ -16,11 +16,11 @@ using machine::AsyncQueue;
 enum class Distance : std::uint8_t { SameThread, SameWarp, SameBlock, SameCluster, OtherBlock };
 
 Distance distanceOf(const machine::Warp& warp, const Race& race) {
-  if (race.otherMoment.block != static_cast<BlockId>(warp.block->index))
-    return sharesCluster(*warp.block, race.otherMoment.block) ? Distance::SameCluster : Distance::OtherBlock;
-  if (race.otherMoment.track.warp() != warp.index)
+  if (race.otherEpoch.block != static_cast<BlockId>(warp.block->index))
+    return sharesCluster(*warp.block, race.otherEpoch.block) ? Distance::SameCluster : Distance::OtherBlock;
+  if (race.otherEpoch.track.warp() != warp.index)
     return Distance::SameBlock;
-  const bool own = race.otherMoment.track.isAsync() && race.sameLane;
+  const bool own = race.otherEpoch.track.isAsync() && race.sameLane;
   return own ? Distance::SameThread : Distance::SameWarp;
 }
 
@@ -34,12 +34,12 @@ std::string nounFor(AccessKind kind, bool async) {
 std::string withArticle(const std::string& noun) { return concat(noun.front() == 'a' ? "an " : "a ", noun); }
 
 std::string describeOtherSide(const machine::Grid& grid, const Race& race) {
-  if (race.otherMoment.block == kSomeEndedBlock)
+  if (race.otherEpoch.block == kSomeEndedBlock)
     return "a block that has ended";
-  if (race.otherMoment.block == kSomeEarlierBlock)
+  if (race.otherEpoch.block == kSomeEarlierBlock)
     return "a block that started before";
-  const Track track = race.otherMoment.track;
-  const ir::Dim3 block = grid.size.positionOf(race.otherMoment.block);
+  const Track track = race.otherEpoch.track;
+  const ir::Dim3 block = grid.size.positionOf(race.otherEpoch.block);
   if (track.isAsync() && track.queue() == AsyncQueue::Wgmma)
     return concat("the warpgroup of ", findings::describeThreads(block, track.warp(), laneBit(0)));
   return findings::describeThreads(block, track.warp(), race.otherLanes);
@@ -80,7 +80,7 @@ std::string_view adviceOnOrder(Distance distance, bool severalWarps) {
          "another after it is read";
 }
 
-std::string adviceOn(const Subject& subject, const Race& race, Distance distance) {
+std::string adviceOn(const CurrentAccess& current, const Race& race, Distance distance) {
   switch (race.cause) {
   case Race::Cause::MissingAcquire:
     return "the flag that publishes it was read, but a relaxed read orders nothing: make that read .acquire, or follow "
@@ -96,20 +96,20 @@ std::string adviceOn(const Subject& subject, const Race& race, Distance distance
     return "bulk copies and wgmma see ordinary stores only after fence.proxy.async: put one after the store";
   case Race::Cause::Unordered: break;
   }
-  if (race.otherMoment.track.isAsync())
-    return adviceOnAsyncWork(race.otherMoment.track.queue(), distance);
-  const bool updates = race.otherOp == &subject.op && subject.access.kind == AccessKind::Store;
+  if (race.otherEpoch.track.isAsync())
+    return adviceOnAsyncWork(race.otherEpoch.track.queue(), distance);
+  const bool updates = race.otherOp == &current.op && current.access.kind == AccessKind::Store;
   return concat(
-      "nothing orders the two, and one writes: ", adviceOnOrder(distance, subject.warp.block->warps.size() > 1),
+      "nothing orders the two, and one writes: ", adviceOnOrder(distance, current.warp.block->warps.size() > 1),
       updates ? "; to update a value that threads share, use an atomic" : "");
 }
 
-std::string summaryOf(const Subject& subject, const Race& race, Distance distance) {
+std::string summaryOf(const CurrentAccess& current, const Race& race, Distance distance) {
   constexpr std::array<std::string_view, 5> kWho = {"the same thread", "another lane of the warp", "another warp",
                                                     "another block of the cluster", "another block"};
-  const std::string place = concat(subject.footprint.region->describe(), " at offset ", race.offset);
-  const std::string own = subject.frees ? "free" : nounFor(subject.access.kind, subject.ticket != nullptr);
-  const std::string other = withArticle(nounFor(race.otherKind, race.otherMoment.track.isAsync()));
+  const std::string place = concat(current.footprint.region->describe(), " at offset ", race.offset);
+  const std::string own = current.frees ? "free" : nounFor(current.access.kind, current.ticket != nullptr);
+  const std::string other = withArticle(nounFor(race.otherKind, race.otherEpoch.track.isAsync()));
   if (race.cause == Race::Cause::SameInstruction)
     return concat("lanes of one warp store different values to ", place);
   if (race.cause == Race::Cause::MissingProxyFence)
@@ -124,24 +124,24 @@ bool sharesCluster(const machine::Block& block, BlockId other) {
                       [&](const machine::Block& each) { return static_cast<BlockId>(each.index) == other; });
 }
 
-void reportRace(const Subject& subject, const Race& race) {
+void reportRace(const CurrentAccess& current, const Race& race) {
   // Only cooperative groups use the reserved shared memory. They order it with a shuffle, which users cannot mend.
-  const machine::Region& region = *subject.footprint.region;
+  const machine::Region& region = *current.footprint.region;
   if (region.block != nullptr && (region.base & machine::kSharedOffsetMask) == 0)
     return;
   const bool oneInstruction = race.cause == Race::Cause::SameInstruction;
   const LaneMask lanes = oneInstruction ? race.lanes | race.otherLanes : race.lanes;
-  machine::report(subject.warp, {findings::FindingKind::DataRace, subject.op, lanes}, [&](findings::Finding& finding) {
-    const machine::Grid& grid = *subject.warp.grid;
-    const Distance distance = distanceOf(subject.warp, race);
-    finding.message = summaryOf(subject, race, distance);
+  machine::report(current.warp, {findings::FindingKind::DataRace, current.op, lanes}, [&](findings::Finding& finding) {
+    const machine::Grid& grid = *current.warp.grid;
+    const Distance distance = distanceOf(current.warp, race);
+    finding.message = summaryOf(current, race, distance);
     if (!oneInstruction) {
-      const std::string other = nounFor(race.otherKind, race.otherMoment.track.isAsync());
+      const std::string other = nounFor(race.otherKind, race.otherEpoch.track.isAsync());
       const std::string text = concat("the earlier ", other, ", by ", describeOtherSide(grid, race));
       finding.notes.push_back(race.otherOp != nullptr ? machine::noteAt(grid, *race.otherOp, text)
                                                       : machine::remark(text));
     }
-    finding.notes.push_back(machine::remark(adviceOn(subject, race, distance)));
+    finding.notes.push_back(machine::remark(adviceOn(current, race, distance)));
   });
 }
 

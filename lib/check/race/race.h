@@ -6,7 +6,7 @@
 namespace ptxi::check {
 
 /// An access that is being checked.
-struct Subject {
+struct CurrentAccess {
   machine::Warp& warp;
   const machine::Op& op;
   const machine::Access& access;
@@ -35,7 +35,7 @@ struct Race {
 
   const machine::Op* otherOp = nullptr;
   machine::AccessKind otherKind = machine::AccessKind::Load;
-  Moment otherMoment;
+  Epoch otherEpoch;
   LaneMask otherLanes = 0;
   bool sameLane = false; ///< Whether the first lane races with its namesake alone.
 };
@@ -43,6 +43,6 @@ struct Race {
 bool sharesCluster(const machine::Block& block, BlockId other);
 
 /// Makes a finding of it: both sides, the rule and the likely fix.
-void reportRace(const Subject& subject, const Race& race);
+void reportRace(const CurrentAccess& current, const Race& race);
 
 } // namespace ptxi::check

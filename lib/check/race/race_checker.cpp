@@ -1,8 +1,8 @@
 #include "check/race/race_checker.h"
 
 #include "check/race/access_check.h"
-#include "check/race/backlog.h"
-#include "check/race/publications.h"
+#include "check/race/deferred_accesses.h"
+#include "check/race/release_sequences.h"
 #include "machine/grid.h"
 #include "machine/sync/barrier.h"
 
@@ -32,15 +32,15 @@ constexpr unsigned kBlocksKeptIfUnordered = 2;
 constexpr unsigned kBlocksKept = 8;
 
 /// Numbers the clusters as they start, and knows up to which of them all have ended without a release.
-class Roster {
+class ClusterSerials {
 public:
-  void enrol(History& history) {
+  void start(History& history) {
     const std::lock_guard lock(mutex_);
     history.serial = ++started_;
     running_.push_back(history.serial);
     history.abandonedBefore = std::min(running_.front(), firstRelease_);
   }
-  void dismiss(const History& history, bool released) {
+  void finish(const History& history, bool released) {
     const std::lock_guard lock(mutex_);
     running_.erase(llvm::lower_bound(running_, history.serial));
     if (released)
@@ -57,16 +57,16 @@ private:
 struct ClusterState {
   /// What has arrived at an mbarrier or the cluster's barrier, and what had when its last phase ended.
   struct Phases {
-    Knowledge arrived;
-    Knowledge ended;
+    View arrived;
+    View ended;
   };
 
   std::map<PhasedBarrier, Phases> phases;
-  Publications publications; ///< In shared memory.
+  ReleaseSequences releaseSequences; ///< In shared memory.
   /// The global regions that it has touched lately, by their ids.
   std::array<std::pair<const machine::Region*, Shadow*>, 32> recent{};
   History global;
-  Crowd crowd;
+  LongLines longLines;
   bool publishedShared = false;
   bool publishedGlobal = false;
 };
@@ -75,14 +75,14 @@ struct BlockState {
   BlockOrder order;
   std::optional<Shadow> shadow;
   History shared;
-  Backlog backlog;
+  DeferredAccesses deferred;
   /// The last store that came with its values, and has been checked by the time of its onAccess.
   const Op* checkedStore = nullptr;
   ClusterState* cluster = nullptr;
 
   void forgetShared() {
-    ++shared.era;
-    backlog.clear();
+    ++shared.generation;
+    deferred.clear();
   }
 };
 
@@ -93,7 +93,7 @@ Mark completionOf(const Warp& warp, LaneMask lanes, const AsyncTicket& ticket) {
   return {Track(warp.index, ticket), lanes, ticket.number + 1};
 }
 
-Knowledge knowledgeOf(const Warp& warp, const Mark& mark) {
+View viewOf(const Warp& warp, const Mark& mark) {
   return {Clock(static_cast<BlockId>(warp.block->index), 0, std::span(&mark, 1))};
 }
 
@@ -119,11 +119,11 @@ public:
   void onClusterBegin(Cluster& cluster) override {
     auto& state = cluster.attachments.get<ClusterState>();
     state.phases.clear();
-    state.publications.clear();
+    state.releaseSequences.clear();
     state.publishedShared = state.publishedGlobal = false;
     state.global = global_;
-    state.global.crowd = &state.crowd;
-    roster_.enrol(state.global);
+    state.global.longLines = &state.longLines;
+    serials_.start(state.global);
     for (Block& block : cluster.blocks) {
       BlockState& own = stateOf(block);
       if (own.cluster == nullptr)
@@ -135,9 +135,9 @@ public:
 
   void onClusterEnd(Cluster& cluster) override {
     const auto& state = cluster.attachments.get<ClusterState>();
-    roster_.dismiss(state.global, state.publishedGlobal);
+    serials_.finish(state.global, state.publishedGlobal);
     if (state.publishedGlobal)
-      publications_.endCluster(cluster.index);
+      releaseSequences_.endCluster(cluster.index);
   }
 
   void beforeStore(Warp& warp, const Op& op, const Access& access, const Footprint& footprint,
@@ -152,8 +152,8 @@ public:
     // What a tiled kernel does most.
     const bool readsTile = footprint.inRuns && access.kind == AccessKind::Load && footprint.region->block != nullptr;
     if (readsTile && barriersEndHistory_ && !lockstep_ && access.order == Order::Weak &&
-        state.backlog.deferLoadInRuns(Spread::of(footprint, sharedBaseOf(footprint), access.size), op,
-                                      state.order.now(warp.index)))
+        state.deferred.deferLoadInRuns(Placement::of(footprint, sharedBaseOf(footprint), access.size), op,
+                                       state.order.now(warp.index)))
       return;
     if (state.checkedStore != &op)
       checkLanded(state, warp, op, access, footprint);
@@ -208,13 +208,13 @@ public:
   void onAsyncWait(Warp& warp, LaneMask lanes, const AsyncTicket& ticket) override {
     BlockOrder& order = stateOf(warp).order;
     if (ticket.queue == machine::AsyncQueue::Wgmma)
-      order.acquire(warp.index, lanes, knowledgeOf(warp, completionOf(warp, kAllLanes, ticket)));
+      order.acquire(warp.index, lanes, viewOf(warp, completionOf(warp, kAllLanes, ticket)));
     else
       order.waitFor(warp.index, completionOf(warp, lanes, ticket));
   }
 
   void onAsyncSignal(Warp& warp, LaneMask lanes, const AsyncTicket& ticket) override {
-    stateOf(warp).cluster->phases[ticket.barrier].arrived |= knowledgeOf(warp, completionOf(warp, lanes, ticket));
+    stateOf(warp).cluster->phases[ticket.barrier].arrived |= viewOf(warp, completionOf(warp, lanes, ticket));
   }
 
   // The scope of an mbarrier operation is not held against it: libraries signal other blocks with the default, .cta.
@@ -231,7 +231,7 @@ public:
 
   void onPhaseSeen(Warp& warp, LaneMask lanes, PhasedBarrier barrier, Order order) override {
     BlockState& state = stateOf(warp);
-    const Knowledge& ended = state.cluster->phases[barrier].ended;
+    const View& ended = state.cluster->phases[barrier].ended;
     if (acquires(order))
       state.order.acquire(warp.index, lanes, ended);
     else
@@ -245,7 +245,7 @@ private:
                     .fullLevel = clusterSize_ > 1 ? 1U : 0U,
                     .compactFrom = kSharedCompactFrom,
                     .blocksKept = clusterSize_};
-    block.backlog.resize(sharedBytes_);
+    block.deferred.resize(sharedBytes_);
   }
 
   BlockOrder& converged(const Warp& warp) const {
@@ -255,14 +255,14 @@ private:
     return order;
   }
 
-  void check(BlockState& state, const Subject& subject) {
+  void check(BlockState& state, const CurrentAccess& current) {
     if (lockstep_)
-      state.order.converge(subject.warp, subject.warp.active);
-    const machine::Region& region = *subject.footprint.region;
+      state.order.converge(current.warp, current.warp.active);
+    const machine::Region& region = *current.footprint.region;
     if (region.space != ir::Space::Shared)
-      checkGlobal(state, subject);
-    else if (!barriersEndHistory_ || !defer(state, subject))
-      checkShared(state, subject);
+      checkGlobal(state, current);
+    else if (!barriersEndHistory_ || !defer(state, current))
+      checkShared(state, current);
   }
 
   [[gnu::noinline]] void checkLanded(BlockState& state, Warp& warp, const Op& op, const Access& access,
@@ -274,43 +274,43 @@ private:
     return footprint.region->base & machine::kSharedOffsetMask;
   }
 
-  static bool defer(BlockState& state, const Subject& subject) {
-    const Access& access = subject.access;
-    const unsigned warp = subject.warp.index;
-    const Spread spread = Spread::of(subject.footprint, sharedBaseOf(subject.footprint), access.size);
+  static bool defer(BlockState& state, const CurrentAccess& current) {
+    const Access& access = current.access;
+    const unsigned warp = current.warp.index;
+    const Placement placement = Placement::of(current.footprint, sharedBaseOf(current.footprint), access.size);
     const bool quiet = access.kind == AccessKind::Load
-                           ? access.order == Order::Weak && spread.isScalarOrVector()
+                           ? access.order == Order::Weak && placement.isScalarOrVector()
                            : access.kind == AccessKind::Atomic && access.order == Order::Relaxed && access.size == 4 &&
                                  !state.order.publishes(warp, access) && !state.cluster->publishedShared;
-    return state.backlog.defer(spread, subject.op, state.order.now(warp), access.kind, quiet, state.shared);
+    return state.deferred.defer(placement, current.op, state.order.now(warp), access.kind, quiet, state.shared);
   }
 
-  static void checkShared(BlockState& state, const Subject& subject) {
-    Block& owner = *subject.footprint.region->block;
-    const History& history = (&owner == subject.warp.block ? state : stateOf(owner)).shared;
-    if (checkAccess(subject, state.order, history, sharedBaseOf(subject.footprint))) {
+  static void checkShared(BlockState& state, const CurrentAccess& current) {
+    Block& owner = *current.footprint.region->block;
+    const History& history = (&owner == current.warp.block ? state : stateOf(owner)).shared;
+    if (checkAccess(current, state.order, history, sharedBaseOf(current.footprint))) {
       state.cluster->publishedShared = true;
-      state.cluster->publications.update(state.order, subject);
+      state.cluster->releaseSequences.update(state.order, current);
     }
   }
 
-  void checkGlobal(BlockState& state, const Subject& subject) {
+  void checkGlobal(BlockState& state, const CurrentAccess& current) {
     ClusterState& cluster = *state.cluster;
-    const machine::Region& region = *subject.footprint.region;
+    const machine::Region& region = *current.footprint.region;
     auto& recent = cluster.recent[region.id % cluster.recent.size()];
     if (recent.first != &region)
       recent = {&region, &shadows_.of(region)};
     if (!recent.second->writable.load(std::memory_order_relaxed)) {
-      if (subject.access.kind == AccessKind::Load)
+      if (current.access.kind == AccessKind::Load)
         return;
       recent.second->writable = true;
     }
     cluster.global.shadow = recent.second;
-    if (checkAccess(subject, state.order, cluster.global, region.base % kLineBytes)) {
+    if (checkAccess(current, state.order, cluster.global, region.base % kLineBytes)) {
       cluster.publishedGlobal = true;
-      publications_.update(state.order, subject);
+      releaseSequences_.update(state.order, current);
     }
-    cluster.global.condenseIfCrowded();
+    cluster.global.condenseIfNeeded();
   }
 
   bool lockstep_ = false;
@@ -319,9 +319,9 @@ private:
   unsigned clusterSize_ = 1;
   std::uint64_t sharedBytes_ = 0;
   History global_; ///< What the clusters' views have in common.
-  Roster roster_;
+  ClusterSerials serials_;
   GlobalShadows shadows_;
-  Publications publications_;
+  ReleaseSequences releaseSequences_;
 };
 
 } // namespace

@@ -30,7 +30,7 @@ LaneMask gatherFromWords(std::uint64_t bits) {
 
 } // namespace
 
-ByteMask Run::bytesWithGaps() const {
+ByteMask Section::bytesWithGaps() const {
   if (stride == 4 && size <= 4) {
     const unsigned first = lowestLane(lanes);
     const LaneMask words = lanes >> first;
@@ -43,7 +43,7 @@ ByteMask Run::bytesWithGaps() const {
   return all;
 }
 
-LaneMask Run::lanesTouching(unsigned first, unsigned count) const {
+LaneMask Section::lanesTouching(unsigned first, unsigned count) const {
   const unsigned lowest = lowestLane(lanes);
   const unsigned start = offsetOf(lowest);
   if (first + count <= start)
@@ -55,7 +55,7 @@ LaneMask Run::lanesTouching(unsigned first, unsigned count) const {
   return lanes & firstLanes(lowest + upTo) & ~firstLanes(lowest + below);
 }
 
-LaneMask Run::lanesWithin(ByteMask bytes) const {
+LaneMask Section::lanesWithin(ByteMask bytes) const {
   if ((byteRange(begin, end - begin) & ~bytes) == 0)
     return lanes;
   if (stride == 4 && size == 4) {
@@ -72,21 +72,22 @@ LaneMask Run::lanesWithin(ByteMask bytes) const {
 
 namespace {
 
-/// One run of the whole words among `bytes`, and up to four of the bytes that remain.
-llvm::SmallVector<Run, 5> runsCovering(ByteMask bytes) {
-  llvm::SmallVector<Run, 5> runs;
+/// One section of the whole words among `bytes`, and up to four of the bytes that remain.
+llvm::SmallVector<Section, 5> sectionsCovering(ByteMask bytes) {
+  llvm::SmallVector<Section, 5> sections;
   const auto take = [&](std::uint8_t origin, std::uint8_t size) {
     const ByteMask starts = size == 4 ? bytes & bytes >> 1 & bytes >> 2 & bytes >> 3 : bytes >> origin;
-    const Run run = {gatherFromWords(starts >> 64) << 16 | gatherFromWords(starts), origin, 4, size, 0, kLineBytes};
-    if (run.lanes != 0) {
-      bytes &= ~run.bytes();
-      runs.push_back(run);
+    const Section section = {
+        gatherFromWords(starts >> 64) << 16 | gatherFromWords(starts), origin, 4, size, 0, kLineBytes};
+    if (section.lanes != 0) {
+      bytes &= ~section.bytes();
+      sections.push_back(section);
     }
   };
   take(0, 4);
   for (std::uint8_t byte = 0; byte < 4 && bytes != 0; ++byte)
     take(byte, 1);
-  return runs;
+  return sections;
 }
 
 /// Counts for each byte the blocks that have a record there, up to a limit.
@@ -118,30 +119,30 @@ void Bin::compact(BlockId current, unsigned blocksKept) {
       std::bit_ceil(static_cast<unsigned>(2 * records.size())));
   BlockQuota quota(blocksKept);
   for (Record& record : llvm::reverse(records)) {
-    Run& run = record.run;
-    const std::uint64_t shape = run.origin | run.stride << 8 | run.size << 16;
-    LaneMask& taken = later[{shape << 16 | record.moment.track.bits(), record.moment.block}];
-    run.lanes &= ~std::exchange(taken, taken | run.lanes);
-    if (run.lanes != 0 && record.moment.block != current && !quota.admits(record.moment.block, run.bytes()))
-      run.lanes = 0;
+    Section& section = record.section;
+    const std::uint64_t shape = section.origin | section.stride << 8 | section.size << 16;
+    LaneMask& taken = later[{shape << 16 | record.epoch.track.bits(), record.epoch.block}];
+    section.lanes &= ~std::exchange(taken, taken | section.lanes);
+    if (section.lanes != 0 && record.epoch.block != current && !quota.admits(record.epoch.block, section.bytes()))
+      section.lanes = 0;
   }
-  llvm::erase_if(records, [](const Record& record) { return record.run.lanes == 0; });
+  llvm::erase_if(records, [](const Record& record) { return record.section.lanes == 0; });
 }
 
-void Bin::condense(const Moment& standIn) {
+void Bin::condense(const Epoch& standIn) {
   constexpr std::size_t kMostNamed = 8;
   llvm::SmallVector<std::pair<const machine::Op*, ByteMask>, kMostNamed> bytesOfOp;
   ByteMask all = 0;
   for (const Record& record : records) {
     auto* found = llvm::find_if(bytesOfOp, [&](const auto& each) { return each.first == record.op; });
-    const ByteMask bytes = record.run.bytes();
+    const ByteMask bytes = record.section.bytes();
     (found != bytesOfOp.end() ? *found : bytesOfOp.emplace_back(record.op, 0)).second |= bytes;
     all |= bytes;
   }
   llvm::SmallVector<Record, kMostNamed> condensed;
   const auto add = [&](const machine::Op* op, ByteMask bytes) {
-    for (const Run& run : runsCovering(bytes))
-      condensed.emplace_back(op, standIn, run, 0);
+    for (const Section& section : sectionsCovering(bytes))
+      condensed.emplace_back(op, standIn, section, 0);
   };
   for (const auto& [op, bytes] : bytesOfOp)
     add(op, bytes);
@@ -162,11 +163,11 @@ void Bin::reallocate(std::size_t capacity) {
   std::construct_at(&records, std::move(moved));
 }
 
-Bin& Line::newBin(const Manner& manner) {
+Bin& Line::newBin(const AccessClass& accessClass) {
   Bin* bin = llvm::find_if(bins, [](const Bin& each) { return each.touched == 0; });
   if (bin == bins.end())
     bin = &bins.emplace_back();
-  bin->manner = manner;
+  bin->accessClass = accessClass;
   return *bin;
 }
 

@@ -20,8 +20,8 @@ using ByteMask = __uint128_t;
 /// `count` is at least 1.
 constexpr ByteMask byteRange(unsigned first, unsigned count) { return ~ByteMask{0} >> (kLineBytes - count) << first; }
 
-/// Lanes of one access that are evenly spaced within one line. A row of 32 words is one run, and so is a broadcast.
-struct Run {
+/// Lanes of one access that are evenly spaced within one line. A row of 32 words is one section, and so is a broadcast.
+struct Section {
   LaneMask lanes = 0;
   std::uint8_t origin = 0; ///< Where lane 0 would be, modulo 256.
   std::uint8_t stride = 0;
@@ -31,10 +31,10 @@ struct Run {
   std::uint8_t end = 0;
 
   unsigned offsetOf(unsigned lane) const { return static_cast<std::uint8_t>(origin + lane * stride); }
-  bool hasShapeOf(const Run& other) const {
+  bool hasShapeOf(const Section& other) const {
     return origin == other.origin && stride == other.stride && size == other.size;
   }
-  bool mayOverlap(const Run& other) const { return begin < other.end && other.begin < end; }
+  bool mayOverlap(const Section& other) const { return begin < other.end && other.begin < end; }
 
   ByteMask bytes() const {
     if (stride == 0)
@@ -55,14 +55,14 @@ private:
 
 /// An access that has happened.
 struct Record {
-  Record(const machine::Op* op, const Moment& moment, const Run& run, std::uint32_t turn)
-      : op(op), moment(moment), run(run), turn(turn) {}
+  Record(const machine::Op* op, const Epoch& epoch, const Section& section, std::uint32_t position)
+      : op(op), epoch(epoch), section(section), position(position) {}
 
   const machine::Op* op; ///< May be null once it is condensed.
-  Moment moment;
-  Run run;
+  Epoch epoch;
+  Section section;
   /// Its place among the accesses to the line, in the order in which they were carried out.
-  std::uint32_t turn;
+  std::uint32_t position;
 };
 
 constexpr machine::Scope scopeOf(const machine::Access& access) {
@@ -70,7 +70,7 @@ constexpr machine::Scope scopeOf(const machine::Access& access) {
 }
 
 /// All that decides whether two accesses to one byte must be ordered, apart from who makes them.
-struct Manner {
+struct AccessClass {
   machine::AccessKind kind = machine::AccessKind::Load;
   /// The size of a strong access; 0 for a weak one.
   std::uint8_t strongSize = 0;
@@ -81,14 +81,14 @@ struct Manner {
 
   constexpr bool writes() const { return kind != machine::AccessKind::Load; }
   bool isStrong() const { return strongSize != 0; }
-  bool operator==(const Manner&) const = default;
+  bool operator==(const AccessClass&) const = default;
 };
 
-/// A line's records of one manner, oldest first. Most accesses can pass over a whole bin.
+/// A line's records of one class, oldest first. Most accesses can pass over a whole bin.
 struct Bin {
   ByteMask touched = 0; ///< At least the bytes of its records; none if the bin is free.
   llvm::SmallVector<Record, 1> records;
-  Manner manner;
+  AccessClass accessClass;
   /// Of the clusters that have added to it; see History::serial.
   std::uint32_t newestSerial = 0;
 
@@ -101,35 +101,35 @@ struct Bin {
   void compact(BlockId current, unsigned blocksKept);
   /// Keeps only which instruction touched which bytes, or for more than a few instructions only the bytes. The new
   /// records are of `standIn`, and their lanes merely number the parts of the line.
-  void condense(const Moment& standIn);
+  void condense(const Epoch& standIn);
   void reallocate(std::size_t capacity);
 };
 
 struct Line {
   llvm::SmallVector<Bin, 1> bins;
-  std::uint32_t turns = 0;
-  /// In shared memory, the era in which it was last touched.
-  std::uint32_t era = 0;
+  std::uint32_t accesses = 0;
+  /// In shared memory, the generation in which it was last touched.
+  std::uint32_t generation = 0;
   /// Whether anything may have been released through one of its locations.
   bool published = false;
   std::atomic<bool> locked = false;
 
-  void restart(std::uint32_t newEra) {
+  void restart(std::uint32_t newGeneration) {
     for (Bin& bin : bins)
       bin.clear();
-    era = newEra;
+    generation = newGeneration;
     published = false;
   }
-  Bin& binFor(const Manner& manner) {
+  Bin& binFor(const AccessClass& accessClass) {
     for (Bin& bin : bins)
-      if (bin.manner == manner)
+      if (bin.accessClass == accessClass)
         return bin;
-    return newBin(manner);
+    return newBin(accessClass);
   }
   void dropFreeBins();
 
 private:
-  Bin& newBin(const Manner& manner);
+  Bin& newBin(const AccessClass& accessClass);
 };
 
 /// Holds a line against other host threads, if there are any.

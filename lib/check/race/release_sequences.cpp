@@ -1,4 +1,4 @@
-#include "check/race/publications.h"
+#include "check/race/release_sequences.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -11,10 +11,10 @@ using machine::Order;
 /// Each may hold a clock of a kilobyte.
 constexpr std::size_t kMostSequences = 16384;
 
-void Publications::update(BlockOrder& order, const Subject& subject) {
-  const machine::Warp& warp = subject.warp;
-  const machine::Access& access = subject.access;
-  const machine::Footprint& footprint = subject.footprint;
+void ReleaseSequences::update(BlockOrder& order, const CurrentAccess& current) {
+  const machine::Warp& warp = current.warp;
+  const machine::Access& access = current.access;
+  const machine::Footprint& footprint = current.footprint;
   if (access.kind == AccessKind::Load && access.order == Order::Weak)
     return;
   const machine::Cluster& cluster = *warp.block->cluster;
@@ -25,7 +25,7 @@ void Publications::update(BlockOrder& order, const Subject& subject) {
   if (level == 2 && footprint.region->space == ir::Space::Global)
     visit.audiences.push_back({2, 0, 0});
 
-  const bool reads = access.kind != AccessKind::Store && subject.op.instruction().opcode() != "red";
+  const bool reads = access.kind != AccessKind::Store && current.op.instruction().opcode() != "red";
   const bool writes = access.kind != AccessKind::Load;
   const std::lock_guard lock(mutex_);
   // Lanes that wait for a flag or a lock all see the same.
@@ -41,23 +41,23 @@ void Publications::update(BlockOrder& order, const Subject& subject) {
   }
 }
 
-void Publications::read(const Visit& visit, LaneMask lanes, Address address) {
-  const auto take = [&](unsigned level, const Knowledge& knowledge) {
+void ReleaseSequences::read(const Visit& visit, LaneMask lanes, Address address) {
+  const auto take = [&](unsigned level, const View& view) {
     if (acquires(visit.access.order))
-      visit.order.acquire(visit.warp.index, lanes, knowledge);
+      visit.order.acquire(visit.warp.index, lanes, view);
     else
-      visit.order.observe(visit.warp.index, lanes, level, knowledge);
+      visit.order.observe(visit.warp.index, lanes, level, view);
   };
   take(0, pooled_);
   const Address end = address + visit.access.size;
   for (auto found = sequences_.lower_bound(address); found != sequences_.end() && found->first < end; ++found) {
-    for (const auto& [audience, knowledge] : found->second.released)
+    for (const auto& [audience, view] : found->second.released)
       if (llvm::is_contained(visit.audiences, audience))
-        take(audience.level, knowledge);
+        take(audience.level, view);
   }
 }
 
-void Publications::write(const Visit& visit, unsigned lane, Address address) {
+void ReleaseSequences::write(const Visit& visit, unsigned lane, Address address) {
   const machine::Access& access = visit.access;
   const unsigned warp = visit.warp.index;
   const std::pair writer(visit.warp.block->index, visit.warp.firstThread() + lane);
@@ -73,11 +73,11 @@ void Publications::write(const Visit& visit, unsigned lane, Address address) {
     pool();
   Sequence& sequence = sequences_[address];
   sequence.writer = writer;
-  const Knowledge own = releases(access.order) ? visit.order.release(warp, laneBit(lane)) : Knowledge{};
+  const View own = releases(access.order) ? visit.order.release(warp, laneBit(lane)) : View{};
   for (const Audience& audience : visit.audiences) {
     auto* entry = llvm::find_if(sequence.released, [&](const auto& each) { return each.first == audience; });
     if (entry == sequence.released.end()) {
-      entry = &sequence.released.emplace_back(audience, Knowledge{});
+      entry = &sequence.released.emplace_back(audience, View{});
       if (audience.level == 0)
         narrow_[audience.cluster].insert(address);
     }
@@ -85,15 +85,15 @@ void Publications::write(const Visit& visit, unsigned lane, Address address) {
   }
 }
 
-void Publications::pool() {
+void ReleaseSequences::pool() {
   for (const auto& [address, sequence] : sequences_)
-    for (const auto& [audience, knowledge] : sequence.released)
-      pooled_ |= knowledge;
+    for (const auto& [audience, view] : sequence.released)
+      pooled_ |= view;
   sequences_.clear();
   narrow_.clear();
 }
 
-void Publications::endCluster(std::uint64_t cluster) {
+void ReleaseSequences::endCluster(std::uint64_t cluster) {
   const std::lock_guard lock(mutex_);
   const auto places = narrow_.extract(cluster);
   if (places.empty())
@@ -109,7 +109,7 @@ void Publications::endCluster(std::uint64_t cluster) {
   }
 }
 
-void Publications::clear() {
+void ReleaseSequences::clear() {
   pooled_ = {};
   sequences_.clear();
   narrow_.clear();

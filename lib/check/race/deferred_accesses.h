@@ -1,7 +1,7 @@
 #pragma once
 
 #include "check/race/history.h"
-#include "check/race/runs.h"
+#include "check/race/sections.h"
 
 namespace ptxi::check {
 
@@ -10,7 +10,7 @@ namespace ptxi::check {
 /// Between two barriers, most kernels only read a part of shared memory, or only update it atomically. Such accesses
 /// cannot race with each other, so they are merely copied, and dropped at the next barrier. Only an access of another
 /// kind nearby makes them count. Nearness is judged by 64 zones.
-class Backlog {
+class DeferredAccesses {
 public:
   void resize(std::uint64_t sharedBytes);
   /// At the block's start and its barriers.
@@ -23,17 +23,17 @@ public:
   /// Takes the access and returns true, if it is `quiet` and cannot race with an earlier one. Otherwise enters in the
   /// history what it must be held against. A quiet access is a weak load of a scalar or vector, or an atomic on a word
   /// that orders nothing.
-  bool defer(const Spread& spread, const machine::Op& op, const Moment& moment, machine::AccessKind kind, bool quiet,
-             const History& history);
+  bool defer(const Placement& placement, const machine::Op& op, const Epoch& epoch, machine::AccessKind kind,
+             bool quiet, const History& history);
 
   /// The commonest case of that, for a weak load. If it returns false, it has done nothing.
-  bool deferLoadInRuns(const Spread& spread, const machine::Op& op, const Moment& moment) {
-    const Zones zones = zonesOfRuns(spread);
+  bool deferLoadInRuns(const Placement& placement, const machine::Op& op, const Epoch& epoch) {
+    const Zones zones = zonesOfRuns(placement);
     if ((zones & (written_ | updated_)) != 0 || entries_.size() == entries_.capacity())
       return false;
     loaded_ |= zones;
     waiting_ |= zones;
-    entries_.emplace_back(spread, op, moment, machine::AccessKind::Load);
+    entries_.emplace_back(placement, op, epoch, machine::AccessKind::Load);
     return true;
   }
 
@@ -45,19 +45,19 @@ private:
   enum class Shape : std::uint8_t { InRuns, Uniform, Contiguous, Scattered };
 
   struct Entry {
-    Entry(const Spread& spread, const machine::Op& op, const Moment& moment, machine::AccessKind kind)
-        : op(&op), moment(moment), start(spread.start), lanes(spread.lanes),
-          stride(spread.offsets[1] - spread.offsets[0]), size(spread.size), kind(kind),
-          shape(spread.inRuns       ? Shape::InRuns
-                : spread.uniform    ? Shape::Uniform
-                : spread.contiguous ? Shape::Contiguous
-                                    : Shape::Scattered) {
+    Entry(const Placement& placement, const machine::Op& op, const Epoch& epoch, machine::AccessKind kind)
+        : op(&op), epoch(epoch), start(placement.start), lanes(placement.lanes),
+          stride(placement.offsets[1] - placement.offsets[0]), size(placement.size), kind(kind),
+          shape(placement.inRuns       ? Shape::InRuns
+                : placement.uniform    ? Shape::Uniform
+                : placement.contiguous ? Shape::Contiguous
+                                       : Shape::Scattered) {
       for (unsigned run = 0; run < machine::kRunCount; ++run)
-        firsts[run] = spread.offsets[run * machine::kRunLanes];
+        firsts[run] = placement.offsets[run * machine::kRunLanes];
     }
 
     const machine::Op* op;
-    Moment moment;
+    Epoch epoch;
     std::uint32_t start;
     LaneMask lanes;
     /// These two give the offsets if it is in runs. Otherwise those are the next of `scattered_`.
@@ -68,16 +68,16 @@ private:
     Shape shape;
   };
 
-  Zones zonesBetween(const Spread& spread, std::uint32_t lowest, std::uint32_t highest) const {
-    const std::uint64_t first = (spread.start + lowest) >> zoneShift_;
-    const std::uint64_t last = (spread.start + highest + spread.size - 1) >> zoneShift_;
+  Zones zonesBetween(const Placement& placement, std::uint32_t lowest, std::uint32_t highest) const {
+    const std::uint64_t first = (placement.start + lowest) >> zoneShift_;
+    const std::uint64_t last = (placement.start + highest + placement.size - 1) >> zoneShift_;
     return (Zones{2} << last % 64) - (Zones{1} << first % 64);
   }
-  Zones zonesOfRuns(const Spread& spread) const {
-    const Offsets& at = spread.offsets;
-    return zonesBetween(spread, std::min({at[0], at[8], at[16], at[24]}), std::max({at[7], at[15], at[23], at[31]}));
+  Zones zonesOfRuns(const Placement& placement) const {
+    const Offsets& at = placement.offsets;
+    return zonesBetween(placement, std::min({at[0], at[8], at[16], at[24]}), std::max({at[7], at[15], at[23], at[31]}));
   }
-  Zones zonesOf(const Spread& spread) const;
+  Zones zonesOf(const Placement& placement) const;
   void flush(const History& history);
 
   unsigned zoneShift_ = 0;

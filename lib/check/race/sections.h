@@ -5,7 +5,7 @@
 namespace ptxi::check {
 
 /// Where the lanes of an access lie in a shadow.
-struct Spread {
+struct Placement {
   const std::array<std::uint32_t, kWarpSize>& offsets;
   std::uint64_t start; ///< What the offsets count from.
   LaneMask lanes;
@@ -14,7 +14,7 @@ struct Spread {
   bool uniform;
   bool inRuns;
 
-  static Spread of(const machine::Footprint& footprint, std::uint64_t base, std::uint32_t size) {
+  static Placement of(const machine::Footprint& footprint, std::uint64_t base, std::uint32_t size) {
     return {footprint.offsets,    base + footprint.origin, footprint.lanes, size,
             footprint.contiguous, footprint.uniform,       footprint.inRuns};
   }
@@ -23,8 +23,8 @@ struct Spread {
   /// Whether each lane is sure to be aligned, and so to stay within a line.
   bool isScalarOrVector() const { return size <= 16 && (size & (size - 1)) == 0; }
 
-  /// The longest run that begins with the lowest of `rest`, as its lanes and their stride.
-  std::pair<LaneMask, unsigned> nextRun(LaneMask rest) const {
+  /// The longest section that begins with the lowest of `rest`, as its lanes and their stride.
+  std::pair<LaneMask, unsigned> nextSection(LaneMask rest) const {
     if (uniform)
       return {rest, 0};
     const unsigned first = lowestLane(rest);
@@ -54,24 +54,24 @@ struct Spread {
   }
 };
 
-/// Calls `visit` with the index of a line and a run in it, until all bytes of the access have been named.
+/// Calls `visit` with the index of a line and a section in it, until all bytes of the access have been named.
 template <class Visit>
-void forEachRun(const Spread& spread, Visit visit) {
-  const bool aligned = spread.isScalarOrVector();
+void forEachSection(const Placement& placement, Visit visit) {
+  const bool aligned = placement.isScalarOrVector();
   std::uint32_t done = 0; // Of a lane that spans several lines.
-  for (LaneMask rest = spread.lanes; rest != 0;) {
+  for (LaneMask rest = placement.lanes; rest != 0;) {
     const unsigned first = lowestLane(rest);
-    const std::uint64_t place = spread.placeOf(first) + done;
+    const std::uint64_t place = placement.placeOf(first) + done;
     const unsigned begin = place % kLineBytes;
-    const auto [lanes, stride] = aligned ? spread.nextRun(rest) : std::pair(laneBit(first), 0U);
-    const unsigned size = std::min(spread.size - done, kLineBytes - begin);
+    const auto [lanes, stride] = aligned ? placement.nextSection(rest) : std::pair(laneBit(first), 0U);
+    const unsigned size = std::min(placement.size - done, kLineBytes - begin);
     const unsigned end = begin + (std::bit_width(lanes) - 1 - first) * stride + size;
     if (size != 0)
       visit(place / kLineBytes,
-            Run{lanes, static_cast<std::uint8_t>(begin - first * stride), static_cast<std::uint8_t>(stride),
-                static_cast<std::uint8_t>(size), static_cast<std::uint8_t>(begin), static_cast<std::uint8_t>(end)});
+            Section{lanes, static_cast<std::uint8_t>(begin - first * stride), static_cast<std::uint8_t>(stride),
+                    static_cast<std::uint8_t>(size), static_cast<std::uint8_t>(begin), static_cast<std::uint8_t>(end)});
     done += size;
-    if (done == spread.size) {
+    if (done == placement.size) {
       done = 0;
       rest &= ~lanes;
     }

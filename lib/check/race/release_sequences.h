@@ -11,10 +11,10 @@ namespace ptxi::check {
 
 /// What has been released through each location: a strong write begins a release sequence, read-modify-writes add to
 /// it, any other write ends it, and a strong read takes in what it holds.
-class Publications {
+class ReleaseSequences {
 public:
   /// Takes in an access that has been checked.
-  void update(BlockOrder& order, const Subject& subject);
+  void update(BlockOrder& order, const CurrentAccess& current);
   /// Forgets what only the cluster's own threads could acquire.
   void endCluster(std::uint64_t cluster);
   void clear();
@@ -32,7 +32,7 @@ private:
   struct Sequence {
     /// The thread that wrote last, whose further strong writes do not end the sequence.
     std::pair<std::uint64_t, unsigned> writer;
-    llvm::SmallVector<std::pair<Audience, Knowledge>, 2> released;
+    llvm::SmallVector<std::pair<Audience, View>, 2> released;
   };
 
   /// One access on its way through the sequences.
@@ -51,7 +51,7 @@ private:
   std::mutex mutex_;
   std::map<machine::Address, Sequence> sequences_;
   /// What the sequences held when there were too many to keep apart. Every strong read takes it in.
-  Knowledge pooled_;
+  View pooled_;
   /// By cluster, the places where it has released to less than the device.
   std::map<std::uint64_t, std::set<machine::Address>> narrow_;
 };
