@@ -12,6 +12,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 
 include(GNUInstallDirs)
+include(cmake/Platform.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/GoldenTest.cmake)
 include(cmake/Targets.cmake)

@@ -10,6 +10,7 @@ if(PTXI_LLVM_CONFIG)
   execute_process(COMMAND ${PTXI_LLVM_CONFIG} --cmakedir OUTPUT_VARIABLE llvm_hint OUTPUT_STRIP_TRAILING_WHITESPACE)
 endif()
 find_package(LLVM REQUIRED CONFIG HINTS ${llvm_hint})
+ptxi_require_version(LLVM ${LLVM_PACKAGE_VERSION} 14 "Set LLVM_DIR to the lib/cmake/llvm folder of a newer one.")
 
 # The static components: loading the shared libLLVM would add 20 ms to every start.
 add_library(ptxi_llvm INTERFACE)
