@@ -76,7 +76,8 @@ class Tester:
             for command in (["diff", f"{old}.jsonl", f"{new}.jsonl"], ["view", f"{old}.jsonl", "-o", "page.html"]):
                 if (done := self.ptxi(*command)).returncode != 0:
                     yield f"{name}: {command[0]} says\n{done.stdout}{done.stderr}"
-            yield from losses(*(json.loads(Path(f"{stem}.json").read_text()) for stem in (old, new)), name)
+            before, now = (json.loads(Path(f"{stem}.json").read_text()) for stem in (old, new))
+            yield from losses(before, now, name)
         for rules in self.old.glob("sm_*.json"):
             yield from losses(json.loads(rules.read_text()), json.loads(self.ptxi("arch", str(rules)).stdout or "{}"),
                               rules.name)
@@ -88,11 +89,11 @@ class Tester:
 
 def losses(old: Any, new: Any, path: str) -> Iterator[str]:
     """Where `new` lacks something of `old`. It may have more keys."""
-    if type(old) is not type(new) or (isinstance(old, list) and len(old) != len(new)):
+    if not isinstance(new, type(old)) or (isinstance(old, list) and len(old) != len(new)):
         yield f"{path} was {old}, and is {new}"
     elif isinstance(old, dict):
         for key, value in old.items():
-            if key not in FREE_KEYS or type(value) is not type(new.get(key)):
+            if key not in FREE_KEYS or not isinstance(new.get(key), type(value)):
                 yield from losses(value, new.get(key), f"{path}.{key}")
     elif isinstance(old, list):
         for index, pair in enumerate(zip(old, new)):
