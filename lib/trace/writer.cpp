@@ -23,12 +23,19 @@ using Words [[gnu::vector_size(16)]] = std::uint64_t;
   return std::copy_n(text.data(), text.size(), out);
 }
 
+/// Takes bytes in turn from the low halves of two vectors. GCC 11 and clang have no builtin for that in common.
+[[gnu::always_inline]] inline Bytes interleave(Bytes even, Bytes odd) {
+#if defined(__clang__)
+  return __builtin_shufflevector(even, odd, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+#else
+  return __builtin_shuffle(even, odd, Bytes{0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23});
+#endif
+}
+
 /// Writes the last 1 to 16 hex digits of a word, and scribbles on the rest of 16 bytes.
 [[gnu::always_inline]] inline char* putDigits(char* out, std::uint64_t word, unsigned digits) {
   const Words bytes = {__builtin_bswap64(word << (64 - 4 * digits)), 0};
-  const Bytes nibbles =
-      __builtin_shufflevector(Bytes(bytes >> 4), Bytes(bytes), 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23) &
-      0xf;
+  const Bytes nibbles = interleave(Bytes(bytes >> 4), Bytes(bytes)) & 0xf;
   const Bytes text = nibbles + '0' + ((nibbles > 9) & ('a' - '9' - 1));
   std::memcpy(out, &text, sizeof text);
   return out + digits;
