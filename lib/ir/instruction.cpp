@@ -48,6 +48,13 @@ unsigned Instruction::vectorLength() const {
   return which < 3 ? 2U << which : 1;
 }
 
+const Operand* Instruction::operandIn(Role role) const {
+  for (std::size_t i = 0; i < operands.size(); ++i)
+    if (effects->useOf(i).role == role && !operands[i].is(Operand::Kind::Absent))
+      return &operands[i];
+  return nullptr;
+}
+
 std::vector<const Operand*> Instruction::registersRead() const {
   return registersWhere(operands, [](const Operand& operand) { return operand.read; });
 }

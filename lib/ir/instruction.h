@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ir/effects.h"
 #include "ir/special_register.h"
 #include "ir/type.h"
 #include "support/source.h"
@@ -44,6 +45,7 @@ struct Operand {
   Kind kind = Kind::Absent;
   /// The type in which the instruction reads or writes it, which may be narrower than the register's own.
   Type type = Type::None;
+  Space space = Space::Generic; ///< Of an Address.
   bool read : 1 = false;
   bool written : 1 = false;
   bool negated : 1 = false; ///< `!p`, or the `-a` of vmad.
@@ -71,6 +73,8 @@ struct Instruction {
   const Mnemonic* mnemonic = nullptr;
   /// The row of the instruction table that it matched; kNone if it is valid PTX outside the subset.
   std::uint32_t form = kNone;
+  /// Those that its row states. An instruction outside the subset claims none, and never runs.
+  const Effects* effects = &kComputes;
   std::uint32_t guard = kNone; ///< A predicate register.
   bool guardNegated = false;
   /// One for each operand of the row, in the row's order. A call always has four: the results and the arguments as
@@ -91,6 +95,8 @@ struct Instruction {
   /// The n of `.vn`, or 1.
   unsigned vectorLength() const;
   bool guarded() const { return guard != kNone; }
+  /// The first operand in that role, or null if there is none or it is left out.
+  const Operand* operandIn(Role role) const;
 
   /// The Registers among its operands and their elements, in the order written. The guard is no operand.
   std::vector<const Operand*> registersRead() const;

@@ -93,7 +93,8 @@ Operand OperandBinder::bindBase(const Node& name, Space space) {
 }
 
 Operand OperandBinder::bindArrayElement(const Node& node, Space space) {
-  Operand address{.kind = Operand::Kind::Address, .read = true, .elements = {bindBase(node.first(), space)}};
+  Operand address{
+      .kind = Operand::Kind::Address, .space = space, .read = true, .elements = {bindBase(node.first(), space)}};
   if (!address.elements[0].is(Operand::Kind::Variable))
     fail(node.text, "expected an address in brackets, as in ", quote(concat('[', node.first().text, ']')));
   const ir::Variable& array = body_.module().module.variables[address.elements[0].index];
@@ -121,7 +122,7 @@ Operand OperandBinder::bindAddress(const Node& node, const OperandPattern& patte
   if (node.childCount() != 1 + pattern.parts.size())
     fail(node.text, pattern.parts.empty() ? "expected one address in the brackets"
                                           : "expected an address and coordinates, as in '[map, {x, y}]'");
-  Operand address{.kind = Operand::Kind::Address, .read = true};
+  Operand address{.kind = Operand::Kind::Address, .space = space, .read = true};
   if (beginsWithName(node.first())) {
     const auto [base, offset] = splitOffset(node.first());
     address.elements.push_back(bindBase(*base, space));

@@ -117,6 +117,7 @@ private:
   void bind(const Reading& reading) {
     const Row& row = *reading.row;
     instruction_.form = row.index;
+    instruction_.effects = &row.form->effects;
     if (isCall(row))
       instruction_.operands = bindCall(nodes_, body_, instruction_);
     else

@@ -140,15 +140,15 @@ Semantics selectExtendLowBits(const Instruction& in) {
 
 // clang-format off
 constexpr Form kBitRows[] = {
-    {"popc .b32|b64",                    "d:u32, a",                            since(20, 20), selectCountOnes},
-    {"clz .b32|b64",                     "d:u32, a",                            since(20, 20), selectCountLeadingZeros},
-    {"brev .b32|b64",                    "d, a",                                since(20, 20), selectReverseBits},
-    {"bfind ?shiftamt .u32|u64|s32|s64", "d:u32, a",                            since(20, 20), selectFindHighestBit},
-    {"fns .b32",                         "d, mask, base, offset",               since(60, 30), selectFindNthBit},
-    {"bfe .u32|u64|s32|s64",             "d, a, b:u32#0..255, c:u32#0..255",    since(20, 20), selectExtractField},
-    {"bfi .b32|b64",                     "d, a, b, c:u32#0..255, e:u32#0..255", since(20, 20), selectInsertField},
-    {"bmsk .clamp|wrap .b32",            "d:u32, a:u32, b:u32",                 since(76, 70), selectMakeMask},
-    {"szext .clamp|wrap .u32|s32",       "d, a, b:u32",                         since(76, 70), selectExtendLowBits},
+    {"popc .b32|b64",                    "d:u32, a",                            since(20, 20), kComputes, selectCountOnes},
+    {"clz .b32|b64",                     "d:u32, a",                            since(20, 20), kComputes, selectCountLeadingZeros},
+    {"brev .b32|b64",                    "d, a",                                since(20, 20), kComputes, selectReverseBits},
+    {"bfind ?shiftamt .u32|u64|s32|s64", "d:u32, a",                            since(20, 20), kComputes, selectFindHighestBit},
+    {"fns .b32",                         "d, mask, base, offset",               since(60, 30), kComputes, selectFindNthBit},
+    {"bfe .u32|u64|s32|s64",             "d, a, b:u32#0..255, c:u32#0..255",    since(20, 20), kComputes, selectExtractField},
+    {"bfi .b32|b64",                     "d, a, b, c:u32#0..255, e:u32#0..255", since(20, 20), kPermutes, selectInsertField},
+    {"bmsk .clamp|wrap .b32",            "d:u32, a:u32, b:u32",                 since(76, 70), kComputes, selectMakeMask},
+    {"szext .clamp|wrap .u32|s32",       "d, a, b:u32",                         since(76, 70), kComputes, selectExtendLowBits},
 };
 // clang-format on
 

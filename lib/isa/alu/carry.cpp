@@ -80,7 +80,7 @@ Semantics link(const Traits& traits, const ChainMode& mode) {
 
 template <class T, auto First, auto Middle, auto Last>
 Semantics linkOfChain(const Instruction& in) {
-  const Traits traits = {.readsCarry = in.opcode().ends_with('c'), .writesCarry = in.has("cc")};
+  const Traits traits = {.readsCarry = in.effects->readsCarry, .writesCarry = in.effects->writesCarry};
   const ChainMode mode = chainModeOf(in);
   if (!traits.readsCarry)
     return link<T, First>(traits, mode);
@@ -102,20 +102,24 @@ Semantics selectProductLink(const Instruction& in) {
   });
 }
 
+constexpr Effects kStartsChain = {.writesCarry = true};
+constexpr Effects kContinuesChain = {.readsCarry = true, .writesCarry = true};
+constexpr Effects kEndsChain = {.readsCarry = true};
+
 // clang-format off
 constexpr Form kCarryRows[] = {
-    {"add .cc .u32|s32|u64@43/20|s64@43/20",        "d, a, b",    since(12, 10), selectSumLink},
-    {"addc .cc .u32|s32|u64@43/20|s64@43/20",       "d, a, b",    since(12, 10), selectSumLink},
-    {"addc .u16|u32|u64|s16|s32|s64",               "d, a, b",    since(12, 10), selectSumLink},
-    {"addc .sat .s32",                              "d, a, b",    since(12, 10), selectSumLink},
-    {"sub .cc .u32|s32|u64@43/20|s64@43/20",        "d, a, b",    since(12, 10), selectSumLink},
-    {"subc .cc .u32|s32|u64@43/20|s64@43/20",       "d, a, b",    since(13, 10), selectSumLink},
-    {"subc .u16|u32|u64|s16|s32|s64",               "d, a, b",    since(13, 10), selectSumLink},
-    {"subc .sat .s32",                              "d, a, b",    since(13, 10), selectSumLink},
-    {"mad.lo|hi .cc .u32|s32|u64@43/20|s64@43/20",  "d, a, b, c", since(30, 20), selectProductLink},
-    {"madc.lo|hi .cc .u32|s32|u64@43/20|s64@43/20", "d, a, b, c", since(30, 20), selectProductLink},
-    {"madc.lo|hi .u16|u32|u64|s16|s32|s64",         "d, a, b, c", since(30, 20), selectProductLink},
-    {"madc.hi .sat .s32",                           "d, a, b, c", since(30, 20), selectProductLink},
+    {"add .cc .u32|s32|u64@43/20|s64@43/20",        "d, a, b",    since(12, 10), kStartsChain,    selectSumLink},
+    {"addc .cc .u32|s32|u64@43/20|s64@43/20",       "d, a, b",    since(12, 10), kContinuesChain, selectSumLink},
+    {"addc .u16|u32|u64|s16|s32|s64",               "d, a, b",    since(12, 10), kEndsChain,      selectSumLink},
+    {"addc .sat .s32",                              "d, a, b",    since(12, 10), kEndsChain,      selectSumLink},
+    {"sub .cc .u32|s32|u64@43/20|s64@43/20",        "d, a, b",    since(12, 10), kStartsChain,    selectSumLink},
+    {"subc .cc .u32|s32|u64@43/20|s64@43/20",       "d, a, b",    since(13, 10), kContinuesChain, selectSumLink},
+    {"subc .u16|u32|u64|s16|s32|s64",               "d, a, b",    since(13, 10), kEndsChain,      selectSumLink},
+    {"subc .sat .s32",                              "d, a, b",    since(13, 10), kEndsChain,      selectSumLink},
+    {"mad.lo|hi .cc .u32|s32|u64@43/20|s64@43/20",  "d, a, b, c", since(30, 20), kStartsChain,    selectProductLink},
+    {"madc.lo|hi .cc .u32|s32|u64@43/20|s64@43/20", "d, a, b, c", since(30, 20), kContinuesChain, selectProductLink},
+    {"madc.lo|hi .u16|u32|u64|s16|s32|s64",         "d, a, b, c", since(30, 20), kEndsChain,      selectProductLink},
+    {"madc.hi .sat .s32",                           "d, a, b, c", since(30, 20), kEndsChain,      selectProductLink},
 };
 // clang-format on
 

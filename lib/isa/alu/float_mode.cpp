@@ -36,4 +36,14 @@ numeric::FloatMode floatModeOf(const Instruction& instruction) {
           .integral = integral};
 }
 
+bool leavesRoundingOpen(const Instruction& instruction) {
+  const ValueFlow flow = instruction.effects->flow;
+  return ir::isFloat(instruction.type()) && (flow == ValueFlow::Multiplied || flow == ValueFlow::Summed) &&
+         instruction.choice({"rn", "rz", "rm", "rp"}) == 4;
+}
+
+std::string withRoundingPinned(const Instruction& instruction) {
+  return std::string(instruction.mnemonic->text).insert(instruction.opcode().size(), ".rn");
+}
+
 } // namespace ptxi::isa

@@ -15,6 +15,12 @@ bool isFloatPair(ir::Type type);
 
 numeric::FloatMode floatModeOf(const Instruction& instruction);
 
+/// Whether it is a floating-point `mul`, `add` or `sub` without a rounding mode, which ptxas may fuse with another.
+bool leavesRoundingOpen(const Instruction& instruction);
+
+/// The mnemonic of such an instruction with `.rn`, which gives the same result and forbids fusing.
+std::string withRoundingPinned(const Instruction& instruction);
+
 /// Element 0 or 1 of a register.
 constexpr numeric::Bits elementOf(numeric::Format format, std::uint64_t word, unsigned index) {
   return word >> index * format.width() & (format.signBit() | format.nan());

@@ -114,25 +114,27 @@ Semantics selectPermute(const Instruction& in) {
   return mode < kModes.size() ? scalar<permuteByMode>(traits, kModes[mode]) : lanewise<permute>(traits);
 }
 
+constexpr Effects kShiftsLeft = {ValueFlow::ShiftedLeft};
+
 // clang-format off
 constexpr Form kLogicRows[] = {
-    {"and .b16|b32|b64",  "d, a, b",   kAlways, selectLogic<bitAnd<U32>, bitAnd<U64>>},
-    {"and .pred",         "d, !a, !b", kAlways, selectLogic<bitAnd<U32>, bitAnd<U64>>},
-    {"or .b16|b32|b64",   "d, a, b",   kAlways, selectLogic<bitOr<U32>, bitOr<U64>>},
-    {"or .pred",          "d, !a, !b", kAlways, selectLogic<bitOr<U32>, bitOr<U64>>},
-    {"xor .b16|b32|b64",  "d, a, b",   kAlways, selectLogic<bitXor<U32>, bitXor<U64>>},
-    {"xor .pred",         "d, !a, !b", kAlways, selectLogic<bitXor<U32>, bitXor<U64>>},
-    {"not .b16|b32|b64",  "d, a",      kAlways, selectLogic<bitNot<U32>, bitNot<U64>>},
-    {"not .pred",         "d, !a",     kAlways, selectLogic<bitNot<U32>, bitNot<U64>>},
-    {"cnot .b16|b32|b64", "d, a",      kAlways, selectIsZero},
+    {"and .b16|b32|b64",  "d, a, b",   kAlways, kComputes,   selectLogic<bitAnd<U32>, bitAnd<U64>>},
+    {"and .pred",         "d, !a, !b", kAlways, kComputes,   selectLogic<bitAnd<U32>, bitAnd<U64>>},
+    {"or .b16|b32|b64",   "d, a, b",   kAlways, kComputes,   selectLogic<bitOr<U32>, bitOr<U64>>},
+    {"or .pred",          "d, !a, !b", kAlways, kComputes,   selectLogic<bitOr<U32>, bitOr<U64>>},
+    {"xor .b16|b32|b64",  "d, a, b",   kAlways, kComputes,   selectLogic<bitXor<U32>, bitXor<U64>>},
+    {"xor .pred",         "d, !a, !b", kAlways, kComputes,   selectLogic<bitXor<U32>, bitXor<U64>>},
+    {"not .b16|b32|b64",  "d, a",      kAlways, kComputes,   selectLogic<bitNot<U32>, bitNot<U64>>},
+    {"not .pred",         "d, !a",     kAlways, kComputes,   selectLogic<bitNot<U32>, bitNot<U64>>},
+    {"cnot .b16|b32|b64", "d, a",      kAlways, kComputes,   selectIsZero},
 
-    {"lop3 .b32",                                "d_, a, b, c, table#",            since(43, 50), selectLookUp3},
-    {"lop3 .and|or .b32",                        "d_|p, a, b, c, table#, !e:pred", since(82, 70), selectLookUp3},
-    {"shl .b16|b32|b64",                         "d, a, b:u32",                    kAlways,       selectShiftLeft},
-    {"shr .b16|b32|b64|u16|u32|u64|s16|s32|s64", "d, a, b:u32",                    kAlways,       selectShiftRight},
-    {"shf.l .clamp|wrap .b32",                   "d, a, b, c:u32",                 since(31, 32), selectFunnelShift<true>},
-    {"shf.r .clamp|wrap .b32",                   "d, a, b, c:u32",                 since(31, 32), selectFunnelShift<false>},
-    {"prmt .b32 ?f4e|b4e|rc8|ecl|ecr|rc16",      "d, a, b, c",                     since(20, 20), selectPermute},
+    {"lop3 .b32",                                "d_, a, b, c, table#",            since(43, 50), kComputes,   selectLookUp3},
+    {"lop3 .and|or .b32",                        "d_|p, a, b, c, table#, !e:pred", since(82, 70), kComputes,   selectLookUp3},
+    {"shl .b16|b32|b64",                         "d, a, b:u32",                    kAlways,       kShiftsLeft, selectShiftLeft},
+    {"shr .b16|b32|b64|u16|u32|u64|s16|s32|s64", "d, a, b:u32",                    kAlways,       kComputes,   selectShiftRight},
+    {"shf.l .clamp|wrap .b32",                   "d, a, b, c:u32",                 since(31, 32), kComputes,   selectFunnelShift<true>},
+    {"shf.r .clamp|wrap .b32",                   "d, a, b, c:u32",                 since(31, 32), kComputes,   selectFunnelShift<false>},
+    {"prmt .b32 ?f4e|b4e|rc8|ecl|ecr|rc16",      "d, a, b, c",                     since(20, 20), kPermutes,   selectPermute},
 };
 // clang-format on
 

@@ -193,24 +193,29 @@ Semantics clocking(unsigned shift) {
           .readsClock = true};
 }
 
+constexpr Effects kMoves = {ValueFlow::Moved, {Role::Value, Role::Carried}};
+constexpr Effects kMakesGeneric = {ValueFlow::MadeGeneric, {Role::Value, Role::Carried}};
+constexpr Effects kMakesSpecific = {ValueFlow::MadeSpecific, {Role::Value, Role::Carried}};
+
 std::span<const Form> moveForms() {
   static constexpr Form kForms[] = {
-      {"mov .pred", "d, !a%", kAlways, selectMove},
-      {"mov .b16|b32|b64|u16|u32|u64|s16|s32|s64", "d, a&%", kAlways, selectMove},
-      {"mov .f32|f64|b128@83/70", "d, a", kAlways, selectMove},
-      {"mov .b16|b32|b64|b128@83/70", "d, a{pack}", kAlways, selectMove},
-      {"mov .b16|b32|b64|b128@83/70", "d_{pack}, a&%", kAlways, selectMove},
-      {"mov .v2|v4 .b16|b32|b64|u16|u32|u64|s16|s32|s64|f32|f64", "d_{v}, a%{v}", kAlways, selectMove, checkMove},
+      {"mov .pred", "d, !a%", kAlways, kMoves, selectMove},
+      {"mov .b16|b32|b64|u16|u32|u64|s16|s32|s64", "d, a&%", kAlways, kMoves, selectMove},
+      {"mov .f32|f64|b128@83/70", "d, a", kAlways, kMoves, selectMove},
+      {"mov .b16|b32|b64|b128@83/70", "d, a{pack}", kAlways, kMoves, selectMove},
+      {"mov .b16|b32|b64|b128@83/70", "d_{pack}, a&%", kAlways, kMoves, selectMove},
+      {"mov .v2|v4 .b16|b32|b64|u16|u32|u64|s16|s32|s64|f32|f64", "d_{v}, a%{v}", kAlways, kMoves, selectMove,
+       checkMove},
       {"cvta .global|local|shared|const@31/20|shared::cta@78/30|shared::cluster@78/90|param@77/70|param::entry@83/70 "
        ".u64",
-       "d, a&", since(20, 20), selectConversion},
+       "d, a&", since(20, 20), kMakesGeneric, selectConversion},
       {"cvta.to "
        ".global|local|shared|const@31/20|shared::cta@78/30|shared::cluster@78/90|param@77/70|param::entry@83/70 "
        ".u64",
-       "d, a", since(20, 20), selectConversion},
+       "d, a", since(20, 20), kMakesSpecific, selectConversion},
       {"isspacep "
        ".global|local|shared|const@31/20|shared::cta@78/30|shared::cluster@78/90|param@77/70|param::entry@83/70",
-       "p, a:addr", since(20, 20), selectSpaceTest},
+       "p, a:addr", since(20, 20), kCompares, selectSpaceTest},
   };
   return kForms;
 }

@@ -265,11 +265,11 @@ std::string checkPackedVideo(const Instruction& in) {
 }
 
 constexpr Form scalarVideoRow(std::string_view syntax, std::string_view operands = "d.sel, a:1.sel, b:2.sel, c?") {
-  return {syntax, operands, since(20, 20), selectScalarVideo, checkScalarVideo};
+  return {syntax, operands, since(20, 20), kComputes, selectScalarVideo, checkScalarVideo};
 }
 
 constexpr Form packedVideoRow(std::string_view syntax, std::string_view operands = "d.sel, a:1=.sel, b:2=.sel, c=") {
-  return {syntax, operands, since(30, 30), selectPackedVideo, checkPackedVideo};
+  return {syntax, operands, since(30, 30), kComputes, selectPackedVideo, checkPackedVideo};
 }
 
 constexpr Form kVideoRows[] = {
@@ -281,7 +281,7 @@ constexpr Form kVideoRows[] = {
     scalarVideoRow("vshl .u32|s32 .u32|s32 .u32 ?sat .clamp|wrap ?add|min|max"),
     scalarVideoRow("vshr .u32|s32 .u32|s32 .u32 ?sat .clamp|wrap ?add|min|max"),
     scalarVideoRow("vset .u32|s32 .u32|s32 .eq|ne|lt|le|gt|ge ?add|min|max", "d.sel, a.sel, b:1.sel, c?"),
-    {"vmad .u32|s32 .u32|s32 .u32|s32 ?po ?sat ?shr7|shr15", "d, -a:1.sel, -b:2.sel, -c", since(20, 20),
+    {"vmad .u32|s32 .u32|s32 .u32|s32 ?po ?sat ?shr7|shr15", "d, -a:1.sel, -b:2.sel, -c", since(20, 20), kComputes,
      selectVideoMultiplyAdd, checkVideoMultiplyAdd},
 
     packedVideoRow("vadd2 .u32|s32 .u32|s32 .u32|s32 ?sat|add"),

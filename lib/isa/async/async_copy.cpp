@@ -107,22 +107,30 @@ const machine::Op* waitForAllCopies(machine::Warp& warp, const machine::Op& op, 
   return op.next();
 }
 
+constexpr Effects kCopies = {.operands = {writes(Role::Data), reads(Role::Data), Role::ByteCount},
+                             .async = AsyncClass::Copy,
+                             .step = AsyncStep::Issue};
+
 #define PTXI_CP_ASYNC "cp.async .ca|cg .shared|shared::cta .global ?L2::64B@74/80|L2::128B@74/80|L2::256B@74/80"
 
 // clang-format off
 constexpr Form kAsyncCopyForms[] = {
-    {PTXI_CP_ASYNC, "[a], [b:1], n:u32#", since(70, 80), smallCopy<SmallCopy::Limit::None>, checkSmallCopy},
-    {PTXI_CP_ASYNC, "[a], [b:1], n:u32#, s:u32", since(70, 80), smallCopy<SmallCopy::Limit::SourceSize>, checkSmallCopy},
-    {PTXI_CP_ASYNC, "[a], [b:1], n:u32#, !i:pred=", since(75, 80), smallCopy<SmallCopy::Limit::IgnoreSource>, checkSmallCopy},
-    {PTXI_CP_ASYNC " .L2::cache_hint", "[a], [b:1], n:u32#, c:b64", since(74, 80),
-     smallCopy<SmallCopy::Limit::None>, checkSmallCopy},
-    {PTXI_CP_ASYNC " .L2::cache_hint", "[a], [b:1], n:u32#, s:u32, c:b64", since(74, 80),
+    {PTXI_CP_ASYNC, "[a], [b:1], n:u32#", since(70, 80), kCopies, smallCopy<SmallCopy::Limit::None>, checkSmallCopy},
+    {PTXI_CP_ASYNC, "[a], [b:1], n:u32#, s:u32", since(70, 80), kCopies.with(3, Role::ByteCount),
      smallCopy<SmallCopy::Limit::SourceSize>, checkSmallCopy},
-    {PTXI_CP_ASYNC " .L2::cache_hint", "[a], [b:1], n:u32#, !i:pred=, c:b64", since(75, 80),
+    {PTXI_CP_ASYNC, "[a], [b:1], n:u32#, !i:pred=", since(75, 80), kCopies, smallCopy<SmallCopy::Limit::IgnoreSource>, checkSmallCopy},
+    {PTXI_CP_ASYNC " .L2::cache_hint", "[a], [b:1], n:u32#, c:b64", since(74, 80), kCopies,
+     smallCopy<SmallCopy::Limit::None>, checkSmallCopy},
+    {PTXI_CP_ASYNC " .L2::cache_hint", "[a], [b:1], n:u32#, s:u32, c:b64", since(74, 80), kCopies.with(3, Role::ByteCount),
+     smallCopy<SmallCopy::Limit::SourceSize>, checkSmallCopy},
+    {PTXI_CP_ASYNC " .L2::cache_hint", "[a], [b:1], n:u32#, !i:pred=, c:b64", since(75, 80), kCopies,
      smallCopy<SmallCopy::Limit::IgnoreSource>, checkSmallCopy},
-    {"cp.async.commit_group", "", since(70, 80), [](const Instruction&) { return commitGroup(machine::AsyncQueue::Copy); }},
-    {"cp.async.wait_group", "n:u32#", since(70, 80), [](const Instruction&) { return waitForGroups(machine::AsyncQueue::Copy); }},
-    {"cp.async.wait_all", "", since(70, 80), [](const Instruction&) { return Semantics{.handler = waitForAllCopies}; }},
+    {"cp.async.commit_group", "", since(70, 80), orders(AsyncClass::Copy, AsyncStep::Commit),
+     [](const Instruction&) { return commitGroup(machine::AsyncQueue::Copy); }},
+    {"cp.async.wait_group", "n:u32#", since(70, 80), orders(AsyncClass::Copy, AsyncStep::Wait),
+     [](const Instruction&) { return waitForGroups(machine::AsyncQueue::Copy); }},
+    {"cp.async.wait_all", "", since(70, 80), orders(AsyncClass::Copy, AsyncStep::Wait),
+     [](const Instruction&) { return Semantics{.handler = waitForAllCopies}; }},
 };
 // clang-format on
 

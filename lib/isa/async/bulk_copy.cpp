@@ -87,44 +87,56 @@ const machine::Op* fenceAsyncProxy(machine::Warp& warp, const machine::Op& op, L
 
 Semantics asyncProxyFence(const Instruction& /*instruction*/) { return {.handler = fenceAsyncProxy}; }
 
-constexpr Form bulkRow(std::string_view syntax, std::string_view operands, Gate gate = since(80, 90)) {
-  return {syntax, operands, gate, bulkCopy, checkBulkCopy};
+constexpr Effects kBulkToGlobal = {.operands = {writes(Role::BulkData), reads(Role::BulkData), Role::ByteCount},
+                                   .async = AsyncClass::Bulk,
+                                   .step = AsyncStep::Issue};
+constexpr Effects kBulkToShared = kBulkToGlobal.with(3, updates(Role::Mbarrier));
+constexpr Effects kReducesInGlobal = kBulkToGlobal.with(0, updates(Role::BulkData));
+constexpr Effects kReducesInPeer = kBulkToShared.with(0, updates(Role::BulkData));
+constexpr Effects kPrefetchesBulk = {.operands = {Role::BulkData, Role::ByteCount}};
+constexpr Effects kFencesProxy = orders(AsyncClass::Bulk, AsyncStep::Fence);
+
+constexpr Form bulkRow(std::string_view syntax, std::string_view operands, const Effects& effects) {
+  return {syntax, operands, since(80, 90), effects, bulkCopy, checkBulkCopy};
 }
 
 #define PTXI_TO_SHARED " .mbarrier::complete_tx::bytes"
 #define PTXI_REDUCE_TO_PEER "cp.reduce.async.bulk .shared::cluster .shared::cta" PTXI_TO_SHARED
 #define PTXI_REDUCE_TO_GLOBAL "cp.reduce.async.bulk .global .shared::cta .bulk_group"
-#define PTXI_WITH_AND_WITHOUT_HINT(syntax, operands)                                                                   \
-  bulkRow(syntax, operands), bulkRow(syntax " .L2::cache_hint", operands ", c:b64")
+#define PTXI_WITH_AND_WITHOUT_HINT(syntax, operands, effects)                                                          \
+  bulkRow(syntax, operands, effects), bulkRow(syntax " .L2::cache_hint", operands ", c:b64", effects)
 
 // clang-format off
 constexpr Form kBulkCopyForms[] = {
-    PTXI_WITH_AND_WITHOUT_HINT("cp.async.bulk .shared::cluster|shared::cta@86/90 .global" PTXI_TO_SHARED, "[a], [b:1], n:u32, [m]"),
+    PTXI_WITH_AND_WITHOUT_HINT("cp.async.bulk .shared::cluster|shared::cta@86/90 .global" PTXI_TO_SHARED, "[a], [b:1], n:u32, [m]", kBulkToShared),
     PTXI_WITH_AND_WITHOUT_HINT("cp.async.bulk .shared::cluster .global" PTXI_TO_SHARED " .multicast::cluster",
-                               "[a], [b:1], n:u32, [m], r:b16"),
-    PTXI_WITH_AND_WITHOUT_HINT("cp.async.bulk .global .shared::cta .bulk_group", "[a], [b:1], n:u32"),
-    bulkRow("cp.async.bulk .shared::cluster .shared::cta" PTXI_TO_SHARED, "[a], [b:1], n:u32, [m]"),
+                               "[a], [b:1], n:u32, [m], r:b16", kBulkToShared.with(4, Role::BlockMask)),
+    PTXI_WITH_AND_WITHOUT_HINT("cp.async.bulk .global .shared::cta .bulk_group", "[a], [b:1], n:u32", kBulkToGlobal),
+    bulkRow("cp.async.bulk .shared::cluster .shared::cta" PTXI_TO_SHARED, "[a], [b:1], n:u32, [m]", kBulkToShared),
 
-    bulkRow(PTXI_REDUCE_TO_PEER " .add .u32|s32|u64", "[a], [b:1], n:u32, [m]"),
-    bulkRow(PTXI_REDUCE_TO_PEER " .min|max .u32|s32", "[a], [b:1], n:u32, [m]"),
-    bulkRow(PTXI_REDUCE_TO_PEER " .inc|dec .u32", "[a], [b:1], n:u32, [m]"),
-    bulkRow(PTXI_REDUCE_TO_PEER " .and|or|xor .b32", "[a], [b:1], n:u32, [m]"),
-    PTXI_WITH_AND_WITHOUT_HINT(PTXI_REDUCE_TO_GLOBAL " .add .u32|s32|u64|f32|f64", "[a], [b:1], n:u32"),
-    PTXI_WITH_AND_WITHOUT_HINT(PTXI_REDUCE_TO_GLOBAL " .add .noftz .f16|bf16", "[a], [b:1], n:u32"),
-    PTXI_WITH_AND_WITHOUT_HINT(PTXI_REDUCE_TO_GLOBAL " .min|max .u32|s32|u64|s64|f16|bf16", "[a], [b:1], n:u32"),
-    PTXI_WITH_AND_WITHOUT_HINT(PTXI_REDUCE_TO_GLOBAL " .inc|dec .u32", "[a], [b:1], n:u32"),
-    PTXI_WITH_AND_WITHOUT_HINT(PTXI_REDUCE_TO_GLOBAL " .and|or|xor .b32|b64", "[a], [b:1], n:u32"),
+    bulkRow(PTXI_REDUCE_TO_PEER " .add .u32|s32|u64", "[a], [b:1], n:u32, [m]", kReducesInPeer),
+    bulkRow(PTXI_REDUCE_TO_PEER " .min|max .u32|s32", "[a], [b:1], n:u32, [m]", kReducesInPeer),
+    bulkRow(PTXI_REDUCE_TO_PEER " .inc|dec .u32", "[a], [b:1], n:u32, [m]", kReducesInPeer),
+    bulkRow(PTXI_REDUCE_TO_PEER " .and|or|xor .b32", "[a], [b:1], n:u32, [m]", kReducesInPeer),
+    PTXI_WITH_AND_WITHOUT_HINT(PTXI_REDUCE_TO_GLOBAL " .add .u32|s32|u64|f32|f64", "[a], [b:1], n:u32", kReducesInGlobal),
+    PTXI_WITH_AND_WITHOUT_HINT(PTXI_REDUCE_TO_GLOBAL " .add .noftz .f16|bf16", "[a], [b:1], n:u32", kReducesInGlobal),
+    PTXI_WITH_AND_WITHOUT_HINT(PTXI_REDUCE_TO_GLOBAL " .min|max .u32|s32|u64|s64|f16|bf16", "[a], [b:1], n:u32", kReducesInGlobal),
+    PTXI_WITH_AND_WITHOUT_HINT(PTXI_REDUCE_TO_GLOBAL " .inc|dec .u32", "[a], [b:1], n:u32", kReducesInGlobal),
+    PTXI_WITH_AND_WITHOUT_HINT(PTXI_REDUCE_TO_GLOBAL " .and|or|xor .b32|b64", "[a], [b:1], n:u32", kReducesInGlobal),
 
-    {"cp.async.bulk.prefetch .L2 .global", "[a], n:u32", since(80, 90), withoutEffect, checkBulkPrefetch},
-    {"cp.async.bulk.prefetch .L2 .global .L2::cache_hint", "[a], n:u32, c:b64", since(80, 90), withoutEffect, checkBulkPrefetch},
-    {"cp.async.bulk.commit_group", "", since(80, 90), [](const Instruction&) { return commitGroup(machine::AsyncQueue::BulkWrite); }},
-    {"cp.async.bulk.wait_group ?read", "n:u32#", since(80, 90), waitForBulkGroups},
+    {"cp.async.bulk.prefetch .L2 .global", "[a], n:u32", since(80, 90), kPrefetchesBulk, withoutEffect, checkBulkPrefetch},
+    {"cp.async.bulk.prefetch .L2 .global .L2::cache_hint", "[a], n:u32, c:b64", since(80, 90), kPrefetchesBulk, withoutEffect, checkBulkPrefetch},
+    {"cp.async.bulk.commit_group", "", since(80, 90), orders(AsyncClass::Bulk, AsyncStep::Commit),
+     [](const Instruction&) { return commitGroup(machine::AsyncQueue::BulkWrite); }},
+    {"cp.async.bulk.wait_group ?read", "n:u32#", since(80, 90), orders(AsyncClass::Bulk, AsyncStep::Wait), waitForBulkGroups},
 
-    {"fence.proxy .async ?global|shared::cta|shared::cluster", "", since(80, 90), asyncProxyFence},
-    {"fence.proxy .async::generic .release .sync_restrict::shared::cta .cluster ?global|shared::cta|shared::cluster", "", since(86, 90), asyncProxyFence},
-    {"fence.proxy .async::generic .acquire .sync_restrict::shared::cluster .cluster ?global|shared::cta|shared::cluster", "", since(86, 90), asyncProxyFence},
-    {"fence.proxy .alias", "", since(75, 70), withoutEffect},
-    {"membar.proxy .alias", "", since(75, 60), withoutEffect},
+    {"fence.proxy .async ?global|shared::cta|shared::cluster", "", since(80, 90), kFencesProxy, asyncProxyFence},
+    {"fence.proxy .async::generic .release .sync_restrict::shared::cta .cluster ?global|shared::cta|shared::cluster", "",
+     since(86, 90), kFencesProxy, asyncProxyFence},
+    {"fence.proxy .async::generic .acquire .sync_restrict::shared::cluster .cluster ?global|shared::cta|shared::cluster", "",
+     since(86, 90), kFencesProxy, asyncProxyFence},
+    {"fence.proxy .alias", "", since(75, 70), kNoData, withoutEffect},
+    {"membar.proxy .alias", "", since(75, 60), kNoData, withoutEffect},
 };
 // clang-format on
 

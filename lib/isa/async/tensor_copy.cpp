@@ -217,12 +217,20 @@ std::string checkCoordinates(const Instruction& instruction) {
   return instruction.has("prefetch") ? std::string() : checkBulkSpaces(instruction);
 }
 
-constexpr Form tensorRow(std::string_view syntax, std::string_view operands) {
-  return {syntax, operands, since(80, 90), tensorCopy, checkCoordinates};
+constexpr Effects kLoadsBox = {.operands = {writes(Role::BulkData), reads(Role::Tensor), updates(Role::Mbarrier)},
+                               .async = AsyncClass::Bulk,
+                               .step = AsyncStep::Issue};
+constexpr Effects kStoresBox = {
+    .operands = {writes(Role::Tensor), reads(Role::BulkData)}, .async = AsyncClass::Bulk, .step = AsyncStep::Issue};
+constexpr Effects kPublishesMap = {.operands = {writes(Role::TensorMap), reads(Role::TensorMap), Role::ByteCount},
+                                   .collective = Collective::Warp};
+
+constexpr Form tensorRow(std::string_view syntax, std::string_view operands, const Effects& effects) {
+  return {syntax, operands, since(80, 90), effects, tensorCopy, checkCoordinates};
 }
 
-constexpr Form tensorPrefetchRow(std::string_view syntax, std::string_view operands) {
-  return {syntax, operands, since(80, 90), withoutEffect, checkCoordinates};
+constexpr Form tensorPrefetchRow(std::string_view syntax, std::string_view operands, const Effects& effects) {
+  return {syntax, operands, since(80, 90), effects, withoutEffect, checkCoordinates};
 }
 
 void replaceInMap(LaneOperands& operands) {
@@ -288,25 +296,28 @@ Semantics mapFence(const Instruction& /*instruction*/) {
 }
 
 constexpr Form replacementRow(std::string_view syntax, std::string_view operands) {
-  return {syntax, operands, onlyOn(83, 90), mapReplacement};
+  return {syntax, operands, onlyOn(83, 90), kNoData.with(0, updates(Role::TensorMap)), mapReplacement};
 }
 
 #define PTXI_RANKS " .1d|2d|3d|4d|5d ?tile "
-#define PTXI_WITH_AND_WITHOUT_HINT(row, syntax, operands)                                                              \
-  row(syntax, operands), row(syntax " .L2::cache_hint", operands ", h:b64")
+#define PTXI_WITH_AND_WITHOUT_HINT(row, syntax, operands, effects)                                                     \
+  row(syntax, operands, effects), row(syntax " .L2::cache_hint", operands ", h:b64", effects)
 #define PTXI_REPLACE "tensormap.replace .tile ?global|shared::cta .b1024 "
 
 // clang-format off
 constexpr Form kTensorCopyForms[] = {
     PTXI_WITH_AND_WITHOUT_HINT(tensorRow, "cp.async.bulk.tensor" PTXI_RANKS ".shared::cluster|shared::cta@86/90 .global "
-                               ".mbarrier::complete_tx::bytes", "[a], [t:1, {c:s32}], [m]"),
+                               ".mbarrier::complete_tx::bytes", "[a], [t:1, {c:s32}], [m]", kLoadsBox),
     PTXI_WITH_AND_WITHOUT_HINT(tensorRow, "cp.async.bulk.tensor" PTXI_RANKS ".shared::cluster .global "
-                               ".mbarrier::complete_tx::bytes .multicast::cluster", "[a], [t:1, {c:s32}], [m], r:b16"),
+                               ".mbarrier::complete_tx::bytes .multicast::cluster", "[a], [t:1, {c:s32}], [m], r:b16",
+                               kLoadsBox.with(3, Role::BlockMask)),
     PTXI_WITH_AND_WITHOUT_HINT(tensorRow, "cp.async.bulk.tensor" PTXI_RANKS ".global .shared::cta .bulk_group",
-                               "[t, {c:s32}], [a:1]"),
+                               "[t, {c:s32}], [a:1]", kStoresBox),
     PTXI_WITH_AND_WITHOUT_HINT(tensorRow, "cp.reduce.async.bulk.tensor" PTXI_RANKS ".global .shared::cta "
-                               ".add|min|max|inc|dec|and|or|xor .bulk_group", "[t, {c:s32}], [a:1]"),
-    PTXI_WITH_AND_WITHOUT_HINT(tensorPrefetchRow, "cp.async.bulk.prefetch.tensor" PTXI_RANKS ".L2 .global", "[t, {c:s32}]"),
+                               ".add|min|max|inc|dec|and|or|xor .bulk_group", "[t, {c:s32}], [a:1]",
+                               kStoresBox.with(0, updates(Role::Tensor))),
+    PTXI_WITH_AND_WITHOUT_HINT(tensorPrefetchRow, "cp.async.bulk.prefetch.tensor" PTXI_RANKS ".L2 .global", "[t, {c:s32}]",
+                               kNoData.with(0, Role::Tensor)),
 };
 
 constexpr Form kTensorMapForms[] = {
@@ -319,9 +330,9 @@ constexpr Form kTensorMapForms[] = {
     replacementRow(PTXI_REPLACE ".swizzle_mode .b32", "[a], v##0..3"),
     replacementRow(PTXI_REPLACE ".fill_mode .b32", "[a], v##0..1"),
     {"tensormap.cp_fenceproxy .global .shared::cta .tensormap::generic .release .cta|cluster|gpu|sys .sync .aligned",
-     "[a], [b:1], n:u32##128..128", since(83, 90), mapFence<publishMapByWarp>},
-    {"fence.proxy .tensormap::generic .release .cta|cluster|gpu|sys", "", since(83, 90), mapFence<laneByLane<releaseMaps>>},
-    {"fence.proxy .tensormap::generic .acquire .cta|cluster|gpu|sys", "[a], n:u32##128..128", since(83, 90),
+     "[a], [b:1], n:u32##128..128", since(83, 90), kPublishesMap, mapFence<publishMapByWarp>},
+    {"fence.proxy .tensormap::generic .release .cta|cluster|gpu|sys", "", since(83, 90), kNoData, mapFence<laneByLane<releaseMaps>>},
+    {"fence.proxy .tensormap::generic .acquire .cta|cluster|gpu|sys", "[a], n:u32##128..128", since(83, 90), kNoData.with(0, Role::TensorMap),
      mapFence<laneByLane<acquireMap>>},
 };
 // clang-format on

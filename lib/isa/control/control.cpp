@@ -117,26 +117,28 @@ Semantics handledBy(const Instruction& /*instruction*/) {
   return {.handler = Execute, .flow = Flow::Custom, .control = Effect};
 }
 
+constexpr Effects kCalls = {ValueFlow::Returned, {Role::Value, Role::Value, Role::Sent}};
+
 } // namespace
 
 std::span<const Form> controlForms() {
   using machine::Control;
   static constexpr Form kForms[] = {
-      {"bra ?uni", "label", kAlways, handledBy<branchTo, Control::Branch>},
-      {"brx.idx ?uni", "index:u32, labels", since(60, 30), handledBy<branchByIndex, Control::Branch>},
-      {"call ?uni", "call", kAlways, handledBy<callFunction, Control::Call>},
-      {"ret ?uni", "", kAlways, selectReturn},
-      {"exit", "", kAlways, handledBy<machine::exitLanes, Control::Exit>},
-      {"trap", "", kAlways, handledBy<trap, Control::Trap>},
-      {"brkpt", "", since(10, 11), handledBy<trap, Control::Trap>},
-      {"nanosleep .u32", "time", since(63, 70), handledBy<sleepBriefly>},
-      {"pmevent", "event:u32##0..15", since(14, 10), withoutEffect},
-      {"pmevent .mask", "events:u32##0..65535", since(30, 20), withoutEffect},
-      {"griddepcontrol .launch_dependents|wait", "", since(78, 90), withoutEffect},
-      {"alloca .u32|u64", "d, size, alignment:u32##1..8388608?", since(73, 52), handledBy<allocateOnStack>,
+      {"bra ?uni", "label", kAlways, kNoData, handledBy<branchTo, Control::Branch>},
+      {"brx.idx ?uni", "index:u32, labels", since(60, 30), kNoData, handledBy<branchByIndex, Control::Branch>},
+      {"call ?uni", "call", kAlways, kCalls, handledBy<callFunction, Control::Call>},
+      {"ret ?uni", "", kAlways, kNoData, selectReturn},
+      {"exit", "", kAlways, kNoData, handledBy<machine::exitLanes, Control::Exit>},
+      {"trap", "", kAlways, kNoData, handledBy<trap, Control::Trap>},
+      {"brkpt", "", since(10, 11), kNoData, handledBy<trap, Control::Trap>},
+      {"nanosleep .u32", "time", since(63, 70), kNoData, handledBy<sleepBriefly>},
+      {"pmevent", "event:u32##0..15", since(14, 10), kNoData, withoutEffect},
+      {"pmevent .mask", "events:u32##0..65535", since(30, 20), kNoData, withoutEffect},
+      {"griddepcontrol .launch_dependents|wait", "", since(78, 90), kNoData, withoutEffect},
+      {"alloca .u32|u64", "d, size, alignment:u32##1..8388608?", since(73, 52), kMakesToken, handledBy<allocateOnStack>,
        checkAlloca},
-      {"stacksave .u32|u64", "d", since(73, 52), handledBy<saveStack>},
-      {"stackrestore .u32|u64", "a=", since(73, 52), handledBy<restoreStack>},
+      {"stacksave .u32|u64", "d", since(73, 52), kMakesToken, handledBy<saveStack>},
+      {"stackrestore .u32|u64", "a=", since(73, 52), kNoData, handledBy<restoreStack>},
   };
   return kForms;
 }

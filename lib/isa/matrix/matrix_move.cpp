@@ -133,23 +133,29 @@ Semantics fragmentTranspose(const Instruction& instruction) {
           .data = std::make_shared<std::pair<Fragment, Fragment>>(operands[0].layout, operands[1].layout)};
 }
 
+constexpr Effects kLoadsRows = {ValueFlow::Loaded, {Role::Value, reads(Role::MatrixRow)}, Collective::Warp};
+constexpr Effects kStoresRows = {.operands = {writes(Role::MatrixRow), Role::Sent}, .collective = Collective::Warp};
+constexpr Effects kLoadsTile = kLoadsRows.with(1, reads(Role::MatrixTile)).with(2, Role::MatrixStride);
+constexpr Effects kStoresTile = kStoresRows.with(0, writes(Role::MatrixTile)).with(2, Role::MatrixStride);
+constexpr Effects kTransposes = {.collective = Collective::Warp};
+
 constexpr Form tileLoadRow(std::string_view syntax, std::string_view operands, Gate gate) {
-  return {syntax, operands, gate, fragmentMove<loadFragment<moveStridedTile>>, checkFragmentSizes};
+  return {syntax, operands, gate, kLoadsTile, fragmentMove<loadFragment<moveStridedTile>>, checkFragmentSizes};
 }
 
 constexpr Form tileStoreRow(std::string_view syntax, std::string_view operands, Gate gate) {
-  return {syntax, operands, gate, fragmentMove<storeFragment<moveStridedTile>>, checkFragmentSizes};
+  return {syntax, operands, gate, kStoresTile, fragmentMove<storeFragment<moveStridedTile>>, checkFragmentSizes};
 }
 
 #define PTXI_WMMA_MOVE " .sync .aligned ?global|shared|shared::cta@78/70 "
 
 // clang-format off
 constexpr Form kMatrixMoveForms[] = {
-    {"ldmatrix .sync .aligned .m8n8 .x1|x2|x4 ?trans ?shared|shared::cta@78/75 .b16", "d:b32_{*}, [a]", since(65, 75),
+    {"ldmatrix .sync .aligned .m8n8 .x1|x2|x4 ?trans ?shared|shared::cta@78/75 .b16", "d:b32_{*}, [a]", since(65, 75), kLoadsRows,
      fragmentMove<loadFragment<moveNamedRows>>, checkFragmentSizes},
-    {"stmatrix .sync .aligned .m8n8 .x1|x2|x4 ?trans ?shared|shared::cta .b16", "[a], b:b32{*}", since(78, 90),
+    {"stmatrix .sync .aligned .m8n8 .x1|x2|x4 ?trans ?shared|shared::cta .b16", "[a], b:b32{*}", since(78, 90), kStoresRows,
      fragmentMove<storeFragment<moveNamedRows>>, checkFragmentSizes},
-    {"movmatrix .sync .aligned .m8n8 .trans .b16", "d:b32, a:b32=", since(78, 75), fragmentTranspose},
+    {"movmatrix .sync .aligned .m8n8 .trans .b16", "d:b32, a:b32=", since(78, 75), kTransposes, fragmentTranspose},
 
     tileLoadRow("wmma.load.a|b|c" PTXI_WMMA_MOVE ".row|col .m16n16k16|m32n8k16|m8n32k16 .f16", "d:f16x2_{*}, [a], s:u32?", since(63, 70)),
     tileLoadRow("wmma.load.a|b" PTXI_WMMA_MOVE ".row|col .m16n16k16|m32n8k16|m8n32k16 .bf16", "d:bf16x2_{*}, [a], s:u32?", since(70, 80)),

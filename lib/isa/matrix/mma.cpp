@@ -52,8 +52,10 @@ constexpr std::string_view kWordsToHalves = "d:f16x2_{*}, a:b32{*}, b:b32{*}, c:
 constexpr std::string_view kWordsToSums = "d_{*}, a:b32{*}, b:b32{*}, c{*}";
 constexpr std::string_view kAllDoubles = "d_{*}, a{*}, b{*}, c{*}";
 
+constexpr Effects kWarpMultiplies = {.flow = ValueFlow::MatrixProduct, .collective = Collective::Warp};
+
 constexpr Form productRow(std::string_view syntax, std::string_view operands, Gate gate) {
-  return {syntax, operands, gate, warpProduct, checkFragmentSizes};
+  return {syntax, operands, gate, kWarpMultiplies, warpProduct, checkFragmentSizes};
 }
 
 // clang-format off
@@ -85,9 +87,9 @@ constexpr Form kMmaForms[] = {
     productRow("wmma.mma .sync .aligned .row|col .row|col .m16n16k8 .f32 .tf32 .tf32 .f32", kTf32ToSingles, since(70, 80)),
     productRow("wmma.mma .sync .aligned .row|col .row|col .m8n8k4 ?rn|rz|rm|rp .f64 .f64 .f64 .f64", kAllDoubles, since(70, 80)),
     {"wmma.mma .sync .aligned .row|col .row|col .m16n16k16|m32n8k16|m8n32k16 .s32 .s8|u8 .s8|u8 .s32 ?satfinite",
-     kWordsToSums, since(63, 72), warpProduct, checkWmmaFactors},
+     kWordsToSums, since(63, 72), kWarpMultiplies, warpProduct, checkWmmaFactors},
     {"wmma.mma .sync .aligned .row .col .m8n8k32 .s32 .s4|u4 .s4|u4 .s32 ?satfinite",
-     kWordsToSums, since(63, 75), warpProduct, checkWmmaFactors},
+     kWordsToSums, since(63, 75), kWarpMultiplies, warpProduct, checkWmmaFactors},
     productRow("wmma.mma .xor|and@71/80 .popc .sync .aligned .row .col .m8n8k128 .s32 .b1 .b1 .s32", kWordsToSums, since(63, 75)),
 };
 // clang-format on

@@ -242,8 +242,18 @@ std::string checkRegisterCount(const Instruction& instruction) {
   return instruction.operands[0].value % 8 == 0 ? "" : "the number of registers must be a multiple of 8";
 }
 
+constexpr Effects kGroupMultiplies = {ValueFlow::MatrixProduct,
+                                      {Role::Value, reads(Role::MatrixDescriptor), reads(Role::MatrixDescriptor)},
+                                      Collective::Warpgroup,
+                                      AsyncClass::GroupProduct,
+                                      AsyncStep::Issue};
+
+constexpr Effects ordersProducts(AsyncStep step) {
+  return orders(AsyncClass::GroupProduct, step, Collective::Warpgroup);
+}
+
 constexpr Form groupRow(std::string_view syntax, std::string_view operands) {
-  return {syntax, operands, onlyOn(80, 90), groupProduct, checkGroupProduct};
+  return {syntax, operands, onlyOn(80, 90), kGroupMultiplies, groupProduct, checkGroupProduct};
 }
 
 // clang-format off
@@ -276,10 +286,12 @@ constexpr Form kWgmmaForms[] = {
     groupRow(PTXI_WGMMA_INTEGER("k256") " .s32 .b1 .b1 .and .popc", "+d{*}, a:b64, b:b64, !s:pred#0..1"),
     groupRow(PTXI_WGMMA_INTEGER("k256") " .s32 .b1 .b1 .and .popc", "+d{*}, a:b32{*}, b:b64, !s:pred#0..1"),
 
-    {"wgmma.fence .sync ?aligned", "", onlyOn(80, 90), warpMeets},
-    {"wgmma.commit_group .sync ?aligned", "", onlyOn(80, 90), [](const Instruction&) { return commitGroup(machine::AsyncQueue::Wgmma); }},
-    {"wgmma.wait_group .sync ?aligned", "n:u32##0..2147483647", onlyOn(80, 90), waitForProducts},
-    {"setmaxnreg.inc|dec .sync .aligned .u32", "n##24..256", onlyOn(80, 90), warpMeets, checkRegisterCount},
+    {"wgmma.fence .sync ?aligned", "", onlyOn(80, 90), ordersProducts(AsyncStep::Fence), warpMeets},
+    {"wgmma.commit_group .sync ?aligned", "", onlyOn(80, 90), ordersProducts(AsyncStep::Commit),
+     [](const Instruction&) { return commitGroup(machine::AsyncQueue::Wgmma); }},
+    {"wgmma.wait_group .sync ?aligned", "n:u32##0..2147483647", onlyOn(80, 90), ordersProducts(AsyncStep::Wait), waitForProducts},
+    {"setmaxnreg.inc|dec .sync .aligned .u32", "n##24..256", onlyOn(80, 90), {.collective = Collective::Warpgroup},
+     warpMeets, checkRegisterCount},
 };
 // clang-format on
 
@@ -290,7 +302,7 @@ constexpr Form kWgmmaForms[] = {
 } // namespace
 
 bool isGroupProduct(const Instruction& instruction) {
-  return instruction.opcode() == "wgmma" && instruction.has("mma_async");
+  return instruction.effects->is(AsyncClass::GroupProduct, AsyncStep::Issue);
 }
 
 bool mayCopyRegisters(const Instruction& instruction) {

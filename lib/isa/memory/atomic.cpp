@@ -267,14 +267,18 @@ std::string checkAtomic(const Instruction& instruction) {
   return checkCacheHints(instruction, instruction.operands.size() - (instruction.has("cas") ? 0 : 1));
 }
 
+constexpr Effects kExchanges = {ValueFlow::Loaded, {Role::Value, updates(Role::Data), Role::Sent}};
+constexpr Effects kReduces = {.operands = {updates(Role::Data), Role::Sent}};
+
 #define PTXI_SCOPE "?cta@50/60|cluster@78/90|gpu@50/60|sys@50/60 "
 #define PTXI_ATOM "atom ?relaxed@60/70|acquire@60/70|release@60/70|acq_rel@60/70 " PTXI_SCOPE
 #define PTXI_RED "red ?relaxed@60/70|release@60/70 " PTXI_SCOPE
 #define PTXI_SPACE "?global|shared|shared::cta@78/30|shared::cluster@78/90 "
 #define PTXI_HINT "?L2::cache_hint@74/80 "
 #define PTXI_ATOM_AND_RED(modifiers, vector, gate)                                                                     \
-  {PTXI_ATOM modifiers, "d_" vector ", [a], b" vector ", cache:b64?", gate, selectAtomic, checkAtomic}, Form {         \
-    PTXI_RED modifiers, "[a], b" vector ", cache:b64?", gate, selectAtomic, checkAtomic                                \
+  {PTXI_ATOM modifiers, "d_" vector ", [a], b" vector ", cache:b64?", gate, kExchanges, selectAtomic, checkAtomic},    \
+      Form {                                                                                                           \
+    PTXI_RED modifiers, "[a], b" vector ", cache:b64?", gate, kReduces, selectAtomic, checkAtomic                      \
   }
 
 } // namespace
@@ -291,9 +295,9 @@ std::span<const Form> atomicForms() {
       PTXI_ATOM_AND_RED("?global .add|min|max .noftz " PTXI_HINT ".v2|v4|v8 .f16|bf16|f16x2|bf16x2", "{v}",
                         since(81, 90)),
       {PTXI_ATOM PTXI_SPACE ".exch " PTXI_HINT ".b32|b64|b128@83/90", "d_, [a], b, cache:b64?", since(11, 11),
-       selectAtomic, checkAtomic},
-      {PTXI_ATOM PTXI_SPACE ".cas .b16@63/70|b32|b64|b128@83/90", "d_, [a], b, c", since(11, 11), selectAtomic,
-       checkAtomic},
+       kExchanges, selectAtomic, checkAtomic},
+      {PTXI_ATOM PTXI_SPACE ".cas .b16@63/70|b32|b64|b128@83/90", "d_, [a], b, c", since(11, 11),
+       kExchanges.with(3, Role::Sent), selectAtomic, checkAtomic},
   };
   return kForms;
 }

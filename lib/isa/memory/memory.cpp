@@ -86,6 +86,11 @@ std::string checkPolicyRange(const Instruction& instruction) {
   return known && first.value > total.value ? "the primary size must be at most the total size" : "";
 }
 
+constexpr Effects kLoads = {ValueFlow::Loaded, {Role::Value, reads(Role::Data)}};
+constexpr Effects kStores = {.operands = {writes(Role::Data), Role::Sent}};
+constexpr Effects kHints = {.operands = {Role::Data}};
+constexpr Effects kHintsAtMap = {.operands = {Role::TensorMap}};
+
 #define PTXI_DATA "?v2|v4|v8 .b8|b16|b32|b64|b128@83/70|u8|u16|u32|u64|s8|s16|s32|s64|f32|f64"
 #define PTXI_SHARED "shared|shared::cta@78/30|shared::cluster@78/90"
 #define PTXI_SCOPE ".cta|cluster@78/90|gpu|sys"
@@ -103,36 +108,36 @@ std::span<const Form> memoryForms() {
   static constexpr Form kForms[] = {
       {"ld ?weak@60/70 ?const|global|local|param|param::entry@83/10|param::func@83/10|" PTXI_SHARED
        " ?ca|cg|cs|lu|cv " PTXI_EVICTION " " PTXI_PREFETCH " " PTXI_DATA,
-       kLoad, kAlways, selectLoad, checkAccess},
-      {"ld .global .nc ?ca|cg|cs " PTXI_EVICTION " " PTXI_PREFETCH " " PTXI_DATA, kLoad, since(31, 32), selectLoad,
-       checkAccess},
-      {"ld .volatile ?global|" PTXI_SHARED " " PTXI_PREFETCH " " PTXI_DATA, kLoad, since(11, 10), selectLoad,
+       kLoad, kAlways, kLoads, selectLoad, checkAccess},
+      {"ld .global .nc ?ca|cg|cs " PTXI_EVICTION " " PTXI_PREFETCH " " PTXI_DATA, kLoad, since(31, 32), kLoads,
+       selectLoad, checkAccess},
+      {"ld .volatile ?global|" PTXI_SHARED " " PTXI_PREFETCH " " PTXI_DATA, kLoad, since(11, 10), kLoads, selectLoad,
        checkAccess},
       {"ld .relaxed|acquire " PTXI_SCOPE " ?global|" PTXI_SHARED " " PTXI_EVICTION " " PTXI_PREFETCH " " PTXI_DATA,
-       kLoad, since(60, 70), selectLoad, checkAccess},
-      {"ld .mmio .relaxed .sys ?global " PTXI_DATA, kLoad, since(82, 70), selectLoad, checkAccess},
-      {"ldu ?global " PTXI_DATA, "d~_{v}, [a]", since(20, 10), selectLoad, checkAccess},
+       kLoad, since(60, 70), kLoads, selectLoad, checkAccess},
+      {"ld .mmio .relaxed .sys ?global " PTXI_DATA, kLoad, since(82, 70), kLoads, selectLoad, checkAccess},
+      {"ldu ?global " PTXI_DATA, "d~_{v}, [a]", since(20, 10), kLoads, selectLoad, checkAccess},
 
       {"st ?weak@60/70 ?global|local|param|param::func@83/10|" PTXI_SHARED " ?wb|cg|cs|wt " PTXI_EVICTION " " PTXI_DATA,
-       kStore, kAlways, selectStore, checkAccess},
-      {"st .volatile ?global|" PTXI_SHARED " " PTXI_DATA, kStore, since(11, 10), selectStore, checkAccess},
+       kStore, kAlways, kStores, selectStore, checkAccess},
+      {"st .volatile ?global|" PTXI_SHARED " " PTXI_DATA, kStore, since(11, 10), kStores, selectStore, checkAccess},
       {"st .relaxed|release " PTXI_SCOPE " ?global|" PTXI_SHARED " " PTXI_EVICTION " " PTXI_DATA, kStore, since(60, 70),
-       selectStore, checkAccess},
-      {"st .mmio .relaxed .sys ?global " PTXI_DATA, kStore, since(82, 70), selectStore, checkAccess},
+       kStores, selectStore, checkAccess},
+      {"st .mmio .relaxed .sys ?global " PTXI_DATA, kStore, since(82, 70), kStores, selectStore, checkAccess},
 
-      {"prefetch ?global|local .L1|L2", "[a]", since(20, 20), withoutEffect},
-      {"prefetch ?global .L2::evict_last|L2::evict_normal", "[a]", since(74, 80), withoutEffect},
-      {"prefetch ?const|param .tensormap", "[a]", since(80, 90), withoutEffect},
-      {"prefetchu .L1", "[a]", since(20, 20), withoutEffect},
-      {"applypriority ?global .L2::evict_normal", "[a], size:u32##128..128", since(74, 80), withoutEffect},
-      {"discard ?global .L2", "[a], size:u32##128..128", since(74, 80), withoutEffect},
+      {"prefetch ?global|local .L1|L2", "[a]", since(20, 20), kHints, withoutEffect},
+      {"prefetch ?global .L2::evict_last|L2::evict_normal", "[a]", since(74, 80), kHints, withoutEffect},
+      {"prefetch ?const|param .tensormap", "[a]", since(80, 90), kHintsAtMap, withoutEffect},
+      {"prefetchu .L1", "[a]", since(20, 20), kHints, withoutEffect},
+      {"applypriority ?global .L2::evict_normal", "[a], size:u32##128..128", since(74, 80), kHints, withoutEffect},
+      {"discard ?global .L2", "[a], size:u32##128..128", since(74, 80), kHints, withoutEffect},
       {"createpolicy.fractional .L2::evict_last|L2::evict_normal|L2::evict_first|L2::evict_unchanged "
        "?L2::evict_first|L2::evict_unchanged .b64",
-       "d, fraction:f32?", since(74, 80), selectPolicy, checkPolicyFraction},
+       "d, fraction:f32?", since(74, 80), kMakesToken, selectPolicy, checkPolicyFraction},
       {"createpolicy.range ?global .L2::evict_last|L2::evict_normal|L2::evict_first|L2::evict_unchanged "
        "?L2::evict_first|L2::evict_unchanged .b64",
-       "d, [a], first:u32, total:u32", since(74, 80), selectPolicy, checkPolicyRange},
-      {"createpolicy.cvt .L2 .b64", "d, a", since(74, 80), selectPolicy},
+       "d, [a], first:u32, total:u32", since(74, 80), kMakesToken.with(1, Role::Data), selectPolicy, checkPolicyRange},
+      {"createpolicy.cvt .L2 .b64", "d, a", since(74, 80), kMakesToken, selectPolicy},
   };
   return kForms;
 }

@@ -124,25 +124,37 @@ std::string checkAsyncStore(const Instruction& instruction) {
                                                                       : "";
 }
 
+constexpr Effects kMapsToPeer = {
+    .flow = ValueFlow::Converted, .operands = {Role::Value, Role::Carried, Role::BlockRank}, .opaque = true};
+constexpr Effects kClusterMeets = {.collective = Collective::Cluster};
+
+constexpr Effects signalling(ir::OperandUse target) {
+  return {.operands = {target, Role::Sent, updates(Role::Mbarrier)},
+          .async = AsyncClass::SignallingStore,
+          .step = AsyncStep::Issue};
+}
+
 #define PTXI_ST_ASYNC "st.async ?weak|cluster ?shared::cluster|shared::cta .mbarrier::complete_tx::bytes "
 #define PTXI_RED_ASYNC "red.async .relaxed .cluster ?shared::cluster .mbarrier::complete_tx::bytes "
 
 // clang-format off
 constexpr Form kClusterForms[] = {
-    {"mapa ?shared::cluster .u32|u64", "d, a&, r:u32", since(78, 90), mapAddress},
-    {"getctarank ?shared::cluster .u32|u64", "d:u32, a&", since(78, 90), rankOfBlock},
-    {"barrier.cluster.arrive ?release@80/90|relaxed@80/90 ?aligned", "", since(78, 90), clusterArrival},
-    {"barrier.cluster.wait ?acquire@80/90 ?aligned", "", since(78, 90), clusterWait},
-    {"fence .mbarrier_init .release .cluster", "", since(80, 90), restrictedFence},
-    {"fence .release .sync_restrict::shared::cta .cluster", "", since(86, 90), restrictedFence},
-    {"fence .acquire .sync_restrict::shared::cluster .cluster", "", since(86, 90), restrictedFence},
+    {"mapa ?shared::cluster .u32|u64", "d, a&, r:u32", since(78, 90), kMapsToPeer, mapAddress},
+    {"getctarank ?shared::cluster .u32|u64", "d:u32, a&", since(78, 90), kCompares, rankOfBlock},
+    {"barrier.cluster.arrive ?release@80/90|relaxed@80/90 ?aligned", "", since(78, 90), kClusterMeets, clusterArrival},
+    {"barrier.cluster.wait ?acquire@80/90 ?aligned", "", since(78, 90), kClusterMeets, clusterWait},
+    {"fence .mbarrier_init .release .cluster", "", since(80, 90), kNoData, restrictedFence},
+    {"fence .release .sync_restrict::shared::cta .cluster", "", since(86, 90), kNoData, restrictedFence},
+    {"fence .acquire .sync_restrict::shared::cluster .cluster", "", since(86, 90), kNoData, restrictedFence},
 
-    {PTXI_ST_ASYNC "?v2|v4 .b32|u32|s32|f32", "[a], b{v}, [m]", since(81, 90), signallingStore, checkAsyncStore},
-    {PTXI_ST_ASYNC "?v2 .b64|u64|s64|f64", "[a], b{v}, [m]", since(81, 90), signallingStore, checkAsyncStore},
-    {PTXI_RED_ASYNC ".add .u32|s32|u64|s64", "[a], b, [m]", since(81, 90), signallingStore},
-    {PTXI_RED_ASYNC ".min|max .u32|s32", "[a], b, [m]", since(81, 90), signallingStore},
-    {PTXI_RED_ASYNC ".inc|dec .u32", "[a], b, [m]", since(81, 90), signallingStore},
-    {PTXI_RED_ASYNC ".and|or|xor .b32", "[a], b, [m]", since(81, 90), signallingStore},
+    {PTXI_ST_ASYNC "?v2|v4 .b32|u32|s32|f32", "[a], b{v}, [m]", since(81, 90), signalling(writes(Role::Data)),
+     signallingStore, checkAsyncStore},
+    {PTXI_ST_ASYNC "?v2 .b64|u64|s64|f64", "[a], b{v}, [m]", since(81, 90), signalling(writes(Role::Data)),
+     signallingStore, checkAsyncStore},
+    {PTXI_RED_ASYNC ".add .u32|s32|u64|s64", "[a], b, [m]", since(81, 90), signalling(updates(Role::Data)), signallingStore},
+    {PTXI_RED_ASYNC ".min|max .u32|s32", "[a], b, [m]", since(81, 90), signalling(updates(Role::Data)), signallingStore},
+    {PTXI_RED_ASYNC ".inc|dec .u32", "[a], b, [m]", since(81, 90), signalling(updates(Role::Data)), signallingStore},
+    {PTXI_RED_ASYNC ".and|or|xor .b32", "[a], b, [m]", since(81, 90), signalling(updates(Role::Data)), signallingStore},
 };
 // clang-format on
 

@@ -227,6 +227,13 @@ std::string checkArrival(const Instruction& instruction) {
 
 Semantics pendingCount(const Instruction& /*instruction*/) { return scalar<Mbarrier::pendingIn>(); }
 
+constexpr Effects kResets = {.operands = {writes(Role::Mbarrier)}};
+constexpr Effects kCountsBytes = {.operands = {updates(Role::Mbarrier), Role::ByteCount}};
+constexpr Effects kArrives = {.operands = {Role::Value, updates(Role::Mbarrier)}, .opaque = true};
+constexpr Effects kArrivesAfterCopies = orders(AsyncClass::Copy, AsyncStep::Commit).with(0, updates(Role::Mbarrier));
+
+constexpr Effects testing(Role phase) { return {ValueFlow::Compared, {Role::Value, reads(Role::Mbarrier), phase}}; }
+
 #define PTXI_OWN " ?shared|shared::cta@78/80 .b64"
 #define PTXI_ANY " ?shared|shared::cta@78/80|shared::cluster@80/90 .b64"
 #define PTXI_RELEASE " ?release@80/80|relaxed@86/90 ?cta@80/80|cluster@80/90"
@@ -234,26 +241,32 @@ Semantics pendingCount(const Instruction& /*instruction*/) { return scalar<Mbarr
 
 // clang-format off
 constexpr Form kMbarrierForms[] = {
-    {"mbarrier.init" PTXI_OWN, "[a], n:u32", since(70, 80), onMbarrier<initialiseMbarrier>},
-    {"mbarrier.inval" PTXI_OWN, "[a]", since(70, 80), onMbarrier<invalidateMbarrier>},
-    {"mbarrier.expect_tx ?relaxed ?cta|cluster" PTXI_ANY, "[a], n:u32", since(80, 90),
+    {"mbarrier.init" PTXI_OWN, "[a], n:u32", since(70, 80), kResets.with(1, Role::Arrivals),
+     onMbarrier<initialiseMbarrier>},
+    {"mbarrier.inval" PTXI_OWN, "[a]", since(70, 80), kResets,
+     onMbarrier<invalidateMbarrier>},
+    {"mbarrier.expect_tx ?relaxed ?cta|cluster" PTXI_ANY, "[a], n:u32", since(80, 90), kCountsBytes,
      onMbarrier<countBytes<&Mbarrier::expectBytes>>, checkOrderWithScope},
-    {"mbarrier.complete_tx ?relaxed ?cta|cluster" PTXI_ANY, "[a], n:u32", since(80, 90),
+    {"mbarrier.complete_tx ?relaxed ?cta|cluster" PTXI_ANY, "[a], n:u32", since(80, 90), kCountsBytes,
      onMbarrier<countBytes<&Mbarrier::completeBytes>>, checkOrderWithScope},
-    {"mbarrier.arrive|arrive_drop" PTXI_RELEASE PTXI_ANY, "d_, [a]", since(70, 80), onMbarrier<arriveAtMbarrier>, checkArrival},
-    {"mbarrier.arrive|arrive_drop" PTXI_RELEASE PTXI_ANY, "d_, [a], n:u32", since(78, 90), onMbarrier<arriveAtMbarrier>, checkArrival},
-    {"mbarrier.arrive|arrive_drop.expect_tx" PTXI_RELEASE PTXI_ANY, "d_, [a], n:u32", since(80, 90),
+    {"mbarrier.arrive|arrive_drop" PTXI_RELEASE PTXI_ANY, "d_, [a]", since(70, 80), kArrives,
      onMbarrier<arriveAtMbarrier>, checkArrival},
-    {"mbarrier.arrive|arrive_drop .noComplete ?release@80/80 ?cta@80/80" PTXI_OWN, "d_, [a], n:u32", since(70, 80),
+    {"mbarrier.arrive|arrive_drop" PTXI_RELEASE PTXI_ANY, "d_, [a], n:u32", since(78, 90), kArrives.with(2, Role::ArrivalCount),
      onMbarrier<arriveAtMbarrier>, checkArrival},
-    {"mbarrier.test_wait" PTXI_ACQUIRE PTXI_OWN, "p, [a], s", since(70, 80), onMbarrier<testMbarrier>, checkOrderWithScope},
-    {"mbarrier.test_wait.parity" PTXI_ACQUIRE PTXI_OWN, "p, [a], s:u32#0..1", since(71, 80),
+    {"mbarrier.arrive|arrive_drop.expect_tx" PTXI_RELEASE PTXI_ANY, "d_, [a], n:u32", since(80, 90), kArrives.with(2, Role::ByteCount),
+     onMbarrier<arriveAtMbarrier>, checkArrival},
+    {"mbarrier.arrive|arrive_drop .noComplete ?release@80/80 ?cta@80/80" PTXI_OWN, "d_, [a], n:u32", since(70, 80), kArrives.with(2, Role::ArrivalCount),
+     onMbarrier<arriveAtMbarrier>, checkArrival},
+    {"mbarrier.test_wait" PTXI_ACQUIRE PTXI_OWN, "p, [a], s", since(70, 80), testing(Role::MbarrierState),
      onMbarrier<testMbarrier>, checkOrderWithScope},
-    {"mbarrier.try_wait" PTXI_ACQUIRE PTXI_OWN, "p, [a], s, t:u32?", since(78, 90), onMbarrier<testMbarrier>, checkOrderWithScope},
-    {"mbarrier.try_wait.parity" PTXI_ACQUIRE PTXI_OWN, "p, [a], s:u32#0..1, t:u32?", since(78, 90),
+    {"mbarrier.test_wait.parity" PTXI_ACQUIRE PTXI_OWN, "p, [a], s:u32#0..1", since(71, 80), testing(Role::PhaseParity),
      onMbarrier<testMbarrier>, checkOrderWithScope},
-    {"mbarrier.pending_count .b64", "d:u32, s", since(70, 80), pendingCount},
-    {"cp.async.mbarrier.arrive ?noinc" PTXI_OWN, "[a]", since(70, 80), onMbarrier<arriveAfterCopies>},
+    {"mbarrier.try_wait" PTXI_ACQUIRE PTXI_OWN, "p, [a], s, t:u32?", since(78, 90), testing(Role::MbarrierState),
+     onMbarrier<testMbarrier>, checkOrderWithScope},
+    {"mbarrier.try_wait.parity" PTXI_ACQUIRE PTXI_OWN, "p, [a], s:u32#0..1, t:u32?", since(78, 90), testing(Role::PhaseParity),
+     onMbarrier<testMbarrier>, checkOrderWithScope},
+    {"mbarrier.pending_count .b64", "d:u32, s", since(70, 80), kCompares.with(1, Role::MbarrierState), pendingCount},
+    {"cp.async.mbarrier.arrive ?noinc" PTXI_OWN, "[a]", since(70, 80), kArrivesAfterCopies, onMbarrier<arriveAfterCopies>},
 };
 // clang-format on
 

@@ -1,4 +1,6 @@
 // shfl.
+#include "isa/sync/shuffle.h"
+
 #include "isa/sync/collective.h"
 #include "isa/table/families.h"
 #include "machine/grid.h"
@@ -15,6 +17,22 @@ namespace {
 
 enum class ShuffleMode : std::uint8_t { Up, Down, Butterfly, Index };
 
+ShuffleMode shuffleModeOf(const Instruction& instruction) {
+  return static_cast<ShuffleMode>(instruction.choice({"up", "down", "bfly", "idx"}));
+}
+
+[[gnu::always_inline]] constexpr ShuffleSource sourceOfLane(ShuffleMode mode, int lane, std::uint32_t b,
+                                                            std::uint32_t c) {
+  const int delta = b & 31;
+  const int segment = c >> 8 & 31;
+  const int first = lane & segment;
+  const int bound = first | (c & 31 & ~segment);
+  int wanted = first | (delta & ~segment);
+  if (mode != ShuffleMode::Index)
+    wanted = mode == ShuffleMode::Butterfly ? lane ^ delta : lane + (mode == ShuffleMode::Up ? -delta : delta);
+  return {wanted, mode == ShuffleMode::Up ? wanted >= bound : wanted <= bound};
+}
+
 /// The lane that each lane reads, and those for which the one asked for was in range.
 struct ShuffleSources {
   alignas(32) std::array<std::uint32_t, kWarpSize> lanes;
@@ -25,14 +43,7 @@ template <ShuffleMode Mode>
 constexpr void findSources(const std::uint32_t* b, const std::uint32_t* c, ShuffleSources& sources) {
   LaneMask inRange = 0;
   for (int lane = 0; lane < int{kWarpSize}; ++lane) {
-    const int delta = b[lane] & 31;
-    const int segment = c[lane] >> 8 & 31;
-    const int first = lane & segment;
-    const int bound = first | (c[lane] & 31 & ~segment);
-    int wanted = first | (delta & ~segment);
-    if constexpr (Mode != ShuffleMode::Index)
-      wanted = Mode == ShuffleMode::Butterfly ? lane ^ delta : lane + (Mode == ShuffleMode::Up ? -delta : delta);
-    const bool fits = Mode == ShuffleMode::Up ? wanted >= bound : wanted <= bound;
+    const auto [wanted, fits] = sourceOfLane(Mode, lane, b[lane], c[lane]);
     sources.lanes[lane] = fits ? wanted : lane;
     inRange |= machine::kLaneBits[lane] & -static_cast<LaneMask>(fits);
   }
@@ -241,15 +252,22 @@ Semantics shuffling(const Instruction& instruction) {
 Semantics selectShuffle(const Instruction& instruction) {
   constexpr std::array kModes = {shuffling<ShuffleMode::Up>, shuffling<ShuffleMode::Down>,
                                  shuffling<ShuffleMode::Butterfly>, shuffling<ShuffleMode::Index>};
-  return kModes[instruction.choice({"up", "down", "bfly", "idx"})](instruction);
+  return kModes[static_cast<std::size_t>(shuffleModeOf(instruction))](instruction);
 }
+
+constexpr Effects kShuffles = {ValueFlow::Shuffled, {Role::Value, Role::Sent}, Collective::Warp};
 
 } // namespace
 
+ShuffleSource shuffleSourceOf(const Instruction& shuffle, int lane, std::uint32_t b, std::uint32_t c) {
+  return sourceOfLane(shuffleModeOf(shuffle), lane, b, c);
+}
+
 std::span<const Form> shuffleForms() {
   static constexpr Form kForms[] = {
-      {"shfl .sync .up|down|bfly|idx .b32", "d|p_?, a, b, c, mask:u32", since(60, 30), selectShuffle},
-      {"shfl .up|down|bfly|idx .b32", "d|p_?, a, b, c", untilVolta(30, 30), selectShuffle},
+      {"shfl .sync .up|down|bfly|idx .b32", "d|p_?, a, b, c, mask:u32", since(60, 30),
+       kShuffles.with(4, Role::MemberMask), selectShuffle},
+      {"shfl .up|down|bfly|idx .b32", "d|p_?, a, b, c", untilVolta(30, 30), kShuffles, selectShuffle},
   };
   return kForms;
 }

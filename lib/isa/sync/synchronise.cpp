@@ -62,6 +62,11 @@ Semantics selectFence(const Instruction& instruction) {
           .flags = machine::packFlags(FenceMode{orderOf(instruction, unnamed), scopeOf(instruction)})};
 }
 
+constexpr Effects kBlockMeets = {.operands = {Role::BarrierNumber, Role::BarrierThreads},
+                                 .collective = Collective::Block};
+constexpr Effects kBlockReduces = {.operands = {Role::Value, Role::BarrierNumber, Role::BarrierThreads},
+                                   .collective = Collective::Block};
+
 } // namespace
 
 std::span<const Form> synchroniseForms() {
@@ -69,16 +74,18 @@ std::span<const Form> synchroniseForms() {
   constexpr std::string_view kArrive = "id:u32#0..15, count:u32";
   constexpr std::string_view kReduce = "d, id:u32#0..15, count:u32?, !vote:pred";
   static constexpr Form kForms[] = {
-      {"bar ?cta@78/10 .sync", kSync, kAlways, selectBarrier, checkBarrier},
-      {"bar ?cta@78/20 .arrive", kArrive, since(20, 20), selectBarrier, checkBarrier},
-      {"bar ?cta@78/20 .red .popc .u32", kReduce, since(20, 20), selectBarrier, checkBarrier},
-      {"bar ?cta@78/20 .red .and|or .pred", kReduce, since(20, 20), selectBarrier, checkBarrier},
-      {"barrier ?cta@78/30 .sync ?aligned", kSync, since(60, 30), selectBarrier, checkBarrier},
-      {"barrier ?cta@78/30 .arrive ?aligned", kArrive, since(60, 30), selectBarrier, checkBarrier},
-      {"barrier ?cta@78/30 .red .popc ?aligned .u32", kReduce, since(60, 30), selectBarrier, checkBarrier},
-      {"barrier ?cta@78/30 .red .and|or ?aligned .pred", kReduce, since(60, 30), selectBarrier, checkBarrier},
-      {"membar .cta|gl|sys@20/20", "", since(14, 10), selectFence},
-      {"fence ?sc|acq_rel|acquire|release .cta|cluster@78/90|gpu|sys", "", since(60, 70), selectFence},
+      {"bar ?cta@78/10 .sync", kSync, kAlways, kBlockMeets, selectBarrier, checkBarrier},
+      {"bar ?cta@78/20 .arrive", kArrive, since(20, 20), kBlockMeets, selectBarrier, checkBarrier},
+      {"bar ?cta@78/20 .red .popc .u32", kReduce, since(20, 20), kBlockReduces, selectBarrier, checkBarrier},
+      {"bar ?cta@78/20 .red .and|or .pred", kReduce, since(20, 20), kBlockReduces, selectBarrier, checkBarrier},
+      {"barrier ?cta@78/30 .sync ?aligned", kSync, since(60, 30), kBlockMeets, selectBarrier, checkBarrier},
+      {"barrier ?cta@78/30 .arrive ?aligned", kArrive, since(60, 30), kBlockMeets, selectBarrier, checkBarrier},
+      {"barrier ?cta@78/30 .red .popc ?aligned .u32", kReduce, since(60, 30), kBlockReduces, selectBarrier,
+       checkBarrier},
+      {"barrier ?cta@78/30 .red .and|or ?aligned .pred", kReduce, since(60, 30), kBlockReduces, selectBarrier,
+       checkBarrier},
+      {"membar .cta|gl|sys@20/20", "", since(14, 10), kNoData, selectFence},
+      {"fence ?sc|acq_rel|acquire|release .cta|cluster@78/90|gpu|sys", "", since(60, 70), kNoData, selectFence},
   };
   return kForms;
 }

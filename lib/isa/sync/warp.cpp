@@ -137,21 +137,25 @@ Semantics selectActiveMask(const Instruction& /*instruction*/) {
   }};
 }
 
+constexpr Effects kLanesMeet = {.collective = Collective::Warp};
+
+constexpr Effects withMaskAt(std::size_t operand) { return kLanesMeet.with(operand, Role::MemberMask); }
+
 } // namespace
 
 std::span<const Form> warpForms() {
   static constexpr Form kForms[] = {
-      {"vote .sync .all|any|uni .pred", "d, !a, mask:u32", since(60, 30), selectVote},
-      {"vote .sync .ballot .b32", "d, !a:pred, mask:u32", since(60, 30), selectVote},
-      {"vote .all|any|uni .pred", "d, !a", untilVolta(12, 12), selectVote},
-      {"vote .ballot .b32", "d, !a:pred", untilVolta(20, 20), selectVote},
-      {"match .any .sync .b32|b64", "d:b32, a, mask:u32", since(60, 70), selectMatch},
-      {"match .all .sync .b32|b64", "d:b32_|p_?, a, mask:u32", since(60, 70), selectMatch},
-      {"redux .sync .add|min|max .u32|s32", "d, a, mask:u32", since(70, 80), selectRedux},
-      {"redux .sync .and|or|xor .b32", "d, a, mask:u32", since(70, 80), selectRedux},
-      {"elect .sync", "d:b32_|p, mask:u32", since(80, 90), selectCollective<elect>},
-      {"bar.warp .sync", "mask:u32", since(60, 30), selectCollective<orderLanes>},
-      {"activemask .b32", "d", since(62, 30), selectActiveMask},
+      {"vote .sync .all|any|uni .pred", "d, !a, mask:u32", since(60, 30), withMaskAt(2), selectVote},
+      {"vote .sync .ballot .b32", "d, !a:pred, mask:u32", since(60, 30), withMaskAt(2), selectVote},
+      {"vote .all|any|uni .pred", "d, !a", untilVolta(12, 12), kLanesMeet, selectVote},
+      {"vote .ballot .b32", "d, !a:pred", untilVolta(20, 20), kLanesMeet, selectVote},
+      {"match .any .sync .b32|b64", "d:b32, a, mask:u32", since(60, 70), withMaskAt(2), selectMatch},
+      {"match .all .sync .b32|b64", "d:b32_|p_?, a, mask:u32", since(60, 70), withMaskAt(2), selectMatch},
+      {"redux .sync .add|min|max .u32|s32", "d, a, mask:u32", since(70, 80), withMaskAt(2), selectRedux},
+      {"redux .sync .and|or|xor .b32", "d, a, mask:u32", since(70, 80), withMaskAt(2), selectRedux},
+      {"elect .sync", "d:b32_|p, mask:u32", since(80, 90), withMaskAt(1), selectCollective<elect>},
+      {"bar.warp .sync", "mask:u32", since(60, 30), withMaskAt(0), selectCollective<orderLanes>},
+      {"activemask .b32", "d", since(62, 30), kComputes, selectActiveMask},
   };
   return kForms;
 }

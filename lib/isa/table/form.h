@@ -1,5 +1,6 @@
 #pragma once
 
+#include "isa/table/common_effects.h"
 #include "machine/op.h"
 
 namespace ptxi::isa {
@@ -46,6 +47,8 @@ struct Form {
   std::string_view syntax;
   std::string_view operands;
   Gate gate;
+  /// All that the rest of ptxi knows about what the instruction does; see ir/effects.h.
+  Effects effects;
   /// Picks the handler, once, at load.
   Semantics (*select)(const Instruction&) = nullptr;
   /// For what the notation cannot say. Returns why the instruction is illegal, or nothing.
