@@ -33,8 +33,8 @@ constexpr KnownTarget kKnownTargets[] = {
 
 std::string whyClosed(const ir::Gate& gate, Dialect dialect) {
   const ir::Target target = dialect.target;
-  if (gate.archSpecific && (target.sm != gate.sm || target.suffix != 'a'))
-    return concat("needs sm_", gate.sm, "a, but the target is ", targetName(target));
+  if (gate.anyOf != 0 && (gate.anyOf & featureSetsOf(target)) == 0)
+    return concat("needs ", listed(ir::featureSetNames(gate.anyOf), "or"), ", but the target is ", targetName(target));
   if (target.sm < gate.sm)
     return concat("needs sm_", gate.sm, " or later, but the target is ", targetName(target));
   if (dialect.version < gate.version)

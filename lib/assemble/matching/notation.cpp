@@ -52,6 +52,28 @@ private:
 
 std::string_view opcodeOf(const isa::Form& form) { return form.syntax.substr(0, form.syntax.find_first_of(" .")); }
 
+/// "78/90", "80/90a" or "86/100f+110f"
+ir::Gate readGate(NotationReader& in) {
+  ir::Gate gate;
+  if (!in.takeNumber(gate.version) || !in.take("/"))
+    in.broken();
+  do {
+    ir::Target target;
+    if (!in.takeNumber(target.sm))
+      in.broken();
+    for (const char* suffix : {"a", "f"})
+      if (in.take(suffix))
+        target.suffix = *suffix;
+    if (const auto set = ir::featureSetNamed(target))
+      gate.anyOf |= *set;
+    else if (target.suffix == 0)
+      gate.sm = target.sm;
+    else
+      in.broken();
+  } while (in.take("+"));
+  return gate;
+}
+
 ModifierGroup readGroup(NotationReader& in) {
   ModifierGroup group;
   group.required = !in.take("?");
@@ -60,12 +82,8 @@ ModifierGroup readGroup(NotationReader& in) {
   do {
     auto& choice = group.choices.emplace_back();
     choice.word = in.takeWhile([](char c) { return llvm::isAlnum(c) || c == '_' || c == ':'; });
-    if (!in.take("@"))
-      continue;
-    ir::Gate& gate = choice.gate.emplace();
-    if (!in.takeNumber(gate.version) || !in.take("/") || !in.takeNumber(gate.sm))
-      in.broken();
-    gate.archSpecific = in.take("a");
+    if (in.take("@"))
+      choice.gate = readGate(in);
   } while (in.take("|"));
   return group;
 }

@@ -25,7 +25,9 @@ illegal, and `ptxi as` says which.
 )";
 
 std::string describeGate(const ir::Gate& gate) {
-  std::string text = concat(ir::versionName(gate.version), ", sm_", gate.sm, gate.archSpecific ? "a only" : "");
+  std::string text =
+      concat(ir::versionName(gate.version), ", ",
+             gate.anyOf != 0 ? listed(ir::featureSetNames(gate.anyOf), "or") + " only" : concat("sm_", gate.sm));
   if (gate.removedInVersion != 0)
     text += concat(", until ", ir::versionName(gate.removedInVersion), " on sm_", gate.removedOnSm);
   return text;
