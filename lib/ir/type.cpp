@@ -24,14 +24,17 @@ constexpr auto kTypes = [] {
       {"s64", Signed, 64},   {"s16x2", Signed, 32},  {"f16", Float, 16},      {"f16x2", Float, 32},
       {"bf16", Float, 16},   {"bf16x2", Float, 32},  {"tf32", Float, 32},     {"f32", Float, 32},
       {"f64", Float, 64},    {"e4m3", Float, 8},     {"e5m2", Float, 8},      {"e4m3x2", Float, 16},
-      {"e5m2x2", Float, 16},
+      {"e5m2x2", Float, 16}, {"e2m1", Float, 8},     {"e2m3", Float, 8},      {"e3m2", Float, 8},
+      {"ue8m0", Float, 8},   {"ue4m3", Float, 8},    {"e2m1x2", Float, 8},    {"e2m3x2", Float, 16},
+      {"e3m2x2", Float, 16}, {"ue8m0x2", Float, 16}, {"e2m1x4", Float, 16},   {"e2m3x4", Float, 32},
+      {"e3m2x4", Float, 32}, {"e4m3x4", Float, 32},  {"e5m2x4", Float, 32},   {"f32x2", Float, 64},
   });
 }();
-static_assert(kTypes.size() == static_cast<std::size_t>(Type::E5M2x2) + 1);
+static_assert(kTypes.size() == static_cast<std::size_t>(Type::F32x2) + 1);
 
 // In the order of Space.
-constexpr std::array<std::string_view, 7> kSpaceNames = {"generic", "global", "shared", "shared::cluster",
-                                                         "local",   "const",  "param"};
+constexpr std::array<std::string_view, 8> kSpaceNames = {"generic", "global", "shared", "shared::cluster",
+                                                         "local",   "const",  "param",  "tensor"};
 
 const TypeFacts& factsOf(Type type) { return kTypes[static_cast<std::size_t>(type)]; }
 
@@ -66,7 +69,7 @@ std::optional<Space> spaceNamed(std::string_view name) {
     return Space::Shared;
   if (name == "param::entry" || name == "param::func")
     return Space::Param;
-  for (std::size_t i = 1; i < kSpaceNames.size(); ++i)
+  for (std::size_t i = 1; i < static_cast<std::size_t>(Space::Tensor); ++i)
     if (kSpaceNames[i] == name)
       return static_cast<Space>(i);
   return std::nullopt;

@@ -13,6 +13,7 @@ enum class Type : std::uint8_t {
   U2, U4, U8, U16, U32, U64, U16x2,
   S2, S4, S8, S16, S32, S64, S16x2,
   F16, F16x2, BF16, BF16x2, TF32, F32, F64, E4M3, E5M2, E4M3x2, E5M2x2,
+  E2M1, E2M3, E3M2, UE8M0, UE4M3, E2M1x2, E2M3x2, E3M2x2, UE8M0x2, E2M1x4, E2M3x4, E3M2x4, E4M3x4, E5M2x4, F32x2,
 };
 // clang-format on
 
@@ -22,7 +23,7 @@ enum class TypeKind : std::uint8_t { None, Predicate, Bits, Unsigned, Signed, Fl
 std::string_view nameOf(Type type);
 std::optional<Type> typeNamed(std::string_view name);
 TypeKind kindOf(Type type);
-/// The whole width, of both halves for a packed type. A predicate has one bit.
+/// The whole width, of all parts for a packed type. A predicate has one bit, and a lone narrow float fills a byte.
 unsigned bitsOf(Type type);
 inline unsigned bytesOf(Type type) { return (bitsOf(type) + 7) / 8; }
 /// The hex digits that a value takes.
@@ -34,7 +35,8 @@ inline bool isFloat(Type type) { return kindOf(type) == TypeKind::Float; }
 /// The type of that kind and width, or None.
 Type typeWith(TypeKind kind, unsigned bits);
 
-enum class Space : std::uint8_t { Generic, Global, Shared, SharedCluster, Local, Const, Param };
+/// No modifier names tensor memory, which only `tcgen05` instructions reach.
+enum class Space : std::uint8_t { Generic, Global, Shared, SharedCluster, Local, Const, Param, Tensor };
 
 /// Without the dot: "shared", "shared::cluster".
 std::string_view nameOf(Space space);

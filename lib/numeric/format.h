@@ -13,6 +13,8 @@ struct Format {
   std::uint8_t fractionBits;
   /// Without infinities the top exponent holds ordinary numbers, and only the pattern of all ones is a NaN.
   bool hasInfinity = true;
+  /// Without that NaN either, `nan()` and `infinity()` are the largest number, to which conversions saturate.
+  bool hasNan = true;
 
   constexpr bool operator==(const Format&) const = default;
 
@@ -30,7 +32,7 @@ struct Format {
   constexpr Bits nan() const { return signBit() - 1; }
   /// The NaN, in a format without infinities.
   constexpr Bits infinity() const { return hasInfinity ? signBit() - minNormal() : nan(); }
-  constexpr Bits maxFinite() const { return infinity() - 1; }
+  constexpr Bits maxFinite() const { return hasNan ? infinity() - 1 : nan(); }
 
   constexpr Bits magnitude(Bits x) const { return x & (signBit() - 1); }
   constexpr bool isNegative(Bits x) const { return (x & signBit()) != 0; }
@@ -44,6 +46,9 @@ struct Format {
   constexpr Bits flush(Bits x) const { return isSubnormal(x) ? x & signBit() : x; }
 };
 
+inline constexpr Format kE2m1{2, 1, false, false};
+inline constexpr Format kE2m3{2, 3, false, false};
+inline constexpr Format kE3m2{3, 2, false, false};
 inline constexpr Format kE4m3{4, 3, false};
 inline constexpr Format kE5m2{5, 2};
 inline constexpr Format kF16{5, 10};
