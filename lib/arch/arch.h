@@ -30,11 +30,23 @@ enum class BarrierRule : std::uint8_t {
 /// What memory and registers hold before anything is written to them.
 enum class UndefinedFill : std::uint8_t { Zeros, Ones, Random };
 
+/// The best evidence for an architecture's rules; docs/hardware.md has the details.
+enum class Evidence : std::uint8_t {
+  Documents,  ///< Manuals and papers.
+  Recordings, ///< Also results that others recorded on such a GPU.
+  Hardware,   ///< The project's own runs on one.
+};
+
+/// A block gets more shared memory, and a cluster more blocks, only where the program asks for that.
+inline constexpr std::uint32_t kPortableSharedBytes = 48 << 10;
+inline constexpr std::uint32_t kLargestPortableCluster = 8;
+
 /// Everything in which architectures differ. The interpreter consults these rules, never a number.
 struct Arch {
   std::string name;
   /// Which instructions exist, and what a CUDA program is told.
   ir::Target target;
+  Evidence restsOn = Evidence::Documents;
 
   Scheduling scheduling = Scheduling::Independent;
   BranchSide firstSide = BranchSide::Fallthrough;
@@ -47,15 +59,19 @@ struct Arch {
   ir::Dim3 maxBlock = {1024, 1024, 64};
   ir::Dim3 maxGrid = {0x7fffffff, 65535, 65535};
   std::uint32_t maxBlocksPerCluster = 1;
-  std::uint32_t maxSharedBytes = 48 << 10; ///< For a block, static and dynamic together.
-  std::uint32_t maxLocalBytes = 512 << 10; ///< For a thread.
+  bool cooperativeLaunch = false;
+  std::uint32_t maxSharedBytes = kPortableSharedBytes; ///< For a block, static and dynamic together.
+  std::uint32_t reservedSharedBytes = 0;               ///< What the driver takes for each block, beyond that.
+  std::uint32_t tensorMemoryColumns = 0;               ///< For a multiprocessor.
+  std::uint32_t maxLocalBytes = 512 << 10;             ///< For a thread.
   std::uint32_t maxParameterBytes = 4096;
   std::uint32_t heapBytes = 8 << 20; ///< For the device's malloc.
 
-  /// These three bound the blocks that can wait for each other.
+  /// These four bound the blocks that can wait for each other; see occupancy.h.
   std::uint32_t multiprocessors = 1;
   std::uint32_t maxBlocksPerMultiprocessor = 32;
   std::uint32_t maxThreadsPerMultiprocessor = 2048;
+  std::uint32_t maxSharedBytesPerMultiprocessor = 0; ///< There is always room for the largest block.
 
   std::uint32_t sharedBanks = 32;
   std::uint32_t sharedBankBytes = 4;
@@ -65,10 +81,12 @@ struct Arch {
   UndefinedFill undefinedFill = UndefinedFill::Zeros;
 };
 
-/// sm_20 to sm_90a, oldest first.
+/// Oldest first, and each plain target before its `f` and `a` forms.
 const std::vector<Arch>& archPresets();
 std::optional<Arch> archNamed(std::string_view name);
 /// The newest preset that is no newer than the target; the oldest one for a target older than all.
 const Arch& archFor(ir::Target target);
+/// sm_90a, for code that names no target. It is the one that was held against a GPU.
+const Arch& defaultArch();
 
 } // namespace ptxi::arch

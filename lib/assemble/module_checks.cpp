@@ -1,5 +1,6 @@
 #include "assemble/module_checks.h"
 
+#include "arch/arch.h"
 #include "assemble/assemble.h"
 #include "assemble/matching/spelling.h"
 
@@ -58,7 +59,7 @@ std::set<std::uint32_t> sharedReachedFrom(std::uint32_t kernel, const std::map<s
 
 void checkSharedBytes(const ModuleBuilder& module, const std::map<std::uint32_t, Uses>& uses) {
   const ir::Target target = module.dialect.target;
-  const std::uint64_t most = target.suffix != 0 ? (target.sm >= 120 ? 99 : 227) << 10 : 48 << 10;
+  const std::uint64_t most = target.suffix == 'a' ? arch::archFor(target).maxSharedBytes : arch::kPortableSharedBytes;
   const std::vector<ir::Variable>& variables = module.module.variables;
   std::uint64_t total = 0;
   for (const ir::Variable& variable : std::span(variables).subspan(module.firstVariable))

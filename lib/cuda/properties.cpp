@@ -1,5 +1,6 @@
 #include "cuda/properties.h"
 
+#include "arch/occupancy.h"
 #include "cuda/code.h"
 #include "runtime/session.h"
 #include "support/text.h"
@@ -27,8 +28,6 @@ struct Property {
   std::uint16_t offset13;
 };
 
-std::uint32_t reservedSharedBytes(const arch::Arch& arch) { return arch.target.sm >= 80 ? 1024 : 0; }
-
 std::vector<Property> propertiesOf(const arch::Arch& arch) {
   const unsigned sm = arch.target.sm;
   // The clocks, the bus and the cache are round numbers, for programs that divide by them.
@@ -40,7 +39,7 @@ std::vector<Property> propertiesOf(const arch::Arch& arch) {
       {5, arch.maxGrid.x, 336, 336},
       {6, arch.maxGrid.y, 340, 340},
       {7, arch.maxGrid.z, 344, 344},
-      {8, std::min(arch.maxSharedBytes, kDefaultSharedBytes), 296, 296},
+      {8, std::min(arch.maxSharedBytes, arch::kPortableSharedBytes), 296, 296},
       {9, 64 << 10, 352, 352}, // totalConstMem
       {10, kWarpSize, 308, 308},
       {11, INT32_MAX, 312, 312}, // memPitch
@@ -59,16 +58,16 @@ std::vector<Property> propertiesOf(const arch::Arch& arch) {
       {51, 32, 376, 376}, // texturePitchAlignment
       {75, sm / 10, 360, 360},
       {76, sm % 10, 364, 364},
-      {81, arch.maxSharedBytes + reservedSharedBytes(arch), 640, 624},
+      {81, arch::sharedBytesPerMultiprocessor(arch), 640, 624},
       {82, kRegisterFile, 648, 632},
-      {83, 1, 652, 636},                  // managedMemory
-      {89, 1, 676, 656},                  // concurrentManagedAccess
-      {91, 1, 684, 664},                  // canUseHostPointerForRegisteredMem
-      {95, sm >= 60 ? 1U : 0U, 688, 668}, // cooperativeLaunch
+      {83, 1, 652, 636},                                // managedMemory
+      {89, 1, 676, 656},                                // concurrentManagedAccess
+      {91, 1, 684, 664},                                // canUseHostPointerForRegisteredMem
+      {95, arch.cooperativeLaunch ? 1U : 0U, 688, 668}, // cooperativeLaunch
       {97, arch.maxSharedBytes, 696, 672},
       {99, 1, 728, 704}, // hostRegisterSupported
       {106, arch.maxBlocksPerMultiprocessor, 712, 688},
-      {111, reservedSharedBytes(arch), 720, 696},
+      {111, arch.reservedSharedBytes, 720, 696},
       {115, 1, 744, 720}, // memoryPoolsSupported
       {120, arch.maxBlocksPerCluster > 1 ? 1U : 0U, 772, 748},
   };
@@ -124,7 +123,7 @@ KernelAttributes attributesOf(const Kernel& kernel) {
   const ir::Function& function = *lowered.entry->function;
   const ir::Dim3 block = function.requiredBlock.value_or(function.maximumBlock.value_or(arch.maxBlock));
   const ir::Dim3 cluster = function.requiredCluster.value_or(ir::Dim3{0, 0, 0});
-  const std::uint32_t byDefault = std::min(kDefaultSharedBytes, arch.maxSharedBytes);
+  const std::uint32_t byDefault = std::min(arch::kPortableSharedBytes, arch.maxSharedBytes);
 
   KernelAttributes attributes{
       .sharedBytes = lowered.staticSharedBytes,
@@ -171,10 +170,7 @@ std::uint32_t occupancyOf(const Kernel& kernel, std::uint64_t threads, std::uint
   if (std::cmp_greater(threads, attributes.maxThreadsPerBlock) ||
       std::cmp_greater(dynamicSharedBytes, attributes.maxDynamicSharedBytes))
     return 0;
-  const std::uint64_t shared = attributes.sharedBytes + dynamicSharedBytes + reservedSharedBytes(arch);
-  return std::min<std::uint64_t>(
-      {arch.maxBlocksPerMultiprocessor, arch.maxThreadsPerMultiprocessor / machine::alignUp(threads, kWarpSize),
-       (arch.maxSharedBytes + reservedSharedBytes(arch)) / std::max<std::uint64_t>(shared, 1)});
+  return arch::occupancy(arch, {threads, attributes.sharedBytes + dynamicSharedBytes});
 }
 
 } // namespace ptxi::cuda

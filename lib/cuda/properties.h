@@ -6,9 +6,7 @@
 
 namespace ptxi::cuda {
 
-/// A kernel gets more only if the program asks for it.
-inline constexpr std::uint32_t kDefaultSharedBytes = 48 << 10;
-inline constexpr std::uint32_t kLargestPortableCluster = 8;
+using arch::kLargestPortableCluster;
 
 std::string deviceName(const arch::Arch& arch);
 

@@ -1,5 +1,6 @@
 // A Device through the CUDA driver.
 
+#include "arch/arch.h"
 #include "gpu/device.h"
 #include "gpu/driver.h"
 #include "gpu/output_capture.h"
@@ -20,7 +21,6 @@ constexpr int kComputeMinorAttribute = 76;
 constexpr int kErrorLogOption = 5;
 constexpr int kErrorLogSizeOption = 6;
 constexpr int kOptimisationOption = 7;
-constexpr unsigned kFullOptimisation = 4;
 constexpr int kStackLimit = 0;
 constexpr int kPrintfLimit = 1;
 constexpr int kHeapLimit = 2;
@@ -30,7 +30,6 @@ constexpr std::uint64_t kCooperativeLaunch = 2;
 constexpr std::uint64_t kClusterLaunch = 4;
 constexpr unsigned kMappedHostMemory = 2;
 
-constexpr std::uint32_t kLargestPortableCluster = 8;
 constexpr std::size_t kPrintfBytes = 64 << 20;
 
 LaunchResult::Fault faultOf(const Driver& driver, Driver::Result result) {
@@ -48,10 +47,11 @@ public:
   CudaModule(const Driver& driver, const std::string& ptx, bool optimise) : driver_(driver) {
     std::string log(1 << 12, '\0');
     std::array options{kErrorLogOption, kErrorLogSizeOption, kOptimisationOption};
-    std::array<std::uintptr_t, 3> values{reinterpret_cast<std::uintptr_t>(log.data()), log.size() - 1,
-                                         optimise ? kFullOptimisation : 0};
+    std::array<std::uintptr_t, 3> values{reinterpret_cast<std::uintptr_t>(log.data()), log.size() - 1, 0};
+    // The driver optimises by default, but for a module from nvcc -G, which it refuses if it is told to optimise.
+    const unsigned count = options.size() - (optimise ? 1 : 0);
     const Driver::Result result =
-        driver_.attempt("cuModuleLoadDataEx", &module_, ptx.c_str(), 3U, options.data(), values.data());
+        driver_.attempt("cuModuleLoadDataEx", &module_, ptx.c_str(), count, options.data(), values.data());
     if (result == Driver::kSuccess)
       return;
     Diagnostic refusal{.message = concat("the GPU's driver cannot compile the module: ", driver_.describe(result))};
@@ -140,7 +140,7 @@ private:
     if (launch.sharedBytes != 0)
       driver_.require(concat("give a block ", byteSize(launch.sharedBytes), " of dynamic shared memory"),
                       "cuFuncSetAttribute", kernel, kDynamicSharedAttribute, static_cast<int>(launch.sharedBytes));
-    if (launch.cluster && launch.cluster->volume() > kLargestPortableCluster)
+    if (launch.cluster && launch.cluster->volume() > arch::kLargestPortableCluster)
       driver_.require("run so large a cluster", "cuFuncSetAttribute", kernel, kLargeClusterAttribute, 1);
     return kernel;
   }
@@ -205,7 +205,7 @@ public:
     driver_.require(kPurpose, "cuDeviceGetAttribute", &major, kComputeMajorAttribute, device);
     driver_.require(kPurpose, "cuDeviceGetAttribute", &minor, kComputeMinorAttribute, device);
     target_.sm = static_cast<std::uint16_t>(major * 10 + minor);
-    target_.suffix = target_.sm == 90 ? 'a' : '\0';
+    target_.suffix = ir::featureSetNamed({target_.sm, 'a'}) ? 'a' : '\0';
   }
 
   std::string name() const override { return name_; }

@@ -26,7 +26,6 @@ std::uint64_t blockValue(const machine::SpecialRow& row, const machine::Block& b
   const machine::Grid& grid = *block.cluster->grid;
   const std::uint64_t sharedBytes = grid.kernel->staticSharedBytes + grid.kernel->dynamicSharedBytes;
   constexpr std::uint64_t kSharedAllocationUnit = 128;
-  constexpr std::uint64_t kReservedSharedBytes = 1024;
   switch (*row.special) {
   case Special::Ntid: return component(grid.blockSize, row.argument);
   case Special::Ctaid: return component(block.position, row.argument);
@@ -44,10 +43,10 @@ std::uint64_t blockValue(const machine::SpecialRow& row, const machine::Block& b
   case Special::ClusterNCtaRank: return grid.clusterSize.volume();
   case Special::EnvReg: return grid.environment[row.argument];
   case Special::TotalSmemSize: return machine::alignUp(sharedBytes, kSharedAllocationUnit);
-  case Special::AggrSmemSize: return sharedBytes + kReservedSharedBytes;
+  case Special::AggrSmemSize: return sharedBytes + grid.arch->reservedSharedBytes;
   case Special::DynamicSmemSize: return grid.kernel->dynamicSharedBytes;
   case Special::ReservedSmemOffsetEnd: return kReservedSharedInUse;
-  case Special::ReservedSmemOffsetCap: return kReservedSharedBytes;
+  case Special::ReservedSmemOffsetCap: return grid.arch->reservedSharedBytes;
   default: return 0; // Performance counters, the start of reserved shared memory, and the graph: there is none.
   }
 }
