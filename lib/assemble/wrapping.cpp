@@ -1,5 +1,6 @@
 #include "assemble/wrapping.h"
 
+#include "support/comments.h"
 #include "support/text.h"
 
 #include <llvm/ADT/STLExtras.h>
@@ -62,6 +63,8 @@ public:
       : result_{std::move(source)}, text_(result_.source->text()) {}
 
   Unwrapped run() {
+    if (mentions(text_, "```") || mentions(text_, "~~~") || mentions(text_, "Fatbin "))
+      makeCopies();
     blankOddSpaces();
     const bool fenced = blankMarkdown();
     result_.isDump = blankBanners();
@@ -69,7 +72,7 @@ public:
     result_.severalModules = fenced || result_.isDump;
     if (result_.severalModules)
       blankRepeatedModules();
-    if (!copy_.empty()) {
+    if (changed_) {
       const SourceRange whole{0, static_cast<std::uint32_t>(copy_.size())};
       result_.source =
           std::make_shared<SourceFile>(result_.source, std::move(copy_), std::vector<SourceFile::Piece>{{0, whole}});
@@ -78,18 +81,26 @@ public:
   }
 
 private:
-  /// Views from before the first change point into the original, later ones into the copy.
+  /// Views from before the first change point into the original, later ones into the code.
   std::uint32_t offsetOf(const char* place) const {
     const std::string_view original = result_.source->text();
     const bool inOriginal = !std::less<>()(place, original.data()) && !std::less<>()(endOf(original), place);
-    return place - (inOriginal ? original.data() : copy_.data());
+    return place - (inOriginal ? original.data() : code_.data());
+  }
+
+  /// Plain PTX, which may be very long, is searched in place.
+  void makeCopies() {
+    if (!copy_.empty())
+      return;
+    copy_ = text_;
+    text_ = code_ = blankComments(text_);
   }
 
   void blank(std::size_t from, std::size_t to) {
-    if (copy_.empty())
-      text_ = copy_ = text_;
-    std::replace_if(
-        copy_.data() + from, copy_.data() + to, [](char c) { return c != '\n'; }, ' ');
+    makeCopies();
+    changed_ = true;
+    for (std::size_t at = from; at < to; ++at)
+      copy_[at] = code_[at] = copy_[at] == '\n' ? '\n' : ' ';
   }
   void blank(std::string_view part) { blank(offsetOf(part.data()), offsetOf(endOf(part))); }
 
@@ -114,12 +125,8 @@ private:
       fences = linesBeginning(text_, "~~~");
     if (fences.empty())
       return false;
-    // PTX before the first fence means that the fences are in a comment, or that the opening one was not copied.
+    // PTX before the first fence means that the opening one was not copied.
     const std::string_view before = text_.substr(0, offsetOf(fences[0].data()));
-    const bool inComment = mentions(before.substr(std::min(before.rfind("/*"), before.size())), "/*") &&
-                           (!mentions(before, "*/") || before.rfind("*/") < before.rfind("/*"));
-    if (inComment)
-      return false;
     if (!linesBeginning(before, ".version").empty() || trim(text_.substr(offsetOf(endOf(fences[0])))).empty()) {
       std::ranges::for_each(fences, [&](std::string_view fence) { blank(fence); });
       return false;
@@ -197,15 +204,19 @@ private:
   }
 
   Unwrapped result_;
-  std::string_view text_; ///< The original, or the copy once there is one.
-  std::string copy_;
+  std::string_view text_; ///< What is searched: the original, or the code once there are copies.
+  std::string copy_;      ///< What is assembled.
+  std::string code_;      ///< The copy without its comments.
+  bool changed_ = false;
 };
 
 } // namespace
 
 Unwrapped unwrap(std::shared_ptr<const SourceFile> source) { return Unwrapper(std::move(source)).run(); }
 
-std::string adviseOnForeignText(std::string_view text) {
+std::string adviseOnForeignText(std::string_view whole) {
+  const std::string code = blankComments(whole);
+  const std::string_view text = code;
   if (text.starts_with("\177ELF") || text.starts_with("\x50\xed\x55\xba"))
     return "this is a compiled file; 'cuobjdump -ptx FILE' prints the PTX in it, and 'ptxi exec' runs a program";
   if (mentions(text, "\"kernel\":") || mentions(text, "\"args\":"))

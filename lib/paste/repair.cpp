@@ -1,5 +1,6 @@
 #include "paste/repair.h"
 
+#include "support/comments.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -61,7 +62,7 @@ char narrowed(std::string_view text) {
   return ascii > ' ' && ascii <= '~' ? static_cast<char>(ascii) : '\0';
 }
 
-bool isFence(std::string_view line) { return trim(line).starts_with("```") || trim(line).starts_with("~~~"); }
+bool looksLikeFence(std::string_view line) { return trim(line).starts_with("```") || trim(line).starts_with("~~~"); }
 
 bool isDiffHeader(std::string_view line) {
   constexpr std::string_view kHeaders[] = {"diff --git ", "index ", "--- ", "+++ ", "@@ ", "\\ No newline"};
@@ -106,6 +107,7 @@ public:
 
   SourcePtr run() {
     replaceCharacters();
+    code_ = blankComments(source_->text());
     lines_ = split(source_->text(), '\n');
     for (std::string_view& line : lines_)
       line.remove_prefix(quotePrefix(line));
@@ -117,6 +119,12 @@ public:
 
 private:
   SourceRange rangeOf(std::string_view part) const { return rangeWithin(source_->text(), part); }
+
+  /// Whether a line begins outside C's comments, which may hold fences and lists of their own.
+  bool beginsWithCode(std::string_view line) const {
+    const std::string_view words = trim(line);
+    return !words.empty() && code_[rangeOf(words).offset] != ' ';
+  }
 
   void noteOnce(std::string_view message, std::string_view part) {
     if (!message.empty() && noted_.insert(message).second)
@@ -154,6 +162,7 @@ private:
 
   /// Prose stands outside the fences. A lone fence means that the copy missed the other.
   void keepFencedCode() {
+    const auto isFence = [&](std::string_view line) { return looksLikeFence(line) && beginsWithCode(line); };
     const bool paired = std::ranges::count_if(lines_, isFence) % 2 == 0 && std::ranges::any_of(lines_, isFence);
     bool inside = false;
     std::vector<std::string_view> kept;
@@ -179,7 +188,8 @@ private:
   }
 
   void applyDiff() {
-    const auto change = std::ranges::find_if(lines_, isDiffChange);
+    const auto change =
+        std::ranges::find_if(lines_, [&](std::string_view line) { return isDiffChange(line) && beginsWithCode(line); });
     if (change == lines_.end())
       return;
     noteOnce("read as a diff: lines with '-' are dropped", change->substr(0, 1));
@@ -205,6 +215,7 @@ private:
 
   SourcePtr source_;
   std::vector<Diagnostic>& remarks_;
+  std::string code_; ///< The text without its comments.
   std::vector<std::string_view> lines_;
   std::set<std::string_view> noted_;
 };

@@ -39,16 +39,49 @@ std::optional<Language> inlineAsmIn(Tokens tokens) {
   return found;
 }
 
+bool isDirective(Tokens tokens, std::size_t index, std::initializer_list<std::string_view> names) {
+  return tokens[index].is("#") && tokens[index].startsLine && isAnyOf(tokenAt(tokens, index + 1).text, names);
+}
+
+/// C's tokens, without what only Python's `#` and LLVM's `;` can have begun: their comments.
+std::vector<Token> tokensOfAnyLanguage(std::string_view text) {
+  const std::vector<Token> all = tokenize(text, Language::C);
+  std::vector<Token> code;
+  bool inDirective = false;
+  bool inComment = false;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (all[i].startsLine) {
+      inDirective = isDirective(all, i, {"define", "undef", "if", "ifdef", "ifndef", "elif", "include", "pragma"});
+      inComment = all[i].is(";") && !tokenAt(all, i + 1).startsLine;
+    }
+    inComment = inComment || (!inDirective && all[i].is("#") && !adjoin(all[i], tokenAt(all, i + 1)));
+    if (!inComment)
+      code.push_back(all[i]);
+  }
+  return code;
+}
+
+/// What Python's comments and strings hold can hide a call from C's tokens. But what looks like a call to Python may
+/// be in one of C's comments, so the text must have none: its every `//` must have an operand before it.
+bool isPythonWithInlineAsm(std::string_view text) {
+  const std::vector<Token> tokens = tokenize(text, Language::Python);
+  if (tokenAt(tokens, 0).is("."))
+    return false;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    const std::string_view rest = text.substr(tokens[i].offset);
+    const bool lacksOperand = i == 0 || tokens[i].startsLine || isAnyOf(tokens[i - 1].text, {";", ":", ",", "{", "}"});
+    if (rest.starts_with("/*") || (rest.starts_with("//") && lacksOperand))
+      return false;
+  }
+  return inlineAsmIn(tokens) == Language::Python;
+}
+
 /// Whether the last piece of inline assembly still lacks its closing bracket; none if there is no such piece.
 std::optional<bool> endsWithinAsm(Tokens tokens) {
   for (std::size_t i = tokens.size(); i-- > 0;)
     if (languageAt(tokens, i))
       return closingOf(tokens, std::ranges::find_if(tokens.subspan(i), opensBracket) - tokens.begin()) == tokens.size();
   return std::nullopt;
-}
-
-bool isDirective(Tokens tokens, std::size_t index, std::initializer_list<std::string_view> names) {
-  return tokens[index].is("#") && tokens[index].startsLine && isAnyOf(tokenAt(tokens, index + 1).text, names);
 }
 
 /// For code that has no asm statement, or none yet.
@@ -168,11 +201,10 @@ bool isConstraintString(Tokens tokens) {
 }
 
 std::optional<Language> languageOf(std::string_view text, const Macros& macros) {
-  const std::vector<Token> tokens = tokenize(text, Language::C);
+  const std::vector<Token> tokens = tokensOfAnyLanguage(text);
   if (const std::optional<Language> language = inlineAsmIn(tokens))
     return language;
-  // What Python's comments and strings hold can hide a call from C's tokens.
-  if (mentions(text, "inline_asm") && inlineAsmIn(tokenize(text, Language::Python)) == Language::Python)
+  if (mentions(text, "inline_asm") && isPythonWithInlineAsm(text))
     return Language::Python;
   for (std::size_t i = 0; i < tokens.size(); ++i)
     if (isDirective(tokens, i, {"define", "undef", "if", "ifdef", "ifndef"}) || macros.contains(tokens[i].text))
@@ -185,12 +217,11 @@ bool holdsInlineAsm(std::string_view text) {
   if (text.size() > kLongestPaste || (!mentions(text, "asm") && !mentions(text, "Asm")))
     return false;
   const SourcePtr source = repaired(text);
-  return inlineAsmIn(tokenize(source->text(), Language::C)) ||
-         inlineAsmIn(tokenize(source->text(), Language::Python)) == Language::Python;
+  return inlineAsmIn(tokensOfAnyLanguage(source->text())) || isPythonWithInlineAsm(source->text());
 }
 
 bool isModule(std::string_view text) {
-  const std::vector<Token> tokens = tokenize(text, Language::C);
+  const std::vector<Token> tokens = tokensOfAnyLanguage(text);
   for (std::size_t i = 1; i < tokens.size(); ++i)
     if (tokens[i - 1].is(".") && isAnyOf(tokens[i].text, {"version", "entry"}))
       return true;
