@@ -1,12 +1,26 @@
 #include "assemble/directives.h"
 
 #include <llvm/ADT/SmallVector.h>
+#include <llvm/ADT/StringRef.h>
 
 namespace ptxi::assemble {
 namespace {
 
 std::string_view directiveName(const Node& statement) {
   return statement.kind == Kind::Directive ? statement.first().text : "";
+}
+
+/// Compilers write a byte outside ASCII as three octal digits, and double a backslash. Any other backslash is taken for
+/// that of a Windows path.
+std::string decodePath(llvm::StringRef text) {
+  std::string path;
+  while (!text.empty()) {
+    std::uint8_t byte = 0;
+    const bool isOctal = text.size() >= 4 && text[0] == '\\' && !text.substr(1, 3).getAsInteger(8, byte) && byte != 0;
+    path += isOctal ? static_cast<char>(byte) : text[0];
+    text = text.drop_front(isOctal ? 4 : text.take_front(2) == "\\\\" ? 2 : 1);
+  }
+  return path;
 }
 
 llvm::SmallVector<const Node*, 8> argumentsOf(const Node& directive) {
@@ -142,7 +156,9 @@ void DirectiveReader::readAlias(const Node& directive) {
 void DirectiveReader::readFile(const Node& directive) {
   const auto arguments = argumentsOf(directive);
   const std::string_view path = arguments[1]->text;
-  if (!module_.module.files.try_emplace(fileBase_ + smallNumber(arguments[0]), path.substr(1, path.size() - 2)).second)
+  if (!module_.module.files
+           .try_emplace(fileBase_ + smallNumber(arguments[0]), decodePath(path.substr(1, path.size() - 2)))
+           .second)
     fail(arguments[0]->text, "there is already a file with this number");
 }
 

@@ -10,6 +10,17 @@
 namespace ptxi::ir {
 namespace {
 
+/// As compilers write it, for ptxas takes only ASCII.
+std::string encodePath(std::string_view path) {
+  std::string text;
+  for (const unsigned char byte : path)
+    if (byte < ' ' || byte > '~' || byte == '"' || byte == '\\')
+      text += concat('\\', byte >> 6, byte >> 3 & 7, byte & 7);
+    else
+      text += static_cast<char>(byte);
+  return text;
+}
+
 std::string literalOf(Type type, std::uint64_t bits) {
   constexpr std::uint64_t kLargestDecimal = 0xffff;
   const unsigned unused = type == Type::None ? 0 : 64 - std::min(bitsOf(type), 64U);
@@ -92,7 +103,7 @@ public:
                hasSampler() ? ", texmode_independent" : "", module_.version >= 23 ? "\n.address_size 64\n\n" : "\n\n");
     const std::unordered_set<std::uint32_t> addressed = functionsWithAddressTaken(module_);
     for (const auto& [number, path] : module_.files)
-      text_ += concat(".file ", number, " \"", path, "\"\n");
+      text_ += concat(".file ", number, " \"", encodePath(path), "\"\n");
     for (std::uint32_t i = 0; i < module_.functions.size(); ++i)
       if (const Function& function = module_.functions[i];
           !function.isKernel || !function.hasBody || addressed.contains(i))
