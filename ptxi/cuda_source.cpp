@@ -4,30 +4,12 @@
 #include "support/text.h"
 
 #include <llvm/ADT/StringRef.h>
-#include <llvm/Support/Regex.h>
 
 #include <algorithm>
 #include <filesystem>
 
 namespace ptxi::cli {
 namespace {
-
-/// A space stands for each comment and string.
-std::string codeOnly(std::string_view text) {
-  std::string code;
-  while (!text.empty()) {
-    std::size_t end = 0;
-    if (text.starts_with("//"))
-      end = text.find('\n');
-    else if (text.starts_with("/*"))
-      end = std::min(text.find("*/", 2), text.size()) + 2;
-    else if (text.starts_with('"'))
-      end = std::min(text.find_first_of("\"\n", 1), text.size()) + 1;
-    code += end == 0 ? text.front() : ' ';
-    text.remove_prefix(std::clamp<std::size_t>(end, 1, text.size()));
-  }
-  return code;
-}
 
 /// Adds the line's text if the file can be read, and shortens the absolute path that compilers give.
 Location withExcerpt(Location place) {
@@ -51,10 +33,6 @@ Location withExcerpt(Location place) {
 }
 
 } // namespace
-
-bool definesMain(std::string_view text) {
-  return llvm::Regex("(^|[^[:alnum:]_])(int|auto)[[:space:]]+main[[:space:]]*\\(").match(codeOnly(text));
-}
 
 Diagnostic atSourceLine(const findings::Finding& finding) {
   if (finding.source.line == 0)

@@ -3,9 +3,9 @@
 #include "ir/print.h"
 #include "launch/files/rules.h"
 #include "ptxi/commands/command.h"
-#include "ptxi/module_file.h"
 #include "ptxi/terminal/terminal.h"
 #include "support/text.h"
+#include "toolchain/module_file.h"
 
 #include <set>
 
@@ -39,10 +39,12 @@ public:
   }
 
   Status run(const Operands& operands) override {
-    const auto module = assembleSource(readSource(operands.exactly({"FILE"}).front()), snippetTarget_);
-    const std::vector<Diagnostic> unsupported = outsideSubset(*module);
+    const assemble::Assembly assembly =
+        toolchain::assembleSource(toolchain::readSource(operands.exactly({"FILE"}).front()), snippetTarget_);
+    show(assembly.diagnostics);
+    const std::vector<Diagnostic> unsupported = outsideSubset(*assembly.module);
     if (emit_ != nullptr)
-      print(emit_(*module));
+      print(emit_(*assembly.module));
     show(unsupported);
     return unsupported.empty() ? Status::Ok : Status::Unsupported;
   }

@@ -1,10 +1,8 @@
 #include "launch/data/values.h"
 #include "ptxi/commands/command.h"
+#include "ptxi/commands/run_cuda.h"
 #include "ptxi/commands/run_paste.h"
-#include "ptxi/cuda_file.h"
-#include "ptxi/cuda_source.h"
 #include "ptxi/job.h"
-#include "ptxi/module_file.h"
 #include "ptxi/options/device_options.h"
 #include "ptxi/options/launch_options.h"
 #include "ptxi/options/option_comments.h"
@@ -12,6 +10,7 @@
 #include "ptxi/terminal/terminal.h"
 #include "ptxi/tracing.h"
 #include "support/text.h"
+#include "toolchain/module_file.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -21,7 +20,7 @@ namespace {
 
 /// What follows `--` is for the compiler of a .cu file.
 std::string pathAmong(const Operands& operands) {
-  const bool compiles = operands.words.size() == 1 && isCudaPath(operands.words.front());
+  const bool compiles = operands.words.size() == 1 && toolchain::isCudaPath(operands.words.front());
   return compiles ? operands.words.front() : operands.exactly({"FILE"}).front();
 }
 
@@ -62,10 +61,11 @@ public:
   Status run(const Operands& operands) override {
     const std::string path = pathAmong(operands);
     device_.check(operands);
-    const std::shared_ptr<const SourceFile> source = readSource(path);
-    if (isPaste(*source, operands))
+    const std::shared_ptr<const SourceFile> source = toolchain::readSource(path);
+    const toolchain::InputKind kind = toolchain::kindOf(*source);
+    if (isPaste(*source, kind, operands))
       return runPaste(readPasteJob(source, path), tracing_);
-    if (isCudaPath(path) && isProgram(*source, operands))
+    if (runsAsProgram(kind, operands))
       return runCudaProgram(*source, operands, execution_);
     Job job = readJob(source, path, operands);
     const std::vector<arch::Arch> archs = archsFor(job);
@@ -113,8 +113,10 @@ private:
   Job readJob(const std::shared_ptr<const SourceFile>& source, const std::string& path,
               const Operands& operands) const {
     const ir::Target snippetTarget = execution_.archs.empty() ? ir::Target() : execution_.archs.back().resolve().target;
-    const std::shared_ptr<const ir::Module> module =
-        assembleSource(isCudaPath(path) ? compileCudaKernels(*source, operands, execution_) : source, snippetTarget);
+    const assemble::Assembly assembly = toolchain::assembleSource(
+        toolchain::isCudaPath(path) ? compileCudaKernels(*source, operands, execution_) : source, snippetTarget);
+    show(assembly.diagnostics);
+    const std::shared_ptr<const ir::Module> module = assembly.module;
 
     const launch::Spec spec = launch_.spec();
     FileOptions inFile =
@@ -127,7 +129,7 @@ private:
             .quiet = quiet_ || takesStandardOutput(),
             .silent = takesStandardOutput(),
             .report = launch::Report(execution.strict),
-            .compiled = isCudaPath(path)};
+            .compiled = toolchain::isCudaPath(path)};
   }
 
   std::vector<arch::Arch> archsFor(const Job& job) const {
@@ -139,17 +141,17 @@ private:
     }
     std::vector<arch::Arch> archs;
     for (const launch::ArchChoice& choice : job.execution.archs)
-      archs.push_back(choice.resolve(ownArchOf(module)));
+      archs.push_back(choice.resolve(toolchain::ownArchOf(module)));
     if (archs.empty())
-      archs.push_back(ownArchOf(module));
+      archs.push_back(toolchain::ownArchOf(module));
     if (archs.size() > 1 && (!saves_.empty() || explored_ != 0 || tracing_.records() || tracing_.profiles()))
       throw Error(
           Status::Invalid,
           "--save, --explore, --trace, --expect and --profile need a single architecture; name one with --arch");
     for (const arch::Arch& arch : archs) {
-      noteArchMismatch(module, arch, !job.execution.archs.empty());
+      show(toolchain::notesOnArchMismatch(module, arch, !job.execution.archs.empty()));
       if (!job.quiet)
-        noteUnmeasuredTensorCores(module, arch);
+        show(toolchain::notesOnTensorCores(module, arch));
     }
     return archs;
   }

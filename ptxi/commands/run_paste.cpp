@@ -7,6 +7,7 @@
 #include "ptxi/repl_host.h"
 #include "ptxi/terminal/progress.h"
 #include "ptxi/terminal/terminal.h"
+#include "support/comments.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -74,25 +75,18 @@ bool holdsCommands(std::string_view text) {
   });
 }
 
-bool hasOnlyRegisterResults(std::string_view text) {
-  const auto has = [&](std::string_view part) { return mentions(text, part); };
-  return !trim(text).empty() && !has(".func") && !has(".target") && !has(".global .") && !has(".global\t") &&
-         !has("ptxi:") && !paste::isModule(text) && !paste::languageOf(text);
-}
-
 } // namespace
 
-bool isPaste(const SourceFile& source, const Operands& operands) {
-  const std::string_view text = source.text();
-  if (text.size() > paste::kLongestPaste ||
-      (source.name().ends_with(".cu") && (mentions(text, "__global__") || mentions(text, " main("))))
+bool isPaste(const SourceFile& source, toolchain::InputKind kind, const Operands& operands) {
+  using toolchain::InputKind;
+  if (kind == InputKind::CudaKernels || kind == InputKind::CudaProgram || source.text().size() > paste::kLongestPaste)
     return false;
   const auto forLaunches = std::ranges::find_if(operands.options, [](const auto& option) {
     return isAnyOf(option.first, {"kernel", "grid", "cluster", "shared", "symbol", "explore"}) ||
            (option.first == "device" && option.second == "gpu");
   });
-  if (!paste::holdsInlineAsm(text) && !holdsCommands(text))
-    return forLaunches == operands.options.end() && hasOnlyRegisterResults(text);
+  if (kind != InputKind::InlineAsm && !holdsCommands(blankComments(source.text())))
+    return forLaunches == operands.options.end() && kind == InputKind::Instructions;
   if (forLaunches != operands.options.end())
     throw Error(Status::Invalid,
                 concat("--", forLaunches->first, " is for a kernel, and this file holds a paste",

@@ -3,6 +3,7 @@
 #include "launch/spec.h"
 #include "ptxi/options/execution_options.h"
 #include "ptxi/tracing.h"
+#include "toolchain/input_kind.h"
 
 namespace ptxi::cli {
 
@@ -19,7 +20,7 @@ struct PasteJob {
 
 /// Whether the file holds inline assembly or a script of the REPL; or loose lines of PTX whose only results are their
 /// registers, when no option asks for a whole launch. Throws Error for an option that a paste cannot take.
-bool isPaste(const SourceFile& source, const Operands& operands);
+bool isPaste(const SourceFile& source, toolchain::InputKind kind, const Operands& operands);
 
 /// Throws Error.
 Status runPaste(const PasteJob& job, Tracing& tracing);

@@ -2,6 +2,7 @@
 
 #include "ptxi/options/launch_options.h"
 #include "support/text.h"
+#include "toolchain/input_kind.h"
 
 #include <llvm/Support/Allocator.h>
 #include <llvm/Support/CommandLine.h>
@@ -11,21 +12,6 @@
 
 namespace ptxi::cli {
 namespace {
-
-/// The text after each `// ptxi:` that begins a line.
-std::vector<SourceRange> findOptionComments(std::string_view text) {
-  constexpr std::string_view kMark = "ptxi:";
-  std::vector<SourceRange> ranges;
-  for (std::size_t mark = text.find(kMark); mark != std::string_view::npos;) {
-    const std::size_t lineStart = text.rfind('\n', mark) + 1;
-    const std::size_t lineEnd = std::min(text.find('\n', mark), text.size());
-    const std::string_view options = trim(text.substr(mark + kMark.size(), lineEnd - mark - kMark.size()));
-    if (trim(text.substr(lineStart, mark - lineStart)) == "//")
-      ranges.push_back(rangeWithin(text, options));
-    mark = text.find(kMark, lineEnd);
-  }
-  return ranges;
-}
 
 std::vector<std::string> shellWords(std::string line) {
   for (std::size_t at = 0; (at = line.find("\u00a0", at)) != std::string::npos;)
@@ -53,7 +39,10 @@ struct CommentGroup {
       Diagnostic diagnostic = error.diagnostics().front();
       if (diagnostic.location.file.empty())
         diagnostic.location = place;
-      if (diagnostic.message.starts_with("unknown option"))
+      const auto isUnknown = [&](std::string_view word) {
+        return word.starts_with("--") && table.find(word.substr(2, word.find('=') - 2)) == nullptr;
+      };
+      if (std::ranges::any_of(words, isUnknown))
         diagnostic.notes.push_back(
             {{}, "a file can say what to launch and how to run it, but not set outputs or limits"});
       throw Error(error.status(), {diagnostic});
@@ -72,7 +61,7 @@ FileOptions readOptionComments(const SourceFile& file, const std::string& folder
                                const std::string& kernel) {
   std::deque<CommentGroup> groups;
   groups.emplace_back(folder);
-  for (const SourceRange range : findOptionComments(file.text())) {
+  for (const SourceRange range : toolchain::findOptionLines(file.text())) {
     const std::vector<std::string> words = shellWords(std::string(file.text(range)));
     const auto namesKernel = [](std::string_view word) { return word.substr(0, word.find('=')) == "--kernel"; };
     if (std::ranges::any_of(words, namesKernel))

@@ -89,6 +89,14 @@ void OptionTable::text(std::string name, std::string value, std::string help, st
   add({std::move(name), std::move(value), std::move(help), store, letter});
 }
 
+const Option* OptionTable::find(std::string_view name) const {
+  for (const Section& section : sections_)
+    for (const Option& option : section.options)
+      if (option.name == name)
+        return &option;
+  return nullptr;
+}
+
 Operands OptionTable::parse(std::span<const std::string> words) const {
   const GetoptTable table(*this);
   std::vector<char*> argv = {const_cast<char*>("ptxi")};

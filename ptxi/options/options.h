@@ -43,6 +43,9 @@ public:
 
   const std::vector<Section>& sections() const { return sections_; }
 
+  /// Null if there is no option of that name.
+  const Option* find(std::string_view name) const;
+
   /// Applies the options among `words`. Throws Error.
   Operands parse(std::span<const std::string> words) const;
 

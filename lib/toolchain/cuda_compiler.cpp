@@ -1,9 +1,9 @@
-#include "ptxi/cuda_compiler.h"
+#include "toolchain/cuda_compiler.h"
 
-#include "ptxi/clang_prelude.h"
 #include "support/diagnostic.h"
 #include "support/files.h"
 #include "support/text.h"
+#include "toolchain/clang_prelude.h"
 
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Program.h>
@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-namespace ptxi::cli {
+namespace ptxi::toolchain {
 namespace {
 
 std::string findCudaCompiler() {
@@ -163,4 +163,4 @@ std::string CudaCompiler::buildProgram() const {
   return concat("/proc/self/fd/", program);
 }
 
-} // namespace ptxi::cli
+} // namespace ptxi::toolchain

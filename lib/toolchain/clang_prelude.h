@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-namespace ptxi::cli {
+namespace ptxi::toolchain {
 
 /// Stands in for cuda_runtime.h, so that clang can compile kernels on a machine with no CUDA toolkit.
 inline constexpr std::string_view kClangPrelude = R"cuda(#pragma once
@@ -109,4 +109,4 @@ template <class A, class B> __INTRINSIC auto min(A a, B b) { return a < b ? a : 
 template <class A, class B> __INTRINSIC auto max(A a, B b) { return a < b ? b : a; }
 )cuda";
 
-} // namespace ptxi::cli
+} // namespace ptxi::toolchain

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace ptxi::cli {
+namespace ptxi::toolchain {
 
 /// Compiles a .cu file with line information. It uses $CUDACXX, or else the nvcc that it finds, or else clang.
 class CudaCompiler {
@@ -38,4 +38,4 @@ private:
   std::string folder_; ///< Temporary.
 };
 
-} // namespace ptxi::cli
+} // namespace ptxi::toolchain

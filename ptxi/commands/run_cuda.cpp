@@ -1,10 +1,9 @@
-#include "ptxi/cuda_file.h"
+#include "ptxi/commands/run_cuda.h"
 
 #include "ptxi/commands/command.h"
-#include "ptxi/cuda_compiler.h"
-#include "ptxi/cuda_source.h"
 #include "ptxi/options/option_comments.h"
 #include "support/text.h"
+#include "toolchain/cuda_compiler.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -27,11 +26,11 @@ ir::Target targetToCompileFor(ExecutionOptions execution, const FileOptions& inF
 
 } // namespace
 
-bool isProgram(const SourceFile& source, const Operands& operands) {
+bool runsAsProgram(toolchain::InputKind kind, const Operands& operands) {
   const auto launchesKernel = [](const auto& option) {
     return option.first == "kernel" || option.first == "launch" || option.first == "arg";
   };
-  return definesMain(source.text()) && std::ranges::none_of(operands.options, launchesKernel);
+  return kind == toolchain::InputKind::CudaProgram && std::ranges::none_of(operands.options, launchesKernel);
 }
 
 Status runCudaProgram(const SourceFile& source, const Operands& operands, const ExecutionOptions& execution) {
@@ -47,27 +46,28 @@ Status runCudaProgram(const SourceFile& source, const Operands& operands, const 
     OptionTable options;
     const std::unique_ptr<Command> command = exec.create();
     command->declare(options);
+    for (const Operands* given : {&inFile.operands, &operands})
+      for (const auto& [name, value] : given->options)
+        if (name != "quiet" && options.find(name) == nullptr)
+          throw Error(Status::Invalid, concat("a whole program does not take --", name));
     options.parse(words);
   } catch (const Error& error) {
     Diagnostic diagnostic = error.diagnostics().front();
-    // The options passed as those of 'ptxi run', whose --help does list this one.
-    if (diagnostic.message.starts_with("unknown option"))
-      diagnostic.message = concat("a whole program does not take ", split(diagnostic.message, '\'')[1]);
     diagnostic.notes.push_back(
         {{.file = source.name()},
          "this file has a main, so it takes the options of 'ptxi exec'; --kernel launches one kernel instead"});
     throw Error(error.status(), {diagnostic});
   }
   words.emplace_back("--");
-  words.push_back(
-      CudaCompiler(source.name(), targetToCompileFor(execution, inFile), operands.afterDashes).buildProgram());
+  words.push_back(toolchain::CudaCompiler(source.name(), targetToCompileFor(execution, inFile), operands.afterDashes)
+                      .buildProgram());
   return invoke(exec, words);
 }
 
 std::shared_ptr<const SourceFile> compileCudaKernels(const SourceFile& source, const Operands& operands,
                                                      const ExecutionOptions& execution) {
-  const CudaCompiler compiler(source.name(), targetToCompileFor(execution, optionsInCudaFile(source)),
-                              operands.afterDashes);
+  const toolchain::CudaCompiler compiler(source.name(), targetToCompileFor(execution, optionsInCudaFile(source)),
+                                         operands.afterDashes);
   return std::make_shared<SourceFile>(concat("<PTX of ", std::filesystem::path(source.name()).filename().string(), '>'),
                                       compiler.compileKernels());
 }

@@ -1,0 +1,1 @@
+ptxi_add_library(toolchain USES arch assemble paste)
