@@ -20,10 +20,17 @@ enum class Severity : std::uint8_t { Note, Warning, Error };
 
 std::string_view nameOf(Severity severity);
 
+/// Something that a user can set, such as a limit; see support/setting.h. Its zero stands for none.
+enum class Setting : std::uint8_t;
+
 /// A further place or remark that explains a diagnostic.
 struct Note {
   Location location;
   std::string message;
+  /// Changing it would help. Each front end says how, in its own terms.
+  Setting setting{};
+  /// For an instruction, the source line that it was compiled from, and then the calls that inlined that line.
+  std::vector<Location> sources;
 };
 
 struct Diagnostic {
@@ -31,6 +38,8 @@ struct Diagnostic {
   Location location;
   std::string message;
   std::vector<Note> notes;
+  /// As in Note.
+  Setting setting{};
 };
 
 /// `FILE:LINE:COLUMN: error: TEXT` with the source line and a caret, then the notes. Ends in a newline.
@@ -44,6 +53,8 @@ class Error : public std::exception {
 public:
   Error(Status status, std::vector<Diagnostic> diagnostics);
   Error(Status status, std::string message, Location location = {});
+  Error(Status status, std::string message, Setting setting)
+      : Error(status, {Diagnostic{.message = std::move(message), .setting = setting}}) {}
 
   Status status() const { return status_; }
   const std::vector<Diagnostic>& diagnostics() const { return diagnostics_; }
