@@ -9,11 +9,19 @@ std::string shapeText(ir::Dim3 size) { return concat(size.x, ',', size.y, ',', s
 
 bool fitsWithin(ir::Dim3 size, ir::Dim3 most) { return size.x <= most.x && size.y <= most.y && size.z <= most.z; }
 
-std::string faultInBlock(const ir::Function& kernel, const arch::Arch& arch, ir::Dim3 block) {
+std::string faultInShape(const arch::Arch& arch, ir::Dim3 grid, ir::Dim3 block) {
+  if (grid.volume() == 0 || block.volume() == 0)
+    return "a grid and a block cannot have a size of 0";
+  if (!fitsWithin(grid, arch.maxGrid))
+    return concat("a grid of ", shapeText(grid), " is larger than ", arch.name, "'s ", shapeText(arch.maxGrid));
   if (!fitsWithin(block, arch.maxBlock))
     return concat("a block of ", shapeText(block), " is larger than ", arch.name, "'s ", shapeText(arch.maxBlock));
   if (block.volume() > arch.maxThreadsPerBlock)
     return concat("a block of ", block.volume(), " threads is larger than ", arch.name, "'s ", arch.maxThreadsPerBlock);
+  return "";
+}
+
+std::string faultInBlock(const ir::Function& kernel, ir::Dim3 block) {
   if (kernel.requiredBlock && *kernel.requiredBlock != block)
     return concat("the kernel's .reqntid asks for a block of ", shapeText(*kernel.requiredBlock), ", not ",
                   shapeText(block));
@@ -56,18 +64,17 @@ std::string faultInArguments(const ir::Module& module, const ir::Function& kerne
 
 void validateLaunch(const ir::Module& module, const arch::Arch& arch, const Launch& launch) {
   const ir::Function& kernel = module.functions.at(launch.kernel);
-  const auto refuseIf = [&](const std::string& fault) {
+  using enum LaunchError::Cause;
+  const auto refuseIf = [&](LaunchError::Cause cause, const std::string& fault) {
     if (!fault.empty())
-      throw Error(Status::Invalid, fault, module.source->locate(kernel.range));
+      throw LaunchError(cause, fault, module.source->locate(kernel.range));
   };
-  refuseIf(kernel.isKernel && kernel.hasBody ? "" : concat(quote(kernel.name), " is not a kernel with a body"));
-  refuseIf(launch.grid.volume() != 0 && launch.block.volume() != 0 ? "" : "a grid and a block cannot have a size of 0");
-  refuseIf(fitsWithin(launch.grid, arch.maxGrid) ? ""
-                                                 : concat("a grid of ", shapeText(launch.grid), " is larger than ",
-                                                          arch.name, "'s ", shapeText(arch.maxGrid)));
-  refuseIf(faultInBlock(kernel, arch, launch.block));
-  refuseIf(faultInCluster(kernel, arch, launch));
-  refuseIf(faultInArguments(module, kernel, launch));
+  refuseIf(NotAKernel,
+           kernel.isKernel && kernel.hasBody ? "" : concat(quote(kernel.name), " is not a kernel with a body"));
+  refuseIf(Shape, faultInShape(arch, launch.grid, launch.block));
+  refuseIf(BlockBounds, faultInBlock(kernel, launch.block));
+  refuseIf(Cluster, faultInCluster(kernel, arch, launch));
+  refuseIf(Arguments, faultInArguments(module, kernel, launch));
 }
 
 } // namespace ptxi::schedule
