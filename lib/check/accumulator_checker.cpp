@@ -1,5 +1,6 @@
 #include "check/accumulator_checker.h"
 
+#include "findings/rules/races.h"
 #include "machine/grid.h"
 #include "machine/report.h"
 #include "support/text.h"
@@ -169,7 +170,7 @@ private:
 
   static void complain(machine::Warp& warp, const machine::Step& step, const machine::Slot& slot, const Claim& claim,
                        std::string_view verb) {
-    const machine::Incident incident = {findings::FindingKind::DataRace, step.op, step.executed, Severity::Error,
+    const machine::Incident incident = {findings::kRaceRules["wgmma-register-in-flight"], step.op, step.executed,
                                         claim.product};
     machine::report(warp, incident, [&](findings::Finding& finding) {
       finding.message = concat("the accumulator", nameOfRegister(*step.rows.frame, slot), " is ", verb,
@@ -179,14 +180,14 @@ private:
   }
 
   static void complainOfRefill(machine::Warp& warp, const Refill& refill) {
-    const Severity severity = refill.fedProduct ? Severity::Error : Severity::Warning;
-    const machine::Incident incident = {findings::FindingKind::DataRace, *refill.writer, refill.lanes, severity,
-                                        refill.claim.product};
+    const findings::Rule& rule = refill.fedProduct ? findings::kRaceRules["wgmma-register-in-flight"]
+                                                   : findings::kRaceRules["wgmma-register-reused"];
+    const machine::Incident incident = {rule, *refill.writer, refill.lanes, refill.claim.product};
     machine::report(warp, incident, [&](findings::Finding& finding) {
       finding.message = concat("the register", nameOfRegister(*flightOf(warp).frame, refill.slot),
                                " of A is overwritten while its wgmma is in flight");
       finding.notes = notesOn(warp, refill.claim);
-      if (severity == Severity::Warning)
+      if (!refill.fedProduct)
         finding.notes.push_back(machine::remark("nvcc may give two variables one register like this; ptxas 13.0 then "
                                                 "runs the products one at a time, which is safe but slow"));
     });
@@ -218,7 +219,7 @@ private:
     });
     if (written == registers.end() && unfenced.everFenced)
       return;
-    const machine::Incident incident = {findings::FindingKind::DataRace, step.op, step.executed, Severity::Warning};
+    const machine::Incident incident = {findings::kRaceRules["missing-wgmma-fence"], step.op, step.executed};
     machine::report(warp, incident, [&](findings::Finding& finding) {
       finding.message = "no wgmma.fence comes before this wgmma";
       if (written != registers.end())

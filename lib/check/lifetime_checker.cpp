@@ -2,6 +2,7 @@
 // taken to know what any of its threads does, and locations share mailboxes: both can hide a mistake, never invent one.
 #include "check/lifetime_checker.h"
 
+#include "findings/rules/races.h"
 #include "machine/grid.h"
 #include "machine/report.h"
 #include "support/text.h"
@@ -136,7 +137,8 @@ private:
   }
 
   static void complain(const RemoteVisit& visit) {
-    const machine::Incident incident = {findings::FindingKind::OutOfBounds, *visit.op, visit.lanes};
+    const machine::Incident incident = {findings::kRaceRules["block-may-have-exited"], *visit.op, visit.lanes, nullptr,
+                                        visit.region};
     machine::report(*visit.warp, incident, [&](findings::Finding& finding) {
       finding.message = concat("this access to ", visit.region->describe(), " in the block of rank ",
                                visit.region->block->rank, " may come after that block has exited");

@@ -10,12 +10,9 @@ namespace {
 /// They cancel out, as when an exclusive sum is the inclusive one less the thread's own value. Undefined values from
 /// the program's buffers are another matter.
 bool usesSpareThreadsValues(const findings::Finding& finding) {
-  const auto namesKernelsOwnStorage = [](const Note& note) {
-    return note.message.starts_with("it comes from register ") ||
-           llvm::StringRef(note.message).contains(" of shared variable ");
-  };
-  return finding.kind == findings::FindingKind::Uninitialized &&
-         std::ranges::any_of(finding.notes, namesKernelsOwnStorage);
+  const auto* use = std::get_if<findings::UndefinedUse>(&finding.payload);
+  return use != nullptr && (use->origin == findings::UndefinedUse::Origin::Register ||
+                            (finding.memory && finding.memory->space == ir::Space::Shared));
 }
 
 bool compacts(llvm::StringRef kernel) {
@@ -25,8 +22,10 @@ bool compacts(llvm::StringRef kernel) {
 
 /// A block overwrites the input of earlier ones once it has their counts, which depend on that input.
 bool overwritesAnotherBlocksInput(const findings::Finding& finding) {
-  return finding.kind == findings::FindingKind::DataRace &&
-         finding.message.starts_with("this store races with a load by another block");
+  const auto* race = std::get_if<findings::RacingAccesses>(&finding.payload);
+  return race != nullptr && race->operation == findings::Operation::Store &&
+         race->earlierOperation == findings::Operation::Load &&
+         race->distance == findings::RacingAccesses::Distance::OtherBlock;
 }
 
 void excuse(std::vector<findings::Finding>& findings, bool (*applies)(const findings::Finding&), std::string reason) {

@@ -1,53 +1,37 @@
 #pragma once
 
+#include "findings/payload.h"
+#include "findings/rule.h"
 #include "ir/dim3.h"
-#include "support/diagnostic.h"
-#include "support/lane_mask.h"
 
 #include <map>
-#include <optional>
-#include <span>
+#include <set>
 
 namespace ptxi::findings {
 
-enum class FindingKind : std::uint8_t {
-  OutOfBounds,
-  Misaligned,
-  Uninitialized,
-  DataRace,
-  MemberMask,
-  BarrierDivergence,
-  Deadlock,
-  Trap,
-  InvalidFree,
+/// An instruction, in the PTX and in the source that it was compiled from.
+struct CodePlace {
+  Location instruction;
+  /// The line that `.loc` gives, and then the calls that inlined it. They have no excerpts.
+  std::vector<Location> sources;
 };
 
-/// "out-of-bounds" and so on, in the order of FindingKind.
-std::span<const std::string_view> findingKindNames();
-std::string_view nameOf(FindingKind kind);
-std::optional<FindingKind> findingKindNamed(std::string_view name);
-
-/// The kinds to look for. Bounds, alignment, traps, frees and deadlocks are checked whatever this says.
-class Checks {
-public:
-  static constexpr Checks all() { return Checks(0xffff); }
-  static constexpr Checks none() { return Checks(0); }
-
-  constexpr bool has(FindingKind kind) const { return (bits_ >> static_cast<unsigned>(kind) & 1) != 0; }
-  constexpr Checks with(FindingKind kind) const { return Checks(bits_ | 1U << static_cast<unsigned>(kind)); }
-
-private:
-  constexpr explicit Checks(unsigned bits) : bits_(bits) {}
-  unsigned bits_;
+/// A call that was not inlined.
+struct Call {
+  std::string callee;
+  CodePlace place;
 };
 
-/// Something wrong with a kernel. Repeats at one place are one finding, which describes the first.
+/// A broken rule. Repeats of one mistake are one finding, which describes the first.
 struct Finding {
   FindingKind kind = FindingKind::Trap;
   Severity severity = Severity::Error;
   std::string message;
   Location location; ///< In the PTX.
-  Location source;   ///< From `.loc`, without an excerpt; its line is 0 if there is none.
+  /// As in CodePlace.
+  std::vector<Location> sources;
+  /// The last of those, which is in the function's own text. Its line is 0 if there is none.
+  Location source;
   std::string kernel;
   ir::Dim3 block;
   unsigned warp = 0;
@@ -55,39 +39,82 @@ struct Finding {
   /// The other side, the origin, the rule that is broken and the likely fix.
   std::vector<Note> notes;
   std::uint64_t count = 1;
+
+  const Rule* rule = nullptr;
+  /// The innermost comes first.
+  std::vector<Call> calls;
+  /// The other instruction of a pair: the earlier access of a race, or where an undefined value came from.
+  std::optional<CodePlace> other;
+  std::optional<Memory> memory;
+  Payload payload;
+
+  /// The launch in which it was first met, counted from 1. It is 0 for a mistake of the host.
+  std::uint64_t launch = 0;
+  /// An earlier launch made the same mistake, so the user has seen it.
+  bool isRepeat = false;
 };
+
+/// A finding of `rule` with no place in a kernel.
+Finding makeFinding(const Rule& rule, std::string message);
+
+/// Two findings are one mistake if this is the same for both.
+std::string identityOf(const Finding& finding);
 
 /// As a compiler would put it, with the kind, the threads and the count.
 Diagnostic toDiagnostic(const Finding& finding);
+/// The note with its source line added to its message.
+Note withSourceLine(Note note);
 
 /// "threads 32-36 of block (1,0,0)".
 std::string describeThreads(ir::Dim3 block, unsigned warp, LaneMask lanes);
 
-/// Findings in the order of their first occurrence.
+/// A check that was cut short, so that a clean result proves less.
+struct Shortfall {
+  FindingKind check = FindingKind::DataRace;
+  std::string reason;
+  /// Raising it would let the check finish.
+  Setting setting{};
+
+  bool operator==(const Shortfall&) const = default;
+};
+
+/// The findings of a stretch of a launch, in the order of their first occurrence.
 class FindingList {
 public:
-  /// What makes two findings the same: the instruction, and whatever is on the other side.
+  /// Recognises a repeat before any text is made for it.
   struct Key {
-    FindingKind kind;
-    Severity severity;
-    const void* place;
+    const Rule* rule;
+    const void* instruction;
     const void* other;
 
     auto operator<=>(const Key&) const = default;
   };
 
-  /// Counts a repeat and returns true, if there is such a finding already.
-  bool fold(const Key& key, std::uint64_t count = 1);
+  /// Counts a repeat and returns true, if `add` has had that key.
+  bool fold(const Key& key);
+  /// It folds too, if an earlier finding has its identity.
   void add(const Key& key, Finding finding);
+  void add(Shortfall shortfall);
   /// Appends those of a later part of the launch.
   void merge(FindingList&& later);
 
+  /// Is true once for each instruction, kind and severity. Traces record findings by that measure.
+  bool isFirstAt(const void* instruction, FindingKind kind, Severity severity) {
+    return firsts_.emplace(instruction, kind, severity).second;
+  }
+
   const std::vector<Finding>& all() const { return findings_; }
+  const std::vector<Shortfall>& shortfalls() const { return shortfalls_; }
 
 private:
+  /// Returns the position of the finding, or of the one that it has folded into.
+  std::size_t insert(Finding finding);
+
   std::vector<Finding> findings_;
-  std::vector<Key> keys_;
-  std::map<Key, std::size_t> positions_;
+  std::vector<Shortfall> shortfalls_;
+  std::map<Key, std::size_t> byKey_;
+  std::map<std::string, std::size_t> byIdentity_;
+  std::set<std::tuple<const void*, FindingKind, Severity>> firsts_;
 };
 
 } // namespace ptxi::findings

@@ -1,39 +1,59 @@
 #pragma once
 
 #include "findings/finding.h"
+#include "machine/memory/footprint.h"
 #include "machine/warp/warp.h"
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 
 namespace ptxi::machine {
 
+struct Worker;
+
 /// Thrown to end the launch where a GPU would end it, after the finding has been reported.
 struct Halt {};
 
 /// What is wrong, where, and with whom.
 struct Incident {
-  findings::FindingKind kind;
+  Incident(const findings::Rule& rule, const Op& op, LaneMask lanes, const Op* other = nullptr,
+           const Region* region = nullptr)
+      : rule(rule), op(op), lanes(lanes), other(other), region(region) {}
+  /// For sites that do not name their rule yet.
+  Incident(findings::FindingKind kind, const Op& op, LaneMask lanes, Severity severity = Severity::Error,
+           const Op* other = nullptr);
+
+  const findings::Rule& rule;
   const Op& op;
   LaneMask lanes;
-  Severity severity = Severity::Error;
-  /// Tells apart the findings of one kind at one instruction: the other side of a race, say.
-  const void* other = nullptr;
+  /// The other instruction of a pair, such as the earlier access of a race.
+  const Op* other;
+  /// The memory that is concerned.
+  const Region* region;
 };
 
-/// Records a finding. `explain` fills in its message and notes, and is called only for the first at its place.
+/// Records a finding unless its check is off, and ends the launch if the rule says so. `explain` fills in the message,
+/// the notes and the payload; it is not called for a repeat.
 void report(Warp& warp, const Incident& incident, llvm::function_ref<void(findings::Finding&)> explain);
 
-/// Reports, then ends the launch.
+/// `report` for a rule that always ends the launch.
 [[noreturn]] void fault(Warp& warp, const Incident& incident, llvm::function_ref<void(findings::Finding&)> explain);
 
 /// Ends the launch with Status::Unsupported, for a limit that was reached or a case outside the subset.
-[[noreturn]] void giveUp(const Warp& warp, const Op& op, const std::string& message);
+[[noreturn]] void giveUp(const Warp& warp, const Op& op, const std::string& message, Setting setting = {});
+
+/// Says that a check has been cut short. The launch goes on, and its result is marked as incomplete.
+void noteIncomplete(Worker& worker, findings::Shortfall shortfall);
 
 Location locate(const Grid& grid, const Op& op);
 /// A note at another instruction, which names its source line too if `.loc` gives one.
 Note noteAt(const Grid& grid, const Op& op, std::string message);
 /// A note with no place, for a rule or a fix.
-inline Note remark(std::string message) { return {{}, std::move(message)}; }
+inline Note remark(std::string message, Setting setting = {}) { return {{}, std::move(message), setting}; }
+
+constexpr findings::Operation operationOf(AccessKind kind) {
+  using enum findings::Operation;
+  return kind == AccessKind::Load ? Load : (kind == AccessKind::Store ? Store : Atomic);
+}
 
 /// "threads 32-36 of block (1,0,0)".
 std::string describeThreads(const Warp& warp, LaneMask lanes);

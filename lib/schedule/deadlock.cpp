@@ -1,5 +1,6 @@
 #include "schedule/deadlock.h"
 
+#include "findings/rules/control.h"
 #include "machine/report.h"
 #include "support/text.h"
 
@@ -113,7 +114,9 @@ void faultDeadlock(machine::Cluster& cluster, std::uint64_t blocksShutOut) {
   const machine::LaneGroup& group = warp.running().ready() ? warp.running() : *culprit.group;
   const arch::Arch& arch = *cluster.grid->arch;
   warp.enter(*group.frame);
-  fault(warp, {findings::FindingKind::Deadlock, *group.op, group.lanes}, [&](findings::Finding& finding) {
+  const findings::Rule& rule =
+      group.ready() ? findings::kControlRules["endless-loop"] : findings::kControlRules["endless-wait"];
+  fault(warp, {rule, *group.op, group.lanes}, [&](findings::Finding& finding) {
     finding.message = group.ready()
                           ? "this loop never ends: it changes nothing, and no thread that could end it can run"
                           : "every thread waits for another that can never come";

@@ -1,5 +1,6 @@
 #include "check/race/race.h"
 
+#include "findings/rules/races.h"
 #include "machine/grid.h"
 #include "machine/report.h"
 #include "support/text.h"
@@ -12,8 +13,21 @@ namespace {
 using machine::AccessKind;
 using machine::AsyncQueue;
 
-/// How far apart the two sides are.
-enum class Distance : std::uint8_t { SameThread, SameWarp, SameBlock, SameCluster, OtherBlock };
+using Distance = findings::RacingAccesses::Distance;
+
+const findings::Rule& ruleOf(const Race& race) {
+  using findings::kRaceRules;
+  switch (race.cause) {
+  case Race::Cause::MissingAcquire: return kRaceRules["missing-acquire"];
+  case Race::Cause::NarrowScope: return kRaceRules["scope-too-narrow"];
+  case Race::Cause::MixedSizes: return kRaceRules["mixed-size-atomics"];
+  case Race::Cause::Volatile: return kRaceRules["volatile-within-warp"];
+  case Race::Cause::SameInstruction: return kRaceRules["lanes-store-to-one-address"];
+  case Race::Cause::MissingProxyFence: return kRaceRules["missing-proxy-fence"];
+  case Race::Cause::Unordered: break;
+  }
+  return race.otherEpoch.track.isAsync() ? kRaceRules["missing-async-wait"] : kRaceRules["unordered-accesses"];
+}
 
 Distance distanceOf(const machine::Warp& warp, const Race& race) {
   if (race.otherEpoch.block != static_cast<BlockId>(warp.block->index))
@@ -131,18 +145,21 @@ void reportRace(const CurrentAccess& current, const Race& race) {
     return;
   const bool oneInstruction = race.cause == Race::Cause::SameInstruction;
   const LaneMask lanes = oneInstruction ? race.lanes | race.otherLanes : race.lanes;
-  machine::report(current.warp, {findings::FindingKind::DataRace, current.op, lanes}, [&](findings::Finding& finding) {
-    const machine::Grid& grid = *current.warp.grid;
-    const Distance distance = distanceOf(current.warp, race);
-    finding.message = summaryOf(current, race, distance);
-    if (!oneInstruction) {
-      const std::string other = nounFor(race.otherKind, race.otherEpoch.track.isAsync());
-      const std::string text = concat("the earlier ", other, ", by ", describeOtherSide(grid, race));
-      finding.notes.push_back(race.otherOp != nullptr ? machine::noteAt(grid, *race.otherOp, text)
-                                                      : machine::remark(text));
-    }
-    finding.notes.push_back(machine::remark(adviceOn(current, race, distance)));
-  });
+  machine::report(current.warp, {ruleOf(race), current.op, lanes, race.otherOp, &region},
+                  [&](findings::Finding& finding) {
+                    const machine::Grid& grid = *current.warp.grid;
+                    const Distance distance = distanceOf(current.warp, race);
+                    finding.message = summaryOf(current, race, distance);
+                    finding.payload = findings::RacingAccesses{operationOf(current.access.kind),
+                                                               operationOf(race.otherKind), distance, race.offset};
+                    if (!oneInstruction) {
+                      const std::string other = nounFor(race.otherKind, race.otherEpoch.track.isAsync());
+                      const std::string text = concat("the earlier ", other, ", by ", describeOtherSide(grid, race));
+                      finding.notes.push_back(race.otherOp != nullptr ? machine::noteAt(grid, *race.otherOp, text)
+                                                                      : machine::remark(text));
+                    }
+                    finding.notes.push_back(machine::remark(adviceOn(current, race, distance)));
+                  });
 }
 
 } // namespace ptxi::check

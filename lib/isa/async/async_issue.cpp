@@ -1,5 +1,7 @@
 #include "isa/async/async_issue.h"
 
+#include "findings/rules/copies.h"
+#include "findings/rules/mbarriers.h"
 #include "machine/report.h"
 #include "machine/warp/definedness.h"
 #include "support/text.h"
@@ -48,10 +50,11 @@ void startDeliveryTo(const LaneOperands& operands, const Delivery& delivery, mac
   const machine::Place barrier = locateMbarrier(actor, delivery.barrier, delivery.space);
   const machine::Mbarrier& counter = state.mbarriers.at(actor, barrier);
   if ((delivery.to ^ delivery.barrier) >> machine::kClusterRankShift != 0)
-    machine::fault(actor.warp, {findings::FindingKind::Trap, actor.op, actor.lanes}, [&](findings::Finding& finding) {
-      finding.message = concat(counter.describe(), " is not in the block that receives the data");
-      finding.notes.push_back(machine::remark("pass both addresses through mapa, with the same rank"));
-    });
+    machine::fault(actor.warp, {findings::kMbarrierRules["mbarrier-in-another-block"], actor.op, actor.lanes},
+                   [&](findings::Finding& finding) {
+                     finding.message = concat(counter.describe(), " is not in the block that receives the data");
+                     finding.notes.push_back(machine::remark("pass both addresses through mapa, with the same rank"));
+                   });
   machine::AsyncTicket ticket = state.newTicket(machine::AsyncQueue::Mbarrier, delivery.proxy);
   ticket.barrier = counter.name();
   startWork(operands, {.ticket = ticket, .transfer = std::move(transfer), .barrier = barrier, .bytes = delivery.bytes});
@@ -60,11 +63,11 @@ void startDeliveryTo(const LaneOperands& operands, const Delivery& delivery, mac
 void requireRankInCluster(const machine::Actor& actor, unsigned rank) {
   const std::size_t blocks = actor.warp.block->cluster->blocks.size();
   if (rank >= blocks)
-    machine::fault(
-        actor.warp, {findings::FindingKind::OutOfBounds, actor.op, actor.lanes}, [&](findings::Finding& finding) {
-          finding.message =
-              concat("the mask names the block of rank ", rank, ", but the cluster has ", counted(blocks, "block"));
-        });
+    machine::fault(actor.warp, {findings::kCopyRules["multicast-outside-cluster"], actor.op, actor.lanes},
+                   [&](findings::Finding& finding) {
+                     finding.message = concat("the mask names the block of rank ", rank, ", but the cluster has ",
+                                              counted(blocks, "block"));
+                   });
 }
 
 const machine::Op* commitGroupOfLanes(machine::Warp& warp, const machine::Op& op, LaneMask lanes) {

@@ -1,5 +1,6 @@
 #include "isa/control/call.h"
 
+#include "findings/rules/control.h"
 #include "isa/control/device_runtime.h"
 #include "machine/grid.h"
 #include "machine/report.h"
@@ -178,7 +179,7 @@ std::uint32_t calleeAt(Warp& warp, const Op& op, machine::Address address, LaneM
                       kernel.routines[index] && !kernel.routines[index]->function->isKernel;
   if (exists && kernel.module->functions[index].parameters.size() == op.instruction().operands[2].elements.size())
     return index;
-  fault(warp, {findings::FindingKind::OutOfBounds, op, lanes}, [&](findings::Finding& finding) {
+  fault(warp, {findings::kControlRules["bad-indirect-call"], op, lanes}, [&](findings::Finding& finding) {
     finding.message =
         exists ? concat("the call's arguments are not those of ", quote(demangle(kernel.module->functions[index].name)))
                : concat("the call goes to ", hex(address), ", which is not the address of a function");

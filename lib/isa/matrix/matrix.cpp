@@ -1,5 +1,6 @@
 #include "isa/matrix/matrix.h"
 
+#include "findings/rules/collectives.h"
 #include "machine/report.h"
 #include "support/text.h"
 
@@ -274,11 +275,14 @@ void requireWholeWarp(machine::Warp& warp, const machine::Party& party) {
   // Lanes that are alive and elsewhere have been reported by the collective.
   if (warp.live == kAllLanes)
     return;
-  machine::report(warp, {findings::FindingKind::MemberMask, *party.op, party.lanes}, [&](findings::Finding& finding) {
-    finding.message = concat(party.op->instruction().opcode(), " runs without ", describeLanes(~warp.live), ", which ",
-                             warp.present == kAllLanes ? "exited" : "this partial warp lacks");
-    finding.notes.push_back(machine::remark("a matrix is spread over all 32 lanes of a warp, so all must take part"));
-  });
+  machine::report(warp, {findings::kCollectiveRules["matrix-needs-whole-warp"], *party.op, party.lanes},
+                  [&](findings::Finding& finding) {
+                    finding.message =
+                        concat(party.op->instruction().opcode(), " runs without ", describeLanes(~warp.live),
+                               ", which ", warp.present == kAllLanes ? "exited" : "this partial warp lacks");
+                    finding.notes.push_back(
+                        machine::remark("a matrix is spread over all 32 lanes of a warp, so all must take part"));
+                  });
 }
 
 } // namespace ptxi::isa

@@ -1,5 +1,7 @@
 #include "machine/async/async.h"
 
+#include "findings/rules/control.h"
+#include "findings/rules/copies.h"
 #include "machine/report.h"
 #include "support/text.h"
 
@@ -21,9 +23,9 @@ void checkBlocksAlive(const AsyncWork& work) {
     return;
   const bool remote =
       work.transfer.findBlock([&](const Block& block) { return &block != work.warp->block; }) != nullptr;
-  const Incident incident = {findings::FindingKind::OutOfBounds, *work.op, work.lanes,
-                             remote ? Severity::Error : Severity::Warning};
-  report(*work.warp, incident, [&](findings::Finding& finding) {
+  const findings::Rule& rule =
+      remote ? findings::kCopyRules["exit-during-remote-copy"] : findings::kCopyRules["exit-during-copy"];
+  report(*work.warp, {rule, *work.op, work.lanes}, [&](findings::Finding& finding) {
     finding.message = concat(remote ? concat("the block of rank ", gone->rank) : "the block",
                              " exited while this still needed its shared memory");
     finding.notes.push_back(remark(work.barrier
@@ -185,7 +187,7 @@ void AsyncState::completeSignalling(std::size_t index) {
 void AsyncState::noteFailedWait(const Actor& actor) {
   if (!stalls_.note(actor.warp, actor.lanes) || !stalls_.review(*cluster_, mbarriers.digest()) || advance())
     return;
-  fault(actor.warp, {findings::FindingKind::Deadlock, actor.op, actor.lanes}, [&](findings::Finding& finding) {
+  fault(actor.warp, {findings::kControlRules["endless-wait"], actor.op, actor.lanes}, [&](findings::Finding& finding) {
     finding.message = "every thread that could end this wait is itself waiting";
     explainDeadlock(finding.notes);
   });

@@ -1,5 +1,6 @@
 #include "machine/async/transfer.h"
 
+#include "findings/rules/memory.h"
 #include "machine/report.h"
 #include "machine/warp/definedness.h"
 #include "support/text.h"
@@ -15,9 +16,10 @@ constexpr std::uint8_t kAllBitsDefined = 0xff;
 bool stillThere(Warp& warp, const Op& op, Place place, unsigned lane) {
   if (!place || !place.region->freed)
     return true;
-  report(warp, {findings::FindingKind::OutOfBounds, op, laneBit(lane)}, [&](findings::Finding& finding) {
-    finding.message = concat(place.region->describe(), " was freed before this copy had completed");
-  });
+  report(warp, {findings::kMemoryRules["use-after-free"], op, laneBit(lane), nullptr, place.region},
+         [&](findings::Finding& finding) {
+           finding.message = concat(place.region->describe(), " was freed before this copy had completed");
+         });
   return false;
 }
 

@@ -1,5 +1,6 @@
 #include "machine/memory/access.h"
 
+#include "findings/rules/memory.h"
 #include "machine/memory/extent.h"
 #include "machine/report.h"
 #include "machine/warp/definedness.h"
@@ -51,6 +52,12 @@ Footprint makeFootprint(const Extent& extent, const LaneAddresses& addresses, La
   return footprint;
 }
 
+/// The lanes that one footprint could take.
+struct Neighbours {
+  LaneMask all;
+  LaneMask aligned;
+};
+
 /// Whether all the lanes are aligned and within the first part of the extent, which holds at least one.
 bool allFit(const Extent& extent, const LaneAddresses& addresses, LaneMask lanes, std::uint32_t size,
             std::uint32_t alignment) {
@@ -68,15 +75,16 @@ bool allFit(const Extent& extent, const LaneAddresses& addresses, LaneMask lanes
 }
 
 /// The lanes that are in the same part of the extent as the lowest. Ends the launch if any of those is misaligned.
-LaneMask alignedLanesBeside(Warp& warp, const Op& op, const Access& access, const Extent& extent,
-                            const LaneAddresses& addresses, LaneMask lanes, std::uint32_t alignment) {
+Neighbours alignedLanesBeside(Warp& warp, const Op& op, const Access& access, const Extent& extent,
+                              const LaneAddresses& addresses, LaneMask lanes, std::uint32_t alignment) {
   const std::uint64_t first = addresses[lowestLane(lanes)] - extent.base;
   const LaneMask these = lanesWhere(lanes, [&](unsigned lane) {
     return extent.holds(addresses[lane], access.size) && ((addresses[lane] - extent.base) ^ first) < kPartSize;
   });
-  if (const LaneMask odd = lanesWhere(these, [&](unsigned lane) { return (addresses[lane] & (alignment - 1)) != 0; }))
-    faultMisaligned(warp, op, access, extent, addresses[lowestLane(odd)], odd, alignment);
-  return these;
+  const LaneMask odd = lanesWhere(these, [&](unsigned lane) { return (addresses[lane] & (alignment - 1)) != 0; });
+  if (odd != 0)
+    reportMisaligned(warp, op, access, extent, addresses[lowestLane(odd)], odd, alignment);
+  return {these, these & ~odd};
 }
 
 /// Lets the op's next execution take the quick path. Another block's memory may be gone by then.
@@ -175,12 +183,16 @@ LaneMask forEachFootprint(Warp& warp, const Op& op, const Access& access, const 
     const Extent extent = near(lowestLane(lanes));
     LaneMask these = 0;
     if (extent.holds(address, access.size)) {
-      these = allFit(extent, addresses, lanes, access.size, alignment)
-                  ? lanes
-                  : alignedLanesBeside(warp, op, access, extent, addresses, lanes, alignment);
-      checkPermitted(warp, op, access, extent, these);
-      remember(warp, op, extent);
-      visit(makeFootprint(extent, addresses, these, access.size));
+      const Neighbours neighbours = allFit(extent, addresses, lanes, access.size, alignment)
+                                        ? Neighbours{lanes, lanes}
+                                        : alignedLanesBeside(warp, op, access, extent, addresses, lanes, alignment);
+      these = neighbours.all;
+      const bool made = neighbours.aligned != 0 && checkPermitted(warp, op, access, extent, neighbours.aligned);
+      missed |= made ? these & ~neighbours.aligned : these;
+      if (made) {
+        remember(warp, op, extent);
+        visit(makeFootprint(extent, addresses, neighbours.aligned, access.size));
+      }
     } else {
       these = lanesWhere(lanes, [&](unsigned lane) {
         return near(lane).region == extent.region && !extent.holds(addresses[lane], access.size);
@@ -205,7 +217,7 @@ std::optional<Footprint> footprintOf(Warp& warp, const Op& op, const Access& acc
 
 void requireSpace(Warp& warp, const Op& op, LaneMask lanes, Address generic, ir::Space space) {
   if (spaceOf(generic) != space)
-    fault(warp, {findings::FindingKind::OutOfBounds, op, lanes}, [&](findings::Finding& finding) {
+    fault(warp, {findings::kMemoryRules["wrong-address-space"], op, lanes}, [&](findings::Finding& finding) {
       finding.message = concat("the generic address ", hex(generic), " is not one of ", ir::nameOf(space), " memory");
       finding.notes = {remark(concat("write .", ir::nameOf(space), " on the instruction if it is an offset there"))};
     });

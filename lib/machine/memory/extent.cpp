@@ -1,7 +1,9 @@
 #include "machine/memory/extent.h"
 
+#include "findings/rules/memory.h"
 #include "machine/grid.h"
 #include "machine/report.h"
+#include "support/setting.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -91,6 +93,10 @@ std::string describeAccess(const Access& access) {
   return concat(kVerbs[static_cast<std::size_t>(access.kind)], " of ", counted(access.size, "byte"));
 }
 
+findings::BadAccess badAccess(const Access& access, std::optional<std::int64_t> offset) {
+  return {operationOf(access.kind), access.size, offset};
+}
+
 std::string describePlace(const Extent& extent, Address address) {
   return concat("offset ", static_cast<std::int64_t>(address - extent.base), " of ", extent.region->describe());
 }
@@ -132,15 +138,18 @@ Extent extentNear(Warp& warp, Frame& frame, Space space, Address address, unsign
 
 void reportOutOfBounds(Warp& warp, const Op& op, const Access& access, const Extent& extent, Address address,
                        LaneMask lanes) {
-  const Incident incident{findings::FindingKind::OutOfBounds, op, lanes};
   if (!extent)
-    fault(warp, incident, [&](findings::Finding& finding) {
+    return report(warp, {findings::kMemoryRules["wild-address"], op, lanes}, [&](findings::Finding& finding) {
+      finding.payload = badAccess(access, std::nullopt);
       finding.message =
           concat(describeAccess(access), " at the wild ", ir::nameOf(access.space), " address ", hex(address));
       finding.notes = {explainWildAddress(access, address)};
     });
-  report(warp, incident, [&](findings::Finding& finding) {
-    const Region& region = *extent.region;
+  const Region& region = *extent.region;
+  const findings::Rule& rule =
+      region.freed ? findings::kMemoryRules["use-after-free"] : findings::kMemoryRules["access-out-of-bounds"];
+  report(warp, {rule, op, lanes, nullptr, &region}, [&](findings::Finding& finding) {
+    finding.payload = badAccess(access, address - extent.base);
     finding.message = concat(describeAccess(access), " at ", describePlace(extent, address), ", which ",
                              region.freed ? "has been freed" : concat("has ", counted(region.size, "byte")));
     if (region.freedAt.line != 0)
@@ -155,30 +164,39 @@ void reportOutOfBounds(Warp& warp, const Op& op, const Access& access, const Ext
   });
 }
 
-void checkPermitted(Warp& warp, const Op& op, const Access& access, const Extent& extent, LaneMask lanes) {
+bool checkPermitted(Warp& warp, const Op& op, const Access& access, const Extent& extent, LaneMask lanes) {
   const Region& region = *extent.region;
   const bool readOnly = region.space == Space::Const || &region == &warp.grid->parameters;
+  const findings::Rule* rule = &findings::kMemoryRules["forbidden-access"];
   std::string_view reason;
-  if (access.kind != AccessKind::Load && readOnly)
+  if (access.kind != AccessKind::Load && readOnly) {
     reason = "which is read-only";
-  else if (access.kind == AccessKind::Atomic && extent.laneStride != 0)
+  } else if (access.kind == AccessKind::Atomic && extent.laneStride != 0) {
     reason = "but atomics exist only for global and shared memory";
-  else if (region.block != nullptr && region.block != warp.block && region.block->exited())
+  } else if (region.block != nullptr && region.block != warp.block && region.block->exited()) {
+    rule = &findings::kMemoryRules["exited-block-access"];
     reason = "whose block has exited; a cluster barrier before the exit keeps its memory alive";
-  if (!reason.empty())
-    fault(warp, {findings::FindingKind::OutOfBounds, op, lanes}, [&](findings::Finding& finding) {
-      finding.message = concat(describeAccess(access), " in ", region.describe(), ", ", reason);
-    });
+  } else {
+    return true;
+  }
+  report(warp, {*rule, op, lanes, nullptr, &region}, [&](findings::Finding& finding) {
+    finding.message = concat(describeAccess(access), " in ", region.describe(), ", ", reason);
+    finding.payload = badAccess(access, std::nullopt);
+  });
+  return false;
 }
 
-void faultMisaligned(Warp& warp, const Op& op, const Access& access, const Extent& extent, Address address,
-                     LaneMask lanes, std::uint32_t alignment) {
-  fault(warp, {findings::FindingKind::Misaligned, op, lanes}, [&](findings::Finding& finding) {
-    finding.message = concat(describeAccess(access), " at ", describePlace(extent, address),
-                             ", which is not a multiple of ", alignment);
-    finding.notes = {remark("an address must be a multiple of the access's size, which for a vector is that of all "
-                            "its elements")};
-  });
+void reportMisaligned(Warp& warp, const Op& op, const Access& access, const Extent& extent, Address address,
+                      LaneMask lanes, std::uint32_t alignment) {
+  report(warp, {findings::kMemoryRules["misaligned-address"], op, lanes, nullptr, extent.region},
+         [&](findings::Finding& finding) {
+           finding.payload = badAccess(access, address - extent.base);
+           finding.message = concat(describeAccess(access), " at ", describePlace(extent, address),
+                                    ", which is not a multiple of ", alignment);
+           finding.notes = {
+               remark("an address must be a multiple of the access's size, which for a vector is that of all "
+                      "its elements")};
+         });
 }
 
 } // namespace ptxi::machine

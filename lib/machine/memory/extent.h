@@ -29,10 +29,10 @@ Extent extentNear(Warp& warp, Frame& frame, ir::Space space, Address address, un
 void reportOutOfBounds(Warp& warp, const Op& op, const Access& access, const Extent& extent, Address address,
                        LaneMask lanes);
 
-/// Ends the launch if the access may not be made to the region at all, as with a store to constant memory.
-void checkPermitted(Warp& warp, const Op& op, const Access& access, const Extent& extent, LaneMask lanes);
+/// Whether the access may be made to the region at all, unlike a store to constant memory. Reports it if not.
+bool checkPermitted(Warp& warp, const Op& op, const Access& access, const Extent& extent, LaneMask lanes);
 
-[[noreturn]] void faultMisaligned(Warp& warp, const Op& op, const Access& access, const Extent& extent, Address address,
-                                  LaneMask lanes, std::uint32_t alignment);
+void reportMisaligned(Warp& warp, const Op& op, const Access& access, const Extent& extent, Address address,
+                      LaneMask lanes, std::uint32_t alignment);
 
 } // namespace ptxi::machine

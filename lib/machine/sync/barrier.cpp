@@ -1,5 +1,6 @@
 #include "machine/sync/barrier.h"
 
+#include "findings/rules/barriers.h"
 #include "machine/grid.h"
 #include "machine/report.h"
 #include "machine/warp/control.h"
@@ -13,7 +14,6 @@ namespace {
 
 BarrierMode modeOf(const Op& op) { return unpackFlags<BarrierMode>(op.flags); }
 bool gathers(const LaneGroup& group) { return group.wait.reason == Wait::For::WarpAtBarrier; }
-bool checksBarriers(const Warp& warp) { return warp.grid->checks.has(findings::FindingKind::BarrierDivergence); }
 
 /// An operand that all lanes must agree on.
 std::uint32_t agreedOperand(Warp& warp, const Op& op, LaneMask lanes, const Slot& slot, std::string_view what) {
@@ -24,7 +24,7 @@ std::uint32_t agreedOperand(Warp& warp, const Op& op, LaneMask lanes, const Slot
   requireDefined(warp, op, lanes, slot, concat("as ", what));
   for (const unsigned lane : Lanes(lanes))
     if (row[lane] != value)
-      fault(warp, {findings::FindingKind::BarrierDivergence, op, lanes}, [&](findings::Finding& finding) {
+      fault(warp, {findings::kBarrierRules["barrier-operands-differ"], op, lanes}, [&](findings::Finding& finding) {
         finding.message = concat("lanes of one warp give both ", value, " and ", row[lane], " as ", what);
       });
   return value;
@@ -67,31 +67,39 @@ void releaseIfComplete(Block& block, unsigned id) {
     barrier.firstOp = group.op;
     barrier.firstWarp = warp.index;
     barrier.firstLanes = group.lanes;
-  } else if (barrier.firstOp != group.op && checksBarriers(warp)) {
-    report(warp, {findings::FindingKind::BarrierDivergence, *group.op, group.lanes}, [&](findings::Finding& finding) {
-      finding.message = "threads of one block wait at different aligned barrier instructions";
-      const std::string others = findings::describeThreads(warp.block->position, barrier.firstWarp, barrier.firstLanes);
-      finding.notes = {noteAt(*warp.grid, *barrier.firstOp, concat("the other barrier, reached by ", others)),
-                       remark("the whole block must execute the same aligned barrier; move it out of the branch")};
-    });
+  } else if (barrier.firstOp != group.op) {
+    // Under this rule, the warp has been reported as divided already.
+    if (barrier.firstWarp == warp.index && warp.grid->arch->barriers == arch::BarrierRule::PerWarp)
+      return;
+    report(warp, {findings::kBarrierRules["different-barriers"], *group.op, group.lanes, barrier.firstOp},
+           [&](findings::Finding& finding) {
+             finding.message = "threads of one block wait at different aligned barrier instructions";
+             const std::string others =
+                 findings::describeThreads(warp.block->position, barrier.firstWarp, barrier.firstLanes);
+             finding.notes = {
+                 noteAt(*warp.grid, *barrier.firstOp, concat("the other barrier, reached by ", others)),
+                 remark("the whole block must execute the same aligned barrier; move it out of the branch")};
+           });
   }
 }
 
 void reportSkippers(Warp& warp, const LaneGroup& group) {
   const LaneMask skippers = group.wait.skipped & ~warp.live;
-  if (skippers == 0 || !modeOf(*group.op).aligned || !checksBarriers(warp))
+  if (skippers == 0 || !modeOf(*group.op).aligned)
     return;
-  report(warp, {findings::FindingKind::BarrierDivergence, *group.op, group.lanes, Severity::Warning},
-         [&](findings::Finding& finding) {
-           finding.message = concat(describeLanes(skippers), " skipped this aligned barrier and went on working");
-           finding.notes = {
-               remark("it completed only once they had exited; the conditions around an aligned barrier must be "
-                      "the same for all threads")};
-         });
+  report(warp, {findings::kBarrierRules["skipped-barrier"], *group.op, group.lanes}, [&](findings::Finding& finding) {
+    finding.message = concat(describeLanes(skippers), " skipped this aligned barrier and went on working");
+    finding.payload = findings::LaneMismatch{kAllLanes, skippers};
+    finding.notes = {remark("it completed only once they had exited; the conditions around an aligned barrier must be "
+                            "the same for all threads")};
+  });
 }
 
 void reportDividedWarp(Warp& warp, const LaneGroup& group, bool hangs) {
-  const auto explain = [&](findings::Finding& finding) {
+  const findings::Rule& rule =
+      hangs ? findings::kBarrierRules["barrier-never-completes"] : findings::kBarrierRules["divided-warp-at-barrier"];
+  report(warp, {rule, *group.op, group.lanes}, [&](findings::Finding& finding) {
+    finding.payload = findings::LaneMismatch{warp.live, warp.live & ~group.lanes};
     finding.message = concat("only ", describeLanes(group.lanes), " of the warp reached this barrier",
                              hangs ? ", and the others never can" : " together");
     for (const LaneGroup& other : warp.groups)
@@ -100,14 +108,7 @@ void reportDividedWarp(Warp& warp, const LaneGroup& group, bool hangs) {
     finding.notes.push_back(
         remark(concat("on ", warp.grid->arch->name, " all lanes that have not exited must reach ",
                       hangs ? "the same barrier" : "a barrier together", "; move it out of the branch")));
-  };
-  if (hangs)
-    fault(warp,
-          {checksBarriers(warp) ? findings::FindingKind::BarrierDivergence : findings::FindingKind::Deadlock, *group.op,
-           group.lanes},
-          explain);
-  if (checksBarriers(warp))
-    report(warp, {findings::FindingKind::BarrierDivergence, *group.op, group.lanes}, explain);
+  });
 }
 
 void countIn(Warp& warp, const LaneGroup& group, Barrier& barrier) {
@@ -158,7 +159,7 @@ const Op* arriveAtBarrier(Warp& warp, const Op& op, LaneMask lanes) {
   const std::uint32_t count =
       modeOf(op).counted ? agreedOperand(warp, op, lanes, op.src[1], "a barrier's thread count") : 0;
   if (id >= kBarrierCount || count % kWarpSize != 0)
-    fault(warp, {findings::FindingKind::Trap, op, lanes}, [&](findings::Finding& finding) {
+    fault(warp, {findings::kBarrierRules["invalid-barrier-operand"], op, lanes}, [&](findings::Finding& finding) {
       finding.message = id >= kBarrierCount ? concat("there is no barrier ", id, "; a block has barriers 0 to 15")
                                             : concat("a barrier's thread count must be a multiple of 32, not ", count);
     });

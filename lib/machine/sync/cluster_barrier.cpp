@@ -1,5 +1,6 @@
 #include "machine/sync/cluster_barrier.h"
 
+#include "findings/rules/barriers.h"
 #include "machine/report.h"
 #include "support/text.h"
 
@@ -16,10 +17,11 @@ ClusterBarrier::Arrivals& ClusterBarrier::arrivalsOf(const Warp& warp) {
 void ClusterBarrier::arrive(Warp& warp, const Party& party, Order order) {
   Arrivals& arrivals = arrivalsOf(warp);
   const LaneMask again = party.lanes & (arrivals.arrived | arrivals.released);
-  if (again != 0 && warp.grid->checks.has(findings::FindingKind::BarrierDivergence))
-    report(warp, {findings::FindingKind::BarrierDivergence, *party.op, again}, [](findings::Finding& finding) {
-      finding.message = "a second arrival at the cluster's barrier, with no barrier.cluster.wait since the first";
-    });
+  if (again != 0)
+    report(
+        warp, {findings::kBarrierRules["repeated-cluster-arrival"], *party.op, again}, [](findings::Finding& finding) {
+          finding.message = "a second arrival at the cluster's barrier, with no barrier.cluster.wait since the first";
+        });
   arrivals.arrived |= party.lanes;
   arrivals.released &= ~party.lanes;
   warp.grid->notify(&Observer::onPhaseArrive, warp, party.lanes, kClusterBarrier, order);

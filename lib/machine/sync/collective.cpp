@@ -1,5 +1,6 @@
 #include "machine/sync/collective.h"
 
+#include "findings/rules/collectives.h"
 #include "machine/grid.h"
 #include "machine/report.h"
 #include "machine/warp/control.h"
@@ -37,7 +38,12 @@ void completeAtOnce(Warp& warp, const Op& op, LaneMask lanes, Completion complet
   complete(warp, {&party, 1});
 }
 
-bool checksMasks(const Warp& warp) { return warp.grid->checks.has(findings::FindingKind::MemberMask); }
+const findings::Rule& ruleForAbsentees(bool aligned, bool mismatched) {
+  if (aligned)
+    return findings::kCollectiveRules["aligned-instruction-skipped"];
+  return mismatched ? findings::kCollectiveRules["masks-differ"]
+                    : findings::kCollectiveRules["mask-names-skipping-lane"];
+}
 
 Note rightMask(LaneMask lanes) { return remark(concat("the lanes that arrive are ", hex(lanes, 8))); }
 
@@ -48,11 +54,12 @@ std::string namesTheAbsent(const Op& op, LaneMask mask, LaneMask absent) {
 /// A lane must be in its own mask. Returns whether all are.
 bool checkOwnMasks(Warp& warp, const Op& op, const Tiles& tiles, LaneMask lanes) {
   const auto* tile = std::find_if(tiles.begin(), tiles.end(), [](Tile each) { return (each.lanes & ~each.mask) != 0; });
-  if (tile != tiles.end() && checksMasks(warp)) {
+  if (tile != tiles.end()) {
     const LaneMask outsiders = tile->lanes & ~tile->mask;
-    report(warp, {findings::FindingKind::MemberMask, op, outsiders}, [&](findings::Finding& finding) {
+    report(warp, {findings::kCollectiveRules["lane-outside-own-mask"], op, outsiders}, [&](findings::Finding& finding) {
       finding.message = concat("the mask ", hex(tile->mask, 8), " of ", op.instruction().opcode(), " leaves out ",
                                describeLanes(outsiders), ", which executed it");
+      finding.payload = findings::LaneMismatch{tile->mask, outsiders};
       finding.notes = {remark("the result is undefined for a lane that is not in its own mask"), rightMask(lanes)};
     });
   }
@@ -63,15 +70,18 @@ void arriveConverged(Warp& warp, const Op& op, const Tiles& tiles, LaneMask lane
   bool overlap = false;
   for (const Tile& tile : tiles) {
     overlap |= (tile.mask & lanes) != tile.lanes;
-    if ((tile.mask & ~lanes) == 0 || !checksMasks(warp))
+    if ((tile.mask & ~lanes) == 0)
       continue;
-    report(warp, {findings::FindingKind::MemberMask, op, tile.lanes}, [&](findings::Finding& finding) {
-      finding.message = concat(namesTheAbsent(op, tile.mask, tile.mask & ~lanes), ", which did not execute it");
-      finding.notes = {remark(concat("on ", warp.grid->arch->name,
-                                     " a lane does not wait: all named lanes must execute the instruction together, "
-                                     "and those that have exited or do not exist may not be named")),
-                       rightMask(tile.mask & lanes)};
-    });
+    report(warp, {findings::kCollectiveRules["mask-names-inactive-lane"], op, tile.lanes},
+           [&](findings::Finding& finding) {
+             finding.message = concat(namesTheAbsent(op, tile.mask, tile.mask & ~lanes), ", which did not execute it");
+             finding.payload = findings::LaneMismatch{tile.mask, tile.mask & ~lanes};
+             finding.notes = {
+                 remark(concat("on ", warp.grid->arch->name,
+                               " a lane does not wait: all named lanes must execute the instruction together, "
+                               "and those that have exited or do not exist may not be named")),
+                 rightMask(tile.mask & lanes)};
+           });
   }
   if (overlap)
     return completeAtOnce(warp, op, lanes, complete);
@@ -122,10 +132,11 @@ LaneMask lanesPairedWith(const Warp& warp, const LaneGroup& group) {
 void reportAbsentees(Warp& warp, const LaneGroup& group, LaneMask arrived) {
   const LaneMask mismatched = group.wait.mismatched & ~arrived;
   const LaneMask absent = mismatched != 0 ? mismatched : group.wait.skipped & ~arrived;
-  if (absent == 0 || !checksMasks(warp))
+  if (absent == 0)
     return;
-  const Severity severity = mismatched != 0 || group.wait.aligned ? Severity::Error : Severity::Warning;
-  report(warp, {findings::FindingKind::MemberMask, *group.op, group.lanes, severity}, [&](findings::Finding& finding) {
+  const findings::Rule& rule = ruleForAbsentees(group.wait.aligned, mismatched != 0);
+  report(warp, {rule, *group.op, group.lanes}, [&](findings::Finding& finding) {
+    finding.payload = findings::LaneMismatch{group.wait.members, absent};
     if (group.wait.aligned) {
       finding.message = concat(describeLanes(absent), " skipped ", group.op->instruction().opcode());
       finding.notes = {remark("all lanes of a warp must execute an aligned instruction")};
@@ -202,19 +213,21 @@ void faultOnStuckCollective(Warp& warp) {
       continue;
     const LaneMask arrived = lanesPairedWith(warp, group);
     const LaneMask absent = group.wait.members & warp.live & ~arrived;
-    const findings::FindingKind kind =
-        checksMasks(warp) ? findings::FindingKind::MemberMask : findings::FindingKind::Deadlock;
+
     warp.enter(*group.frame);
-    fault(warp, {kind, *group.op, group.lanes}, [&](findings::Finding& finding) {
-      finding.message = group.wait.aligned ? concat(group.op->instruction().opcode(), " needs the whole warp, but ",
-                                                    describeLanes(absent), " can never reach it")
-                                           : concat(namesTheAbsent(*group.op, group.wait.members, absent),
-                                                    ", which can never arrive with that mask, so the warp hangs");
-      for (const LaneGroup& other : warp.groups)
-        if ((other.lanes & absent) != 0)
-          finding.notes.push_back(noteAt(*warp.grid, *other.op, describeGroup(warp, other)));
-      finding.notes.push_back(rightMask(arrived));
-    });
+    fault(warp, {findings::kCollectiveRules["collective-never-completes"], *group.op, group.lanes},
+          [&](findings::Finding& finding) {
+            finding.payload = findings::LaneMismatch{group.wait.members, absent};
+            finding.message = group.wait.aligned
+                                  ? concat(group.op->instruction().opcode(), " needs the whole warp, but ",
+                                           describeLanes(absent), " can never reach it")
+                                  : concat(namesTheAbsent(*group.op, group.wait.members, absent),
+                                           ", which can never arrive with that mask, so the warp hangs");
+            for (const LaneGroup& other : warp.groups)
+              if ((other.lanes & absent) != 0)
+                finding.notes.push_back(noteAt(*warp.grid, *other.op, describeGroup(warp, other)));
+            finding.notes.push_back(rightMask(arrived));
+          });
   }
 }
 

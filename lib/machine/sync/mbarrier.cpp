@@ -1,5 +1,6 @@
 #include "machine/sync/mbarrier.h"
 
+#include "findings/rules/mbarriers.h"
 #include "machine/report.h"
 #include "support/text.h"
 
@@ -57,13 +58,16 @@ bool Mbarrier::intact() const { return stateInMemory(place_) == state(); }
 
 void Mbarrier::requireRoomFor(const Actor& actor, std::uint64_t count) const {
   if (count > pending_)
-    fault(actor.warp, {findings::FindingKind::Trap, actor.op, actor.lanes}, [&](findings::Finding& finding) {
-      finding.message = concat(counted(count, "arrival"), " at ", describe(), ", whose phase ", describeProgress());
-      if (initialisedAt_ != nullptr)
-        finding.notes.push_back(noteAt(*actor.warp.grid, *initialisedAt_, "it was initialised here"));
-      finding.notes.push_back(remark("a GPU faults at more arrivals than the phase lacks; elect one thread to arrive, "
-                                     "raise the count, or wait for the phase to end first"));
-    });
+    fault(actor.warp, {findings::kMbarrierRules["too-many-arrivals"], actor.op, actor.lanes},
+          [&](findings::Finding& finding) {
+            finding.message =
+                concat(counted(count, "arrival"), " at ", describe(), ", whose phase ", describeProgress());
+            if (initialisedAt_ != nullptr)
+              finding.notes.push_back(noteAt(*actor.warp.grid, *initialisedAt_, "it was initialised here"));
+            finding.notes.push_back(
+                remark("a GPU faults at more arrivals than the phase lacks; elect one thread to arrive, "
+                       "raise the count, or wait for the phase to end first"));
+          });
 }
 
 void Mbarrier::arrive(const Actor& actor, std::uint32_t count, bool drops) {
@@ -94,10 +98,11 @@ void Mbarrier::completeBytes(const Actor& actor, std::uint32_t bytes) {
 void Mbarrier::requireInRange(const Actor& actor, std::string_view what, std::uint32_t count,
                               std::uint32_t least) const {
   if (count < least || count > kMaxCount)
-    fault(actor.warp, {findings::FindingKind::Trap, actor.op, actor.lanes}, [&](findings::Finding& finding) {
-      finding.message =
-          concat(describe(), " cannot count ", count, ' ', what, "; the range is ", least, " to ", kMaxCount);
-    });
+    fault(actor.warp, {findings::kMbarrierRules["mbarrier-count-out-of-range"], actor.op, actor.lanes},
+          [&](findings::Finding& finding) {
+            finding.message =
+                concat(describe(), " cannot count ", count, ' ', what, "; the range is ", least, " to ", kMaxCount);
+          });
 }
 
 void Mbarrier::update(const Actor& actor) {
@@ -142,8 +147,10 @@ Mbarrier& Mbarriers::at(const Actor& actor, Place place) {
       found = all_.emplace(adopted->name(), *adopted).first;
   if (found != all_.end() && found->second.intact())
     return found->second;
-  fault(actor.warp, {findings::FindingKind::Uninitialized, actor.op, actor.lanes}, [&](findings::Finding& finding) {
-    const bool absent = found == all_.end();
+  const bool absent = found == all_.end();
+  const findings::Rule& rule =
+      absent ? findings::kMbarrierRules["mbarrier-not-initialized"] : findings::kMbarrierRules["mbarrier-overwritten"];
+  fault(actor.warp, {rule, actor.op, actor.lanes, nullptr, place.region}, [&](findings::Finding& finding) {
     finding.message = concat(Mbarrier::describeAt(place), absent ? " is not initialised" : " has been overwritten");
     if (!absent && found->second.initialisedAt() != nullptr)
       finding.notes.push_back(noteAt(*actor.warp.grid, *found->second.initialisedAt(), "it was initialised here"));

@@ -1,11 +1,25 @@
 #include "machine/warp/definedness.h"
 
+#include "findings/rules/memory.h"
 #include "machine/grid.h"
 #include "machine/report.h"
 #include "support/text.h"
 
 namespace ptxi::machine {
 namespace {
+
+findings::UndefinedUse::Origin kindOf(const Origin& origin) {
+  using Kind = findings::UndefinedUse::Origin;
+  if (origin.op == nullptr)
+    return Kind::EarlierLaunch;
+  switch (origin.kind) {
+  case Origin::Kind::Memory: return Kind::Memory;
+  case Origin::Kind::Shuffle: return Kind::Shuffle;
+  case Origin::Kind::Unspecified: return Kind::Instruction;
+  case Origin::Kind::Register: break;
+  }
+  return Kind::Register;
+}
 
 Note describeOrigin(const Grid& grid, const Origin& origin) {
   if (origin.op == nullptr)
@@ -66,13 +80,16 @@ void reportUse(Warp& warp, const Party& party, const Slot& slot, std::string_vie
 }
 
 void reportUse(Warp& warp, const Op& op, LaneMask lanes, const Origin& origin, std::string_view use) {
-  report(warp, {findings::FindingKind::Uninitialized, op, lanes}, [&](findings::Finding& finding) {
-    finding.message = concat("an undefined value is used ", use);
-    finding.notes = {describeOrigin(*warp.grid, origin)};
-    if (origin.region != nullptr && origin.region->space == ir::Space::Shared)
-      finding.notes.push_back(remark("shared memory starts with whatever was there before, and no constructor runs for "
-                                     "it; write it first, then synchronise"));
-  });
+  report(warp, {findings::kMemoryRules["undefined-value"], op, lanes, origin.op, origin.region},
+         [&](findings::Finding& finding) {
+           finding.message = concat("an undefined value is used ", use);
+           finding.payload = findings::UndefinedUse{kindOf(origin)};
+           finding.notes = {describeOrigin(*warp.grid, origin)};
+           if (origin.region != nullptr && origin.region->space == ir::Space::Shared)
+             finding.notes.push_back(
+                 remark("shared memory starts with whatever was there before, and no constructor runs for "
+                        "it; write it first, then synchronise"));
+         });
 }
 
 } // namespace ptxi::machine

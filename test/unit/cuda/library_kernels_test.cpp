@@ -15,24 +15,24 @@ std::vector<Severity> severitiesIn(std::string_view kernel, std::vector<Finding>
   return severities;
 }
 
-Finding undefined(const char* origin) {
-  return {.kind = findings::FindingKind::Uninitialized, .notes = {{.message = origin}}};
+Finding undefinedIn(ir::Space space) {
+  return {.memory = findings::Memory{space}, .payload = findings::UndefinedUse{findings::UndefinedUse::Origin::Memory}};
 }
 
-Finding race(const char* message) { return {.kind = findings::FindingKind::DataRace, .message = message}; }
+Finding storeAfter(findings::Operation earlier) {
+  return {.payload = findings::RacingAccesses{findings::Operation::Store, earlier,
+                                              findings::RacingAccesses::Distance::OtherBlock}};
+}
 
 TEST(LibraryKernels, OnlyTheirOwnStorageMayBeUndefined) {
   const std::vector<Finding> findings = {
-      undefined("it comes from register '%r1', which had not been written when this read it"),
-      undefined("it was loaded here from offset 0 of shared variable 's', which nothing had written"),
-      undefined("it was loaded here from offset 0 of buffer 'keys', which nothing had written")};
+      {.payload = findings::UndefinedUse()}, undefinedIn(ir::Space::Shared), undefinedIn(ir::Space::Global)};
   EXPECT_THAT(severitiesIn("_ZN3cub4sortEv", findings), ElementsAre(Severity::Warning, Severity::Error));
   EXPECT_THAT(severitiesIn("_Z4cubev", findings), ElementsAre(Severity::Error, Severity::Error, Severity::Error));
 }
 
 TEST(LibraryKernels, OnlyCompactionMayOverwriteItsInput) {
-  const std::vector<Finding> findings = {race("this store races with a load by another block, on buffer 'keys'"),
-                                         race("this store races with a store by another block, on buffer 'keys'")};
+  const std::vector<Finding> findings = {storeAfter(findings::Operation::Load), storeAfter(findings::Operation::Store)};
   EXPECT_THAT(severitiesIn("_ZN3cub23DeviceSelectSweepKernelEv", findings),
               ElementsAre(Severity::Warning, Severity::Error));
   EXPECT_THAT(severitiesIn("_ZN3cub13static_kernelEv", findings), ElementsAre(Severity::Error, Severity::Error));
