@@ -35,7 +35,7 @@ public:
     if (outcome.end == schedule::Outcome::End::Interrupted)
       return;
     ++tried_;
-    worst_ = std::max(worst_, outcome.status(job_.execution.strict));
+    worst_ = std::max(worst_, outcome.status());
     reordersPrinting_ |= outcome.printed != expected_.printed;
 
     std::erase_if(outcome.findings, [&](const findings::Finding& finding) { return !isNew(finding); });
@@ -62,7 +62,9 @@ public:
     return printable(concat(text, "to repeat it:\n  ", commandFor(oddSeed_), '\n'));
   }
 
-  Status status() const { return std::max(worst_, odd_ > 0 && job_.execution.strict ? Status::Finding : Status::Ok); }
+  Status status() const {
+    return std::max(worst_, odd_ > 0 && job_.execution.policy.strict ? Status::Finding : Status::Ok);
+  }
 
 private:
   bool isNew(const findings::Finding& finding) {

@@ -9,7 +9,7 @@
 namespace ptxi::cli {
 
 std::unique_ptr<launch::Instance> Job::load(const arch::Arch& arch) const {
-  return std::make_unique<launch::Instance>(plan, arch, execution.memoryLimit);
+  return std::make_unique<launch::Instance>(plan, arch, execution.policy);
 }
 
 void Job::record(const launch::Instance& instance, const schedule::RunOptions& options,
@@ -18,16 +18,13 @@ void Job::record(const launch::Instance& instance, const schedule::RunOptions& o
 }
 
 void Job::showOutcome(const schedule::Outcome& outcome) const {
-  for (findings::Finding finding : outcome.findings) {
-    finding.severity = execution.strict ? Severity::Error : finding.severity;
+  for (const findings::Finding& finding : outcome.findings)
     show(compiled ? atSourceLine(finding) : toDiagnostic(finding));
-  }
   show(outcome.diagnostics);
 }
 
 std::string Job::verdict(const schedule::Outcome& outcome) const {
-  const std::size_t warnings =
-      execution.strict ? 0 : std::ranges::count(outcome.findings, Severity::Warning, &findings::Finding::severity);
+  const std::size_t warnings = std::ranges::count(outcome.findings, Severity::Warning, &findings::Finding::severity);
   std::vector<std::string> parts;
   if (outcome.findings.size() > warnings)
     parts.push_back(counted(outcome.findings.size() - warnings, "error"));

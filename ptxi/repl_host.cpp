@@ -29,8 +29,7 @@ launch::Spec ReplHost::parseLaunch(const ir::Module& module, std::span<const std
 repl::Settings replSettings(const ExecutionOptions& execution, const launch::ArchChoice* arch) {
   return {.arch = arch != nullptr ? std::optional(arch->resolve()) : std::nullopt,
           .options = execution.runOptions(),
-          .memoryLimit = execution.memoryLimit,
-          .strict = execution.strict};
+          .policy = execution.policy};
 }
 
 } // namespace ptxi::cli

@@ -11,13 +11,14 @@ namespace ptxi::cli {
 
 void Tracing::declare(OptionTable& options) {
   options.section("Traces");
-  options.flag("profile", "Print where lanes diverge, and the bank conflicts and sectors of each line", profile_);
+  options.flag("profile", "Print where lanes diverge, and the bank conflicts and sectors of each line",
+               request_.profile);
   options.text("trace", "FILE", "Write every step as JSON Lines, for 'ptxi diff' and 'ptxi view'", tracePath_);
-  declareFilterOptions(options, "trace-", selection_);
+  declareFilterOptions(options, "trace-", request_.selection);
   options.text("expect", "GOLDEN", "Compare the run with this trace as it goes; a difference exits with 1",
                goldenPath_);
   options.flag("update", "With --expect, write the golden trace instead of comparing with it", update_);
-  declareCompareOptions(options, compare_);
+  declareCompareOptions(options, request_.comparison);
 }
 
 void Tracing::checkOptions() const {
@@ -26,57 +27,27 @@ void Tracing::checkOptions() const {
       throw Error(Status::Invalid, message);
   };
   refuseIf(update_ && goldenPath_.empty(), "--update needs --expect GOLDEN, which names the trace to write");
-  refuseIf(goldenPath_.empty() && (compare_.by != trace::By::Step || !compare_.tolerance.exact()),
+  refuseIf(goldenPath_.empty() && (request_.comparison.by != trace::By::Step || !request_.comparison.tolerance.exact()),
            "--by, --ulps and --relative need --expect GOLDEN, which names the trace to compare with");
-  refuseIf(!records() && selection_ != trace::Selection{}, "a filter needs --trace FILE or --expect GOLDEN");
+  refuseIf(!records() && request_.selection != trace::Selection{}, "a filter needs --trace FILE or --expect GOLDEN");
 }
 
 void Tracing::open(Outputs& outputs) {
   checkOptions();
   if (update_) {
-    goldenFile_ = outputs.open(goldenPath_);
+    request_.newGolden = outputs.open(goldenPath_);
   } else if (!goldenPath_.empty()) {
     if (std::error_code unknown; goldenPath_ != "-" && !std::filesystem::exists(goldenPath_, unknown) && !unknown)
       throw Error(Status::Invalid, concat("there is no golden trace '", goldenPath_, "'; add --update to write it"));
     outputs.protect(goldenPath_);
-    golden_.emplace(goldenPath_);
-    comparison_.emplace(*golden_, "this run", compare_);
-    if (selection_ == trace::Selection{})
-      selection_ = golden_->header().filter;
+    request_.golden = goldenPath_;
   }
-  traceFile_ = outputs.open(tracePath_);
-  if (traceFile_ != nullptr || goldenFile_ != nullptr)
-    writer_.emplace([this](std::string_view text) {
-      for (OutputFile* file : {traceFile_, goldenFile_})
-        if (file != nullptr)
-          file->write(text);
-    });
-}
-
-void Tracing::watch(schedule::RunOptions& options, trace::BufferTypes types) {
-  if (records() && !recorder_)
-    recorder_.emplace(*this, trace::Filter(selection_), std::move(types));
-  if (recorder_)
-    options.observers.push_back(&*recorder_);
-  if (profile_)
-    options.observers.push_back(&profiler_);
-}
-
-void Tracing::write(const trace::Event& event) {
-  try {
-    if (writer_ && !failure_)
-      writer_->write(event);
-    if (comparison_ && !failure_)
-      comparison_->write(event);
-  } catch (const Error&) { // Thrown through the launch, it would pass for the kernel's fault.
-    failure_ = std::current_exception();
-  }
-  hasStep_ = hasStep_ || std::holds_alternative<trace::Step>(event);
-  ended_ = std::holds_alternative<trace::End>(event);
+  request_.file = outputs.open(tracePath_);
+  tracer_ = std::make_unique<runtime::Tracer>(request_);
 }
 
 void Tracing::showProfile(bool reserved) const {
-  for (const trace::Profile& profile : profiler_.profiles()) {
+  for (const trace::Profile& profile : tracer_->profiles()) {
     if (reserved)
       showText(trace::render(profile, wantsColour(stderr)));
     else
@@ -85,36 +56,18 @@ void Tracing::showProfile(bool reserved) const {
 }
 
 Status Tracing::finish(schedule::Outcome::End end) {
-  if (recorder_ && recorder_->started())
-    recorder_->finish(end);
-  if (failure_)
-    std::rethrow_exception(failure_);
-  if (!records())
+  runtime::TraceResult result = tracer_->finish(end);
+  if (result.selectedNothing)
+    show({Severity::Warning, {}, concat("the trace has no step: nothing ran in ", describe(tracer_->selection()))});
+  if (update_)
+    showNote(result.wroteGolden ? concat("wrote the golden trace '", goldenPath_, '\'')
+                                : concat("the kernel did not finish, so '", goldenPath_, "' was left as it is"));
+  if (!result.verdict)
     return Status::Ok;
-  if (!ended_)
-    throw Error(Status::Invalid, "no kernel was launched, so there is no trace");
-  if (!hasStep_ && selection_ != trace::Selection{} && trace::Filter(selection_).keepsKind(trace::Step::kName))
-    show({Severity::Warning, {}, concat("the trace has no step: nothing ran in ", describe(selection_))});
-  if (traceFile_ != nullptr)
-    traceFile_->commit();
-  if (end == schedule::Outcome::End::Interrupted || (update_ && end == schedule::Outcome::End::GaveUp)) {
-    if (update_)
-      showNote(concat("the kernel did not finish, so '", goldenPath_, "' was left as it is"));
-    return Status::Ok;
-  }
-  if (goldenFile_ != nullptr) {
-    goldenFile_->commit();
-    showNote(concat("wrote the golden trace '", goldenPath_, '\''));
-  }
-  return comparison_ ? showVerdict() : Status::Ok;
-}
-
-Status Tracing::showVerdict() {
-  trace::Verdict verdict = comparison_->finish();
-  if (verdict.difference)
-    verdict.notes.emplace_back("if the change is intended, add --update to rewrite the golden trace");
-  showText(trace::render(verdict, wantsColour(stderr)));
-  return verdict.difference ? Status::Finding : Status::Ok;
+  if (result.verdict->difference)
+    result.verdict->notes.emplace_back("if the change is intended, add --update to rewrite the golden trace");
+  showText(trace::render(*result.verdict, wantsColour(stderr)));
+  return result.verdict->difference ? Status::Finding : Status::Ok;
 }
 
 } // namespace ptxi::cli

@@ -2,30 +2,27 @@
 
 #include "ptxi/options/options.h"
 #include "ptxi/outputs.h"
-#include "trace/diff/compare.h"
-#include "trace/profile/profiler.h"
-#include "trace/recorder.h"
-#include "trace/writer.h"
+#include "runtime/tracer.h"
 
 namespace ptxi::cli {
 
-/// `--trace`, `--expect` and `--profile`. As a Sink, it passes a trace to the files and the comparison that they ask
-/// for.
-class Tracing final : public trace::Sink {
+/// `--trace`, `--expect` and `--profile`, and what they print.
+class Tracing {
 public:
   void declare(OptionTable& options);
 
   bool records() const { return !tracePath_.empty() || !goldenPath_.empty(); }
-  bool profiles() const { return profile_; }
+  bool profiles() const { return request_.profile; }
   /// Then nothing else may be printed there.
   bool takesStandardOutput() const { return tracePath_ == "-" || (update_ && goldenPath_ == "-"); }
-  const trace::Selection& selection() const { return selection_; }
 
   /// Opens the files. Throws Error, also if the options make no sense together.
   void open(Outputs& outputs);
   /// Adds the observers that the options ask for. Several launches may share them.
-  void watch(schedule::RunOptions& options, trace::BufferTypes types = {});
-  void write(const trace::Event& event) override;
+  void watch(schedule::RunOptions& options, trace::BufferTypes types = {}) {
+    tracer_->watch(options, std::move(types));
+  }
+  runtime::Tracer& tracer() { return *tracer_; }
 
   /// Prints the profile; to standard error if standard output is `reserved`.
   void showProfile(bool reserved) const;
@@ -34,25 +31,12 @@ public:
 
 private:
   void checkOptions() const;
-  Status showVerdict();
 
   std::string tracePath_;
   std::string goldenPath_;
   bool update_ = false;
-  bool profile_ = false;
-  trace::Selection selection_;
-  trace::CompareOptions compare_;
-
-  OutputFile* traceFile_ = nullptr;
-  OutputFile* goldenFile_ = nullptr;
-  std::optional<trace::Writer> writer_;
-  std::optional<trace::Reader> golden_;
-  std::optional<trace::Comparison> comparison_;
-  std::optional<trace::Recorder> recorder_;
-  trace::Profiler profiler_;
-  std::exception_ptr failure_;
-  bool hasStep_ = false;
-  bool ended_ = false; ///< Whether the End event has come.
+  runtime::TraceRequest request_;
+  std::unique_ptr<runtime::Tracer> tracer_; ///< Null until `open`.
 };
 
 } // namespace ptxi::cli

@@ -4,14 +4,14 @@
 #include "launch/binding.h"
 #include "launch/checks.h"
 #include "launch/files/rules.h"
+#include "runtime/tracer.h"
 #include "support/encoding.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "trace/diff/compare.h"
-#include "trace/recorder.h"
-#include "trace/writer.h"
 
 #include <algorithm>
+#include <mutex>
 
 namespace ptxi {
 namespace {
@@ -53,28 +53,6 @@ schedule::RunOptions toRunOptions(const Launch& launch) {
   return options;
 }
 
-schedule::Outcome runTraced(runtime::Session& session, lower::Program& program, const schedule::Launch& launch,
-                            schedule::RunOptions options, const std::string& path) {
-  OutputFile file(path);
-  std::exception_ptr failure;
-  trace::Writer writer([&](std::string_view text) {
-    try {
-      if (!failure)
-        file.write(text);
-    } catch (const Error&) { // Thrown through the launch, it would pass for the kernel's fault.
-      failure = std::current_exception();
-    }
-  });
-  trace::Recorder recorder(writer, trace::Filter(trace::Selection()), {});
-  options.observers.push_back(&recorder);
-  schedule::Outcome outcome = session.run(program, launch, std::move(options));
-  recorder.finish(outcome.end);
-  if (failure)
-    std::rethrow_exception(failure);
-  file.commit();
-  return outcome;
-}
-
 Result toResult(schedule::Outcome outcome) {
   Result result = {.completed = outcome.end == schedule::Outcome::End::Completed,
                    .printed = std::move(outcome.printed)};
@@ -88,6 +66,17 @@ Result toResult(schedule::Outcome outcome) {
   return result;
 }
 
+/// The part of a device that its buffers keep alive.
+struct DeviceMemory {
+  DeviceMemory(arch::Arch arch, const runtime::Policy& policy) : context(std::move(arch), policy) {}
+
+  runtime::Context context;
+  /// Buffers without a handle that a kernel may still reach by address. They stay until the room is needed.
+  std::deque<runtime::Allocation> abandoned;
+  /// The last handle of a buffer may die on any thread.
+  std::mutex lock;
+};
+
 } // namespace
 
 struct Module::State {
@@ -95,19 +84,45 @@ struct Module::State {
 };
 
 struct Buffer::State {
-  std::shared_ptr<const void> device;
+  ~State();
+
+  std::shared_ptr<DeviceMemory> device;
   machine::Region& region;
+  /// One of these two owns the region.
+  runtime::Allocation allocation;
+  runtime::LoadedModule module;
+  mutable std::atomic<bool> addressTaken = false;
 };
 
-struct Device::State {
-  State(arch::Arch arch, std::uint64_t maxMemory) : session(std::move(arch), maxMemory) {}
+Buffer::State::~State() {
+  const std::lock_guard lock(device->lock);
+  if (allocation && addressTaken)
+    device->abandoned.push_back(std::move(allocation));
+  allocation.reset();
+  module.reset();
+}
 
-  lower::Program& programOf(const Module& handle) {
+struct Device::State : DeviceMemory {
+  using DeviceMemory::DeviceMemory;
+
+  const runtime::LoadedModule& load(const Module& handle) {
     const std::shared_ptr<const ir::Module>& module = stateOf(handle.state_, "Module").module;
-    lower::Program*& program = programs[module];
-    if (program == nullptr)
-      program = &session.load(module);
-    return *program;
+    unloadAbandonedModules();
+    runtime::LoadedModule& loaded = modules[handle.state_];
+    if (!loaded)
+      loaded = context.load(module);
+    return loaded;
+  }
+
+  void unloadAbandonedModules() {
+    std::erase_if(modules, [](const auto& entry) { return entry.first.expired(); });
+  }
+
+  runtime::Allocation allocate(const std::string& name, std::size_t size) {
+    unloadAbandonedModules();
+    while (!abandoned.empty() && size > context.memory().limit() - context.memory().bytesInUse())
+      abandoned.pop_front();
+    return context.allocate({name, size});
   }
 
   launch::Argument toArgument(const Argument& argument) const {
@@ -118,15 +133,14 @@ struct Device::State {
     if (argument.buffer_) {
       if (stateOf(argument.buffer_->state_, "Buffer").device.get() != this)
         throw Error(Status::Invalid, "a buffer among the arguments belongs to another device");
-      return valueOf(ir::Type::U64, runtime::argument(argument.buffer_->address()));
+      return valueOf(ir::Type::U64, runtime::argument(argument.buffer_->state_->region.base));
     }
     constexpr ir::TypeKind kKinds[] = {ir::TypeKind::None, ir::TypeKind::Unsigned, ir::TypeKind::Float};
     const ir::Type type = ir::typeWith(kKinds[static_cast<std::size_t>(argument.kind_)], 8 * argument.bytes_.size());
     return valueOf(type == ir::Type::None ? ir::Type::B8 : type, argument.bytes_);
   }
 
-  runtime::Session session;
-  std::map<std::shared_ptr<const ir::Module>, lower::Program*> programs;
+  std::map<std::weak_ptr<const Module::State>, runtime::LoadedModule, std::owner_less<>> modules;
 };
 
 Module Module::fromText(const std::string& ptx, const std::string& name) {
@@ -142,7 +156,11 @@ Module Module::fromFile(const std::string& path) {
   return translatingErrors([&] { return fromText(readText(path), inputName(path)); });
 }
 
-std::uint64_t Buffer::address() const { return stateOf(state_, "Buffer").region.base; }
+std::uint64_t Buffer::address() const {
+  const State& state = stateOf(state_, "Buffer");
+  state.addressTaken = true;
+  return state.region.base;
+}
 
 std::size_t Buffer::size() const { return stateOf(state_, "Buffer").region.size; }
 
@@ -161,23 +179,28 @@ void Buffer::writeBytes(const void* from, std::size_t count, std::size_t offset)
 bool Result::ok() const { return completed && std::ranges::none_of(findings, &Finding::isError); }
 
 Device::Device(const std::string& arch, std::uint64_t maxMemory)
-    : state_(
-          translatingErrors([&] { return std::make_shared<State>(launch::ArchChoice(arch).resolve(), maxMemory); })) {}
+    : state_(translatingErrors([&] {
+        return std::make_shared<State>(launch::ArchChoice(arch).resolve(), runtime::Policy{.memoryLimit = maxMemory});
+      })) {}
 
 Buffer Device::allocateBytes(const std::string& name, std::size_t size) {
   return translatingErrors([&] {
-    machine::Region& region = stateOf(state_, "Device").session.memory().allocate({name, size});
+    State& device = stateOf(state_, "Device");
+    const std::lock_guard lock(device.lock);
+    runtime::Allocation allocation = device.allocate(name, size);
     Buffer buffer;
-    buffer.state_ = std::make_shared<Buffer::State>(Buffer::State{state_, region});
+    buffer.state_.reset(new Buffer::State{state_, *allocation, std::move(allocation)});
     return buffer;
   });
 }
 
 Buffer Device::symbol(const Module& module, const std::string& name) {
   return translatingErrors([&] {
-    machine::Region& region = launch::findSymbol(stateOf(state_, "Device").programOf(module), name);
+    State& device = stateOf(state_, "Device");
+    const std::lock_guard lock(device.lock);
+    const runtime::LoadedModule& loaded = device.load(module);
     Buffer buffer;
-    buffer.state_ = std::make_shared<Buffer::State>(Buffer::State{state_, region});
+    buffer.state_.reset(new Buffer::State{state_, launch::findSymbol(*loaded, name), nullptr, loaded});
     return buffer;
   });
 }
@@ -193,13 +216,18 @@ Result Device::launch(const Module& module, const Launch& launch, const std::vec
                          .argumentsComplete = true};
     for (const Argument& argument : arguments)
       spec.arguments.push_back(device.toArgument(argument));
-    lower::Program& program = device.programOf(module);
+    const std::lock_guard lock(device.lock);
+    lower::Program& program = *device.load(module);
     launch::Plan plan = launch::makePlan(module.state_->module, std::move(spec));
     for (const launch::Argument& argument : plan.arguments)
       plan.launch.arguments.push_back(argument.array.bytes());
     schedule::RunOptions options = toRunOptions(launch);
-    return toResult(launch.trace.empty() ? device.session.run(program, plan.launch, options)
-                                         : runTraced(device.session, program, plan.launch, options, launch.trace));
+    std::optional<OutputFile> traceFile;
+    runtime::Tracer tracer({.file = launch.trace.empty() ? nullptr : &traceFile.emplace(launch.trace)});
+    tracer.watch(options);
+    schedule::Outcome outcome = device.context.launch(program, plan.launch, options);
+    tracer.finish(outcome.end);
+    return toResult(std::move(outcome));
   });
 }
 

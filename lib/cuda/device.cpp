@@ -2,6 +2,10 @@
 
 #include "assemble/assemble.h"
 #include "cuda/properties.h"
+#include "findings/rules/control.h"
+#include "findings/rules/memory.h"
+#include "runtime/default_arch.h"
+#include "runtime/verdict.h"
 #include "schedule/validate.h"
 #include "support/text.h"
 
@@ -17,11 +21,6 @@ enum Limit : std::uint8_t { kStack, kPrintfBuffer, kHeap, kPendingLaunches = 4, 
 
 /// A GPU's buffer holds about this much. ptxi prints early instead of losing text.
 constexpr std::size_t kPrintfBytes = 1 << 20;
-
-arch::Arch archOfProgram() {
-  const auto sm = static_cast<std::uint16_t>(registry().newestTarget().value_or(arch::archPresets().back().target.sm));
-  return arch::archFor({sm, 'a'});
-}
 
 std::vector<std::vector<std::uint8_t>> argumentsOf(const ir::Module& module, const ir::Function& kernel,
                                                    const LaunchRequest& request) {
@@ -41,15 +40,6 @@ std::vector<std::vector<std::uint8_t>> argumentsOf(const ir::Module& module, con
   return arguments;
 }
 
-/// Whatever the kernel.
-bool isPossibleShape(const arch::Arch& arch, const LaunchRequest& request) {
-  const auto fits = [](ir::Dim3 size, ir::Dim3 most) {
-    return size.volume() != 0 && size.x <= most.x && size.y <= most.y && size.z <= most.z;
-  };
-  return fits(request.grid, arch.maxGrid) && fits(request.block, arch.maxBlock) &&
-         request.block.volume() <= arch.maxThreadsPerBlock;
-}
-
 /// A kernel that would hang a GPU ends as one does under a watchdog.
 Code codeOf(const schedule::Outcome& outcome) {
   if (outcome.end != schedule::Outcome::End::Faulted)
@@ -58,7 +48,8 @@ Code codeOf(const schedule::Outcome& outcome) {
   switch (fault.kind) {
   case findings::FindingKind::OutOfBounds: return Code::IllegalAddress;
   case findings::FindingKind::Misaligned: return Code::MisalignedAddress;
-  case findings::FindingKind::Trap: return fault.message.starts_with("assertion") ? Code::Assert : Code::LaunchFailure;
+  case findings::FindingKind::Trap:
+    return fault.rule == &findings::kControlRules["failed-assertion"] ? Code::Assert : Code::LaunchFailure;
   case findings::FindingKind::InvalidFree: return Code::LaunchFailure;
   default: return Code::Timeout;
   }
@@ -80,11 +71,14 @@ LaunchRequest& LaunchRequest::with(std::span<const LaunchAttribute> attributes) 
 }
 
 Device::Device(Host& host)
-    : host_(host), runtimeVersion_(host.runtimeVersion()), arch_(host.arch(archOfProgram())),
-      session_(arch_, host.memoryLimit()),
-      memory_(session_.memory()), limits_{{kStack, 1024},           {kPrintfBuffer, kPrintfBytes},
-                                          {kHeap, arch_.heapBytes}, {kPendingLaunches, 2048},
-                                          {kL2Fetch, 64},           {kPersistingL2, 0}} {}
+    : host_(host), runtimeVersion_(host.runtimeVersion()),
+      context_(host.arch(runtime::defaultArchForProgram(registry().newestTarget())), host.policy()),
+      memory_(context_), limits_{{kStack, 1024},
+                                 {kPrintfBuffer, kPrintfBytes},
+                                 {kHeap, arch().heapBytes},
+                                 {kPendingLaunches, 2048},
+                                 {kL2Fetch, 64},
+                                 {kPersistingL2, 0}} {}
 
 lower::Program& Device::load(Module& module) {
   if (module.program != nullptr)
@@ -99,27 +93,20 @@ lower::Program& Device::load(Module& module) {
                 {},
                 concat("the program's PTX is for sm_", assembled->target.sm, ", and runs under the older rules of ",
                        arch().name)});
-  module.program =
-      &programs_.emplace_back(assembled, arch_, session_.memory(), placeManagedVariables(module, *assembled));
+  module.program = context_.load(assembled, placeManagedVariables(module, *assembled));
   return *module.program;
 }
 
 void Device::unload(Module& module) {
   if (module.program != nullptr)
-    freeVariables(*module.program);
+    freeManagedVariables(*module.program);
   registry().remove(module);
 }
 
-void Device::freeVariables(const lower::Program& program) {
-  for (std::uint32_t index = 0; index < program.module().variables.size(); ++index) {
-    machine::Region* region = program.regionOf(index);
-    if (region == nullptr || region->freed)
-      continue;
+void Device::freeManagedVariables(const lower::Program& program) {
+  for (std::uint32_t index = 0; index < program.module().variables.size(); ++index)
     if (program.module().variables[index].managed)
-      memory_.free(MemoryKind::Device, region->base);
-    else
-      session_.memory().free(*region);
-  }
+      memory_.free(MemoryKind::Device, program.regionOf(index)->base);
 }
 
 lower::Imports Device::placeManagedVariables(Module& module, const ir::Module& assembled) {
@@ -179,16 +166,15 @@ schedule::Launch Device::prepare(const Kernel& kernel, const LaunchRequest& requ
                           argumentsOf(module, module.functions[index], request)};
   try {
     schedule::validateLaunch(module, arch(), launch);
-  } catch (const Error& error) {
-    const std::string& reason = error.diagnostics().front().message;
-    if (!isPossibleShape(arch(), request))
-      throw Failure{badShape, reason};
-    throw Failure{reason.find("cluster") != std::string::npos ? Code::InvalidClusterSize : Code::InvalidValue, reason};
+  } catch (const schedule::LaunchError& error) {
+    using enum schedule::LaunchError::Cause;
+    const Code code = error.cause() == Cluster ? Code::InvalidClusterSize : Code::InvalidValue;
+    throw Failure{error.cause() == Shape ? badShape : code, error.diagnostics().front().message};
   }
   checkResources(kernel, request);
   if (request.cooperative) { // A grid counts its arrivals in a workspace, whose address is in %envreg1 and 2.
     if (gridWorkspace_ == nullptr)
-      gridWorkspace_ = &session_.memory().allocate({"grid workspace", 2 * sizeof(std::uint32_t), true});
+      gridWorkspace_ = context_.allocate({"grid workspace", 2 * sizeof(std::uint32_t), true});
     std::ranges::fill(gridWorkspace_->contents(), 0);
     launch.environment[1] = static_cast<std::uint32_t>(gridWorkspace_->base >> 32);
     launch.environment[2] = static_cast<std::uint32_t>(gridWorkspace_->base);
@@ -203,8 +189,7 @@ void Device::launch(const void* handle, const LaunchRequest& request, Code badSh
   const schedule::Launch launch = prepare(target, request, badShape);
   if (fault_ != Code::Success)
     return;
-  memory_.defineSharedMemory();
-  const schedule::Outcome outcome = host_.run(session_, *target.module->program, launch, [&](std::string_view text) {
+  const schedule::Outcome outcome = host_.run(context_, *target.module->program, launch, [&](std::string_view text) {
     printed_ += text;
     if (printed_.size() > kPrintfBytes)
       flushPrinted();
@@ -219,8 +204,12 @@ void Device::copy(Pitched to, Pitched from, Extent extent, std::optional<Handle>
   else
     synchronise();
   const std::optional<std::string> complaint = memory_.copy(to, from, extent);
-  if (complaint && host_.tracksDefinedness())
-    host_.report({findings::FindingKind::Uninitialized, Severity::Warning, *complaint});
+  if (!complaint || !host_.tracksDefinedness())
+    return;
+  std::vector<findings::Finding> found = {findings::makeFinding(findings::kMemoryRules["undefined-copy"], *complaint)};
+  runtime::judge(found, context_.policy());
+  for (const findings::Finding& finding : found)
+    host_.report(finding);
 }
 
 void Device::set(Pitched to, std::span<const std::uint8_t> pattern, Extent extent, Handle stream) {
@@ -251,17 +240,16 @@ void Device::flushPrinted() {
 
 void Device::reset() {
   flushPrinted();
+  std::vector<Module*> withManagedVariables;
+  for (Module& module : registry().modules())
+    if (std::exchange(module.program, nullptr) != nullptr && !module.managedPointers.empty())
+      withManagedVariables.push_back(&module);
   memory_.freeAll();
   timeline_ = {};
   forgetFault();
   hints_ = {};
-  for (Module& module : registry().modules()) {
-    if (module.program == nullptr)
-      continue;
-    freeVariables(*std::exchange(module.program, nullptr));
-    if (!module.managedPointers.empty())
-      load(module); // The host goes on using its pointers to them.
-  }
+  for (Module* module : withManagedVariables)
+    load(*module); // The host goes on using its pointers to them.
 }
 
 std::uint64_t Device::limit(int which) const {
@@ -272,7 +260,7 @@ std::uint64_t Device::limit(int which) const {
 void Device::setLimit(int which, std::uint64_t value) {
   require(limits_.contains(which), Code::UnsupportedLimit);
   limits_[which] = value;
-  arch_.heapBytes = static_cast<std::uint32_t>(std::min<std::uint64_t>(limits_[kHeap], UINT32_MAX));
+  context_.resizeHeap(static_cast<std::uint32_t>(std::min<std::uint64_t>(limits_[kHeap], UINT32_MAX)));
 }
 
 } // namespace ptxi::cuda

@@ -41,13 +41,13 @@ class Device {
 public:
   explicit Device(Host& host);
 
-  const arch::Arch& arch() const { return arch_; }
+  const arch::Arch& arch() const { return context_.arch(); }
   int runtimeVersion() const { return runtimeVersion_; }
   Hints& hints() { return hints_; }
   Memory& memory() { return memory_; }
   Timeline& timeline() { return timeline_; }
-  std::uint64_t totalBytes() { return session_.memory().limit(); }
-  std::uint64_t freeBytes() { return totalBytes() - session_.memory().bytesInUse(); }
+  std::uint64_t totalBytes() { return context_.memory().limit(); }
+  std::uint64_t freeBytes() { return totalBytes() - context_.memory().bytesInUse(); }
 
   lower::Program& load(Module& module);
   /// Frees its variables, and takes it out of the registry.
@@ -77,14 +77,12 @@ public:
 private:
   lower::Imports placeManagedVariables(Module& module, const ir::Module& assembled);
   schedule::Launch prepare(const Kernel& kernel, const LaunchRequest& request, Code badShape);
-  void freeVariables(const lower::Program& program);
+  void freeManagedVariables(const lower::Program& program);
   void checkResources(const Kernel& kernel, const LaunchRequest& request) const;
 
   Host& host_;
   int runtimeVersion_;
-  arch::Arch arch_; ///< The programs refer to this copy, whose heap the program may resize.
-  runtime::Session session_;
-  std::deque<lower::Program> programs_;
+  runtime::Context context_;
   Memory memory_;
   Timeline timeline_;
   std::string printed_;
@@ -93,7 +91,7 @@ private:
   Hints hints_;
   /// By their numbers. Only the heap's has any effect.
   std::map<int, std::uint64_t> limits_;
-  machine::Region* gridWorkspace_ = nullptr;
+  runtime::Allocation gridWorkspace_;
 };
 
 } // namespace ptxi::cuda

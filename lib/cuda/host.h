@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/session.h"
+#include "runtime/context.h"
 
 namespace ptxi::cuda {
 
@@ -15,13 +15,13 @@ public:
 
   /// `fallback` suits the program's own code.
   virtual arch::Arch arch(const arch::Arch& fallback) const = 0;
-  virtual std::uint64_t memoryLimit() const = 0;
+  virtual runtime::Policy policy() const = 0;
   virtual bool tracksDefinedness() const = 0;
   /// That of the runtime which the program was linked with.
   virtual int runtimeVersion() const = 0;
 
   /// Runs a launch and reports its findings. Its printf text goes to `print`.
-  virtual schedule::Outcome run(runtime::Session& session, lower::Program& program, const schedule::Launch& launch,
+  virtual schedule::Outcome run(runtime::Context& context, lower::Program& program, const schedule::Launch& launch,
                                 std::function<void(std::string_view)> print) = 0;
   /// A finding outside any launch.
   virtual void report(const findings::Finding& finding) = 0;

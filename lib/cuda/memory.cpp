@@ -44,9 +44,10 @@ Address Memory::allocate(MemoryKind kind, std::uint64_t size, std::string_view o
   try {
     if (kind != MemoryKind::Device)
       return allocateShared(kind, std::move(name), size).base;
-    machine::Region& region = global_.allocate({std::move(name), size});
-    allocations_.emplace(region.base, Allocation{kind, &region});
-    return region.base;
+    runtime::Allocation region = context_.allocate({std::move(name), size});
+    const Address base = region->base;
+    allocations_.emplace(base, Allocation{kind, std::move(region)});
+    return base;
   } catch (const Error& error) {
     throw Failure{Code::OutOfMemory, error.diagnostics().front().message};
   }
@@ -65,9 +66,8 @@ machine::Region& Memory::allocateManaged(std::string name, std::uint64_t size) {
 machine::Region& Memory::allocateShared(MemoryKind kind, std::string name, std::uint64_t size) {
   machine::ZeroedBytes storage(std::min(size, kLargestSpan) + kAllocationAlignment);
   std::uint8_t* bytes = hostBytesAt(machine::alignUp(addressOfPointer(storage.get()), kAllocationAlignment));
-  machine::Region& region = global_.adopt(std::move(name), {bytes, size});
-  allocations_.emplace(region.base, Allocation{kind, &region, std::move(storage)});
-  return region;
+  Allocation allocation{kind, context_.adopt(std::move(name), {bytes, size}), std::move(storage)};
+  return *allocations_.emplace(addressOfPointer(bytes), std::move(allocation)).first->second.region;
 }
 
 void Memory::registerHost(Address address, std::uint64_t size) {
@@ -75,8 +75,8 @@ void Memory::registerHost(Address address, std::uint64_t size) {
   const auto next = allocations_.lower_bound(address);
   require(regionAt(address) == nullptr && (next == allocations_.end() || next->first - address >= size),
           Code::AlreadyRegistered);
-  machine::Region& region = global_.adopt(concat("registered#", ++count_), {hostBytesAt(address), size});
-  allocations_.emplace(address, Allocation{MemoryKind::Registered, &region});
+  allocations_.emplace(address, Allocation{MemoryKind::Registered, context_.adopt(concat("registered#", ++count_),
+                                                                                  {hostBytesAt(address), size})});
 }
 
 void Memory::free(MemoryKind kind, Address address) {
@@ -91,15 +91,10 @@ void Memory::free(MemoryKind kind, Address address) {
                                           ? concat(region->describe(), " has been freed already")
                                           : "the pointer is not the start of an allocation of that kind"};
   }
-  global_.free(*found->second.region);
   allocations_.erase(found);
 }
 
-void Memory::freeAll() {
-  for (auto& [address, allocation] : allocations_)
-    global_.free(*allocation.region);
-  allocations_.clear();
-}
+void Memory::freeAll() { allocations_.clear(); }
 
 machine::Region* Memory::regionAt(Address address) const {
   machine::Region* region = global_.find(address);
@@ -185,12 +180,6 @@ void Memory::set(Pitched to, std::span<const std::uint8_t> pattern, Extent exten
       std::memcpy(bytes + done, bytes, std::min(done, extent.width - done));
     define(target, rowStart(to, extent, row), extent.width, nullptr);
   }
-}
-
-void Memory::defineSharedMemory() {
-  for (auto& [address, allocation] : allocations_)
-    if (allocation.kind != MemoryKind::Device)
-      allocation.region->defined = nullptr;
 }
 
 } // namespace ptxi::cuda

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cuda/code.h"
-#include "machine/memory/global_memory.h"
+#include "runtime/context.h"
 
 namespace ptxi::cuda {
 
@@ -35,7 +35,7 @@ class Memory {
 public:
   static constexpr std::uint64_t kPitchAlignment = 512;
 
-  explicit Memory(machine::GlobalMemory& global) : global_(global) {}
+  explicit Memory(runtime::Context& context) : context_(context), global_(context.memory()) {}
 
   /// `origin` is the entry point, after which findings name the buffer.
   Address allocate(MemoryKind kind, std::uint64_t size, std::string_view origin);
@@ -59,13 +59,10 @@ public:
   /// Repeats `pattern` along each row.
   void set(Pitched to, std::span<const std::uint8_t> pattern, Extent extent);
 
-  /// Nobody sees what the host writes to the memory that it shares, so before a launch all of that is defined.
-  void defineSharedMemory();
-
 private:
   struct Allocation {
     MemoryKind kind;
-    machine::Region* region;
+    runtime::Allocation region;
     machine::ZeroedBytes storage;
   };
 
@@ -80,6 +77,7 @@ private:
   Place locate(Pitched start, Extent extent) const;
   void define(const Place& place, std::uint64_t at, std::uint64_t size, const std::uint8_t* definedness);
 
+  runtime::Context& context_;
   machine::GlobalMemory& global_;
   std::map<Address, Allocation> allocations_;
   std::uint64_t count_ = 0;

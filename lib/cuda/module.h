@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cuda/fat_binary.h"
-#include "lower/program.h"
+#include "runtime/context.h"
 
 #include <list>
 
@@ -27,7 +27,7 @@ struct Module {
   std::map<std::string, Kernel, std::less<>> kernels;
   /// The pointers through which the host reaches the managed variables, by name.
   std::map<std::string, void**, std::less<>> managedPointers;
-  lower::Program* program = nullptr;
+  runtime::LoadedModule program;
 
   Kernel& kernel(const std::string& kernelName);
 };

@@ -2,7 +2,7 @@
 
 #include "arch/occupancy.h"
 #include "cuda/code.h"
-#include "runtime/session.h"
+#include "runtime/context.h"
 #include "support/text.h"
 
 #include <algorithm>

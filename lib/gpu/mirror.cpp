@@ -17,10 +17,9 @@ void copyRelocations(std::span<const ir::Relocation> relocations, const std::uin
 } // namespace
 
 Mirror::Mirror(LoadedModule& device, lower::Program& program) : device_(device), program_(program) {
-  machine::GlobalMemory& memory = program.memory();
-  for (std::uint32_t id = 0; id < memory.regionCount(); ++id)
-    if (machine::Region& region = memory.region(id); region.kind == machine::Region::Kind::Buffer && !region.freed)
-      copies_.push_back({&region, device.allocate(region.size)});
+  for (machine::Region* region : program.memory().liveRegions())
+    if (region->kind == machine::Region::Kind::Buffer)
+      copies_.push_back({region, device.allocate(region->size)});
 
   const std::vector<ir::Variable>& variables = program.module().variables;
   for (std::uint32_t i = 0; i < variables.size(); ++i)

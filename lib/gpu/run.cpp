@@ -87,11 +87,9 @@ void emptyOtherFunctions(ir::Module& module, std::span<const std::uint32_t> kept
 std::vector<trace::Region> regionsOnDevice(const Mirror& mirror, const lower::Program& program,
                                            const trace::BufferTypes& types) {
   std::vector<trace::Region> regions;
-  for (std::uint32_t id = 0; id < program.memory().regionCount(); ++id) {
-    const machine::Region& region = program.memory().region(id);
-    if (const auto address = mirror.addressOf(region); address && region.space == ir::Space::Global)
-      regions.emplace_back(trace::describeRegion(program.module(), region, types)).address = *address;
-  }
+  for (const machine::Region* region : program.memory().liveRegions())
+    if (const auto address = mirror.addressOf(*region); address && region->space == ir::Space::Global)
+      regions.emplace_back(trace::describeRegion(program.module(), *region, types)).address = *address;
   return regions;
 }
 

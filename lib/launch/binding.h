@@ -1,7 +1,7 @@
 #pragma once
 
 #include "launch/plan.h"
-#include "runtime/session.h"
+#include "runtime/context.h"
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 

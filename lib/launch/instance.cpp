@@ -7,13 +7,14 @@
 
 namespace ptxi::launch {
 
-Instance::Instance(const Plan& plan, const arch::Arch& arch, std::uint64_t memoryLimit)
-    : session_(arch, memoryLimit), program_(session_.load(plan.module)) {
+Instance::Instance(const Plan& plan, const arch::Arch& arch, const runtime::Policy& policy)
+    : context_(arch, policy), program_(context_.load(plan.module)) {
   addVariables();
   const auto variables = std::ssize(buffers_);
   const auto provide = [&](const Argument& argument) -> machine::Region& {
     const Array& array = argument.array;
-    machine::Region& region = session_.memory().allocate({argument.name, array.size(), array.defined()});
+    machine::Region& region =
+        *allocations_.emplace_back(context_.allocate({argument.name, array.size(), array.defined()}));
     array.writeTo(region.contents());
     buffers_.insert(buffers_.end() - variables, {argument.name, array.type, array.shape, &region});
     return region;
@@ -21,32 +22,32 @@ Instance::Instance(const Plan& plan, const arch::Arch& arch, std::uint64_t memor
   const auto find = [&](std::string_view name) {
     return std::ranges::count(buffers_, name, &Buffer::name) == 1 ? buffer(name).region : nullptr;
   };
-  launch_ = bindArguments(plan, arch, program_, {provide, find});
+  launch_ = bindArguments(plan, arch, *program_, {provide, find});
 
   // Compilers declare arrays as bytes, so the user's type is the better one to show.
   for (const Argument& symbol : plan.symbols)
-    if (const auto shown = std::ranges::find(buffers_, program_.symbol(symbol.name), &Buffer::region);
+    if (const auto shown = std::ranges::find(buffers_, program_->symbol(symbol.name), &Buffer::region);
         shown != buffers_.end() && shown->region->size % ir::bytesOf(symbol.array.type) == 0)
       shown->type = symbol.array.type;
 }
 
 void Instance::addVariables() {
-  const std::vector<ir::Variable>& variables = program_.module().variables;
+  const std::vector<ir::Variable>& variables = program_->module().variables;
   for (std::uint32_t i = 0; i < variables.size(); ++i)
-    if (variables[i].space == ir::Space::Global && program_.regionOf(i) != nullptr)
-      buffers_.push_back({demangle(variables[i].name), elementTypeOf(variables[i]), {}, program_.regionOf(i)});
+    if (variables[i].space == ir::Space::Global && program_->regionOf(i) != nullptr)
+      buffers_.push_back({demangle(variables[i].name), elementTypeOf(variables[i]), {}, program_->regionOf(i)});
 }
 
 schedule::Outcome Instance::run(const schedule::RunOptions& options) {
   for (Buffer& buffer : buffers_)
     buffer.tracksDefinedness = options.checks.has(findings::FindingKind::Uninitialized);
-  return session_.run(program_, launch_, options);
+  return context_.launch(*program_, launch_, options);
 }
 
 const Buffer& Instance::buffer(std::string_view name) const {
   auto found = std::ranges::find(buffers_, name, &Buffer::name);
   if (found == buffers_.end())
-    found = std::ranges::find(buffers_, program_.symbol(name), &Buffer::region);
+    found = std::ranges::find(buffers_, program_->symbol(name), &Buffer::region);
   if (found != buffers_.end())
     return *found;
   std::vector<std::string_view> names;

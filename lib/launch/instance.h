@@ -2,22 +2,22 @@
 
 #include "launch/data/buffer.h"
 #include "launch/plan.h"
-#include "runtime/session.h"
+#include "runtime/context.h"
 
 namespace ptxi::launch {
 
-/// A plan loaded into a simulated device of its own, with every buffer filled.
+/// A plan loaded into a context of its own, with every buffer filled.
 class Instance {
 public:
   /// Throws Error.
-  Instance(const Plan& plan, const arch::Arch& arch, std::uint64_t memoryLimit = runtime::kDefaultMemoryLimit);
+  Instance(const Plan& plan, const arch::Arch& arch, const runtime::Policy& policy = {});
 
   /// Throws Error if the launch cannot begin.
   schedule::Outcome run(const schedule::RunOptions& options);
 
-  const arch::Arch& arch() const { return session_.arch(); }
+  const arch::Arch& arch() const { return context_.arch(); }
   const schedule::Launch& launch() const { return launch_; }
-  lower::Program& program() const { return program_; }
+  lower::Program& program() const { return *program_; }
 
   /// The buffers in the order of the arguments, then the module's .global variables.
   const std::vector<Buffer>& buffers() const { return buffers_; }
@@ -27,8 +27,9 @@ public:
 private:
   void addVariables();
 
-  runtime::Session session_;
-  lower::Program& program_;
+  runtime::Context context_;
+  runtime::LoadedModule program_;
+  std::vector<runtime::Allocation> allocations_;
   schedule::Launch launch_;
   std::vector<Buffer> buffers_;
 };

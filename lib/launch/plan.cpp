@@ -2,7 +2,7 @@
 
 #include "launch/defaults.h"
 #include "launch/signature.h"
-#include "runtime/session.h"
+#include "runtime/kernel_names.h"
 #include "support/text.h"
 
 #include <algorithm>

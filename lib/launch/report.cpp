@@ -17,9 +17,9 @@ void addPlace(Json& object, const Location& location) {
   object["column"] = location.column;
 }
 
-Json findingJson(const findings::Finding& finding, bool strict) {
+Json findingJson(const findings::Finding& finding) {
   Json object = {{"kind", nameOf(finding.kind)},
-                 {"severity", nameOf(strict ? Severity::Error : finding.severity)},
+                 {"severity", nameOf(finding.severity)},
                  {"line", finding.location.line},
                  {"message", finding.message}};
   addPlace(object, finding.location);
@@ -62,7 +62,7 @@ std::string Report::json() const {
   machine::Statistics total;
   for (const Entry& entry : entries_) {
     for (const findings::Finding& finding : entry.outcome.findings) {
-      findings.push_back(findingJson(finding, strict_));
+      findings.push_back(findingJson(finding));
       findings.back()["launch"] = launches.size();
     }
     const machine::Statistics& statistics = entry.outcome.statistics;
@@ -77,7 +77,7 @@ std::string Report::json() const {
                         {"stats", statisticsJson(statistics)}});
   }
   for (const findings::Finding& finding : hostFindings_)
-    findings.push_back(findingJson(finding, strict_));
+    findings.push_back(findingJson(finding));
   const Json report = {{"format", "ptxi-report"},
                        {"version", 1},
                        {"findings", findings},

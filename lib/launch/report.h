@@ -7,9 +7,6 @@ namespace ptxi::launch {
 /// What `--report` writes, gathered over one or more launches.
 class Report {
 public:
-  /// Under `strict`, warnings are written as errors.
-  explicit Report(bool strict = false) : strict_(strict) {}
-
   void add(const schedule::Outcome& outcome, std::string_view kernel, std::string_view arch,
            const schedule::RunOptions& options);
 
@@ -28,7 +25,6 @@ private:
     std::uint64_t seed;
   };
 
-  bool strict_;
   std::vector<Entry> entries_;
   std::vector<findings::Finding> hostFindings_;
 };

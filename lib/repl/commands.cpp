@@ -144,7 +144,7 @@ void Repl::doSet(std::string_view arguments) {
     const ir::Space space = takeSpace(text);
     const launch::Array array = launch::parseArray(text);
     const std::string expression =
-        concat(repl::addBuffer(next, dataNameFor(name), space, array, environment_.memoryLimit).name, " + ",
+        concat(repl::addBuffer(next, dataNameFor(name), space, array, environment_.policy).name, " + ",
                ir::bytesOf(array.type), "*tid");
     value = evaluateInThreads(next, expression);
     console_.note(concat(name, " = ", expression));
@@ -172,7 +172,7 @@ void Repl::doBuffer(std::string_view arguments) {
   const ir::Space space = takeSpace(text);
   if (text.empty() || name.empty())
     throw Error(Status::Invalid, "usage: :buffer NAME [shared] SPEC, such as ':buffer src f32[256]:iota'");
-  repl::addBuffer(next, name, space, launch::parseArray(text), environment_.memoryLimit);
+  repl::addBuffer(next, name, space, launch::parseArray(text), environment_.policy);
   next.variables.erase(name);
   commit(std::move(next), concat(":buffer ", arguments));
 }

@@ -73,7 +73,6 @@ void Console::show(Diagnostic diagnostic) {
 }
 
 void Console::finding(findings::Finding finding) {
-  finding.severity = strict_ ? Severity::Error : finding.severity;
   if (finding.severity == Severity::Error)
     status = std::max(status, Status::Finding);
   show(toDiagnostic(finding));

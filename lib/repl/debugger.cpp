@@ -7,6 +7,7 @@
 #include "machine/report.h"
 #include "repl/display/changes.h"
 #include "repl/display/display.h"
+#include "runtime/default_arch.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -16,9 +17,9 @@ namespace ptxi::repl {
 namespace {
 
 State underModulesArch(State state) {
-  const ir::Target target = moduleOf(state).target;
+  const ir::Module& module = moduleOf(state);
   if (!state.isArchChosen)
-    state.arch = arch::archFor(target);
+    state.arch = runtime::defaultArchFor(module);
   return state;
 }
 
@@ -92,9 +93,9 @@ void loadModule(State& state, paste::SourcePtr source, Environment& environment)
     if (state.buffers[i].isOfModule)
       state.retireBuffer(std::string(state.buffers[i].name));
   state.module = assembly.module;
-  Device device(underModulesArch(state), environment.memoryLimit);
-  device.load(state.module, [](const Buffer& /*buffer*/) { return false; });
-  device.store(state);
+  Workspace workspace(underModulesArch(state), environment.policy);
+  workspace.load(state.module, [](const Buffer& /*buffer*/) { return false; });
+  workspace.store(state);
 
   std::vector<std::string> kernels;
   for (const ir::Function& function : state.module->functions)
@@ -108,7 +109,7 @@ void loadModule(State& state, paste::SourcePtr source, Environment& environment)
 Debugger::Debugger(const State& state, std::vector<std::string> words, const Breakpoints& breakpoints, bool mayPause,
                    Environment& environment)
     : state_(underModulesArch(state)), breakpoints_(breakpoints), environment_(environment),
-      device_(state_, environment.memoryLimit), program_(device_.load(state_.module, &Buffer::isOfModule)) {
+      workspace_(state_, environment.policy), program_(workspace_.load(state_.module, &Buffer::isOfModule)) {
   const schedule::Launch launch = prepare(std::move(words));
   schedule::RunOptions options = environment.options;
   if (mayPause) {
@@ -120,7 +121,7 @@ Debugger::Debugger(const State& state, std::vector<std::string> words, const Bre
     options.interrupt = nullptr; // Ctrl-C pauses instead.
     options.threads = 1;
   }
-  run_ = device_.session().start(program_, launch, options);
+  run_ = workspace_.context().start(program_, launch, options);
 }
 
 schedule::Launch Debugger::prepare(std::vector<std::string> words) {
@@ -137,16 +138,16 @@ schedule::Launch Debugger::prepare(std::vector<std::string> words) {
       launch::makePlan(state_.module, environment_.console.host().parseLaunch(*state_.module, words));
   for (const Diagnostic& note : plan.notes)
     environment_.console.show(note);
-  const auto find = [&](std::string_view name) { return device_.find(name); };
+  const auto find = [&](std::string_view name) { return workspace_.find(name); };
   const auto provide = [&](const launch::Argument& argument) -> machine::Region& {
-    return passed.contains(argument.name) ? *find(argument.name) : device_.allocate(argument.name, argument.array);
+    return passed.contains(argument.name) ? *find(argument.name) : workspace_.allocate(argument.name, argument.array);
   };
-  schedule::Launch launch = launch::bindArguments(plan, device_.session().arch(), program_, {provide, find});
+  schedule::Launch launch = launch::bindArguments(plan, workspace_.context().arch(), program_, {provide, find});
   for (const launch::Argument& symbol : plan.symbols)
     program_.symbol(symbol.name)->written = true;
   // What the launch then changes shows against this.
   State prepared = state_;
-  device_.store(prepared);
+  workspace_.store(prepared);
   buffersBefore_ = std::move(prepared.buffers);
   return launch;
 }
@@ -172,12 +173,12 @@ void Debugger::onExit(machine::Warp& warp, LaneMask /*lanes*/) { chosenHasEnded_
 Debugger::Result Debugger::resume(std::optional<std::uint64_t> steps) {
   stepsLeft_ = steps;
   written_.clear();
-  if (!(*run_)->run()) {
+  if (!run_->resume()) {
     showNews();
     showPause();
     return Result::Paused;
   }
-  schedule::Outcome outcome = (*run_)->outcome();
+  schedule::Outcome outcome = run_->outcome();
   outcome.printed.erase(0, printedShown_);
   outcome.findings.erase(outcome.findings.begin(),
                          outcome.findings.begin() + static_cast<std::ptrdiff_t>(findingsShown_));
@@ -189,7 +190,7 @@ Debugger::Result Debugger::resume(std::optional<std::uint64_t> steps) {
 }
 
 void Debugger::showNews() {
-  const schedule::Outcome& outcome = (*run_)->outcome();
+  const schedule::Outcome outcome = run_->outcome();
   environment_.console.printed(std::string_view(outcome.printed).substr(printedShown_));
   printedShown_ = outcome.printed.size();
   while (findingsShown_ < outcome.findings.size())
@@ -197,7 +198,7 @@ void Debugger::showNews() {
 }
 
 void Debugger::showPause() {
-  machine::Warp& paused = *(*run_)->pausedWarp();
+  machine::Warp& paused = *run_->execution().pausedWarp();
   if (isChosen(paused)) {
     const Values registers = registersOf(paused, history_);
     std::vector<Change> changes;
@@ -225,14 +226,14 @@ std::string Debugger::describe(const machine::Op& op) const {
 }
 
 void Debugger::store(State& state) {
-  device_.store(state);
+  workspace_.store(state);
   state.lastRun.reset();
   state.lastHistory = recorder_ ? std::optional(history_) : std::nullopt;
   showChanges({}, buffersBefore_, state, 0, environment_.console);
 }
 
 machine::Warp* Debugger::findWarp(unsigned warp, std::uint64_t block) const {
-  for (machine::Cluster* cluster : (*run_)->residentClusters())
+  for (machine::Cluster* cluster : run_->execution().residentClusters())
     for (machine::Block& resident : cluster->blocks)
       if (resident.index == block && warp < resident.warps.size())
         return &resident.warps[warp];
@@ -248,7 +249,7 @@ machine::Warp& Debugger::chosenWarp() const {
 }
 
 void Debugger::chooseWarp(unsigned warp, std::optional<std::uint64_t> block) {
-  const machine::Grid& grid = (*run_)->grid();
+  const machine::Grid& grid = run_->execution().grid();
   const unsigned warps = warpsFor(grid.blockSize.volume());
   const std::uint64_t index = block.value_or(block_);
   if (warp >= warps || index >= grid.size.volume())
@@ -263,7 +264,7 @@ void Debugger::chooseWarp(unsigned warp, std::optional<std::uint64_t> block) {
 
 State Debugger::view() {
   State seen = state_;
-  device_.store(seen);
+  workspace_.store(seen);
   const machine::Warp& warp = chosenWarp();
   seen.threads = laneCount(warp.present);
   seen.variables.clear();
@@ -302,7 +303,7 @@ std::string Debugger::why(std::string_view name, unsigned lane) const {
 
 std::string Debugger::describeGroups(bool allWarps) const {
   std::string text;
-  for (const machine::Cluster* cluster : (*run_)->residentClusters())
+  for (const machine::Cluster* cluster : run_->execution().residentClusters())
     for (const machine::Block& block : cluster->blocks)
       for (const machine::Warp& warp : block.warps) {
         if (!allWarps && !isChosen(warp))

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "repl/snippet/device.h"
 #include "repl/snippet/snippet_run.h"
+#include "repl/snippet/workspace.h"
 
 namespace ptxi::repl {
 
@@ -59,12 +59,12 @@ private:
   State state_;
   const Breakpoints& breakpoints_;
   Environment& environment_;
-  Device device_;
+  Workspace workspace_;
   lower::Program& program_;
   std::vector<Buffer> buffersBefore_;
   std::size_t history_ = 0;
   std::optional<Recorder> recorder_;
-  std::unique_ptr<runtime::Run> run_;
+  std::unique_ptr<runtime::ActiveLaunch> run_;
 
   unsigned warp_ = 0;
   std::uint64_t block_ = 0;

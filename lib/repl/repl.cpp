@@ -44,9 +44,9 @@ bool lacksColon(std::string_view text) {
 } // namespace
 
 Repl::Repl(Host& host, const Settings& settings)
-    : console_(host, settings.json, settings.strict), environment_{console_, settings.options, settings.memoryLimit,
-                                                                   !settings.isBatch},
-      isBatch_(settings.isBatch), initial_{settings.arch.value_or(arch::archFor({90, 'a'})), settings.arch.has_value()},
+    : console_(host, settings.json, settings.policy.strict), environment_{console_, settings.options, settings.policy,
+                                                                          !settings.isBatch},
+      isBatch_(settings.isBatch), initial_{settings.arch.value_or(arch::defaultArch()), settings.arch.has_value()},
       state_(initial_) {}
 
 void Repl::guarded(const Location& location, const std::function<void()>& action) {
@@ -157,7 +157,7 @@ void Repl::commit(State next, std::string entry) {
 }
 
 void Repl::addBuffer(const std::string& name, const launch::Array& array) {
-  repl::addBuffer(state_, name, ir::Space::Global, array, environment_.memoryLimit);
+  repl::addBuffer(state_, name, ir::Space::Global, array, environment_.policy);
 }
 
 std::vector<std::string> Repl::names() {

@@ -9,9 +9,8 @@ namespace ptxi::repl {
 struct Settings {
   std::optional<arch::Arch> arch;
   schedule::RunOptions options;
-  std::uint64_t memoryLimit = runtime::kDefaultMemoryLimit;
+  runtime::Policy policy;
   bool json = false;
-  bool strict = false;
   /// For `ptxi run`, whose file is all that there is, and may not write other files.
   bool isBatch = false;
 };

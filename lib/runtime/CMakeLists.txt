@@ -1,1 +1,1 @@
-ptxi_add_library(runtime USES schedule check)
+ptxi_add_library(runtime USES schedule check trace)

@@ -28,9 +28,7 @@ Region describeVariable(const ir::Module& module, Region region) {
   return region;
 }
 
-bool belongsToHost(const machine::Region& region) {
-  return !region.freed && region.kind != machine::Region::Kind::Heap;
-}
+bool belongsToHost(const machine::Region& region) { return region.kind != machine::Region::Kind::Heap; }
 
 void readRow(const machine::Party& party, const machine::Slot& slot, Row& row) {
   const auto copy = [&](const auto* words) { std::copy_n(words, kWarpSize, row.values.begin()); };
@@ -105,9 +103,9 @@ Launch describeLaunch(const machine::Grid& grid, const BufferTypes& types) {
                 grid.blockSize,
                 grid.clusterSize,
                 fileNameOf(module)};
-  for (std::uint32_t id = 0; id < grid.memory->regionCount(); ++id)
-    if (const machine::Region& region = grid.memory->region(id); belongsToHost(region))
-      launch.memory.push_back(describeRegion(module, region, types));
+  for (const machine::Region* region : grid.memory->liveRegions())
+    if (belongsToHost(*region))
+      launch.memory.push_back(describeRegion(module, *region, types));
   for (const machine::SharedVariable& shared : grid.kernel->shared)
     if (shared.size != 0)
       launch.memory.push_back(
@@ -135,8 +133,8 @@ Region describeRegion(const ir::Module& module, const machine::Region& region, c
 }
 
 void writeBuffers(Sink& sink, const ir::Module& module, const machine::GlobalMemory& memory, const BufferTypes& types) {
-  for (std::uint32_t id = 0; id < memory.regionCount(); ++id) {
-    const machine::Region& region = memory.region(id);
+  for (const machine::Region* live : memory.liveRegions()) {
+    const machine::Region& region = *live;
     const bool named = region.kind == machine::Region::Kind::Buffer && types.contains(region.name);
     if (belongsToHost(region) && (named || region.written))
       writeBuffer(sink, region.name, describeRegion(module, region, types).type, region.contents(), region.defined);

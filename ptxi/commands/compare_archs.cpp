@@ -49,7 +49,7 @@ private:
     for (const ArchTrial* trial : ran_)
       for (const findings::Finding& finding : trial->outcome->findings) {
         Severity& worst = places[{job_.lineOf(finding), finding.kind}][trial];
-        worst = std::max(worst, job_.execution.strict ? Severity::Error : finding.severity);
+        worst = std::max(worst, finding.severity);
       }
     for (const auto& place : places)
       addRow(concat(nameOf(place.first.second), ", line ", place.first.first), [&](const ArchTrial& trial) {
@@ -134,7 +134,7 @@ Status compareArchs(Job& job, std::span<const arch::Arch> archs) {
     if (!trial.outcome->findings.empty() || !trial.outcome->diagnostics.empty())
       showNote(concat("on ", arch.name, ':'));
     job.showOutcome(*trial.outcome);
-    worst = std::max(worst, trial.outcome->status(job.execution.strict));
+    worst = std::max(worst, trial.outcome->status());
     if (ProgressWatch::interrupted())
       break;
   }

@@ -9,6 +9,7 @@
 #include "ptxi/outputs.h"
 #include "ptxi/terminal/terminal.h"
 #include "ptxi/tracing.h"
+#include "runtime/default_arch.h"
 #include "support/text.h"
 #include "toolchain/module_file.h"
 
@@ -128,7 +129,6 @@ private:
             .execution = execution,
             .quiet = quiet_ || takesStandardOutput(),
             .silent = takesStandardOutput(),
-            .report = launch::Report(execution.strict),
             .compiled = toolchain::isCudaPath(path)};
   }
 
@@ -137,13 +137,13 @@ private:
     if (device_.onGpu()) {
       if (!job.execution.archs.empty())
         showNote("a GPU follows its own rules, so --arch has no effect");
-      return {arch::archPresets().back()};
+      return {arch::defaultArch()};
     }
     std::vector<arch::Arch> archs;
     for (const launch::ArchChoice& choice : job.execution.archs)
-      archs.push_back(choice.resolve(toolchain::ownArchOf(module)));
+      archs.push_back(choice.resolve(runtime::defaultArchFor(module)));
     if (archs.empty())
-      archs.push_back(toolchain::ownArchOf(module));
+      archs.push_back(runtime::defaultArchFor(module));
     if (archs.size() > 1 && (!saves_.empty() || explored_ != 0 || tracing_.records() || tracing_.profiles()))
       throw Error(
           Status::Invalid,
@@ -166,7 +166,7 @@ private:
     const schedule::Outcome outcome = execute(job, *instance);
     if (!job.plan.notes.empty() && !outcome.findings.empty())
       showNote("the defaults are guesses: check --block and the arguments before you blame the kernel");
-    const Status status = std::max(outcome.status(job.execution.strict), tracing_.finish(outcome.end));
+    const Status status = std::max(outcome.status(), tracing_.finish(outcome.end));
     // A GPU's memory is lost at a fault.
     if (outcome.end != schedule::Outcome::End::Completed &&
         (outcome.end != schedule::Outcome::End::Faulted || device_.onGpu())) {

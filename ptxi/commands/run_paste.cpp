@@ -17,7 +17,7 @@ namespace {
 
 /// Keeps each launch for --report.
 struct PasteHost final : ReplHost {
-  explicit PasteHost(const PasteJob& pasteJob) : job(pasteJob), report(job.execution.strict) {}
+  explicit PasteHost(const PasteJob& pasteJob) : job(pasteJob) {}
 
   void print(std::string_view text) override { ReplHost::print(job.quiet ? "" : text); }
   void printKernelText(std::string_view text) override { ReplHost::print(job.silent ? "" : text); }

@@ -32,7 +32,7 @@ schedule::Outcome DeviceOptions::run(launch::Instance& instance, const schedule:
                                      trace::BufferTypes types) const {
   gpu::RunOptions onDevice{.interrupt = options.interrupt};
   if (tracing.records())
-    onDevice.trace = {&tracing, trace::Filter(tracing.selection()), std::move(types), logBytes_};
+    onDevice.trace = {&tracing.tracer(), trace::Filter(tracing.tracer().selection()), std::move(types), logBytes_};
   schedule::Outcome outcome = gpu::run(*gpu::openDevice(), instance.program(), instance.launch(), onDevice);
   options.print(outcome.printed);
   return outcome;

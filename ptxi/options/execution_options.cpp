@@ -33,7 +33,7 @@ void ExecutionOptions::declare(OptionTable& options, const std::string& folder) 
                "all (the default), none, or some of uninitialized, data-race, member-mask and barrier-divergence, "
                "between commas. Faults that stop a GPU too are always reported",
                [this](const std::string& text) { checks = launch::parseChecks(text); }});
-  options.flag("strict", "Count warnings as errors", strict);
+  options.flag("strict", "Count warnings as errors", policy.strict);
   options.add({"schedule", "NAME", "Which legal interleaving runs: default, reverse or random",
                [this](const std::string& name) {
                  schedule = static_cast<schedule::Schedule>(launch::parseChoice(name, schedule::kScheduleNames));
@@ -53,13 +53,13 @@ void ExecutionOptions::declareLimits(OptionTable& options) {
                [this](const std::string& text) { limits.callDepth = launch::parseCount(text, 1, UINT32_MAX); }});
   options.add({"max-memory", "BYTES",
                concat("Global memory, such as 16G (default ", byteSize(runtime::kDefaultMemoryLimit), ')'),
-               [this](const std::string& text) { memoryLimit = launch::parseByteCount(text); }});
+               [this](const std::string& text) { policy.memoryLimit = launch::parseByteCount(text); }});
 }
 
 void ExecutionOptions::fallBackOn(const ExecutionOptions& other) {
   archs = archs.empty() ? other.archs : archs;
   checks = checks ? checks : other.checks;
-  strict |= other.strict;
+  policy.strict |= other.policy.strict;
   schedule = schedule ? schedule : other.schedule;
   seed = seed ? seed : other.seed;
   threads = threads ? threads : other.threads;

@@ -2,7 +2,8 @@
 
 #include "launch/files/rules.h"
 #include "ptxi/options/options.h"
-#include "runtime/session.h"
+#include "runtime/policy.h"
+#include "schedule/launch.h"
 
 namespace ptxi::cli {
 
@@ -10,12 +11,11 @@ namespace ptxi::cli {
 struct ExecutionOptions {
   std::vector<launch::ArchChoice> archs;
   std::optional<findings::Checks> checks;
-  bool strict = false;
   std::optional<schedule::Schedule> schedule;
   std::optional<std::uint64_t> seed;
   std::optional<unsigned> threads;
   machine::Limits limits;
-  std::uint64_t memoryLimit = runtime::kDefaultMemoryLimit;
+  runtime::Policy policy;
 
   /// --arch, --checks, --strict, --schedule, --seed and --threads. A rules file's path starts from `folder`.
   void declare(OptionTable& options, const std::string& folder = "");

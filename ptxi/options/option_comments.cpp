@@ -1,6 +1,7 @@
 #include "ptxi/options/option_comments.h"
 
 #include "ptxi/options/launch_options.h"
+#include "runtime/kernel_names.h"
 #include "support/text.h"
 #include "toolchain/input_kind.h"
 

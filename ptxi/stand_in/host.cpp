@@ -1,7 +1,6 @@
 // The part of `ptxi exec` that lives in the program's process.
 
 #include "cuda/entry.h"
-#include "cuda/library_kernels.h"
 #include "launch/report.h"
 #include "ptxi/cuda_source.h"
 #include "ptxi/options/program_options.h"
@@ -42,18 +41,17 @@ public:
       show(error.diagnostics());
       std::_Exit(static_cast<int>(error.status()));
     }
-    report_ = launch::Report(options_.execution.strict);
     explainHostUseOfDevicePointers();
   }
 
   arch::Arch arch(const arch::Arch& fallback) const override { return options_.execution.singleArch(fallback); }
-  std::uint64_t memoryLimit() const override { return options_.execution.memoryLimit; }
+  runtime::Policy policy() const override { return options_.execution.policy; }
   bool tracksDefinedness() const override {
     return options_.execution.runOptions().checks.has(findings::FindingKind::Uninitialized);
   }
   int runtimeVersion() const override { return isLinkedWith("libcudart.so.12") ? cuda::kLastCuda12 : cuda::kCuda13; }
 
-  schedule::Outcome run(runtime::Session& session, lower::Program& program, const schedule::Launch& launch,
+  schedule::Outcome run(runtime::Context& context, lower::Program& program, const schedule::Launch& launch,
                         std::function<void(std::string_view)> print) override {
     schedule::RunOptions options = options_.execution.runOptions();
     options.print = std::move(print);
@@ -63,12 +61,11 @@ public:
     {
       ProgressWatch progress;
       progress.watch(options);
-      outcome = session.run(program, launch, options);
+      outcome = context.launch(program, launch, options);
     }
     lastEnd_ = outcome.end;
     const std::string& kernel = program.module().functions[launch.kernel].name;
-    cuda::excuseLibraryKernel(kernel, outcome.findings);
-    report_.add(outcome, kernel, session.arch().name, options);
+    report_.add(outcome, kernel, context.arch().name, options);
     present(outcome);
     if (outcome.end == schedule::Outcome::End::Interrupted) {
       finish();
@@ -117,8 +114,7 @@ private:
 
   void present(const schedule::Outcome& outcome) {
     bool news = outcome.end != schedule::Outcome::End::Completed;
-    for (findings::Finding finding : outcome.findings) {
-      finding.severity = options_.execution.strict ? Severity::Error : finding.severity;
+    for (const findings::Finding& finding : outcome.findings) {
       const Diagnostic diagnostic = atSourceLine(finding);
       const Location& place = finding.location;
       news |= showOnce(concat(nameOf(finding.kind), nameOf(finding.severity), place.file, ':', place.line,
@@ -126,7 +122,7 @@ private:
                        {&diagnostic, 1});
     }
     show(outcome.diagnostics);
-    tell(outcome.status(options_.execution.strict));
+    tell(outcome.status());
     if (news) // The program may well abort next.
       writeReport();
   }

@@ -1,7 +1,7 @@
 // Prints the tables of docs/performance.md. Arguments, if any, name the kernels to measure.
 #include "assemble/assemble.h"
 #include "native.h"
-#include "runtime/session.h"
+#include "runtime/context.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -95,21 +95,21 @@ std::shared_ptr<const SourceFile> sourceOf(const std::string& name) {
 double timeKernel(const Workload& workload, const Words& expected, const schedule::RunOptions& options,
                   clockid_t clock) {
   const auto module = assemble::assemble(sourceOf(workload.name)).module;
-  runtime::Session session(arch::archFor(module->target));
-  lower::Program& program = session.load(module);
+  runtime::Context context(arch::archFor(module->target));
+  const runtime::LoadedModule program = context.load(module);
   schedule::Launch launch{.kernel = runtime::findKernel(*module), .grid = workload.grid, .block = workload.block};
   for (const std::uint32_t scalar : workload.scalars)
     launch.arguments.push_back(runtime::argument(scalar));
   machine::Region* region = nullptr;
   for (const Buffer& buffer : workload.buffers) {
     region =
-        &session.memory().allocate({.name = "buffer", .size = 4 * buffer.words, .zeroed = buffer.fill.has_value()});
+        &context.memory().allocate({.name = "buffer", .size = 4 * buffer.words, .zeroed = buffer.fill.has_value()});
     if (buffer.fill)
       std::fill_n(reinterpret_cast<std::uint32_t*>(region->bytes), buffer.words, *buffer.fill);
     launch.arguments.push_back(runtime::argument(region->base));
   }
   Status status = Status::Ok;
-  const double seconds = secondsOf(clock, [&] { status = session.run(program, launch, options).status(); });
+  const double seconds = secondsOf(clock, [&] { status = context.launch(*program, launch, options).status(); });
   if (status != Status::Ok || region == nullptr || std::memcmp(region->bytes, expected.data(), region->size) != 0)
     throw Error(Status::Finding, concat(workload.name, " gave a wrong result"));
   return seconds;

@@ -165,9 +165,11 @@ public:
   }
 
   void onFree(Warp& warp, const Op& op, unsigned lane, const machine::Region& region) override {
+    if (region.allocatedSize == 0)
+      return;
     const Access access = {static_cast<std::uint32_t>(region.allocatedSize), AccessKind::Store};
     const Footprint whole = {
-        .lanes = laneBit(lane), .region = &warp.grid->memory->region(region.id), .base = region.base};
+        .lanes = laneBit(lane), .region = warp.grid->memory->region(region.id), .base = region.base};
     check(stateOf(warp), {warp, op, access, whole, nullptr, nullptr, true});
   }
 

@@ -1,5 +1,7 @@
 #include "isa/control/device_runtime.h"
 
+#include "findings/rules/control.h"
+#include "findings/rules/memory.h"
 #include "isa/control/printf.h"
 #include "machine/memory/access.h"
 #include "machine/report.h"
@@ -45,11 +47,12 @@ std::uint64_t allocateFromHeap(const RuntimeCall& call) {
   const std::uint64_t size = call.arguments[0];
   if (size > grid.arch->heapBytes || grid.memory->heapBytesInUse() + size > grid.arch->heapBytes)
     return 0;
-  // Each is remembered for good, so that a use after its free can be explained.
+  // A launch remembers each block that it frees, so that a later use can be explained.
   constexpr std::size_t kMostAllocations = 2'000'000;
   if (grid.memory->regionCount() >= kMostAllocations)
     giveUp(call.warp, call.op,
-           concat("ptxi keeps track of at most ", kMostAllocations, " allocations, freed ones included"));
+           concat("ptxi keeps track of at most ", kMostAllocations,
+                  " allocations, those that this launch has freed included"));
   machine::Region& region =
       grid.memory->allocate({.name = "malloc", .size = size, .kind = machine::Region::Kind::Heap});
   region.allocatedAt = locate(grid, call.op);
@@ -79,7 +82,7 @@ std::uint64_t returnToHeap(const RuntimeCall& call) {
     return 0;
   machine::Region* region = grid.memory->find(address);
   if (region == nullptr || region->kind != machine::Region::Kind::Heap || region->freed || region->base != address) {
-    report(call.warp, {findings::FindingKind::InvalidFree, call.op, laneBit(call.lane)},
+    report(call.warp, {findings::kMemoryRules["bad-free"], call.op, laneBit(call.lane)},
            [&](findings::Finding& finding) { explainInvalidFree(finding, region, address); });
     return 0;
   }
@@ -94,10 +97,11 @@ std::uint64_t failAssertion(const RuntimeCall& call) {
   const auto text = [&](std::size_t argument) { return readString(memory, call.arguments[argument]); };
   const std::string message = concat("assertion `", text(0), "` failed");
   const Note where{{.file = text(1), .line = static_cast<unsigned>(call.arguments[2])}, concat("in ", text(3))};
-  fault(call.warp, {findings::FindingKind::Trap, call.op, call.warp.active}, [&](findings::Finding& finding) {
-    finding.message = message;
-    finding.notes = {where};
-  });
+  fault(call.warp, {findings::kControlRules["failed-assertion"], call.op, call.warp.active},
+        [&](findings::Finding& finding) {
+          finding.message = message;
+          finding.notes = {where};
+        });
 }
 
 } // namespace

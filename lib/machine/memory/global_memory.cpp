@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace ptxi::machine {
 namespace {
@@ -13,21 +14,52 @@ namespace {
 constexpr Address kBufferGap = Address{1} << 20;
 constexpr Address kSmallGap = Address{1} << 14;
 
-Address gapAround(const Region& region) {
-  return region.kind == Region::Kind::Heap || region.space == ir::Space::Const ? kSmallGap : kBufferGap;
+constexpr std::size_t kFreedRegionsRemembered = 4096;
+
+Address gapAround(Region::Kind kind, ir::Space space) {
+  return kind == Region::Kind::Heap || space == ir::Space::Const ? kSmallGap : kBufferGap;
 }
+
+Address gapAround(const Region& region) { return gapAround(region.kind, region.space); }
+
+Address endOfGap(const Region& region) { return region.base + region.allocatedSize + gapAround(region); }
 
 } // namespace
 
-Region& GlobalMemory::enter(Allocation& allocation, Address base, std::uint64_t size) {
-  Region& region = allocation.region;
-  region.base = base;
-  region.size = region.allocatedSize = size;
-  region.id = allocations_.size() - 1;
-  // The host reuses its addresses, so older regions may lie where this one does.
+/// Steps over live regions, which are in the way only once the range has been used up and started over.
+Address GlobalMemory::findRoom(const Request& request) {
+  AddressRange& range = request.space == ir::Space::Const ? constRange_ : globalRange_;
+  const Address gap = gapAround(request.kind, request.space);
+  for (bool startedOver = false;;) {
+    const Address base = alignUp(range.next + gap, std::max(request.alignment, gap));
+    const Address end = base + request.size + gap;
+    if (end > range.end) {
+      if (std::exchange(startedOver, true))
+        throw Error(Status::Unsupported, concat("there are no addresses left for ", quote(request.name)));
+      range.next = range.begin;
+      continue;
+    }
+    const auto last = byBase_.lower_bound(end);
+    const auto obstacle =
+        std::find_if(byBase_.lower_bound(range.next), last, [](const auto& other) { return !other.second->freed; });
+    range.next = obstacle == last ? end : endOfGap(*obstacle->second);
+    if (obstacle == last)
+      return base;
+  }
+}
+
+GlobalMemory::Entry& GlobalMemory::enter(std::string name, Address base, std::uint64_t size) {
+  while (entries_.contains(nextId_)) // The numbers wrap.
+    ++nextId_;
+  Entry& entry = *entries_.emplace(nextId_, std::make_unique<Entry>()).first->second;
+  entry.id = nextId_++;
+  entry.name = std::move(name);
+  entry.base = base;
+  entry.size = entry.allocatedSize = size;
+  // Freed regions may lie where this one does.
   byBase_.erase(byBase_.lower_bound(base), byBase_.lower_bound(base + std::max<std::uint64_t>(size, 1)));
-  byBase_[base] = &region;
-  return region;
+  byBase_[base] = &entry;
+  return entry;
 }
 
 Region& GlobalMemory::allocate(const Request& request) {
@@ -35,50 +67,62 @@ Region& GlobalMemory::allocate(const Request& request) {
     throw Error(Status::Unsupported, concat(quote(request.name), " needs ", byteSize(request.size),
                                             ", which takes global memory past its limit of ", byteSize(limit_),
                                             "; --max-memory raises the limit"));
-  ZeroedBytes bytes(request.size);
-  ZeroedBytes defined = request.zeroed ? ZeroedBytes() : ZeroedBytes(request.size);
+  ZeroedBytes storage(request.size);
+  ZeroedBytes definedness = request.zeroed ? ZeroedBytes() : ZeroedBytes(request.size);
 
-  Allocation& allocation = allocations_.emplace_back();
-  allocation.bytes = std::move(bytes);
-  allocation.defined = std::move(defined);
-  Region& region = allocation.region;
-  region.name = request.name;
-  region.kind = request.kind;
-  region.space = request.space;
-  region.bytes = allocation.bytes.get();
-  region.defined = allocation.defined.get();
-
-  auto base = reinterpret_cast<Address>(region.bytes);
-  if (!request.hostVisible) {
-    Address& next = request.space == ir::Space::Const ? nextConst_ : nextGlobal_;
-    base = alignUp(next + gapAround(region), std::max<Address>(request.alignment, gapAround(region)));
-    next = base + request.size + gapAround(region);
-  }
-  enter(allocation, base, request.size);
+  Entry& entry = enter(request.name, findRoom(request), request.size);
+  entry.kind = request.kind;
+  entry.space = request.space;
+  entry.bytes = storage.get();
+  entry.defined = definedness.get();
+  entry.storage = std::move(storage);
+  entry.definedness = std::move(definedness);
   if (!request.zeroed && fill_ != arch::UndefinedFill::Zeros)
-    fillUndefined(region.contents(), fill_, region.id);
+    fillUndefined(entry.contents(), fill_, entry.id);
   inUse_ += request.size;
   heapInUse_ += request.kind == Region::Kind::Heap ? request.size : 0;
-  return region;
+  return entry;
 }
 
 Region& GlobalMemory::adopt(std::string name, std::span<std::uint8_t> hostBytes) {
-  Allocation& allocation = allocations_.emplace_back();
-  allocation.region.name = std::move(name);
-  allocation.region.bytes = hostBytes.data();
-  return enter(allocation, reinterpret_cast<Address>(hostBytes.data()), hostBytes.size());
+  Entry& entry = enter(std::move(name), reinterpret_cast<Address>(hostBytes.data()), hostBytes.size());
+  entry.bytes = hostBytes.data();
+  return entry;
 }
 
 void GlobalMemory::free(Region& region) {
-  Allocation& allocation = allocations_[region.id];
-  inUse_ -= allocation.bytes.get() != nullptr ? region.size : 0;
-  heapInUse_ -= region.kind == Region::Kind::Heap ? region.size : 0;
-  region.freed = true;
-  region.size = 0;
-  region.bytes = nullptr;
-  region.defined = nullptr;
-  allocation.bytes = {};
-  allocation.defined = {};
+  auto& entry = static_cast<Entry&>(region);
+  inUse_ -= entry.storage.get() != nullptr ? entry.size : 0;
+  heapInUse_ -= entry.kind == Region::Kind::Heap ? entry.size : 0;
+  entry.freed = true;
+  entry.size = 0;
+  entry.bytes = nullptr;
+  entry.defined = nullptr;
+  entry.storage = {};
+  entry.definedness = {};
+  freed_.push_back(&entry);
+}
+
+void GlobalMemory::forgetOldRegions() {
+  for (; freed_.size() > kFreedRegionsRemembered; freed_.pop_front()) {
+    const Region* oldest = freed_.front();
+    if (const auto found = byBase_.find(oldest->base); found != byBase_.end() && found->second == oldest)
+      byBase_.erase(found);
+    entries_.erase(std::uint32_t{oldest->id});
+  }
+}
+
+Region* GlobalMemory::region(std::uint32_t id) {
+  const auto found = entries_.find(id);
+  return found == entries_.end() ? nullptr : found->second.get();
+}
+
+std::vector<Region*> GlobalMemory::liveRegions() const {
+  std::vector<Region*> live;
+  for (const auto& [id, entry] : entries_)
+    if (!entry->freed)
+      live.push_back(entry.get());
+  return live;
 }
 
 Region* GlobalMemory::find(Address address) const {
@@ -93,7 +137,7 @@ Region* GlobalMemory::nearest(Address address) const {
   const auto after = byBase_.upper_bound(address);
   if (after != byBase_.begin()) {
     Region* below = std::prev(after)->second;
-    if (address - below->base < below->allocatedSize + gapAround(*below))
+    if (address < endOfGap(*below))
       return below;
   }
   return after != byBase_.end() && after->first - address <= gapAround(*after->second) ? after->second : nullptr;
@@ -112,13 +156,21 @@ void GlobalMemory::write(Region& region, std::uint64_t offset, std::span<const s
 std::uint8_t* GlobalMemory::definednessOf(Region& region) {
   const std::lock_guard lock(definednessLock_);
   if (region.defined == nullptr) {
-    ZeroedBytes& defined = allocations_[region.id].defined;
-    if (defined.get() == nullptr)
-      defined = ZeroedBytes(region.size);
-    std::memset(defined.get(), 0xff, region.size);
-    region.defined = defined.get();
+    auto& entry = static_cast<Entry&>(region);
+    if (entry.definedness.get() == nullptr)
+      entry.definedness = ZeroedBytes(region.size);
+    std::memset(entry.definedness.get(), 0xff, region.size);
+    region.defined = entry.definedness.get();
+    if (entry.storage.get() == nullptr)
+      adoptedWithUndefinedBytes_.push_back(region.id);
   }
   return region.defined;
+}
+
+void GlobalMemory::defineAdoptedRegions() {
+  for (const std::uint32_t id : std::exchange(adoptedWithUndefinedBytes_, {}))
+    if (Region* adopted = region(id))
+      adopted->defined = nullptr;
 }
 
 } // namespace ptxi::machine

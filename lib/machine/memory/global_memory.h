@@ -8,8 +8,9 @@
 
 namespace ptxi::machine {
 
-/// The device's memory that outlives a launch: buffers, .global and .const variables, and the heap. Addresses are never
-/// reused, and a wide gap follows each region, so that a stray access cannot land in a neighbour.
+/// The device's memory that outlives a launch: buffers, .global and .const variables, and the heap. A wide gap follows
+/// each region, so that a stray access cannot land in a neighbour. A freed region is remembered for a while, so that a
+/// use of it can be explained, and its addresses are reused only after all the others have had their turn.
 class GlobalMemory {
 public:
   struct Request {
@@ -20,17 +21,18 @@ public:
     Region::Kind kind = Region::Kind::Buffer;
     ir::Space space = ir::Space::Global; ///< Or Const.
     std::uint64_t alignment = 256;
-    /// The host can use the device's address as a pointer, as with managed memory. Such an address varies between runs.
-    bool hostVisible = false;
   };
 
   GlobalMemory(std::uint64_t limit, arch::UndefinedFill fill) : limit_(limit), fill_(fill) {}
 
-  /// Throws Error when the limit is reached. A region stays where it is for good, even once freed.
+  /// Throws Error when the limit is reached.
   Region& allocate(const Request& request);
   /// Makes memory that the host owns a defined region, at its own address.
   Region& adopt(std::string name, std::span<std::uint8_t> hostBytes);
+  /// The Region object lasts until `forgetOldRegions`.
   void free(Region& region);
+  /// Destroys all freed regions but the latest few thousand. No launch may be in progress.
+  void forgetOldRegions();
 
   /// The region that holds the generic address, or did until it was freed.
   Region* find(Address address) const;
@@ -41,31 +43,48 @@ public:
   static void write(Region& region, std::uint64_t offset, std::span<const std::uint8_t> bytes);
   /// The region's definedness, made now if all of it was defined. Safe while a kernel runs on other threads.
   std::uint8_t* definednessOf(Region& region);
+  /// Marks all adopted memory as defined, because nobody sees what the host writes to it.
+  void defineAdoptedRegions();
 
-  std::size_t regionCount() const { return allocations_.size(); }
-  Region& region(std::uint32_t id) { return allocations_[id].region; }
-  const Region& region(std::uint32_t id) const { return allocations_[id].region; }
+  /// Regions are numbered in the order of their allocation.
+  std::uint32_t nextId() const { return nextId_; }
+  /// Null if it has been forgotten.
+  Region* region(std::uint32_t id);
+  /// Those that have not been freed, oldest first.
+  std::vector<Region*> liveRegions() const;
+  /// Counts the freed ones that are remembered too.
+  std::size_t regionCount() const { return entries_.size(); }
   std::uint64_t bytesInUse() const { return inUse_; }
   std::uint64_t heapBytesInUse() const { return heapInUse_; }
   std::uint64_t limit() const { return limit_; }
 
 private:
-  struct Allocation {
-    Region region;
-    ZeroedBytes bytes;
-    ZeroedBytes defined;
+  struct Entry : Region {
+    ZeroedBytes storage; ///< Empty for an adopted region.
+    ZeroedBytes definedness;
   };
 
-  Region& enter(Allocation& allocation, Address base, std::uint64_t size);
+  /// Addresses are handed out in ascending order, starting over at the end.
+  struct AddressRange {
+    Address begin;
+    Address end;
+    Address next = begin;
+  };
+
+  Address findRoom(const Request& request);
+  Entry& enter(std::string name, Address base, std::uint64_t size);
 
   std::uint64_t limit_;
   arch::UndefinedFill fill_;
   std::uint64_t inUse_ = 0;
   std::uint64_t heapInUse_ = 0;
-  Address nextGlobal_ = kGlobalBase;
-  Address nextConst_ = kConstWindow;
-  std::deque<Allocation> allocations_;
+  AddressRange globalRange_{kGlobalBase, 2 * kGlobalBase};
+  AddressRange constRange_{kConstWindow, kConstWindow + kWindowSize};
+  std::uint32_t nextId_ = 0;
+  std::map<std::uint32_t, std::unique_ptr<Entry>> entries_;
   std::map<Address, Region*> byBase_;
+  std::deque<Region*> freed_; ///< Oldest first.
+  std::vector<std::uint32_t> adoptedWithUndefinedBytes_;
   std::mutex definednessLock_;
 };
 

@@ -53,7 +53,7 @@ struct Region {
   ir::Space space = ir::Space::Global;
   Kind kind = Kind::Buffer;
   bool freed = false;
-  /// Dense, among the regions of one GlobalMemory or among the shared regions of one block.
+  /// Unique among the regions of one GlobalMemory; dense among the shared regions of one block.
   std::uint32_t id = 0;
   std::uint64_t allocatedSize = 0;
   std::string name;

@@ -1,8 +1,8 @@
 #include "repl/display/export_cuda.h"
 
 #include "repl/display/changes.h"
-#include "repl/snippet/device.h"
 #include "repl/snippet/roles.h"
+#include "repl/snippet/workspace.h"
 #include "support/text.h"
 
 #include <algorithm>

@@ -2,8 +2,8 @@
 
 #include "repl/lane_values.h"
 #include "repl/snippet/addresses.h"
-#include "repl/snippet/device.h"
 #include "repl/snippet/roles.h"
+#include "repl/snippet/workspace.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -47,9 +47,9 @@ std::map<std::uint32_t, ir::Type> firstReads(const Fitted& fitted) {
 
 class Binder {
 public:
-  Binder(State& state, const paste::Paste& paste, const Fitted& fitted, Console& console, std::uint64_t memoryLimit)
-      : state_(state), paste_(paste), fitted_(fitted), console_(console), memoryLimit_(memoryLimit),
-        reads_(firstReads(fitted)), roles_(findRoles(*fitted.function)),
+  Binder(State& state, const paste::Paste& paste, const Fitted& fitted, Console& console, const runtime::Policy& policy)
+      : state_(state), paste_(paste), fitted_(fitted), console_(console), policy_(policy), reads_(firstReads(fitted)),
+        roles_(findRoles(*fitted.function)),
         addresses_(findAddressUses(*fitted.function, [this](std::uint32_t index) { return holdsPointer(index); })) {}
 
   Seeds run() {
@@ -348,7 +348,7 @@ private:
       name += '_';
     made_.push_back(name);
     const std::uint64_t count = (bytes + ir::bytesOf(type) - 1) / ir::bytesOf(type);
-    return addBuffer(state_, name, space, {type, count, launch::Array::Iota()}, memoryLimit_);
+    return addBuffer(state_, name, space, {type, count, launch::Array::Iota()}, policy_);
   }
 
   void noteNewBuffer(const Input& input, std::string_view what, const Buffer& buffer, std::string_view expression) {
@@ -376,7 +376,7 @@ private:
   const paste::Paste& paste_;
   const Fitted& fitted_;
   Console& console_;
-  std::uint64_t memoryLimit_;
+  const runtime::Policy& policy_;
   std::map<std::uint32_t, ir::Type> reads_;
   std::map<std::uint32_t, Role> roles_;
   std::map<std::uint32_t, AddressUse> addresses_;
@@ -387,8 +387,8 @@ private:
 } // namespace
 
 Seeds bindInputs(State& state, const paste::Paste& paste, const Fitted& fitted, Console& console,
-                 std::uint64_t memoryLimit) {
-  return Binder(state, paste, fitted, console, memoryLimit).run();
+                 const runtime::Policy& policy) {
+  return Binder(state, paste, fitted, console, policy).run();
 }
 
 } // namespace ptxi::repl

@@ -1,7 +1,7 @@
 #include "repl/snippet/fitting.h"
 
 #include "assemble/assemble.h"
-#include "repl/snippet/device.h"
+#include "repl/snippet/workspace.h"
 #include "support/text.h"
 
 #include <algorithm>

@@ -5,8 +5,8 @@
 #include "repl/display/changes.h"
 #include "repl/lane_values.h"
 #include "repl/snippet/binding.h"
-#include "repl/snippet/device.h"
 #include "repl/snippet/transfer.h"
+#include "repl/snippet/workspace.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -79,7 +79,7 @@ public:
       recallEarlierLines();
     assemble();
     const std::string memoryBefore = declarationsOf(state_.buffers);
-    seeds_ = bindInputs(state_, paste_, fitted_, console_, environment_.memoryLimit);
+    seeds_ = bindInputs(state_, paste_, fitted_, console_, environment_.policy);
     // A default buffer in shared memory must be declared too.
     if (declarationsOf(state_.buffers) != memoryBefore)
       fitted_ = fit(state_, fitted_.snippet, options_);
@@ -190,9 +190,9 @@ private:
     auto history =
         std::make_unique<History>(History{fitted_.module, fitted_.function, fitted_.snippet, fitted_.userText, seeds_});
 
-    Device device(state_, environment_.memoryLimit);
+    Workspace workspace(state_, environment_.policy);
     lower::Program& program =
-        device.load(fitted_.module, [&](const Buffer& buffer) { return !fitted_.outline.declares(buffer.symbol); });
+        workspace.load(fitted_.module, [&](const Buffer& buffer) { return !fitted_.outline.declares(buffer.symbol); });
     Transfer transfer(state_, fitted_, seeds_);
     Recorder recorder(*history);
     schedule::RunOptions options = environment_.options;
@@ -204,7 +204,7 @@ private:
     const schedule::Launch launch = {.kernel = runtime::findKernel(*fitted_.module),
                                      .block = {state_.threads, 1, 1},
                                      .sharedBytes = isDynamic ? kDynamicSharedBytes : 0};
-    const schedule::Outcome outcome = device.session().run(program, launch, options);
+    const schedule::Outcome outcome = workspace.context().launch(program, launch, options);
     // A GPU may go on after a stray access, but what it then holds is nothing to build on.
     const bool strayed =
         std::ranges::count(outcome.findings, findings::FindingKind::OutOfBounds, &findings::Finding::kind) != 0;
@@ -212,7 +212,7 @@ private:
       return false;
 
     environment_.histories.push_back(std::move(history));
-    device.store(state_);
+    workspace.store(state_);
     for (const std::string& name : transfer.storeMemory(state_))
       console_.show({Severity::Warning,
                      {},

@@ -3,6 +3,7 @@
 #include "repl/console.h"
 #include "repl/snippet/fitting.h"
 #include "repl/state/history.h"
+#include "runtime/policy.h"
 
 namespace ptxi::repl {
 
@@ -10,7 +11,7 @@ namespace ptxi::repl {
 struct Environment {
   Console& console;
   schedule::RunOptions options;
-  std::uint64_t memoryLimit = 0;
+  runtime::Policy policy;
   /// More input may follow: the label that a branch names, or code that builds on the results.
   bool isDialogue = true;
   /// The warp whose lanes JSON shows, and in which :why counts lanes.

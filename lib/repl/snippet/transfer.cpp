@@ -1,7 +1,7 @@
 #include "repl/snippet/transfer.h"
 
 #include "launch/data/buffer.h"
-#include "repl/snippet/device.h"
+#include "repl/snippet/workspace.h"
 #include "repl/state/history.h"
 #include "support/text.h"
 

@@ -1,7 +1,7 @@
 #include "probes/approximations.h"
 
 #include "numeric/approximate.h"
-#include "runtime/session.h"
+#include "runtime/context.h"
 #include "support/text.h"
 
 #include <algorithm>

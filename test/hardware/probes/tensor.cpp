@@ -3,7 +3,7 @@
 #include "assemble/assemble.h"
 #include "gpu/run.h"
 #include "isa/alu/float_mode.h"
-#include "runtime/session.h"
+#include "runtime/context.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -234,20 +234,20 @@ std::vector<std::string> tensorForms() {
 std::vector<std::uint32_t> runTensorForm(const std::string& mnemonic, std::uint32_t blocks, gpu::Device* device) {
   const TensorForm form(mnemonic);
   const auto module = assemble::assemble(std::make_shared<SourceFile>(mnemonic, tensorModule(form))).module;
-  runtime::Session session(arch::archFor(module->target));
-  lower::Program& program = session.load(module);
+  runtime::Context context(arch::archFor(module->target));
+  const runtime::LoadedModule program = context.load(module);
   schedule::Launch launch{.grid = {blocks}, .block = {kTensorThreads}};
   std::span<std::uint8_t> bytes;
   for (const char* name : {"a", "b", "c", "d"}) {
-    const machine::Region& buffer = session.memory().allocate({name, std::uint64_t{blocks} * kBytesPerBlock, true});
+    const machine::Region& buffer = context.memory().allocate({name, std::uint64_t{blocks} * kBytesPerBlock, true});
     bytes = buffer.contents();
     if (launch.arguments.size() < 3)
       fillOperand(form, launch.arguments.size(), bytes);
     launch.arguments.push_back(runtime::argument(buffer.base));
   }
   const schedule::Outcome outcome = device != nullptr
-                                        ? gpu::run(*device, program, launch)
-                                        : session.run(program, launch, {.checks = findings::Checks::none()});
+                                        ? gpu::run(*device, *program, launch)
+                                        : context.launch(*program, launch, {.checks = findings::Checks::none()});
   if (outcome.status() != Status::Ok)
     throw Error(outcome.status(), outcome.findings.empty() ? outcome.diagnostics
                                                            : std::vector{findings::toDiagnostic(outcome.findings[0])});

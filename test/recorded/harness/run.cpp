@@ -1,7 +1,7 @@
 #include "test/recorded/harness/run.h"
 
 #include "assemble/assemble.h"
-#include "runtime/session.h"
+#include "runtime/context.h"
 
 #include <algorithm>
 #include <cstring>
@@ -43,15 +43,15 @@ std::uint64_t bufferSize(const Case& test) {
 
 std::vector<Column> interpret(const Case& test, const schedule::RunOptions& options) {
   const auto module = assemble::assemble(std::make_shared<SourceFile>("recorded.ptx", moduleOf(test))).module;
-  runtime::Session session(arch::archFor(module->target));
-  lower::Program& program = session.load(module);
-  machine::Region& in = session.memory().allocate({"in", bufferSize(test)});
-  const machine::Region& out = session.memory().allocate({"out", bufferSize(test)});
+  runtime::Context context(arch::archFor(module->target));
+  const runtime::LoadedModule program = context.load(module);
+  machine::Region& in = context.memory().allocate({"in", bufferSize(test)});
+  const machine::Region& out = context.memory().allocate({"out", bufferSize(test)});
   machine::GlobalMemory::write(in, 0, bytesOf(test.inputs));
   const schedule::Launch launch{.kernel = runtime::findKernel(*module),
                                 .block = {test.threads(), 1, 1},
                                 .arguments = {argument(in.base), argument(out.base)}};
-  schedule::Outcome outcome = session.run(program, launch, options);
+  schedule::Outcome outcome = context.launch(*program, launch, options);
   if (outcome.status() != Status::Ok)
     fail(std::move(outcome));
   return filledFrom(out.bytes, test.outputs);

@@ -40,6 +40,33 @@ TEST_F(Api, VariablesLastFromOneLaunchToTheNext) {
   EXPECT_EQ(device.symbol(module, "total").read<float>(), std::vector<float>{13.5});
 }
 
+TEST(ApiMemory, ABufferIsFreedWithItsLastHandle) {
+  Device device("sm_75", 1000);
+  std::optional<Buffer> copy = device.allocateBytes("a", 600);
+  EXPECT_THROW(device.allocateBytes("b", 600), Exception);
+  copy.reset();
+  EXPECT_EQ(device.allocateBytes("b", 600).size(), 600U);
+}
+
+TEST(ApiMemory, AModuleIsFreedWithItsLastHandleAndSymbol) {
+  const std::string ptx = ".version 7.0\n.target sm_75\n.address_size 64\n.global .u8 table[600] = {7};";
+  Device device("sm_75", 1000);
+  std::optional<Buffer> table = device.symbol(Module::fromText(ptx), "table");
+  EXPECT_THROW(device.symbol(Module::fromText(ptx), "table"), Exception);
+  EXPECT_EQ(table->read<std::uint8_t>()[0], 7);
+  table.reset();
+  EXPECT_EQ(device.symbol(Module::fromText(ptx), "table").size(), 600U);
+}
+
+TEST(ApiMemory, ABufferKnownOnlyByItsAddressLastsUntilTheRoomIsNeeded) {
+  Device device("sm_75", 1000);
+  const Module module = Module::fromText(kAccumulate);
+  const std::uint64_t address = device.allocateBytes("a", 600).address();
+  EXPECT_TRUE(device.launch(module, {.block = 1}, {1.0F, address}).ok());
+  const Buffer other = device.allocateBytes("b", 600);
+  EXPECT_FALSE(device.launch(module, {.block = 1}, {1.0F, address}).ok());
+}
+
 TEST_F(Api, AFaultIsAFindingAndTheDeviceGoesOn) {
   const Result result = device.launch(module, {.block = 1}, {1.0F, std::uint64_t{0}});
   ASSERT_EQ(result.findings.size(), 1U);

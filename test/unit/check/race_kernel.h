@@ -1,7 +1,7 @@
 #pragma once
 
 #include "assemble/assemble.h"
-#include "runtime/session.h"
+#include "runtime/context.h"
 
 namespace ptxi::check {
 
@@ -39,14 +39,14 @@ struct RaceKernel {
 
   /// Looks for races alone.
   schedule::Outcome run(const std::shared_ptr<const ir::Module>& module, schedule::RunOptions options) const {
-    runtime::Session session(*arch::archNamed(arch));
-    const machine::Region& memory = session.memory().allocate({"G", globalBytes, true});
+    runtime::Context context(*arch::archNamed(arch));
+    const machine::Region& memory = context.memory().allocate({"G", globalBytes, true});
     schedule::Launch launch = {runtime::findKernel(*module), {blocks, 1, 1}, {threads, 1, 1}};
     if (cluster > 1)
       launch.cluster = {cluster, 1, 1};
     launch.arguments = {runtime::argument(memory.base)};
     options.checks = findings::Checks::none().with(findings::FindingKind::DataRace);
-    return session.run(session.load(module), launch, options);
+    return context.launch(*context.load(module), launch, options);
   }
 };
 

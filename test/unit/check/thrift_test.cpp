@@ -31,16 +31,16 @@ std::string raceAfterRead(std::string_view code) {
 )",
                                   code, "\n}");
   const auto module = assemble::assemble(std::make_shared<SourceFile>("k.ptx", text)).module;
-  runtime::Session session(arch::archFor(module->target));
-  const machine::Region& data = session.memory().allocate({"data", 64, true});
-  machine::Region& table = session.memory().allocate({"table", 64, true});
+  runtime::Context context(arch::archFor(module->target));
+  const machine::Region& data = context.memory().allocate({"data", 64, true});
+  machine::Region& table = context.memory().allocate({"table", 64, true});
   machine::GlobalMemory::write(table, 0, runtime::argument(data.base));
   const schedule::Launch launch = {
       .kernel = runtime::findKernel(*module),
       .grid = {2},
       .block = {1},
       .arguments = {runtime::argument(data.base), runtime::argument(std::array{table.base, data.base})}};
-  return findingsOf(session.run(session.load(module), launch, {}));
+  return findingsOf(context.launch(*context.load(module), launch, {}));
 }
 
 TEST(WriteTargets, AreFoundHoweverThePointerTravels) {

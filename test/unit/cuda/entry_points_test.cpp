@@ -41,12 +41,12 @@ std::vector<std::string> messages;
 class TestHost final : public Host {
 public:
   arch::Arch arch(const arch::Arch& fallback) const override { return fallback; }
-  std::uint64_t memoryLimit() const override { return 1 << 20; }
+  runtime::Policy policy() const override { return {.memoryLimit = 1 << 20}; }
   bool tracksDefinedness() const override { return true; }
   int runtimeVersion() const override { return kLastCuda12; }
-  schedule::Outcome run(runtime::Session& session, lower::Program& program, const schedule::Launch& launch,
+  schedule::Outcome run(runtime::Context& context, lower::Program& program, const schedule::Launch& launch,
                         std::function<void(std::string_view)> /*print*/) override {
-    return session.run(program, launch);
+    return context.launch(program, launch);
   }
   void report(const findings::Finding& finding) override { messages.push_back(finding.message); }
   void warn(const Diagnostic& diagnostic) override { messages.push_back(diagnostic.message); }

@@ -36,14 +36,14 @@ KernelRun runKernel(const KernelText& kernel) {
   arch::Arch arch = arch::archFor(module->target);
   if (kernel.amend)
     kernel.amend(arch);
-  Session session(arch);
+  Context context(arch);
   KernelRun run{.out = std::vector<std::uint32_t>(kernel.threads * kernel.blocks)};
-  const machine::Region& out = session.memory().allocate({.name = "out", .size = 4 * run.out.size(), .zeroed = true});
+  const machine::Region& out = context.memory().allocate({.name = "out", .size = 4 * run.out.size(), .zeroed = true});
   const schedule::Launch launch{.kernel = findKernel(*module),
                                 .grid = {kernel.blocks},
                                 .block = {kernel.threads},
                                 .arguments = {argument(out.base)}};
-  run.outcome = session.run(session.load(module), launch, kernel.options);
+  run.outcome = context.launch(*context.load(module), launch, kernel.options);
   std::memcpy(run.out.data(), out.bytes, out.size);
   return run;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/session.h"
+#include "runtime/context.h"
 
 namespace ptxi::runtime {
 

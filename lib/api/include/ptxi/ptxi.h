@@ -33,7 +33,8 @@ private:
   bool unsupported_;
 };
 
-/// Assembled and verified PTX. Copies are cheap, and any number of devices can run it.
+/// Assembled and verified PTX. Copies are cheap, and any number of devices can run it. Its variables on a device are
+/// freed once no copy of it, and no Buffer of one of them, is left.
 class Module {
 public:
   /// `name` stands for the file in messages.
@@ -46,10 +47,11 @@ private:
   std::shared_ptr<const State> state_;
 };
 
-/// Memory of a device, which it keeps alive. Copies refer to the same memory.
+/// Memory of a device, which it keeps alive. Copies refer to the same memory, which is freed with the last of them.
 class Buffer {
 public:
-  /// For a pointer inside a struct or inside another buffer.
+  /// For a pointer inside a struct or inside another buffer. A kernel may keep such a pointer, so after this call the
+  /// memory outlasts its handles until the device needs the room.
   std::uint64_t address() const;
   /// In bytes.
   std::size_t size() const;

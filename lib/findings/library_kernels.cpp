@@ -1,17 +1,17 @@
-#include "cuda/library_kernels.h"
+#include "findings/library_kernels.h"
 
 #include <llvm/ADT/StringRef.h>
 
 #include <algorithm>
 
-namespace ptxi::cuda {
+namespace ptxi::findings {
 namespace {
 
 /// They cancel out, as when an exclusive sum is the inclusive one less the thread's own value. Undefined values from
 /// the program's buffers are another matter.
-bool usesSpareThreadsValues(const findings::Finding& finding) {
-  const auto* use = std::get_if<findings::UndefinedUse>(&finding.payload);
-  return use != nullptr && (use->origin == findings::UndefinedUse::Origin::Register ||
+bool usesSpareThreadsValues(const Finding& finding) {
+  const auto* use = std::get_if<UndefinedUse>(&finding.payload);
+  return use != nullptr && (use->origin == UndefinedUse::Origin::Register ||
                             (finding.memory && finding.memory->space == ir::Space::Shared));
 }
 
@@ -21,14 +21,13 @@ bool compacts(llvm::StringRef kernel) {
 }
 
 /// A block overwrites the input of earlier ones once it has their counts, which depend on that input.
-bool overwritesAnotherBlocksInput(const findings::Finding& finding) {
-  const auto* race = std::get_if<findings::RacingAccesses>(&finding.payload);
-  return race != nullptr && race->operation == findings::Operation::Store &&
-         race->earlierOperation == findings::Operation::Load &&
-         race->distance == findings::RacingAccesses::Distance::OtherBlock;
+bool overwritesAnotherBlocksInput(const Finding& finding) {
+  const auto* race = std::get_if<RacingAccesses>(&finding.payload);
+  return race != nullptr && race->operation == Operation::Store && race->earlierOperation == Operation::Load &&
+         race->distance == RacingAccesses::Distance::OtherBlock;
 }
 
-void excuse(std::vector<findings::Finding>& findings, bool (*applies)(const findings::Finding&), std::string reason) {
+void excuse(std::vector<Finding>& findings, bool (*applies)(const Finding&), std::string reason) {
   const auto first = std::ranges::find_if(findings, applies);
   if (first == findings.end())
     return;
@@ -39,7 +38,8 @@ void excuse(std::vector<findings::Finding>& findings, bool (*applies)(const find
 
 } // namespace
 
-void excuseLibraryKernel(std::string_view mangledName, std::vector<findings::Finding>& findings) {
+void excuseLibraryKernel(std::vector<Finding>& findings) {
+  const std::string mangledName = findings.empty() ? "" : findings.front().kernel;
   if (!mangledName.starts_with("_ZN3cub") && !mangledName.starts_with("_ZN6thrust"))
     return;
   excuse(findings, usesSpareThreadsValues,
@@ -49,4 +49,4 @@ void excuseLibraryKernel(std::string_view mangledName, std::vector<findings::Fin
            "Thrust and CUB do this when they compact in place, and rely on a flag without a fence");
 }
 
-} // namespace ptxi::cuda
+} // namespace ptxi::findings

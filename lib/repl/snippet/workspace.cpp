@@ -1,4 +1,4 @@
-#include "repl/snippet/device.h"
+#include "repl/snippet/workspace.h"
 
 #include "assemble/assemble.h"
 #include "launch/data/buffer.h"
@@ -29,11 +29,13 @@ machine::Address addressOfLastShared(const State& state) {
   for (const Buffer& buffer : state.buffers)
     if (buffer.space == ir::Space::Shared)
       text += declarationOf(buffer, concat('$', text.size()));
-  runtime::Session session(state.arch);
+  runtime::Context context(state.arch);
   const auto source = std::make_shared<SourceFile>("", text + "ret;");
-  lower::Program& program = session.load(assemble::assemble(source, {.snippetTarget = state.arch.target}).module);
-  const std::vector<machine::SharedVariable>& shared = program.kernel(runtime::findKernel(program.module()), 0).shared;
-  return std::ranges::find(shared, program.module().variables.back().name, &machine::SharedVariable::name)->offset;
+  const runtime::LoadedModule program =
+      context.load(assemble::assemble(source, {.snippetTarget = state.arch.target}).module);
+  const std::vector<machine::SharedVariable>& shared =
+      program->kernel(runtime::findKernel(program->module()), 0).shared;
+  return std::ranges::find(shared, program->module().variables.back().name, &machine::SharedVariable::name)->offset;
 }
 
 void addSharedBuffer(State& state, const std::string& name, const launch::Array& array) {
@@ -52,8 +54,8 @@ void addSharedBuffer(State& state, const std::string& name, const launch::Array&
 
 } // namespace
 
-Device::Device(const State& state, std::uint64_t memoryLimit) : session_(state.arch, memoryLimit) {
-  machine::GlobalMemory& memory = session_.memory();
+Workspace::Workspace(const State& state, const runtime::Policy& policy) : context_(state.arch, policy) {
+  machine::GlobalMemory& memory = context_.memory();
   for (const Buffer& buffer : state.buffers) {
     if (!buffer.isOnDevice())
       continue;
@@ -71,16 +73,16 @@ Device::Device(const State& state, std::uint64_t memoryLimit) : session_(state.a
   inherited_ = buffers_.size();
 }
 
-lower::Program& Device::load(std::shared_ptr<const ir::Module> module,
-                             const std::function<bool(const Buffer&)>& imported) {
+lower::Program& Workspace::load(std::shared_ptr<const ir::Module> module,
+                                const std::function<bool(const Buffer&)>& imported) {
   lower::Imports imports;
   for (std::uint32_t id = 0; id < buffers_.size(); ++id)
     if (!buffers_[id].name.empty() && imported(buffers_[id]))
-      imports[buffers_[id].symbol] = &session_.memory().region(id);
-  lower::Program& program = session_.load(std::move(module), imports);
+      imports[buffers_[id].symbol] = context_.memory().region(id);
+  lower::Program& program = *modules_.emplace_back(context_.load(std::move(module), imports));
 
   const std::size_t known = buffers_.size();
-  buffers_.resize(session_.memory().regionCount());
+  buffers_.resize(context_.memory().nextId());
   const std::vector<ir::Variable>& variables = program.module().variables;
   for (std::uint32_t i = 0; i < variables.size(); ++i)
     if (const machine::Region* region = program.regionOf(i); region != nullptr && region->id >= known)
@@ -93,8 +95,8 @@ lower::Program& Device::load(std::shared_ptr<const ir::Module> module,
   return program;
 }
 
-machine::Region& Device::allocate(const std::string& name, const launch::Array& array) {
-  machine::Region& region = session_.memory().allocate({name, array.size(), array.defined()});
+machine::Region& Workspace::allocate(const std::string& name, const launch::Array& array) {
+  machine::Region& region = context_.memory().allocate({name, array.size(), array.defined()});
   array.writeTo(region.contents());
   buffers_.push_back({.name = name,
                       .symbol = symbolFor(name),
@@ -104,28 +106,28 @@ machine::Region& Device::allocate(const std::string& name, const launch::Array& 
   return region;
 }
 
-machine::Region* Device::find(std::string_view name) {
+machine::Region* Workspace::find(std::string_view name) {
   for (std::uint32_t id = buffers_.size(); id-- > 0;)
     if (const Buffer& buffer = buffers_[id];
         !buffer.name.empty() && !buffer.isFreed && isAnyOf(name, {buffer.name, buffer.symbol}))
-      return &session_.memory().region(id);
+      return context_.memory().region(id);
   return nullptr;
 }
 
-void Device::store(State& state) {
+void Workspace::store(State& state) {
   const auto update = [&](Buffer& buffer, std::uint32_t id) {
-    const machine::Region& region = session_.memory().region(id);
-    buffer.isFreed |= region.freed;
-    if (!buffer.isFreed && (region.written || buffer.contents == nullptr))
-      buffer.contents = Contents::copyOf(region);
+    const machine::Region* region = context_.memory().region(id);
+    buffer.isFreed |= region == nullptr || region->freed;
+    if (!buffer.isFreed && (region->written || buffer.contents == nullptr))
+      buffer.contents = Contents::copyOf(*region);
   };
   std::uint32_t id = 0;
   for (Buffer& buffer : state.buffers)
     if (buffer.isOnDevice() && id < inherited_)
       update(buffer, id++);
-  buffers_.resize(session_.memory().regionCount());
+  buffers_.resize(context_.memory().nextId());
   for (; id < buffers_.size(); ++id) {
-    const machine::Region& region = session_.memory().region(id);
+    const machine::Region& region = *context_.memory().region(id);
     Buffer buffer = buffers_[id];
     buffer.space = region.space;
     buffer.kind = region.kind;
@@ -159,7 +161,7 @@ std::string declarationOf(const Buffer& buffer, std::string_view symbol) {
 }
 
 const Buffer& addBuffer(State& state, const std::string& name, ir::Space space, const launch::Array& array,
-                        std::uint64_t memoryLimit) {
+                        const runtime::Policy& policy) {
   if (array.size() == 0)
     throw Error(Status::Invalid, "a buffer needs at least one element");
   const auto same = std::ranges::find(state.buffers, name, &Buffer::name);
@@ -172,9 +174,9 @@ const Buffer& addBuffer(State& state, const std::string& name, ir::Space space, 
   if (space == ir::Space::Shared) {
     addSharedBuffer(state, name, array);
   } else {
-    Device device(state, memoryLimit);
-    device.allocate(name, array);
-    device.store(state);
+    Workspace workspace(state, policy);
+    workspace.allocate(name, array);
+    workspace.store(state);
   }
   return state.buffers.back();
 }

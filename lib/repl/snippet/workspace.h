@@ -2,17 +2,17 @@
 
 #include "launch/data/array.h"
 #include "repl/state/state.h"
-#include "runtime/session.h"
+#include "runtime/context.h"
 
 namespace ptxi::repl {
 
-/// A simulated device that holds a copy of a state's memory. Addresses depend only on the order of allocation, so
-/// every such device gives a buffer the same one.
-class Device {
+/// A context that holds a copy of a state's memory. Addresses depend only on the order of allocation, so
+/// every workspace gives a buffer the same one.
+class Workspace {
 public:
-  Device(const State& state, std::uint64_t memoryLimit);
+  Workspace(const State& state, const runtime::Policy& policy);
 
-  runtime::Session& session() { return session_; }
+  runtime::Context& context() { return context_; }
   /// The module's variables are the buffers in `imported` that have their symbols; the others are new.
   lower::Program& load(std::shared_ptr<const ir::Module> module, const std::function<bool(const Buffer&)>& imported);
   /// Throws Error.
@@ -25,7 +25,8 @@ public:
   void store(State& state);
 
 private:
-  runtime::Session session_;
+  runtime::Context context_;
+  std::vector<runtime::LoadedModule> modules_;
   std::vector<Buffer> buffers_; ///< By Region::id.
   std::size_t inherited_ = 0;
 };
@@ -40,6 +41,6 @@ std::string declarationOf(const Buffer& buffer, std::string_view symbol);
 /// Adds a global or shared buffer. One of the same name, space and size is filled anew, so that pointers stay valid.
 /// Throws Error.
 const Buffer& addBuffer(State& state, const std::string& name, ir::Space space, const launch::Array& array,
-                        std::uint64_t memoryLimit);
+                        const runtime::Policy& policy);
 
 } // namespace ptxi::repl

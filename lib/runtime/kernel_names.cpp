@@ -1,35 +1,12 @@
-#include "runtime/session.h"
+#include "runtime/kernel_names.h"
 
-#include "check/accumulator_checker.h"
-#include "check/lifetime_checker.h"
-#include "check/race/race_checker.h"
+#include "support/diagnostic.h"
 #include "support/text.h"
+
+#include <array>
 
 namespace ptxi::runtime {
 namespace {
-
-std::vector<std::unique_ptr<machine::Observer>> checkersFor(const ir::Module& module, const schedule::Launch& launch,
-                                                            findings::Checks checks) {
-  std::vector<std::unique_ptr<machine::Observer>> checkers;
-  const bool clustered =
-      launch.cluster || (launch.kernel < module.functions.size() && module.functions[launch.kernel].requiredCluster);
-  if (clustered && checks.has(findings::FindingKind::OutOfBounds))
-    checkers.push_back(check::makeLifetimeChecker());
-  if (checks.has(findings::FindingKind::DataRace)) {
-    checkers.push_back(check::makeRaceChecker());
-    if (std::unique_ptr<machine::Observer> checker = check::makeAccumulatorChecker(module))
-      checkers.push_back(std::move(checker));
-  }
-  return checkers;
-}
-
-/// Checkers come first, so that the other observers hear of a finding before the step that caused it.
-schedule::RunOptions watchedBy(const std::vector<std::unique_ptr<machine::Observer>>& checkers,
-                               schedule::RunOptions options) {
-  for (const auto& checker : checkers)
-    options.observers.insert(options.observers.begin(), checker.get());
-  return options;
-}
 
 /// The ways in which one might name a kernel, from the most exact to the least: "_Z1kIiEvPT_", "void k<int>(int*)",
 /// "k<int>", "k".
@@ -66,29 +43,6 @@ std::array<std::string, 4> spellingsOf(const std::string& symbol) {
 }
 
 } // namespace
-
-Run::Run(lower::Program& program, const schedule::Launch& launch, schedule::RunOptions options, std::uint64_t id)
-    : checkers_(checkersFor(program.module(), launch, options.checks)),
-      execution_(program, launch, watchedBy(checkers_, std::move(options)), id) {}
-
-Session::Session(arch::Arch arch, std::uint64_t memoryLimit)
-    : arch_(std::move(arch)), memory_(memoryLimit, arch_.undefinedFill) {}
-
-lower::Program& Session::load(std::shared_ptr<const ir::Module> module, const lower::Imports& imports) {
-  return programs_.emplace_back(std::move(module), arch_, memory_, imports);
-}
-
-std::unique_ptr<Run> Session::start(lower::Program& program, const schedule::Launch& launch,
-                                    schedule::RunOptions options) {
-  return std::make_unique<Run>(program, launch, std::move(options), ++launches_);
-}
-
-schedule::Outcome Session::run(lower::Program& program, const schedule::Launch& launch, schedule::RunOptions options) {
-  Run run(program, launch, std::move(options), ++launches_);
-  while (!run->run()) {
-  }
-  return run->outcome();
-}
 
 std::uint32_t findKernel(const ir::Module& module, std::string_view name) {
   std::vector<std::uint32_t> kernels;
