@@ -15,7 +15,7 @@ using Placement = std::unordered_map<std::uint32_t, machine::Address>;
 Placement placeKernelVariables(machine::Kernel& kernel, const ir::Function& entry, const analysis::Reach& reach,
                                const arch::Arch& arch);
 
-/// Lays out `variables`, in ascending order, in the frame of `routine`. Throws Error likewise.
+/// Lays out `variables`, in ascending order, in the frame of `routine`. Throws Error if they do not fit.
 void placeLocals(machine::Routine& routine, const ir::Module& module, std::span<const std::uint32_t> variables,
                  const arch::Arch& arch);
 

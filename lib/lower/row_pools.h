@@ -9,7 +9,7 @@ namespace ptxi::lower {
 
 machine::RowKind rowKindOf(ir::Type type);
 
-/// The rows outside frames, each made once.
+/// The rows outside frames, each of which is made once.
 class SharedRows {
 public:
   explicit SharedRows(machine::Kernel& kernel) : kernel_(kernel) {}

@@ -99,7 +99,7 @@ struct Kernel {
   /// By index in Module::functions; null for those that the kernel cannot reach.
   std::vector<std::unique_ptr<Routine>> routines;
 
-  /// Those of all routines, by index in Module::variables.
+  /// The local variables of all routines, by index in Module::variables.
   std::vector<const LocalVariable*> locals;
 
   /// Never written once the kernel is lowered, but rows are addressed alike in all banks.
@@ -122,7 +122,7 @@ struct Kernel {
   std::vector<std::uint32_t> parameterOffsets;
   std::uint32_t parameterBytes = 0;
 
-  /// The values of Op::site. The first are those of the ops whose address depends on the thread alone.
+  /// How many values Op::site has. The lowest `fixedSites` belong to ops whose address depends on the thread alone.
   std::uint32_t sites = 0;
   std::uint32_t fixedSites = 0;
 

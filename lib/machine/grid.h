@@ -52,7 +52,7 @@ struct Grid {
   }
 };
 
-/// What a stretch of clusters has produced.
+/// What a batch of clusters has produced.
 struct Log {
   findings::FindingList findings;
   std::string printed;

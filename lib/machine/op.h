@@ -54,12 +54,12 @@ enum class Flow : std::uint8_t {
 /// What an op does to the order of execution, for the control-flow graph and for choosing host threads.
 enum class Control : std::uint8_t { None, Branch, Call, Return, Exit, Trap };
 
-/// What a row of the instruction table decides about an instruction when it is loaded.
+/// What an instruction's form decides about an instruction when it is loaded.
 struct Semantics {
   Handler handler = nullptr;
-  /// May pick a quicker one, once the operands have their final places. Unless `watched`, nothing tracks definedness
-  /// and no observer listens.
-  Handler (*refine)(const Op& op, bool watched) = nullptr;
+  /// May pick a faster handler, once the operands have their final places. Unless `instrumented`, nothing tracks
+  /// definedness and no observer listens.
+  Handler (*refine)(const Op& op, bool instrumented) = nullptr;
   /// Modifiers in whatever encoding the handler likes; it finds them in Op::flags.
   std::uint64_t flags = 0;
   Flow flow = Flow::Opaque;
@@ -78,7 +78,7 @@ struct Semantics {
   bool completesLater = false;
   /// Blocks could synchronise through it, or its result depends on their order, so they must share one host thread.
   bool ordersBlocks = false;
-  /// The same, but only if some instruction reads its result.
+  /// It orders blocks only if some instruction reads its result.
   bool ordersBlocksIfRead = false;
   /// Whatever does not fit into `flags`.
   std::shared_ptr<const void> data;
@@ -108,7 +108,7 @@ struct OpDetail {
   bool resultRead = false;
   /// From here, lanes reach the end of the function through unconditional branches alone.
   bool leadsToReturn = false;
-  /// The same for an `exit`.
+  /// From here, lanes reach an `exit` through unconditional branches alone.
   bool leadsToExit = false;
 };
 
@@ -124,18 +124,18 @@ struct Op {
   /// All slots are in `dst` and `src`.
   bool compact = true;
   std::uint8_t steps = 1; ///< 0 for an auxiliary op.
-  /// Those of the ops before it in the routine.
+  /// The sum of `steps` over the ops before it in the routine.
   std::uint32_t stepsBefore = 0;
   /// Numbers the kernel's memory instructions, each of which remembers the region that it last touched.
   std::uint32_t site = 0;
-  /// For an op in a streak (see lower/passes/streaks.h): its handler there, the first op beyond the streak, and the
-  /// next op that has anything left to do.
-  Handler inStreak = nullptr;
-  const Op* streakEnd = nullptr;
+  /// For an op in a basic block (see lower/passes/basic_blocks.h): its handler there, the first op beyond the basic
+  /// block, and the next op that has anything left to do.
+  Handler inBasicBlock = nullptr;
+  const Op* basicBlockEnd = nullptr;
   const Op* onward = nullptr;
   std::uint64_t flags = 0;
   std::int64_t offset = 0;    ///< The first of OpDetail::offsets.
-  const Op* target = nullptr; ///< The first of OpDetail::targets, or the second op of a pair.
+  const Op* target = nullptr; ///< The first of OpDetail::targets, or the second op of a superinstruction.
   const OpDetail* detail = nullptr;
 
   /// Takes `dst` and `src` from the detail.

@@ -10,7 +10,7 @@ namespace {
 /// The steps after which a warp in a loop lets the others run.
 constexpr std::uint64_t kSlice = 4096;
 /// The steps after which the caller gets to show progress and notice an interrupt.
-constexpr std::uint64_t kMoment = 1 << 17;
+constexpr std::uint64_t kQuantum = 1 << 17;
 constexpr std::uint64_t kFirstWatch = 1 << 19;
 constexpr unsigned kWatchedRounds = 16;
 /// A loop that polls and also counts never repeats itself, yet whoever it waits for must get to run.
@@ -143,7 +143,7 @@ ClusterRunner::State ClusterRunner::review(const Round& round) {
 }
 
 ClusterRunner::State ClusterRunner::run() {
-  const std::uint64_t momentEnd = cluster_.worker->random ? steps_ : steps_ + kMoment;
+  const std::uint64_t quantumEnd = cluster_.worker->random ? steps_ : steps_ + kQuantum;
   State state = State::Running;
   do {
     if (!playRound())
@@ -154,7 +154,7 @@ ClusterRunner::State ClusterRunner::run() {
       return State::Done;
     }
     state = review(round);
-  } while (state == State::Running && steps_ < momentEnd);
+  } while (state == State::Running && steps_ < quantumEnd);
   stuckAt_ = state == State::Stuck ? std::optional(cluster_.worker->changes) : std::nullopt;
   return state;
 }

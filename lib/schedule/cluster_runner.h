@@ -9,7 +9,7 @@ namespace ptxi::schedule {
 class ClusterRunner {
 public:
   enum class State : std::uint8_t {
-    Running,    ///< It has only given the caller a moment.
+    Running,    ///< Its quantum is over, and it can go on.
     Waiting,    ///< It seems to be waiting for another cluster.
     Stuck,      ///< It will repeat itself until another cluster changes global memory.
     Deadlocked, ///< Nothing outside it can help.

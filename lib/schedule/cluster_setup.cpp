@@ -50,7 +50,7 @@ void buildWarps(machine::Block& block, machine::Grid& grid, machine::Worker& wor
     warp.stepped = !grid.stepObservers.empty();
     warp.usesAvx2 = useAvx2();
     warp.sites = block.sites.data();
-    warp.fixedRuns.resize(grid.kernel->fixedSites);
+    warp.fixedQuarters.resize(grid.kernel->fixedSites);
     warp.threadBank.resize(grid.kernel->threadBankBytes);
     warp.banks = {nullptr, grid.kernel->constants.data(), warp.threadBank.data(), block.blockBank.data()};
   }

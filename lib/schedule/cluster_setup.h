@@ -10,7 +10,7 @@ void buildCluster(machine::Cluster& cluster, machine::Grid& grid, machine::Worke
 void beginCluster(machine::Cluster& cluster, std::uint64_t index);
 void endCluster(machine::Cluster& cluster);
 
-/// Put off until the warp's first turn, so that it can take over the frame of a warp that has just ended.
+/// This is put off until the warp's first turn, so that it can take over the frame of a warp that has just ended.
 void beginWarp(machine::Warp& warp);
 void endWarp(machine::Warp& warp);
 

@@ -4,7 +4,7 @@
 
 namespace ptxi::schedule {
 
-/// How a stretch of clusters ended, if not well.
+/// How a batch of clusters ended, if not well.
 struct Ending {
   Outcome::End end = Outcome::End::Completed;
   std::vector<Diagnostic> diagnostics;
@@ -12,7 +12,7 @@ struct Ending {
   explicit operator bool() const { return end != Outcome::End::Completed; }
 };
 
-/// Lets a dispatcher run for a moment, and turns a fault, a limit or an interrupt into `ending` and State::Done.
+/// Lets a dispatcher run for one quantum, and turns a fault, a limit or an interrupt into `ending` and State::Done.
 Dispatcher::State advanceGuarded(Dispatcher& dispatcher, const RunOptions& options, Ending& ending);
 
 /// Gathers the logs of a launch, which must come in the order of one host thread, into its outcome.

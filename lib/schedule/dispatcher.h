@@ -4,7 +4,7 @@
 
 namespace ptxi::schedule {
 
-/// Runs a stretch of a grid's clusters on one host thread. It keeps one cluster in flight, and starts more only while
+/// Runs a batch of a grid's clusters on one host thread. It keeps one cluster in flight, and starts more only while
 /// those that it has wait for others, up to what the architecture could hold at once.
 class Dispatcher {
 public:
@@ -14,7 +14,7 @@ public:
 
   /// The clusters from `first` up to `end`, counted in the schedule's order.
   void assign(std::uint64_t first, std::uint64_t end);
-  /// Runs for a moment. Throws machine::Halt at a fault, and Error at a limit.
+  /// Runs for one quantum. Throws machine::Halt at a fault, and Error at a limit.
   State advance();
 
   machine::Log& log() { return worker_.log; }

@@ -11,7 +11,7 @@ namespace {
 /// A launch runs this long on one thread before it takes more; most never do.
 constexpr std::uint64_t kStepsAlone = 1 << 14;
 /// About how many steps a thread takes on at a time.
-constexpr std::uint64_t kStepsInStretch = 1 << 14;
+constexpr std::uint64_t kStepsInBatch = 1 << 14;
 
 /// Handlers use the host's arithmetic, which the program around us may have set to flush or to round otherwise.
 class DefaultFloatEnvironment {
@@ -83,8 +83,7 @@ std::optional<Ending> Execution::State::proceed() {
     const std::uint64_t steps = collector.statistics().warpInstructions;
     if (const auto next = dispatcher->boundary(); grid.concurrent && next && steps >= kStepsAlone) {
       collector.takeFindings(dispatcher->log());
-      return runInParallel(grid, options, collector, *next,
-                           std::max<std::uint64_t>(*next * kStepsInStretch / steps, 1));
+      return runInParallel(grid, options, collector, *next, std::max<std::uint64_t>(*next * kStepsInBatch / steps, 1));
     }
   }
 }

@@ -11,20 +11,20 @@
 namespace ptxi::schedule {
 namespace {
 
-class ParallelRun {
+class ThreadTeam {
 public:
-  ParallelRun(machine::Grid& grid, const RunOptions& options, Collector& collector, std::uint64_t first,
-              std::uint64_t stretch)
-      : grid_(grid), options_(options), collector_(collector), stretch_(stretch), end_(grid.clusterCount().volume()),
+  ThreadTeam(machine::Grid& grid, const RunOptions& options, Collector& collector, std::uint64_t first,
+             std::uint64_t batch)
+      : grid_(grid), options_(options), collector_(collector), batch_(batch), end_(grid.clusterCount().volume()),
         nextToStart_(first), nextToCollect_(first), stopAfter_(end_) {}
 
   /// What each thread does.
   void work() {
     try {
       Dispatcher dispatcher(grid_, Schedule::Default, 0);
-      for (std::uint64_t first = nextToStart_.fetch_add(stretch_); first < stopAfter_;
-           first = nextToStart_.fetch_add(stretch_))
-        if (!runStretch(dispatcher, first))
+      for (std::uint64_t first = nextToStart_.fetch_add(batch_); first < stopAfter_;
+           first = nextToStart_.fetch_add(batch_))
+        if (!runBatch(dispatcher, first))
           return;
     } catch (...) {
       const std::lock_guard lock(lock_);
@@ -46,12 +46,12 @@ private:
     Ending ending;
   };
 
-  bool runStretch(Dispatcher& dispatcher, std::uint64_t first) {
-    const std::uint64_t end = std::min(first + stretch_, end_);
+  bool runBatch(Dispatcher& dispatcher, std::uint64_t first) {
+    const std::uint64_t end = std::min(first + batch_, end_);
     dispatcher.assign(first, end);
     Ending ending;
     while (advanceGuarded(dispatcher, options_, ending) != Dispatcher::State::Done) {
-      // One thread would never have got here.
+      // An earlier batch ended the launch, so a single thread would never have begun this one.
       if (first > stopAfter_)
         return false;
       if (first == nextToCollect_ && !dispatcher.boundary()) {
@@ -74,18 +74,18 @@ private:
       collector_.takeOutput(next.log, next.clusters);
       collector_.takeFindings(next.log);
       ending_ = std::move(next.ending);
-      nextToCollect_ += ending_ ? 0 : stretch_;
+      nextToCollect_ += ending_ ? 0 : batch_;
     }
   }
 
   machine::Grid& grid_;
   const RunOptions& options_;
   Collector& collector_;
-  const std::uint64_t stretch_;
+  const std::uint64_t batch_;
   const std::uint64_t end_;
   std::atomic<std::uint64_t> nextToStart_;
   std::atomic<std::uint64_t> nextToCollect_;
-  std::atomic<std::uint64_t> stopAfter_; ///< The first stretch that ended badly.
+  std::atomic<std::uint64_t> stopAfter_; ///< The first batch that ended badly.
   std::mutex lock_;
   std::map<std::uint64_t, Result> waiting_;
   Ending ending_;
@@ -107,16 +107,16 @@ unsigned usableThreads(const machine::Grid& grid, const RunOptions& options) {
 }
 
 Ending runInParallel(machine::Grid& grid, const RunOptions& options, Collector& collector, std::uint64_t first,
-                     std::uint64_t stretch) {
-  ParallelRun run(grid, options, collector, first, stretch);
+                     std::uint64_t batch) {
+  ThreadTeam team(grid, options, collector, first, batch);
   {
     std::vector<std::jthread> helpers;
     // A thread must not end before it has been moved.
     std::promise<void> start;
     const std::shared_future<void> started = start.get_future();
-    const auto help = [&run, started] {
+    const auto help = [&team, started] {
       started.wait();
-      run.work();
+      team.work();
     };
     try {
       for (unsigned index = 1, count = usableThreads(grid, options); index < count; ++index)
@@ -125,9 +125,9 @@ Ending runInParallel(machine::Grid& grid, const RunOptions& options, Collector& 
       // The threads that did start share the work.
     }
     start.set_value();
-    run.work();
+    team.work();
   }
-  return run.finish();
+  return team.finish();
 }
 
 } // namespace ptxi::schedule

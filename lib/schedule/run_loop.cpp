@@ -24,19 +24,19 @@ using machine::Warp;
   return op.handler(warp, op, lanes);
 }
 
-/// What stays the same while one group runs.
-class GroupRun {
+/// Issues the ops of the running group, and counts them in the statistics when it is destroyed.
+class Issuer {
 public:
-  explicit GroupRun(Warp& warp) : warp_(warp), firstStep_(warp.steps) {
+  explicit Issuer(Warp& warp) : warp_(warp), firstStep_(warp.steps) {
     const machine::LaneGroup& group = warp.running();
     warp.enter(*group.frame);
     warp.yield = Warp::Yield::None;
     warp.active = active_ = group.lanes;
     stop_ = group.join != nullptr && group.join->frame == group.frame ? group.join->op : nullptr;
   }
-  GroupRun(const GroupRun&) = delete;
-  GroupRun& operator=(const GroupRun&) = delete;
-  ~GroupRun() {
+  Issuer(const Issuer&) = delete;
+  Issuer& operator=(const Issuer&) = delete;
+  ~Issuer() {
     machine::Statistics& statistics = warp_.worker->log.statistics;
     statistics.warpInstructions += warp_.steps - firstStep_;
     statistics.threadInstructions +=
@@ -71,15 +71,15 @@ public:
     return op.handler(warp_, op, lanes);
   }
 
-  /// Issues the rest of a streak, unless the group stops or its frame is tainted on the way.
+  /// Issues the rest of a basic block, unless the group stops or its frame is tainted on the way.
   template <bool Checked>
-  [[gnu::always_inline]] const Op* issueStreak(const Op* op) {
-    const Op* end = std::less()(op, stop_) && std::less()(stop_, op->streakEnd) ? stop_ : op->streakEnd;
+  [[gnu::always_inline]] const Op* issueBasicBlock(const Op* op) {
+    const Op* end = std::less()(op, stop_) && std::less()(stop_, op->basicBlockEnd) ? stop_ : op->basicBlockEnd;
     warp_.steps += end->stepsBefore - op->stepsBefore;
     const auto uncount = [&] { warp_.steps -= end->stepsBefore - op->next()->stepsBefore; };
     try {
       do {
-        const Op* next = op->inStreak(warp_, *op, active_);
+        const Op* next = op->inBasicBlock(warp_, *op, active_);
         if (next == nullptr || (Checked && isTainted())) [[unlikely]] {
           uncount();
           return next;
@@ -118,23 +118,23 @@ void stopAt(Warp& warp, const Op* op) {
 template <bool Checked>
 void runToStop(Warp& warp) {
   do {
-    GroupRun run(warp);
+    Issuer issuer(warp);
     const Op* op = warp.running().op;
     do
-      op = op->streakEnd != nullptr && !(Checked && run.isTainted()) ? run.issueStreak<Checked>(op)
-                                                                     : run.issue<Checked>(*op);
-    while (run.goesOnTo(op));
+      op = op->basicBlockEnd != nullptr && !(Checked && issuer.isTainted()) ? issuer.issueBasicBlock<Checked>(op)
+                                                                            : issuer.issue<Checked>(*op);
+    while (issuer.goesOnTo(op));
     stopAt(warp, op);
   } while (warp.steps < warp.sliceEnd && goesStraightOn(warp));
 }
 
-const Op* issueOne(GroupRun& run, Warp& warp, const Op& op) {
-  // It writes what is there already, but observers may want to see it read.
+const Op* issueOne(Issuer& issuer, Warp& warp, const Op& op) {
+  // A hoisted op writes what is there already, but observers may want to see it read.
   if (op.detail->hoisted) {
     warp.steps += op.steps;
     return op.detail->semantics.handler(warp, op, warp.active);
   }
-  return warp.tracksDefinedness ? run.issue<true>(op) : run.issue<false>(op);
+  return warp.tracksDefinedness ? issuer.issue<true>(op) : issuer.issue<false>(op);
 }
 
 /// The lanes that have not come out of `op`, which they began in `frame`.
@@ -149,11 +149,11 @@ LaneMask lanesInside(const Warp& warp, const Op& op, const machine::Frame* frame
 }
 
 /// Runs an instruction, with any auxiliary ops after it, and tells the observers.
-const Op* issueObserved(GroupRun& run, Warp& warp, const Op& op) {
+const Op* issueObserved(Issuer& issuer, Warp& warp, const Op& op) {
   machine::Step step{op, warp, warp.active, warp.guardedLanes(op), 0};
-  const Op* next = issueOne(run, warp, op);
+  const Op* next = issueOne(issuer, warp, op);
   while (next != nullptr && next > &op && next->detail->instruction == op.detail->instruction)
-    next = issueOne(run, warp, *next);
+    next = issueOne(issuer, warp, *next);
   if (op.detail->semantics.completesLater)
     step.waiting = step.executed;
   else if (next == nullptr)
@@ -172,17 +172,17 @@ bool anyonePauses(Warp& warp, const Op& op) {
 
 [[gnu::noinline]] bool stepGroup(Warp& warp, bool resuming) {
   do {
-    GroupRun run(warp);
+    Issuer issuer(warp);
     const Op* op = warp.running().op;
     do {
       warp.running().op = op;
       if (op->detail->auxiliary)
-        op = issueOne(run, warp, *op);
+        op = issueOne(issuer, warp, *op);
       else if (!std::exchange(resuming, false) && anyonePauses(warp, *op))
         return false;
       else
-        op = issueObserved(run, warp, *op);
-    } while (run.goesOnTo(op) && !(warp.sliceEndsAnywhere && warp.steps >= warp.sliceEnd));
+        op = issueObserved(issuer, warp, *op);
+    } while (issuer.goesOnTo(op) && !(warp.sliceEndsAnywhere && warp.steps >= warp.sliceEnd));
     stopAt(warp, op);
   } while (warp.steps < warp.sliceEnd && !warp.sliceEndsAnywhere && goesStraightOn(warp));
   return true;

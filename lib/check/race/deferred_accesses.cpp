@@ -27,7 +27,7 @@ void DeferredAccesses::resize(std::uint64_t sharedBytes) { zoneShift_ = std::bit
 
 DeferredAccesses::Zones DeferredAccesses::zonesOf(const Placement& placement) const {
   static const bool avx2 = useAvx2();
-  if (placement.inRuns)
+  if (placement.inQuarters)
     return zonesOfRuns(placement);
   const auto [lowest, highest] =
       placement.contiguous || placement.uniform
@@ -52,7 +52,7 @@ bool DeferredAccesses::defer(const Placement& placement, const machine::Op& op, 
     flush(history);
   waiting_ |= zones;
   entries_.emplace_back(placement, op, epoch, kind);
-  if (!placement.inRuns)
+  if (!placement.inQuarters)
     scattered_.push_back(placement.offsets);
   return true;
 }
@@ -60,15 +60,15 @@ bool DeferredAccesses::defer(const Placement& placement, const machine::Op& op, 
 void DeferredAccesses::flush(const History& history) {
   const Offsets* scattered = scattered_.data();
   for (const Entry& entry : entries_) {
-    const bool hasRuns = entry.shape == Shape::InRuns;
-    Offsets inRuns;
-    for (unsigned lane = 0; hasRuns && lane < kWarpSize; ++lane)
-      inRuns[lane] = entry.firsts[lane / machine::kRunLanes] + lane % machine::kRunLanes * entry.stride;
+    const bool hasQuarters = entry.shape == Shape::InQuarters;
+    Offsets inQuarters;
+    for (unsigned lane = 0; hasQuarters && lane < kWarpSize; ++lane)
+      inQuarters[lane] = entry.firsts[lane / machine::kQuarterLanes] + lane % machine::kQuarterLanes * entry.stride;
     const AccessClass accessClass = entry.kind == machine::AccessKind::Load
                                         ? AccessClass{entry.kind}
                                         : AccessClass{entry.kind, entry.size, kScopeCount - 1};
-    forEachSection({hasRuns ? inRuns : *scattered++, entry.start, entry.lanes, entry.size,
-                    entry.shape == Shape::Contiguous, entry.shape == Shape::Uniform, hasRuns},
+    forEachSection({hasQuarters ? inQuarters : *scattered++, entry.start, entry.lanes, entry.size,
+                    entry.shape == Shape::Contiguous, entry.shape == Shape::Uniform, hasQuarters},
                    [&](std::uint64_t index, const Section& section) {
                      Line& line = history.shadow->line(index);
                      history.refresh(line);

@@ -42,18 +42,18 @@ private:
 
   using Offsets = std::array<std::uint32_t, kWarpSize>;
 
-  enum class Shape : std::uint8_t { InRuns, Uniform, Contiguous, Scattered };
+  enum class Shape : std::uint8_t { InQuarters, Uniform, Contiguous, Scattered };
 
   struct Entry {
     Entry(const Placement& placement, const machine::Op& op, const Epoch& epoch, machine::AccessKind kind)
         : op(&op), epoch(epoch), start(placement.start), lanes(placement.lanes),
           stride(placement.offsets[1] - placement.offsets[0]), size(placement.size), kind(kind),
-          shape(placement.inRuns       ? Shape::InRuns
+          shape(placement.inQuarters   ? Shape::InQuarters
                 : placement.uniform    ? Shape::Uniform
                 : placement.contiguous ? Shape::Contiguous
                                        : Shape::Scattered) {
-      for (unsigned run = 0; run < machine::kRunCount; ++run)
-        firsts[run] = placement.offsets[run * machine::kRunLanes];
+      for (unsigned quarter = 0; quarter < machine::kQuarterCount; ++quarter)
+        firsts[quarter] = placement.offsets[quarter * machine::kQuarterLanes];
     }
 
     const machine::Op* op;
@@ -61,7 +61,7 @@ private:
     std::uint32_t start;
     LaneMask lanes;
     /// These two give the offsets if it is in runs. Otherwise those are the next of `scattered_`.
-    std::array<std::uint32_t, machine::kRunCount> firsts;
+    std::array<std::uint32_t, machine::kQuarterCount> firsts;
     std::uint8_t stride;
     std::uint8_t size;
     machine::AccessKind kind;

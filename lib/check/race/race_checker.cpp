@@ -150,7 +150,8 @@ public:
   [[gnu::flatten]] void onAccess(Warp& warp, const Op& op, const Access& access, const Footprint& footprint) override {
     BlockState& state = stateOf(warp);
     // What a tiled kernel does most.
-    const bool readsTile = footprint.inRuns && access.kind == AccessKind::Load && footprint.region->block != nullptr;
+    const bool readsTile =
+        footprint.inQuarters && access.kind == AccessKind::Load && footprint.region->block != nullptr;
     if (readsTile && barriersEndHistory_ && !lockstep_ && access.order == Order::Weak &&
         state.deferred.deferLoadInRuns(Placement::of(footprint, sharedBaseOf(footprint), access.size), op,
                                        state.order.now(warp.index)))

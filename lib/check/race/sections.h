@@ -12,11 +12,11 @@ struct Placement {
   std::uint32_t size;
   bool contiguous;
   bool uniform;
-  bool inRuns;
+  bool inQuarters;
 
   static Placement of(const machine::Footprint& footprint, std::uint64_t base, std::uint32_t size) {
-    return {footprint.offsets,    base + footprint.origin, footprint.lanes, size,
-            footprint.contiguous, footprint.uniform,       footprint.inRuns};
+    return {footprint.offsets,    base + footprint.origin, footprint.lanes,     size,
+            footprint.contiguous, footprint.uniform,       footprint.inQuarters};
   }
 
   std::uint64_t placeOf(unsigned lane) const { return start + offsets[lane]; }
@@ -36,13 +36,13 @@ struct Placement {
     if (stride >= room)
       return {laneBit(first), 0};
     unsigned count = 2;
-    if (inRuns && first % machine::kRunLanes == 0) {
+    if (inQuarters && first % machine::kQuarterLanes == 0) {
       const auto runFollows = [&](unsigned lanes) {
-        return first + lanes < kWarpSize && (lanes + machine::kRunLanes - 1) * stride < room &&
+        return first + lanes < kWarpSize && (lanes + machine::kQuarterLanes - 1) * stride < room &&
                offsets[first + lanes] == offsets[first] + lanes * stride;
       };
       for (count = 0; runFollows(count);)
-        count += machine::kRunLanes;
+        count += machine::kQuarterLanes;
       if (count != 0)
         return {firstLanes(count) << first, stride};
       count = 2;

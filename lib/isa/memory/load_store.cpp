@@ -1,14 +1,14 @@
 #include "isa/memory/load_store.h"
 
 #include "isa/table/lanewise.h"
-#include "machine/memory/runs.h"
+#include "machine/memory/quarters.h"
 
 namespace ptxi::isa {
 namespace {
 
 using machine::Access;
 using machine::Footprint;
-using machine::Runs;
+using machine::Quarters;
 
 // Any access.
 
@@ -136,114 +136,115 @@ Handler byShape(const Instruction& instruction, Handler otherwise, Pick pick) {
   }
 }
 
-// A scalar `Word` for each lane of the warp, in runs.
+// A scalar `Word` for each lane of the warp, in quarters.
 
-template <class Word, bool Watched>
-struct LoadInRuns {
-  static bool run(Warp& warp, const Op& op, const Runs& runs) {
-    std::uint8_t* defined = Watched ? definednessIn(warp, *runs.region) : nullptr;
-    if (defined != nullptr && !machine::allDefined<Word>(runs, defined))
+template <class Word, bool Instrumented>
+struct QuarterLoad {
+  static bool move(Warp& warp, const Op& op, const Quarters& quarters) {
+    std::uint8_t* defined = Instrumented ? definednessIn(warp, *quarters.region) : nullptr;
+    if (defined != nullptr && !machine::allDefined<Word>(quarters, defined))
       return false;
-    readRuns(runs, warp.row<Word>(op.dst[0]));
-    if constexpr (Watched) {
+    readQuarters(quarters, warp.row<Word>(op.dst[0]));
+    if constexpr (Instrumented) {
       markDefined(*warp.frame, op.dst[0], kAllLanes);
       Footprint footprint;
-      machine::describeRuns<sizeof(Word)>(runs, defined, footprint);
+      machine::describeQuarters<sizeof(Word)>(quarters, defined, footprint);
       announce(warp, op, machine::unpackFlags<Access>(op.flags), footprint);
     }
     return true;
   }
 };
 
-template <class Word, bool Watched>
-struct StoreInRuns {
-  static bool run(Warp& warp, const Op& op, const Runs& runs) {
-    if (runs.repeated || (Watched && undefinedLanes(*warp.frame, op.src[1]) != 0))
+template <class Word, bool Instrumented>
+struct QuarterStore {
+  static bool move(Warp& warp, const Op& op, const Quarters& quarters) {
+    if (quarters.repeated || (Instrumented && undefinedLanes(*warp.frame, op.src[1]) != 0))
       return false;
     const auto access = machine::unpackFlags<Access>(op.flags);
-    std::uint8_t* defined = Watched ? definednessIn(warp, *runs.region) : nullptr;
+    std::uint8_t* defined = Instrumented ? definednessIn(warp, *quarters.region) : nullptr;
     Footprint footprint;
-    if constexpr (Watched) {
-      machine::describeRuns<sizeof(Word)>(runs, defined, footprint);
+    if constexpr (Instrumented) {
+      machine::describeQuarters<sizeof(Word)>(quarters, defined, footprint);
       announceStore(warp, op, access, footprint, {warp, {&op.src[1], 1}, sizeof(Word)});
     }
     const Word* values = warp.row<Word>(op.src[1]);
-    std::uint8_t* const bytes = runs.region->bytes;
-    for (unsigned run = machine::kRunCount; run-- > 0;) {
-      machine::copyRun<Word>(bytes + runs.offsets[run], values + run * machine::kRunLanes);
+    std::uint8_t* const bytes = quarters.region->bytes;
+    for (unsigned quarter = machine::kQuarterCount; quarter-- > 0;) {
+      machine::copyQuarter<Word>(bytes + quarters.offsets[quarter], values + quarter * machine::kQuarterLanes);
       if (defined != nullptr)
-        std::memset(defined + runs.offsets[run], 0xff, machine::kRunLanes * sizeof(Word));
+        std::memset(defined + quarters.offsets[quarter], 0xff, machine::kQuarterLanes * sizeof(Word));
     }
-    noteWritten(warp, *runs.region);
-    if constexpr (Watched)
+    noteWritten(warp, *quarters.region);
+    if constexpr (Instrumented)
       announce(warp, op, access, footprint);
     return true;
   }
 };
 
 /// Leaves all but its own case to `Otherwise`, which is kept apart so that this needs few registers.
-template <template <class, bool> class Move, class Word, bool Watched, auto Find, Handler Otherwise>
-const Op* inRuns(Warp& warp, const Op& op, LaneMask lanes) {
-  Runs runs;
-  if (lanes != kAllLanes || (Watched && undefinedLanes(*warp.frame, op.src[0]) != 0) || !Find(warp, op, runs))
+template <template <class, bool> class Move, class Word, bool Instrumented, auto Find, Handler Otherwise>
+const Op* accessQuarters(Warp& warp, const Op& op, LaneMask lanes) {
+  Quarters quarters;
+  if (lanes != kAllLanes || (Instrumented && undefinedLanes(*warp.frame, op.src[0]) != 0) || !Find(warp, op, quarters))
       [[unlikely]]
     return Otherwise(warp, op, lanes);
   // The next warps will most likely touch what follows, and come too slowly for the host to see a stream in that.
   constexpr std::uintptr_t kAhead = 1024;
-  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(runs.region->bytes) + runs.offsets[0] + kAhead;
+  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(quarters.region->bytes) + quarters.offsets[0] + kAhead;
   for (std::size_t line = 0; line < kWarpSize * sizeof(Word); line += 64)
     __builtin_prefetch(reinterpret_cast<const void*>(ahead + line)); // NOLINT(performance-no-int-to-ptr)
-  return Move<Word, Watched>::run(warp, op, runs) ? op.next() : Otherwise(warp, op, lanes);
+  return Move<Word, Instrumented>::move(warp, op, quarters) ? op.next() : Otherwise(warp, op, lanes);
 }
 
 const Op* unrefined(Warp& warp, const Op& op, LaneMask lanes) { return op.detail->semantics.handler(warp, op, lanes); }
 
-template <template <class, bool> class Move, class Word, class Pointer, bool Watched>
-Handler anyRunsHandler() {
-  constexpr auto kJoined = machine::findJoinedRuns<sizeof(Word), Pointer>;
-  constexpr Handler kApart = inRuns<Move, Word, Watched, machine::findRuns<sizeof(Word), Pointer>, unrefined>;
-  return tuned<kApart, inRuns<Move, Word, Watched, kJoined, detail::avx2Copy<kApart>>>();
+template <template <class, bool> class Move, class Word, class Pointer, bool Instrumented>
+Handler anyQuartersHandler() {
+  constexpr auto kAdjacent = machine::findAdjacentQuarters<sizeof(Word), Pointer>;
+  constexpr Handler kApart =
+      accessQuarters<Move, Word, Instrumented, machine::findQuarters<sizeof(Word), Pointer>, unrefined>;
+  return tuned<kApart, accessQuarters<Move, Word, Instrumented, kAdjacent, detail::avx2Copy<kApart>>>();
 }
 
-/// Once the op has a region, finds the runs for the warp's later turns.
+/// Once the op has a region, finds the quarters for the warp's later turns.
 template <unsigned Size>
-[[gnu::noinline]] const Op* learnRuns(Warp& warp, const Op& op, LaneMask lanes) {
+[[gnu::noinline]] const Op* learnQuarters(Warp& warp, const Op& op, LaneMask lanes) {
   const Op* next = unrefined(warp, op, lanes);
-  if (Runs runs; lanes == kAllLanes && machine::findRuns<Size, std::uint32_t>(warp, op, runs))
-    warp.fixedRuns[op.site] = runs;
+  if (Quarters quarters; lanes == kAllLanes && machine::findQuarters<Size, std::uint32_t>(warp, op, quarters))
+    warp.fixedQuarters[op.site] = quarters;
   return next;
 }
 
 /// For shared addresses that depend on the thread alone.
-template <template <class, bool> class Move, class Word, bool Watched>
-const Op* inFixedRuns(Warp& warp, const Op& op, LaneMask lanes) {
-  const Runs& runs = warp.fixedRuns[op.site];
-  if (lanes == kAllLanes && runs.region != nullptr && Move<Word, Watched>::run(warp, op, runs)) [[likely]]
+template <template <class, bool> class Move, class Word, bool Instrumented>
+const Op* accessFixedQuarters(Warp& warp, const Op& op, LaneMask lanes) {
+  const Quarters& quarters = warp.fixedQuarters[op.site];
+  if (lanes == kAllLanes && quarters.region != nullptr && Move<Word, Instrumented>::move(warp, op, quarters)) [[likely]]
     return op.next();
-  return learnRuns<sizeof(Word)>(warp, op, lanes);
+  return learnQuarters<sizeof(Word)>(warp, op, lanes);
 }
 
-template <template <class, bool> class Move, class Word, bool Watched>
-Handler runsHandler(const Op& op, ir::Space space) {
+template <template <class, bool> class Move, class Word, bool Instrumented>
+Handler quartersHandler(const Op& op, ir::Space space) {
   if (op.src[0].kind == machine::RowKind::DoubleWord)
-    return anyRunsHandler<Move, Word, std::uint64_t, Watched>();
+    return anyQuartersHandler<Move, Word, std::uint64_t, Instrumented>();
   if (space == ir::Space::Shared && op.src[0].bank == machine::Bank::Thread)
-    return tuned<inFixedRuns<Move, Word, Watched>>();
-  return machine::hasShortAddresses(space) ? anyRunsHandler<Move, Word, std::uint32_t, Watched>() : op.handler;
+    return tuned<accessFixedQuarters<Move, Word, Instrumented>>();
+  return machine::hasShortAddresses(space) ? anyQuartersHandler<Move, Word, std::uint32_t, Instrumented>() : op.handler;
 }
 
 template <template <class, bool> class Move>
-Handler refineToRuns(const Op& op, bool watched) {
+Handler refineToQuarters(const Op& op, bool instrumented) {
   const auto access = machine::unpackFlags<Access>(op.flags);
   const bool inFrame = access.space == ir::Space::Local || access.space == ir::Space::Param;
   if (inFrame || op.instruction().vectorLength() != 1)
     return op.handler;
   if (access.size == 4)
-    return (watched ? runsHandler<Move, std::uint32_t, true> : runsHandler<Move, std::uint32_t, false>)(op,
-                                                                                                        access.space);
+    return (instrumented ? quartersHandler<Move, std::uint32_t, true>
+                         : quartersHandler<Move, std::uint32_t, false>)(op, access.space);
   if (access.size == 8)
-    return (watched ? runsHandler<Move, std::uint64_t, true> : runsHandler<Move, std::uint64_t, false>)(op,
-                                                                                                        access.space);
+    return (instrumented ? quartersHandler<Move, std::uint64_t, true>
+                         : quartersHandler<Move, std::uint64_t, false>)(op, access.space);
   return op.handler;
 }
 
@@ -264,7 +265,7 @@ Handler storeHandler(const Instruction& instruction) {
                  []<class Element, class Count>(Element, Count) { return tuned<store<Element, Count::value>>(); });
 }
 
-Handler refineLoad(const Op& op, bool watched) { return refineToRuns<LoadInRuns>(op, watched); }
-Handler refineStore(const Op& op, bool watched) { return refineToRuns<StoreInRuns>(op, watched); }
+Handler refineLoad(const Op& op, bool instrumented) { return refineToQuarters<QuarterLoad>(op, instrumented); }
+Handler refineStore(const Op& op, bool instrumented) { return refineToQuarters<QuarterStore>(op, instrumented); }
 
 } // namespace ptxi::isa

@@ -2,14 +2,14 @@
 
 #include "isa/table/form.h"
 
-// The handlers of ld and st, whose flags are a machine::Access. Each tries the quickest way that it knows, and leaves
-// the rest to a more general one.
+// The handlers of ld and st, whose flags are a machine::Access. Each handles its own common case, and passes
+// every other case on to a more general handler.
 namespace ptxi::isa {
 
 machine::Handler loadHandler(const Instruction& instruction);
 machine::Handler storeHandler(const Instruction& instruction);
 
-/// For Semantics::refine: puts machine/memory/runs.h in front, where the instruction suits it.
+/// For Semantics::refine: puts machine/memory/quarters.h in front, where the instruction suits it.
 machine::Handler refineLoad(const machine::Op& op, bool watched);
 machine::Handler refineStore(const machine::Op& op, bool watched);
 

@@ -8,14 +8,14 @@ namespace ptxi::lower {
 namespace {
 
 /// For each op, how many branch targets there are up to it. Only where that grows can lanes come in from elsewhere.
-std::vector<std::uint32_t> stretchesOf(const machine::Routine& routine) {
-  std::vector<std::uint32_t> stretches(routine.ops.size());
+std::vector<std::uint32_t> segmentsOf(const machine::Routine& routine) {
+  std::vector<std::uint32_t> segments(routine.ops.size());
   for (const machine::OpDetail& detail : routine.details)
     for (const machine::Op* target : detail.targets)
-      stretches[target - routine.ops.data()] = 1;
-  for (std::size_t i = 1; i < stretches.size(); ++i)
-    stretches[i] += stretches[i - 1];
-  return stretches;
+      segments[target - routine.ops.data()] = 1;
+  for (std::size_t i = 1; i < segments.size(); ++i)
+    segments[i] += segments[i - 1];
+  return segments;
 }
 
 /// For each row, the last op that names it.
@@ -32,7 +32,7 @@ std::vector<std::size_t> lastUsesOf(const machine::Routine& routine) {
 
 void packShortLivedRows(machine::Routine& routine) {
   const std::vector<bool> writtenOnce = analysis::rowsWrittenOnce(routine);
-  const std::vector<std::uint32_t> stretches = stretchesOf(routine);
+  const std::vector<std::uint32_t> segments = segmentsOf(routine);
   const std::vector<std::size_t> lastUses = lastUsesOf(routine);
   // Only rows of one kind may share, since other lanes may be using their parts of the storage meanwhile.
   std::array<std::vector<std::uint32_t>, 3> vacant;
@@ -42,7 +42,7 @@ void packShortLivedRows(machine::Routine& routine) {
     machine::OpDetail& detail = routine.details[i];
     for (const machine::Slot& slot : detail.destinations) {
       if (!writtenOnce[slot.row] || slot.kind == machine::RowKind::Predicate ||
-          stretches[lastUses[slot.row]] != stretches[i])
+          segments[lastUses[slot.row]] != segments[i])
         continue;
       std::vector<std::uint32_t>& places = vacant[static_cast<std::size_t>(slot.kind)];
       storageOf[slot.row] = places.empty() ? slot.offset : places.back();

@@ -5,7 +5,7 @@
 namespace ptxi::lower {
 
 /// Compilers give every value a register of its own, so a block's frames overflow the host's cache. This lets values
-/// that are born and die within one stretch of straight code share their storage. Each keeps its own definedness.
+/// whose live range has no branch target in it share their storage. Each keeps its own definedness.
 void packShortLivedRows(machine::Routine& routine);
 
 } // namespace ptxi::lower

@@ -1,6 +1,6 @@
 #include "lower/passes/tune.h"
 
-#include "lower/passes/streaks.h"
+#include "lower/passes/basic_blocks.h"
 
 #include <algorithm>
 
@@ -39,7 +39,7 @@ void tuneOps(machine::Kernel& kernel, machine::Scrutiny scrutiny) {
   });
   for (const auto& routine : kernel.routines)
     if (routine && !routine->inspected)
-      findStreaks(*routine, watched);
+      findBasicBlocks(*routine, watched);
 }
 
 } // namespace ptxi::lower

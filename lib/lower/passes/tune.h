@@ -4,7 +4,7 @@
 
 namespace ptxi::lower {
 
-/// The last step of lowering: numbers the memory instructions, refines handlers and finds the streaks.
+/// The last step of lowering: numbers the memory instructions, refines handlers and finds the basic blocks.
 void tuneOps(machine::Kernel& kernel, machine::Scrutiny scrutiny);
 
 } // namespace ptxi::lower

@@ -31,8 +31,8 @@ struct Footprint {
   bool contiguous;
   /// All of `lanes` have one address.
   bool uniform;
-  /// The whole warp takes part, and within each eight lanes the addresses are evenly spaced: `size` apart, or equal.
-  bool inRuns;
+  /// The whole warp takes part, and within each quarter of it the addresses are evenly spaced: `size` apart, or equal.
+  bool inQuarters;
   Region* region;
   /// What the offsets count from, in the region's bytes and in its definedness, which may be null.
   std::uint8_t* bytes;

@@ -58,7 +58,8 @@ bool classify(Footprint& footprint, std::uint32_t size, std::uint32_t last) {
   return (bits & (kFarBit | (size - 1))) == 0;
 }
 
-/// Both of the above for lanes that have one address, as when a warp's leader stores its result.
+/// Does the work of findOffsets and classify for lanes that have one address, as when a warp's leader stores its
+/// result.
 bool placeAlike(const Warp& warp, const Slot& slot, Address shift, bool wraps, std::uint32_t size, std::uint32_t last,
                 Footprint& footprint) {
   const unsigned lane = lowestLane(footprint.lanes);
@@ -94,7 +95,7 @@ inline bool findFootprint(Warp& warp, const Op& op, LaneMask lanes, Footprint& f
       !Place(warp, op.src[0], op.offset - base, hasShortAddresses(access.space), access.size, last, footprint))
     return false;
 
-  footprint.inRuns = false;
+  footprint.inQuarters = false;
   footprint.region = &region;
   footprint.origin = 0;
   if (local) [[unlikely]] {

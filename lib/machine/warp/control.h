@@ -39,7 +39,7 @@ inline Frame& openFrame(Warp& warp, const Routine& routine, LaneMask lanes) {
     forgetOrigins(*warp.block, frame);
   return frame;
 }
-/// The same for a function that the running group calls.
+/// A frame for `lanes` to run the function that they call at `call`.
 Frame& openCalledFrame(Warp& warp, const Routine& routine, LaneMask lanes, const Op& call);
 
 /// Completes what is on its way into the warp's registers, before lanes leave a frame.
@@ -48,7 +48,7 @@ void awaitRegisters(Warp& warp);
 /// Takes `lanes` of the running group back to their caller.
 const Op* leaveFrame(Warp& warp, const Op& op, LaneMask lanes);
 const Op* exitLanes(Warp& warp, const Op& op, LaneMask lanes);
-/// The same, but quicker, for an op of the kernel itself.
+/// A shortcut for exitLanes, for an op in the kernel's own body at which all live lanes usually exit together.
 const Op* exitWholeWarp(Warp& warp, const Op& op, LaneMask lanes);
 
 /// Makes `lanes` of the running group wait inside `op`, while its other lanes go on to the next op and wait there for

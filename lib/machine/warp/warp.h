@@ -35,7 +35,7 @@ struct Condition {
   /// Finishes the sentence "the lanes wait for ...".
   std::string_view what;
   bool (*holds)(Warp& warp, const Party& party) = nullptr;
-  /// Runs once it holds, before the lanes go on. May be null.
+  /// Quarters once it holds, before the lanes go on. May be null.
   void (*then)(Warp& warp, const Party& party) = nullptr;
 };
 
@@ -76,14 +76,14 @@ struct LaneGroup {
   bool ready() const { return wait.reason == Wait::For::Nothing; }
 };
 
-inline constexpr unsigned kRunLanes = 8;
-inline constexpr unsigned kRunCount = kWarpSize / kRunLanes;
+inline constexpr unsigned kQuarterLanes = 8;
+inline constexpr unsigned kQuarterCount = kWarpSize / kQuarterLanes;
 
-/// Where a warp's access lies, if it has the shape that machine/memory/runs.h looks for.
-struct Runs {
+/// Where a warp's access lies, if it has the shape that machine/memory/quarters.h looks for.
+struct Quarters {
   Region* region = nullptr;
-  /// Of each run's first lane, within the region.
-  std::array<std::uint32_t, kRunCount> offsets{};
+  /// Of each quarter's first lane, within the region.
+  std::array<std::uint32_t, kQuarterCount> offsets{};
   bool repeated = false; ///< Equal rather than consecutive.
 };
 
@@ -99,16 +99,16 @@ struct alignas(64) SpareRow {
   std::array<std::uint8_t, bytesOf(RowKind::DoubleWord)> bytes;
 };
 
-/// A warp is a set of lane groups. As Rows, it is the view of the group that is running.
+/// A warp is a set of lane groups. Its base class gives access to the registers of the group that is running.
 class Warp : public Rows {
 public:
   /// What the running group tells the scheduler when it stops.
   enum class Yield : std::uint8_t {
     None,
-    SliceOver, ///< At the end of a loop's round, like the next.
-    Spinning,
-    Split,  ///< It has parted, and the group that is now last can run at once.
-    AtJoin, ///< It may have come to its join.
+    SliceOver, ///< Its time slice ran out, and it has just taken a backward branch.
+    Spinning,  ///< It has just taken a backward branch, in a loop that saw nothing new.
+    Split,     ///< It has parted, and the group that is now last can run at once.
+    AtJoin,    ///< It may have come to its join.
   };
 
   LaneMask active = 0; ///< The lanes of the running group.
@@ -118,7 +118,7 @@ public:
   bool usesAvx2 = false;
   Site* sites = nullptr; ///< The block's.
   /// By Op::site: the accesses to shared memory whose addresses depend on the thread alone, and so never change.
-  std::vector<Runs> fixedRuns;
+  std::vector<Quarters> fixedQuarters;
   /// Instructions issued so far. It is also the clock.
   std::uint64_t steps = 0;
   /// The step after which a backward branch yields.

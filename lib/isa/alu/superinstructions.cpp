@@ -1,4 +1,4 @@
-#include "isa/alu/pairs.h"
+#include "isa/alu/superinstructions.h"
 
 #include "isa/alu/integer_math.h"
 #include "isa/table/lanewise.h"

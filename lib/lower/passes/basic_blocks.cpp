@@ -1,6 +1,6 @@
-#include "lower/passes/streaks.h"
+#include "lower/passes/basic_blocks.h"
 
-#include "isa/alu/pairs.h"
+#include "isa/alu/superinstructions.h"
 
 #include <algorithm>
 #include <set>
@@ -8,7 +8,7 @@
 namespace ptxi::lower {
 namespace {
 
-void linkStreaks(machine::Routine& routine, bool watched) {
+void linkBasicBlocks(machine::Routine& routine, bool watched) {
   std::vector<bool> mayBeUnwritten(routine.registerOfRow.size());
   for (const machine::Slot& slot : routine.readBeforeWritten)
     mayBeUnwritten[slot.row] = watched;
@@ -26,8 +26,8 @@ void linkStreaks(machine::Routine& routine, bool watched) {
     if (!suits(op))
       continue;
     const machine::Op& next = *op.next();
-    op.inStreak = op.handler;
-    op.streakEnd = next.streakEnd != nullptr ? next.streakEnd : &next;
+    op.inBasicBlock = op.handler;
+    op.basicBlockEnd = next.basicBlockEnd != nullptr ? next.basicBlockEnd : &next;
     op.onward = next.detail->hoisted ? next.onward : &next;
   }
   for (std::size_t i = 1; i < routine.ops.size(); ++i)
@@ -40,14 +40,14 @@ void findPairs(machine::Routine& routine) {
   for (const machine::OpDetail& detail : routine.details)
     joins.insert(detail.rejoin);
   for (machine::Op& first : routine.ops) {
-    if (first.onward == first.streakEnd || first.detail->hoisted)
+    if (first.onward == first.basicBlockEnd || first.detail->hoisted)
       continue;
     machine::Op& second = routine.ops[first.onward - routine.ops.data()];
     const auto join = joins.upper_bound(&first);
     if (join != joins.end() && *join <= &second)
       continue;
     if (const machine::Handler both = isa::pairUp(first, second)) {
-      first.inStreak = both;
+      first.inBasicBlock = both;
       first.target = &second;
       first.onward = second.onward;
     }
@@ -56,8 +56,8 @@ void findPairs(machine::Routine& routine) {
 
 } // namespace
 
-void findStreaks(machine::Routine& routine, bool watched) {
-  linkStreaks(routine, watched);
+void findBasicBlocks(machine::Routine& routine, bool watched) {
+  linkBasicBlocks(routine, watched);
   findPairs(routine);
 }
 
