@@ -7,9 +7,7 @@
 #include "isa/matrix/wgmma.h"
 #include "isa/table/table.h"
 #include "lower/layout.h"
-#include "lower/passes/hoist.h"
-#include "lower/passes/pack_rows.h"
-#include "lower/passes/tune.h"
+#include "lower/passes/pipeline.h"
 #include "lower/row_pools.h"
 #include "lower/specials.h"
 #include "support/text.h"
@@ -284,12 +282,9 @@ void RoutineLowering::noteReaders() {
   }
   for (const Slot& slot : analysis::slotsOf(routine_, function_.results))
     read[slot.row] = true;
-  for (OpDetail& detail : routine_.details) {
+  for (OpDetail& detail : routine_.details)
     detail.resultRead = std::any_of(detail.destinations.begin(), detail.destinations.end(),
                                     [&](const Slot& slot) { return read[slot.row]; });
-    shared_.kernel.ordersBlocks |=
-        detail.semantics.ordersBlocks || (detail.semantics.ordersBlocksIfRead && detail.resultRead);
-  }
 }
 
 void RoutineLowering::makeOps(const std::vector<std::uint32_t>& firstOps) {
@@ -364,10 +359,28 @@ framesOf(const KernelLowering& shared, const analysis::Reach& reach, std::uint32
   return frames;
 }
 
+bool ordersBlocks(const machine::Kernel& kernel) {
+  std::set<std::uint64_t> updateClasses;
+  for (const auto& routine : kernel.routines) {
+    if (!routine)
+      continue;
+    if (!routine->function->hasBody && isa::runtimeFunctionNamed(routine->function->name)->ordersBlocks)
+      return true;
+    for (const OpDetail& detail : routine->details) {
+      const machine::Semantics& semantics = detail.semantics;
+      if (semantics.ordersBlocks || (semantics.ordersBlocksIfRead && detail.resultRead))
+        return true;
+      if (semantics.updateClass != 0)
+        updateClasses.insert(semantics.updateClass);
+    }
+  }
+  return updateClasses.size() > 1;
+}
+
 } // namespace
 
 std::unique_ptr<machine::Kernel> lowerKernel(const Program& program, std::uint32_t entry,
-                                             std::uint32_t dynamicSharedBytes, machine::Scrutiny scrutiny) {
+                                             std::uint32_t dynamicSharedBytes, const Options& options) {
   const ir::Module& module = program.module();
   const analysis::Reach reach = analysis::reachOf(module, entry);
   analysis::requireRunnable(module, reach, program.arch());
@@ -384,11 +397,9 @@ std::unique_ptr<machine::Kernel> lowerKernel(const Program& program, std::uint32
     machine::Routine& routine = *(kernel->routines[index] = std::make_unique<machine::Routine>());
     routine.function = &module.functions[index];
     routine.index = index;
-    routine.inspected = module.isSnippet || scrutiny == machine::Scrutiny::Inspected;
-    if (!routine.function->hasBody) {
-      kernel->ordersBlocks |= isa::runtimeFunctionNamed(routine.function->name)->ordersBlocks;
+    routine.inspected = module.isSnippet || options.instrumentation == Instrumentation::Debug;
+    if (!routine.function->hasBody)
       continue;
-    }
     placeLocals(routine, module, frames[index], program.arch());
     for (const machine::LocalVariable& local : routine.locals)
       kernel->locals[local.variable] = &local;
@@ -396,13 +407,8 @@ std::unique_ptr<machine::Kernel> lowerKernel(const Program& program, std::uint32
     RoutineLowering(shared, routine).run();
   }
   shared.rows.finish();
-  // A snippet's registers are read and set from outside.
-  if (!module.isSnippet)
-    hoistInvariants(*kernel, shared.rows);
-  for (const auto& routine : kernel->routines)
-    if (routine && !routine->inspected)
-      packShortLivedRows(*routine);
-  tuneOps(*kernel, scrutiny);
+  runPasses(*kernel, shared.rows, options);
+  kernel->ordersBlocks = ordersBlocks(*kernel);
   kernel->entry = kernel->routines[entry].get();
   return kernel;
 }

@@ -72,10 +72,10 @@ machine::Region* Program::symbol(std::string_view name) const {
 }
 
 const machine::Kernel& Program::kernel(std::uint32_t function, std::uint32_t dynamicSharedBytes,
-                                       machine::Scrutiny scrutiny) {
-  std::unique_ptr<machine::Kernel>& kernel = kernels_[{function, dynamicSharedBytes, scrutiny}];
+                                       const Options& options) {
+  std::unique_ptr<machine::Kernel>& kernel = kernels_[{function, dynamicSharedBytes, options}];
   if (!kernel)
-    kernel = lowerKernel(*this, function, dynamicSharedBytes, scrutiny);
+    kernel = lowerKernel(*this, function, dynamicSharedBytes, options);
   return *kernel;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lower/options.h"
 #include "machine/code.h"
 #include "machine/memory/global_memory.h"
 
@@ -28,8 +29,7 @@ public:
   machine::Region* symbol(std::string_view name) const;
 
   /// Throws Error if the kernel can reach something that ptxi or the architecture lacks.
-  const machine::Kernel& kernel(std::uint32_t function, std::uint32_t dynamicSharedBytes,
-                                machine::Scrutiny scrutiny = machine::Scrutiny::Checked);
+  const machine::Kernel& kernel(std::uint32_t function, std::uint32_t dynamicSharedBytes, const Options& options = {});
 
 private:
   machine::Region& allocate(const ir::Variable& variable);
@@ -39,7 +39,7 @@ private:
   const arch::Arch& arch_;
   machine::GlobalMemory& memory_;
   std::vector<machine::Region*> regions_;
-  std::map<std::tuple<std::uint32_t, std::uint32_t, machine::Scrutiny>, std::unique_ptr<machine::Kernel>> kernels_;
+  std::map<std::tuple<std::uint32_t, std::uint32_t, Options>, std::unique_ptr<machine::Kernel>> kernels_;
 };
 
 } // namespace ptxi::lower

@@ -34,20 +34,13 @@ struct LocalVariable {
   std::uint32_t storage = 0;  ///< Where it begins within one lane's bytes.
 };
 
-/// How closely a launch is watched, which decides what lowering may leave out.
-enum class Scrutiny : std::uint8_t {
-  None,
-  Checked,   ///< Definedness is tracked, or an observer listens.
-  Inspected, ///< Registers are also read from outside, even before their first write and after their last use.
-};
-
 /// A function, lowered.
 struct Routine {
   static constexpr std::uint32_t kNoRegister = 0xffffffff;
 
   const ir::Function* function = nullptr;
   std::uint32_t index = 0; ///< In Module::functions.
-  bool inspected = false;
+  bool inspected = false;  ///< Whether its registers are read from outside.
   std::vector<Op> ops;
   std::vector<OpDetail> details;
   ir::Instruction end; ///< The return that the last op stands for, when the body runs off its end.
@@ -126,7 +119,7 @@ struct Kernel {
   std::uint32_t sites = 0;
   std::uint32_t fixedSites = 0;
 
-  /// Whether any op has Semantics::ordersBlocks.
+  /// Whether the result may depend on the order of the blocks even without a data race.
   bool ordersBlocks = false;
 };
 

@@ -54,9 +54,26 @@ enum class Flow : std::uint8_t {
 /// What an op does to the order of execution, for the control-flow graph and for choosing host threads.
 enum class Control : std::uint8_t { None, Branch, Call, Return, Exit, Trap };
 
+/// The operations that superinstructions are made of. The shifts are by a constant.
+enum class Primitive : std::uint8_t {
+  None,
+  And32,
+  Or32,
+  Xor32,
+  Add32,
+  Add64,
+  ShiftLeft32,
+  ShiftRight32,
+  ShiftLeft64,
+  MultiplyWideUnsigned,
+  MultiplyWideSigned
+};
+
 /// What an instruction's form decides about an instruction when it is loaded.
 struct Semantics {
   Handler handler = nullptr;
+  /// If `handler` is vectorised: a handler that gives the same bits one lane at a time, in the plainest way.
+  Handler reference = nullptr;
   /// May pick a faster handler, once the operands have their final places. Unless `instrumented`, nothing tracks
   /// definedness and no observer listens.
   Handler (*refine)(const Op& op, bool instrumented) = nullptr;
@@ -66,6 +83,7 @@ struct Semantics {
   /// Bit i: source i steers the op, like a shift's count, so that one undefined bit there spoils the whole result.
   std::uint8_t steering = 0;
   Control control = Control::None;
+  Primitive primitive = Primitive::None;
   /// The carry flag is a predicate that becomes the last source, or the last destination.
   bool readsCarry = false;
   bool writesCarry = false;
@@ -80,6 +98,8 @@ struct Semantics {
   bool ordersBlocks = false;
   /// It orders blocks only if some instruction reads its result.
   bool ordersBlocksIfRead = false;
+  /// For an atomic update of global memory: updates commute if they have the same class. 0 for any other op.
+  std::uint64_t updateClass = 0;
   /// Whatever does not fit into `flags`.
   std::shared_ptr<const void> data;
 };

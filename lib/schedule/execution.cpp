@@ -50,11 +50,11 @@ void enlistObservers(machine::Grid& grid, const RunOptions& options) {
   }
 }
 
-machine::Scrutiny scrutinyOf(const machine::Grid& grid) {
+lower::Instrumentation instrumentationOf(const machine::Grid& grid) {
   if (!grid.stepObservers.empty())
-    return machine::Scrutiny::Inspected;
+    return lower::Instrumentation::Debug;
   const bool watched = !grid.observers.empty() || grid.checks.has(findings::FindingKind::Uninitialized);
-  return watched ? machine::Scrutiny::Checked : machine::Scrutiny::None;
+  return watched ? lower::Instrumentation::Checks : lower::Instrumentation::None;
 }
 
 } // namespace
@@ -96,7 +96,8 @@ Execution::Execution(lower::Program& program, const Launch& launch, RunOptions o
   machine::Grid& grid = state_->grid;
   enlistObservers(grid, state_->options);
   grid.checks = state_->options.checks;
-  grid.kernel = &program.kernel(launch.kernel, launch.sharedBytes, scrutinyOf(grid));
+  const lower::Passes passes = state_->options.passes ? *state_->options.passes : lower::Passes::fromEnvironment();
+  grid.kernel = &program.kernel(launch.kernel, launch.sharedBytes, {instrumentationOf(grid), passes});
   grid.arch = &program.arch();
   grid.memory = &program.memory();
   grid.size = launch.grid;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lower/options.h"
 #include "machine/grid.h"
 
 #include <functional>
@@ -22,7 +23,7 @@ struct Launch {
 
 enum class Schedule : std::uint8_t {
   Default, ///< Blocks and warps in ascending order, each until it must wait.
-  Reverse, ///< The same in descending order.
+  Reverse, ///< Blocks and warps in descending order, each until it must wait.
   Random,  ///< Any legal interleaving of blocks, warps and lane groups, fixed by the seed.
 };
 
@@ -51,6 +52,8 @@ struct RunOptions {
   std::function<void(const Progress&)> progress;
   /// Ends the launch soon after it becomes true; a signal handler may set it.
   const std::atomic<bool>* interrupt = nullptr;
+  /// If absent, those that the environment names.
+  std::optional<lower::Passes> passes;
 };
 
 struct Outcome {

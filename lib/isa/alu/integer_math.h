@@ -38,7 +38,7 @@ auto withWordType(ir::Type type, Pick pick) {
   return ir::isSigned(type) ? pick(S32{}) : pick(U32{});
 }
 
-/// The same, for 16 bits as well.
+/// Like withWordType, but also for types of 16 bits.
 template <class Pick>
 auto withType(ir::Type type, Pick pick) {
   if (ir::bitsOf(type) == 16)
@@ -122,3 +122,22 @@ constexpr Unsigned<T> multiplyHigh(T a, T b) {
 }
 
 } // namespace ptxi::isa::integer
+
+namespace ptxi::isa {
+
+#define PTXI_PRIMITIVE(name, ...)                                                                                      \
+  template <>                                                                                                          \
+  inline constexpr Primitive kPrimitiveOf<integer::__VA_ARGS__> = Primitive::name
+PTXI_PRIMITIVE(And32, bitAnd<std::uint32_t>);
+PTXI_PRIMITIVE(Or32, bitOr<std::uint32_t>);
+PTXI_PRIMITIVE(Xor32, bitXor<std::uint32_t>);
+PTXI_PRIMITIVE(Add32, add<std::uint32_t>);
+PTXI_PRIMITIVE(Add64, add<std::uint64_t>);
+PTXI_PRIMITIVE(ShiftLeft32, shiftByConstant<std::uint32_t, integer::shiftLeft<std::uint32_t>>);
+PTXI_PRIMITIVE(ShiftRight32, shiftByConstant<std::uint32_t, integer::shiftRight<std::uint32_t>>);
+PTXI_PRIMITIVE(ShiftLeft64, shiftByConstant<std::uint64_t, integer::shiftLeft<std::uint64_t>>);
+PTXI_PRIMITIVE(MultiplyWideUnsigned, multiplyWide<std::uint32_t>);
+PTXI_PRIMITIVE(MultiplyWideSigned, multiplyWide<std::int32_t>);
+#undef PTXI_PRIMITIVE
+
+} // namespace ptxi::isa

@@ -37,10 +37,11 @@ const Op* both(Warp& warp, const Op& op, LaneMask lanes) {
 
 /// All of `Seconds` are commutative.
 template <class T, auto First, auto... Seconds>
-Handler pairOf(const Op& first, const Op& second) {
+Handler pairOf(Primitive first, Primitive second) {
+  static_assert(kPrimitiveOf<First> != Primitive::None && ((kPrimitiveOf<Seconds> != Primitive::None) && ...));
   Handler found = nullptr;
-  if (first.handler == lanewise<First>().handler)
-    ((found = second.handler == lanewise<Seconds>().handler ? tuned<both<T, First, Seconds>>() : found), ...);
+  if (first == kPrimitiveOf<First>)
+    ((found = second == kPrimitiveOf<Seconds> ? tuned<both<T, First, Seconds>>() : found), ...);
   return found;
 }
 
@@ -58,12 +59,12 @@ constexpr std::array kPairs = {
 } // namespace
 } // namespace integer
 
-Handler pairUp(const Op& first, Op& second) {
+Handler superinstructionFor(const Op& first, Op& second) {
   const auto takesResult = [&](const Slot& source) { return source.row == first.dst[0].row; };
   if (first.dst[0].row == 0 || takesResult(second.src[0]) == takesResult(second.src[1]))
     return nullptr;
   for (const auto find : integer::kPairs) {
-    if (const Handler handler = find(first, second)) {
+    if (const Handler handler = find(first.detail->semantics.primitive, second.detail->semantics.primitive)) {
       if (takesResult(second.src[1]))
         std::swap(second.src[0], second.src[1]);
       return handler;

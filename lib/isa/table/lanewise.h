@@ -11,7 +11,7 @@
 // The function takes the op's sources in order and returns its destination, or a pair of them. Its types say
 // how each row is read: bool for a predicate or the carry flag, any integer type, float or double. A result narrower
 // than its register is extended as its own type would be. A parameter of type Flags<T>, which must come last, is the
-// value that the row gave to the adapter.
+// value that the form gave to the adapter.
 //
 //     constexpr std::uint32_t shiftLeft(std::uint32_t a, std::uint32_t n) { return n < 32 ? a << n : 0; }
 //     lanewise<shiftLeft>({Flow::Bitwise, source(1)})
@@ -19,6 +19,7 @@ namespace ptxi::isa {
 
 using machine::Handler;
 using machine::Op;
+using machine::Primitive;
 using machine::Slot;
 using machine::Warp;
 
@@ -40,6 +41,10 @@ struct Traits {
 
 /// For Traits::steering; combine them with `|`.
 constexpr std::uint8_t source(unsigned index) { return 1U << index; }
+
+/// The name by which superinstructions know a lane function. It is specialised beside the function.
+template <auto Function>
+inline constexpr Primitive kPrimitiveOf = Primitive::None;
 
 namespace detail {
 
@@ -201,8 +206,11 @@ Handler tuned() {
 /// inactive lanes. `Avx2Function` replaces it where the host can, to use a fused multiply-add, say.
 template <auto Function, auto Avx2Function = Function, class T = std::uint64_t>
 Semantics lanewise(const Traits& traits = {}, const T& flags = {}) {
-  return detail::semanticsOf(tuned<detail::Adapter<Function>::allLanes, detail::Adapter<Avx2Function>::allLanes>(),
-                             traits, flags);
+  Semantics semantics = detail::semanticsOf(
+      tuned<detail::Adapter<Function>::allLanes, detail::Adapter<Avx2Function>::allLanes>(), traits, flags);
+  semantics.reference = detail::Adapter<Function>::activeLanes;
+  semantics.primitive = kPrimitiveOf<Function>;
+  return semantics;
 }
 
 /// Runs `Function` on one active lane after another: slower, but far cheaper to compile.

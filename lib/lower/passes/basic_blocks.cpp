@@ -6,12 +6,11 @@
 #include <set>
 
 namespace ptxi::lower {
-namespace {
 
-void linkBasicBlocks(machine::Routine& routine, bool watched) {
+void linkBasicBlocks(machine::Routine& routine, bool instrumented) {
   std::vector<bool> mayBeUnwritten(routine.registerOfRow.size());
   for (const machine::Slot& slot : routine.readBeforeWritten)
-    mayBeUnwritten[slot.row] = watched;
+    mayBeUnwritten[slot.row] = instrumented;
   const auto needsLook = [&](const machine::Slot& slot) { return mayBeUnwritten[slot.row]; };
   const auto suits = [&](const machine::Op& op) {
     const machine::Semantics& semantics = op.detail->semantics;
@@ -34,8 +33,7 @@ void linkBasicBlocks(machine::Routine& routine, bool watched) {
     routine.ops[i].stepsBefore = routine.ops[i - 1].stepsBefore + routine.ops[i - 1].steps;
 }
 
-/// Lanes must never stop between the two ops of a pair to wait for others.
-void findPairs(machine::Routine& routine) {
+void fuseSuperinstructions(machine::Routine& routine) {
   std::set<const machine::Op*> joins;
   for (const machine::OpDetail& detail : routine.details)
     joins.insert(detail.rejoin);
@@ -43,22 +41,16 @@ void findPairs(machine::Routine& routine) {
     if (first.onward == first.basicBlockEnd || first.detail->hoisted)
       continue;
     machine::Op& second = routine.ops[first.onward - routine.ops.data()];
+    // Lanes must never stop between the two ops to wait for others.
     const auto join = joins.upper_bound(&first);
     if (join != joins.end() && *join <= &second)
       continue;
-    if (const machine::Handler both = isa::pairUp(first, second)) {
+    if (const machine::Handler both = isa::superinstructionFor(first, second)) {
       first.inBasicBlock = both;
       first.target = &second;
       first.onward = second.onward;
     }
   }
-}
-
-} // namespace
-
-void findBasicBlocks(machine::Routine& routine, bool watched) {
-  linkBasicBlocks(routine, watched);
-  findPairs(routine);
 }
 
 } // namespace ptxi::lower

@@ -2,12 +2,15 @@
 
 #include "machine/code.h"
 
-// A basic block is a sequence of ops that the run loop can issue with nothing in between: none has a guard or branches,
-// and none can meet an undefined register while its frame is untainted.
+// The run loop issues the ops of a basic block with nothing in between. So here a basic block has no guard and no
+// branch, and none of its ops can meet an undefined register while its frame is untainted. Lanes may enter it at any
+// op.
 namespace ptxi::lower {
 
-/// For a routine whose handlers are final. Also pairs up ops within the basic blocks. `watched` is as for
-/// Semantics::refine.
-void findBasicBlocks(machine::Routine& routine, bool watched);
+/// For a routine whose handlers are final. `instrumented` is as for Semantics::refine.
+void linkBasicBlocks(machine::Routine& routine, bool instrumented);
+
+/// Gives one handler to two neighbours in a basic block, wherever isa/alu/superinstructions.h has one for them.
+void fuseSuperinstructions(machine::Routine& routine);
 
 } // namespace ptxi::lower
