@@ -1,10 +1,9 @@
 #pragma once
 
 #include "machine/block.h"
+#include "machine/chooser.h"
 #include "machine/memory/global_memory.h"
 #include "machine/observer.h"
-
-#include <random>
 
 namespace ptxi::machine {
 
@@ -29,7 +28,7 @@ struct Grid {
   ir::Dim3 blockSize;
   ir::Dim3 clusterSize;
   bool explicitCluster = false;
-  std::uint64_t id = 1;                        ///< Counts the launches of a session.
+  std::uint64_t id = 1;                        ///< Counts the launches of a context.
   std::array<std::uint32_t, 32> environment{}; ///< %envreg
   Region parameters;
   findings::Checks checks = findings::Checks::all();
@@ -68,8 +67,8 @@ struct Worker {
   FramePool frames;
   /// Grows whenever global memory may have changed or a clock was read: while it stands still, so does the world.
   std::uint64_t changes = 0;
-  /// Only under a random schedule.
-  std::optional<std::mt19937_64> random;
+  /// Null under the schedules that are fixed orders.
+  Chooser* chooser = nullptr;
 };
 
 } // namespace ptxi::machine

@@ -18,10 +18,9 @@ std::size_t clustersThatFit(const machine::Grid& grid) {
 
 } // namespace
 
-Dispatcher::Dispatcher(machine::Grid& grid, Schedule schedule, std::uint64_t seed)
+Dispatcher::Dispatcher(machine::Grid& grid, Schedule schedule, machine::Chooser* chooser)
     : grid_(grid), worker_(grid), schedule_(schedule), capacity_(clustersThatFit(grid)) {
-  if (schedule == Schedule::Random)
-    worker_.random.emplace(seed);
+  worker_.chooser = chooser;
 }
 
 void Dispatcher::assign(std::uint64_t first, std::uint64_t end) {
@@ -31,12 +30,12 @@ void Dispatcher::assign(std::uint64_t first, std::uint64_t end) {
 
 std::uint64_t Dispatcher::takeIndex() {
   const std::uint64_t position = next_++;
-  if (schedule_ != Schedule::Random)
+  if (worker_.chooser == nullptr)
     return schedule_ == Schedule::Reverse ? grid_.clusterCount().volume() - 1 - position : position;
   if (shuffled_.empty())
     for (std::uint64_t index = position; index < std::min(end_, position + kShuffleWindow); ++index)
       shuffled_.push_back(index);
-  std::swap(shuffled_[(*worker_.random)() % shuffled_.size()], shuffled_.back());
+  std::swap(shuffled_[worker_.chooser->choose({machine::Freedom::NextCluster, shuffled_.size()})], shuffled_.back());
   const std::uint64_t index = shuffled_.back();
   shuffled_.pop_back();
   return index;
@@ -54,10 +53,10 @@ bool Dispatcher::startCluster() {
   return true;
 }
 
-void Dispatcher::chooseAtRandom() {
+void Dispatcher::chooseCluster() {
   while (resident_.size() < kInterleavedClusters && startCluster()) {
   }
-  current_ = (*worker_.random)() % resident_.size();
+  current_ = worker_.chooser->choose({machine::Freedom::Cluster, resident_.size()});
 }
 
 /// The current cluster waits: starts another, or turns to the next that might get further.
@@ -75,15 +74,15 @@ void Dispatcher::moveOn() {
 Dispatcher::State Dispatcher::advance() {
   if (resident_.empty() && !startCluster())
     return State::Done;
-  if (worker_.random && pausedWarp() == nullptr)
-    chooseAtRandom();
+  if (worker_.chooser != nullptr && pausedWarp() == nullptr)
+    chooseCluster();
   switch (resident_[current_]->run()) {
-  case ClusterRunner::State::Running: break;
-  case ClusterRunner::State::Paused: return State::Paused;
-  case ClusterRunner::State::Deadlocked: faultDeadlock(resident_[current_]->cluster(), 0);
-  case ClusterRunner::State::Waiting:
-  case ClusterRunner::State::Stuck: moveOn(); break;
-  case ClusterRunner::State::Done:
+  case ClusterState::Running: break;
+  case ClusterState::Paused: return State::Paused;
+  case ClusterState::Deadlocked: faultDeadlock(resident_[current_]->cluster(), 0);
+  case ClusterState::Waiting:
+  case ClusterState::Stuck: moveOn(); break;
+  case ClusterState::Done:
     ++done_;
     spare_.push_back(std::move(resident_[current_]));
     resident_.erase(resident_.begin() + current_);

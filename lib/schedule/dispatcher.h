@@ -10,7 +10,8 @@ class Dispatcher {
 public:
   enum class State : std::uint8_t { Running, Paused, Done };
 
-  Dispatcher(machine::Grid& grid, Schedule schedule, std::uint64_t seed);
+  /// `chooser` is null for the schedules that are fixed orders.
+  Dispatcher(machine::Grid& grid, Schedule schedule, machine::Chooser* chooser);
 
   /// The clusters from `first` up to `end`, counted in the schedule's order.
   void assign(std::uint64_t first, std::uint64_t end);
@@ -27,7 +28,7 @@ public:
 private:
   bool startCluster();
   std::uint64_t takeIndex();
-  void chooseAtRandom();
+  void chooseCluster();
   void moveOn();
 
   machine::Grid& grid_;

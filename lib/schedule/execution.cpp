@@ -1,5 +1,6 @@
 #include "schedule/execution.h"
 
+#include "schedule/choosers/random.h"
 #include "schedule/parallel.h"
 #include "schedule/validate.h"
 
@@ -64,6 +65,7 @@ struct Execution::State {
   machine::Grid grid;
   std::vector<std::uint8_t> parameters;
   Collector collector{grid, options};
+  std::unique_ptr<machine::Chooser> chooser;
   std::optional<Dispatcher> dispatcher;
   bool begun = false;
   bool ended = false;
@@ -109,7 +111,9 @@ Execution::Execution(lower::Program& program, const Launch& launch, RunOptions o
   grid.limits = state_->options.limits;
   bindParameters(grid, launch, state_->parameters);
   grid.concurrent = usableThreads(grid, state_->options) > 1;
-  state_->dispatcher.emplace(grid, state_->options.schedule, state_->options.seed)
+  if (state_->options.schedule == Schedule::Random)
+    state_->chooser = std::make_unique<RandomChooser>(state_->options.seed);
+  state_->dispatcher.emplace(grid, state_->options.schedule, state_->chooser.get())
       .assign(0, grid.clusterCount().volume());
 }
 

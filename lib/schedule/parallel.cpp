@@ -21,7 +21,7 @@ public:
   /// What each thread does.
   void work() {
     try {
-      Dispatcher dispatcher(grid_, Schedule::Default, 0);
+      Dispatcher dispatcher(grid_, Schedule::Default, nullptr);
       for (std::uint64_t first = nextToStart_.fetch_add(batch_); first < stopAfter_;
            first = nextToStart_.fetch_add(batch_))
         if (!runBatch(dispatcher, first))

@@ -36,7 +36,7 @@ std::size_t readyGroups(const machine::Warp& warp) {
 bool chooseGroup(machine::Warp& warp) {
   std::size_t skip = 0;
   if (warp.sliceEndsAnywhere && isIndependent(warp))
-    skip = (*warp.worker->random)() % std::max<std::size_t>(readyGroups(warp), 1);
+    skip = warp.worker->chooser->choose({machine::Freedom::Group, std::max<std::size_t>(readyGroups(warp), 1)});
   const auto chosen = std::find_if(warp.groups.rbegin(), warp.groups.rend(),
                                    [&](const LaneGroup& group) { return group.ready() && skip-- == 0; });
   if (chosen == warp.groups.rend())
@@ -95,7 +95,7 @@ bool unblock(machine::Warp& warp) {
 }
 
 /// What follows once the running group has stopped. Nothing if the turn goes on.
-std::optional<Turn> afterRun(machine::Warp& warp, std::size_t& spinners) {
+std::optional<Turn> afterStop(machine::Warp& warp, std::size_t& spinners) {
   if (warp.groups.empty())
     return Turn::Worked;
   if (warp.steps > warp.grid->limits.stepsPerWarp)
@@ -120,7 +120,7 @@ std::optional<Turn> afterRun(machine::Warp& warp, std::size_t& spinners) {
 /// The rest of a turn in which a group has run.
 [[gnu::noinline]] Turn finishTurn(machine::Warp& warp) {
   for (std::size_t spinners = 0;;) {
-    if (const std::optional<Turn> turn = afterRun(warp, spinners))
+    if (const std::optional<Turn> turn = afterStop(warp, spinners))
       return *turn;
     if (!findWork(warp))
       return Turn::Worked;

@@ -155,8 +155,8 @@ const Op* diverge(Warp& warp, const Op& op, LaneMask taken, const Op* target) {
   const LaneMask others = warp.active & ~taken;
   const Op* rejoin = op.detail->rejoin;
   bool takenFirst = warp.grid->arch->firstSide == arch::BranchSide::Taken;
-  if (warp.worker->random)
-    takenFirst = (*warp.worker->random)() % 2 != 0;
+  if (Chooser* chooser = warp.worker->chooser)
+    takenFirst = chooser->choose({Freedom::Side, 2}) != 0;
   // One side has nothing to do but wait for the other, as at an `if` without an `else` and at the exit of a loop.
   if (rejoin == target || rejoin == op.next()) {
     ++warp.worker->log.statistics.divergentBranches;
