@@ -50,9 +50,18 @@ Semantics approximation(const Instruction& /*instruction*/) {
   return scalar<Function>();
 }
 
+template <class... Words>
+std::uint32_t declineAll(Words... /*operands*/) {
+  return approx::usual::kUnusual;
+}
+
 template <auto General, auto Usual>
 Semantics onF32(const Instruction& instruction) {
-  return {.handler = tuned<usuallyVectorised<General, Usual>>(), .flags = instruction.has("ftz"), .pure = true};
+  constexpr decltype(Usual) kDeclineAll = declineAll;
+  return {.handler = tuned<usuallyVectorised<General, Usual>>(),
+          .reference = usuallyVectorised<General, kDeclineAll>,
+          .flags = instruction.has("ftz"),
+          .pure = true};
 }
 
 template <auto Function>

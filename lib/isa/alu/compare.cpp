@@ -206,7 +206,10 @@ Semantics setp(const Instruction& instruction) {
   comparison.plain = comparison.combine == Combine::None &&
                      (!results.is(ir::Operand::Kind::Pair) || results.elements[1].is(ir::Operand::Kind::Absent));
   const Handler handler = testFor(comparison);
-  return {.handler = handler, .flags = machine::packFlags(comparison), .pure = comparison.plain};
+  return {.handler = handler,
+          .reference = setPredicatesSlowly,
+          .flags = machine::packFlags(comparison),
+          .pure = comparison.plain};
 }
 
 /// True is 1.0 in a floating-point type, and all ones in an integer.

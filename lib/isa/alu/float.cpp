@@ -29,14 +29,23 @@ float flushedMultiplyAdd(float a, float b, float c) {
   return host::flushResult(Operation(flush(a), flush(b), flush(c)), Operation(2 * flush(a), flush(b), 2 * flush(c)));
 }
 
+/// Host arithmetic, whose reference is the same operation in software. It takes no flags of its own.
+template <auto General>
+Semantics onHost(const Instruction& instruction, Semantics semantics) {
+  const Semantics software = softFloat<General>(instruction);
+  semantics.reference = software.handler;
+  semantics.flags = software.flags;
+  return semantics;
+}
+
 template <auto General, auto Single, auto SingleFtz, auto Double>
 Semantics arithmetic(const Instruction& instruction) {
   const FloatMode mode = floatModeOf(instruction);
   const bool single = instruction.type() == ir::Type::F32;
   if (mode == FloatMode{})
-    return single ? lanewise<Single>() : lanewise<Double>();
+    return onHost<General>(instruction, single ? lanewise<Single>() : lanewise<Double>());
   if (single && mode == FloatMode{.ftz = true})
-    return lanewise<SingleFtz>();
+    return onHost<General>(instruction, lanewise<SingleFtz>());
   return softFloat<General>(instruction);
 }
 
@@ -64,13 +73,15 @@ Semantics multiplyAdd(const Instruction& instruction) {
   const FloatMode mode = floatModeOf(instruction);
   if (instruction.type() == ir::Type::F64) {
     if (mode == FloatMode{})
-      return lanewise<host::emulatedMultiplyAdd<double>, host::fusedMultiplyAdd<double>>();
+      return onHost<gpu::fusedMultiplyAdd>(
+          instruction, lanewise<host::emulatedMultiplyAdd<double>, host::fusedMultiplyAdd<double>>());
   } else if (mode == FloatMode{}) {
-    return lanewise<kEmulated, kFused>();
+    return onHost<gpu::fusedMultiplyAdd>(instruction, lanewise<kEmulated, kFused>());
   } else if (mode == FloatMode{.ftz = true}) {
-    return lanewise<flushedMultiplyAdd<kEmulated>, flushedMultiplyAdd<kFused>>();
+    return onHost<gpu::fusedMultiplyAdd>(instruction,
+                                         lanewise<flushedMultiplyAdd<kEmulated>, flushedMultiplyAdd<kFused>>());
   } else if (mode == FloatMode{.rounding = numeric::Rounding::Down}) {
-    return lanewise<host::multiplyAddDown>();
+    return onHost<gpu::fusedMultiplyAdd>(instruction, lanewise<host::multiplyAddDown>());
   }
   return softFloat<gpu::fusedMultiplyAdd>(instruction);
 }

@@ -1,5 +1,5 @@
-// Each pass must really be used when it is on, and not when it is off. The tests put a counter into the handler that the
-// pass is meant to bypass.
+// Each pass must really be used when it is on, and not when it is off. The tests put a counter into the handler that
+// the pass is meant to bypass.
 #include "../schedule/test_kernel.h"
 
 #include <gtest/gtest.h>
@@ -30,7 +30,8 @@ const Op& opNamed(const machine::Kernel& kernel, std::string_view mnemonic) {
 }
 
 /// How often the handler that `pick` takes from the op is called, in 2 blocks of 4 warps.
-unsigned callsOf(const std::string& body, std::string_view mnemonic, const Handler& (*pick)(const Op&), const Options& options) {
+unsigned callsOf(const std::string& body, std::string_view mnemonic, const Handler& (*pick)(const Op&),
+                 const Options& options) {
   TestKernel kernel(body, ".shared .align 8 .b32 tile[256];", 128, 2);
   spyOn(pick(opNamed(kernel.lowered(options), mnemonic)));
   const bool checked = options.instrumentation != Instrumentation::None;
@@ -51,8 +52,8 @@ protected:
 };
 
 TEST_P(EachPass, VectoriseReplacesTheReferenceHandler) {
-  for (const std::string mnemonic : {"sub.u32", "mul.f32"}) {
-    TestKernel kernel(mnemonic + " %r0, %t, %t;");
+  for (const std::string mnemonic : {"sub.u32", "mul.f32", "div.approx.f32", "setp.lt.u32"}) {
+    TestKernel kernel(concat(mnemonic, mnemonic.starts_with("setp") ? " %p0" : " %r0", ", %t, %t;"));
     const Op& fast = opNamed(kernel.lowered(allPasses()), mnemonic);
     const Op& plain = opNamed(kernel.lowered(without(Pass::Vectorise)), mnemonic);
     EXPECT_NE(fast.handler, fast.detail->semantics.reference) << mnemonic;
@@ -80,7 +81,8 @@ TEST_P(EachPass, PackRowsReusesTheStorageOfADeadRegister) {
 }
 
 TEST_P(EachPass, RefinedHandlersFallBackOnlyUntilTheyKnowTheirRegion) {
-  const std::string fixed = "mov.u32 %r1, tile; mad.lo.u32 %r2, %x, 4, %r1; st.shared.b32 [%r2], %t; ld.shared.b32 %r0, [%r2];";
+  const std::string fixed =
+      "mov.u32 %r1, tile; mad.lo.u32 %r2, %x, 4, %r1; st.shared.b32 [%r2], %t; ld.shared.b32 %r0, [%r2];";
   struct Case {
     std::string body;
     std::string_view mnemonic;
@@ -110,17 +112,20 @@ TEST_P(EachPass, RefineSpecialisesBarriersAndReturns) {
 
 /// The general path to memory rewrites the op's site, which wipes out a mark left in a field that only locals use.
 struct RegionLookups : machine::Observer {
-  void onAccess(machine::Warp& warp, const Op& op, const machine::Access& /*access*/, const machine::Footprint& /*footprint*/) override {
+  void onAccess(machine::Warp& warp, const Op& op, const machine::Access& /*access*/,
+                const machine::Footprint& /*footprint*/) override {
     count += std::exchange(warp.sites[op.site].storage, 1) == 0 ? 1 : 0;
   }
   unsigned count = 0;
 };
 
 TEST(CacheRegions, LooksARegionUpOnlyOnce) {
-  for (const std::string_view access : {"ld.global.u8 %r0, [%mine];", "st.global.v2.u8 [%mine], {%t, %t};", "ld.volatile.u32 %r0, [%mine];", "atom.add.u32 %r0, [%out], 1;"})
+  for (const std::string_view access : {"ld.global.u8 %r0, [%mine];", "st.global.v2.u8 [%mine], {%t, %t};",
+                                        "ld.volatile.u32 %r0, [%mine];", "atom.add.u32 %r0, [%out], 1;"})
     for (const bool cached : {true, false}) {
       RegionLookups lookups;
-      TestKernel(access, "", 128, 2).run({.observers = {&lookups}, .passes = cached ? Passes::all() : Passes::all().without(Pass::CacheRegions)});
+      TestKernel(access, "", 128, 2)
+          .run({.observers = {&lookups}, .passes = cached ? Passes::all() : Passes::all().without(Pass::CacheRegions)});
       EXPECT_EQ(lookups.count, cached ? 1 : kWarps) << access;
     }
 }
@@ -147,7 +152,9 @@ TEST_P(EachPass, ASuperinstructionDoesTheWorkOfItsSecondOp) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Passes, EachPass, testing::Values(Instrumentation::None, Instrumentation::Checks),
-                         [](const auto& each) { return each.param == Instrumentation::None ? "Unchecked" : "Checked"; });
+                         [](const auto& each) {
+                           return each.param == Instrumentation::None ? "Unchecked" : "Checked";
+                         });
 
 TEST(Passes, AnySubsetGivesTheSameResultInTheSameSteps) {
   const auto runWith = [](Passes passes) {

@@ -9,7 +9,8 @@ namespace {
 std::vector<std::uint32_t> ticketsUnder(Schedule schedule, std::uint64_t seed) {
   TestKernel kernel(R"(and.b32 %r1, %t, 31; setp.eq.u32 %p0, %r1, 0; setp.eq.u32 %p1, %r1, 31; @%p0 bra first;
     @%p1 atom.add.u32 %r0, [next], 1; bra both; first: atom.add.u32 %r0, [next], 1;
-    both: or.pred %p2, %p0, %p1; @%p2 st.u32 [%mine], %r0;)", ".global .u32 next;", 64, 3);
+    both: or.pred %p2, %p0, %p1; @%p2 st.u32 [%mine], %r0;)",
+                    ".global .u32 next;", 64, 3);
   kernel.run({.schedule = schedule, .seed = seed});
   std::vector<std::uint32_t> tickets;
   const std::vector<std::uint32_t> out = kernel.out();

@@ -11,7 +11,8 @@ namespace ptxi::schedule {
 /// registers %r0-9, %a0-3 (64 bits) and %p0-3.
 class TestKernel {
 public:
-  explicit TestKernel(std::string_view body, std::string_view declarations = "", unsigned threads = 32, unsigned blocks = 1)
+  explicit TestKernel(std::string_view body, std::string_view declarations = "", unsigned threads = 32,
+                      unsigned blocks = 1)
       : arch_(arch::archFor({90})), memory_(1 << 30, arch_.undefinedFill),
         program_(assembled(body, declarations), arch_, memory_),
         out_(memory_.allocate({.name = "out", .size = std::uint64_t{4} * threads * blocks, .zeroed = true})) {
@@ -24,7 +25,9 @@ public:
 
   lower::Program& program() { return program_; }
   const Launch& launch() const { return launch_; }
-  const machine::Kernel& lowered(const lower::Options& options = {}) { return program_.kernel(launch_.kernel, 0, options); }
+  const machine::Kernel& lowered(const lower::Options& options = {}) {
+    return program_.kernel(launch_.kernel, 0, options);
+  }
 
   Outcome run(RunOptions options = {}) {
     Execution execution(program_, launch_, std::move(options));
@@ -45,7 +48,8 @@ private:
   .reg .b32 %t, %b, %r<10>, %x, %y; .reg .b64 %out, %mine, %a<4>; .reg .pred %p<4>;
   mov.u32 %x, %tid.x; mov.u32 %b, %ctaid.x; mov.u32 %y, %ntid.x; mad.lo.u32 %t, %b, %y, %x;
   ld.param.u64 %out, [buffer]; mad.wide.u32 %mine, %t, 4, %out;
-)", body, "\n}\n");
+)",
+                                   body, "\n}\n");
     return assemble::assemble(std::make_shared<SourceFile>("k.ptx", ptx)).module;
   }
 
