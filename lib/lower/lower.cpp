@@ -370,7 +370,7 @@ bool ordersBlocks(const machine::Kernel& kernel) {
       const machine::Semantics& semantics = detail.semantics;
       if (semantics.ordersBlocks || (semantics.ordersBlocksIfRead && detail.resultRead))
         return true;
-      if (semantics.updateClass != 0)
+      if (semantics.updateClass != 0 && semantics.ordersBlocksIfRead)
         updateClasses.insert(semantics.updateClass);
     }
   }

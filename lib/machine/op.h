@@ -98,7 +98,7 @@ struct Semantics {
   bool ordersBlocks = false;
   /// It orders blocks only if some instruction reads its result.
   bool ordersBlocksIfRead = false;
-  /// For an atomic update of global memory: updates commute if they have the same class. 0 for any other op.
+  /// For an atomic operation: updates leave the same value in any order if they have the same class, other than 0.
   std::uint64_t updateClass = 0;
   /// Whatever does not fit into `flags`.
   std::shared_ptr<const void> data;

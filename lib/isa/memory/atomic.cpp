@@ -242,6 +242,30 @@ Handler atomicHandler(const AtomicShape& shape) {
              : atomicQuickly<std::uint32_t, Update::Other>;
 }
 
+/// See Semantics::updateClass. It is 0 for an update that does not commute even with others like it.
+std::uint64_t updateClassOf(const Instruction& instruction, Reduction reduction) {
+  using enum Reduction::Operator;
+  if (ir::isFloat(reduction.type))
+    return 0;
+  const auto classWith = [&](std::uint64_t detail) {
+    return (detail << 8 | static_cast<std::uint8_t>(reduction.op)) + 1;
+  };
+  switch (reduction.op) {
+  case And:
+  case Or:
+  case Xor: return classWith(0); // Each bit is updated by itself, so the width does not matter.
+  case Add: return classWith(ir::bitsOf(reduction.type));
+  case Min:
+  case Max: return classWith(static_cast<std::uint64_t>(reduction.type));
+  case Increment:
+  case Decrement: {
+    const ir::Operand& bound = instruction.operands[instruction.opcode() == "atom" ? 2 : 1];
+    return bound.is(ir::Operand::Kind::Immediate) ? classWith(static_cast<std::uint32_t>(bound.value)) : 0;
+  }
+  default: return 0;
+  }
+}
+
 Semantics selectAtomic(const Instruction& instruction) {
   const machine::Access access{.size = ir::bytesOf(instruction.type()) * instruction.vectorLength(),
                                .kind = machine::AccessKind::Atomic,
@@ -252,12 +276,13 @@ Semantics selectAtomic(const Instruction& instruction) {
   const AtomicShape shape{reductionOf(instruction), elementBytes, access.size / elementBytes,
                           instruction.opcode() == "atom"};
   const bool mayBeGlobal = !machine::hasShortAddresses(access.space);
-  const bool commutes = shape.reduction.op < Reduction::Operator::Exchange && !ir::isFloat(instruction.type());
+  const std::uint64_t updateClass = updateClassOf(instruction, shape.reduction);
   return {.handler = atomicHandler(shape),
           .flags = machine::packFlags(access),
           .flow = Flow::Custom,
-          .ordersBlocks = mayBeGlobal && !commutes,
+          .ordersBlocks = mayBeGlobal && updateClass == 0,
           .ordersBlocksIfRead = mayBeGlobal,
+          .updateClass = updateClass,
           .data = std::make_shared<AtomicShape>(shape)};
 }
 
