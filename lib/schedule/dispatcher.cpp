@@ -1,5 +1,7 @@
 #include "schedule/dispatcher.h"
 
+#include "arch/occupancy.h"
+
 namespace ptxi::schedule {
 namespace {
 
@@ -8,11 +10,8 @@ constexpr std::uint64_t kShuffleWindow = 64;
 constexpr std::size_t kInterleavedClusters = 4;
 
 std::size_t clustersThatFit(const machine::Grid& grid) {
-  const arch::Arch& arch = *grid.arch;
-  const std::uint64_t byThreads =
-      arch.maxThreadsPerMultiprocessor / machine::alignUp(grid.blockSize.volume(), kWarpSize);
-  const std::uint64_t blocks =
-      arch.multiprocessors * std::min<std::uint64_t>(byThreads, arch.maxBlocksPerMultiprocessor);
+  const std::uint64_t sharedBytes = std::uint64_t{grid.kernel->staticSharedBytes} + grid.kernel->dynamicSharedBytes;
+  const std::uint64_t blocks = arch::residentBlocks(*grid.arch, {grid.blockSize.volume(), sharedBytes});
   return std::max<std::uint64_t>(blocks / grid.clusterSize.volume(), 1);
 }
 
