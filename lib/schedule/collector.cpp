@@ -66,11 +66,12 @@ const Outcome& Collector::outcome(const machine::Log& open) {
   findings::FindingList all = findings_;
   all.merge(findings::FindingList(open.findings));
   outcome_.findings = all.all();
+  outcome_.shortfalls = all.shortfalls();
   return outcome_;
 }
 
-Status Outcome::status(bool strict) const {
-  const auto counts = [&](const findings::Finding& finding) { return strict || finding.severity == Severity::Error; };
+Status Outcome::status() const {
+  const auto counts = [](const findings::Finding& finding) { return finding.severity == Severity::Error; };
   if (std::any_of(findings.begin(), findings.end(), counts))
     return Status::Finding;
   return end == End::Completed ? Status::Ok : Status::Unsupported;

@@ -69,9 +69,10 @@ struct Outcome {
   std::vector<Diagnostic> diagnostics;
   std::string printed;
   machine::Statistics statistics;
+  /// The checks that were cut short.
+  std::vector<findings::Shortfall> shortfalls;
 
-  /// Under `strict`, a warning counts as an error.
-  Status status(bool strict = false) const;
+  Status status() const;
 };
 
 } // namespace ptxi::schedule
