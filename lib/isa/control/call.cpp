@@ -241,10 +241,13 @@ const Op* callFunction(Warp& warp, const Op& op, LaneMask lanes) {
 }
 
 Semantics returning() {
+  const auto handler = [](Warp& warp, const Op& op, LaneMask lanes) {
+    return op.detail->function->isKernel ? machine::exitLanes(warp, op, lanes) : returnToCaller(warp, op, lanes);
+  };
   const auto refine = [](const Op& op, bool /*watched*/) -> machine::Handler {
     return op.detail->function->isKernel ? machine::exitWholeWarp : returnToCaller;
   };
-  return {.handler = returnToCaller, .refine = refine, .flow = Flow::Custom, .control = machine::Control::Return};
+  return {.handler = handler, .refine = refine, .flow = Flow::Custom, .control = machine::Control::Return};
 }
 
 } // namespace ptxi::isa
