@@ -1,5 +1,6 @@
 // cp.async: each lane copies a few bytes from global to shared memory.
 
+#include "findings/rules/copies.h"
 #include "isa/async/async_issue.h"
 #include "isa/table/families.h"
 #include "machine/report.h"
@@ -28,10 +29,11 @@ std::array<std::uint32_t, kWarpSize> sourceSizes(machine::Warp& warp, const mach
     const std::uint32_t value = warp.read(op.src[3], lane);
     sizes[lane] = limit == SmallCopy::Limit::SourceSize ? value : (1 - value) * size;
     if (sizes[lane] > size)
-      machine::fault(
-          warp, {findings::FindingKind::Trap, op, laneBit(lane)}, [&, most = size](findings::Finding& finding) {
-            finding.message = concat("cp.async is to read ", value, " bytes into a destination of ", unsigned{most});
-          });
+      machine::fault(warp, {findings::kCopyRules["copy-source-too-large"], op, laneBit(lane)},
+                     [&, most = size](findings::Finding& finding) {
+                       finding.message =
+                           concat("cp.async is to read ", value, " bytes into a destination of ", unsigned{most});
+                     });
   }
   return sizes;
 }

@@ -1,5 +1,6 @@
 // cp.async.bulk and cp.reduce.async.bulk: one lane moves a whole range through the async proxy.
 
+#include "findings/rules/copies.h"
 #include "isa/async/async_issue.h"
 #include "isa/table/families.h"
 #include "machine/report.h"
@@ -20,7 +21,7 @@ struct BulkCopy {
 std::uint32_t bulkSize(LaneOperands& operands) {
   const std::uint32_t size = operands.value("as the size of a copy");
   if (size % kBulkAlignment != 0)
-    machine::fault(operands.warp, {findings::FindingKind::Misaligned, operands.op, laneBit(operands.lane)},
+    machine::fault(operands.warp, {findings::kCopyRules["bulk-size-misaligned"], operands.op, laneBit(operands.lane)},
                    [&](findings::Finding& finding) {
                      finding.message =
                          concat("a bulk copy of ", counted(size, "byte"), ", which is not a multiple of 16");

@@ -1,5 +1,6 @@
 // cp.async.bulk.tensor and its kin: one lane moves a box of a tensor that a tensor map describes.
 
+#include "findings/rules/copies.h"
 #include "isa/async/async_issue.h"
 #include "isa/memory/memory_order.h"
 #include "isa/table/families.h"
@@ -43,8 +44,8 @@ struct Box {
 
 /// What a GPU answers with "illegal instruction".
 [[noreturn]] void refuseBox(const LaneOperands& operands, const std::string& message,
-                            findings::FindingKind kind = findings::FindingKind::Trap) {
-  machine::fault(operands.warp, {kind, operands.op, laneBit(operands.lane)},
+                            const findings::Rule& rule = findings::kCopyRules["invalid-tensor-map"]) {
+  machine::fault(operands.warp, {rule, operands.op, laneBit(operands.lane)},
                  [&](findings::Finding& finding) { finding.message = message; });
 }
 
@@ -68,10 +69,11 @@ void checkMapFenced(const LaneOperands& operands, machine::Address address) {
   machine::Warp& warp = operands.warp;
   const auto& unfenced = machine::AsyncState::of(warp).unfencedMaps;
   const auto found = unfenced.find(address);
-  if (found == unfenced.end() || !warp.grid->checks.has(findings::FindingKind::DataRace))
+  if (found == unfenced.end())
     return;
   machine::report(
-      warp, {findings::FindingKind::DataRace, operands.op, laneBit(operands.lane)}, [&](findings::Finding& finding) {
+      warp, {findings::kCopyRules["tensor-map-not-fenced"], operands.op, laneBit(operands.lane), found->second.second},
+      [&](findings::Finding& finding) {
         const bool released = found->second.first == MapState::Released;
         finding.message = "the tensor map has been changed, and the copy may still see the old one";
         finding.notes = {machine::noteAt(*warp.grid, *found->second.second, "it was changed here"),
@@ -110,10 +112,10 @@ Box readBox(LaneOperands& operands, unsigned rank) {
                                counted(box.map.rank, "dimension")));
   if (const std::int64_t offset = std::int64_t{box.corner[0]} * box.map.unitBytes(); offset % 16 != 0)
     refuseBox(operands, concat("the box starts ", offset, " bytes into a row, which is not a multiple of 16"),
-              findings::FindingKind::Misaligned);
+              findings::kCopyRules["box-misaligned"]);
   if (box.map.boxBytes() > operands.warp.grid->arch->maxSharedBytes)
     refuseBox(operands, concat("the box has ", box.map.boxBytes(), " bytes, more than shared memory"),
-              findings::FindingKind::OutOfBounds);
+              findings::kCopyRules["box-out-of-range"]);
   return box;
 }
 
@@ -184,7 +186,7 @@ void storeBox(LaneOperands& operands) {
   if (const std::int32_t least = std::ranges::min(box.corner); least < 0)
     refuseBox(operands,
               concat("a box is stored at the coordinate ", least, "; only a load may start before the tensor"),
-              findings::FindingKind::OutOfBounds);
+              findings::kCopyRules["box-out-of-range"]);
   machine::Transfer transfer = planBox(operands, box, operands.address(copy.shared), copy.shared, true);
   if (copy.reduces) {
     const machine::TensorElement element = box.map.element;

@@ -1,6 +1,7 @@
 // Branches, the ends of threads, and the stack.
 #include "machine/warp/control.h"
 
+#include "findings/rules/control.h"
 #include "isa/control/call.h"
 #include "isa/table/families.h"
 #include "isa/table/lanewise.h"
@@ -27,10 +28,11 @@ const Op* branchByIndex(Warp& warp, const Op& op, LaneMask lanes) {
   for (const unsigned lane : Lanes(warp.active)) {
     const std::uint64_t index = warp.read(op.src[0], lane);
     if (hasLane(lanes, lane) && index >= targets.size())
-      fault(warp, {findings::FindingKind::OutOfBounds, op, laneBit(lane)}, [&](findings::Finding& finding) {
-        finding.message =
-            concat("the index ", index, " is beyond a list of ", counted(targets.size(), "branch target"));
-      });
+      fault(warp, {findings::kControlRules["branch-index-out-of-range"], op, laneBit(lane)},
+            [&](findings::Finding& finding) {
+              finding.message =
+                  concat("the index ", index, " is beyond a list of ", counted(targets.size(), "branch target"));
+            });
     const Op* target = hasLane(lanes, lane) ? targets[index] : op.next();
     auto* path = std::find_if(paths.begin(), paths.end(), [&](const machine::Path& each) { return each.op == target; });
     if (path == paths.end())
@@ -44,7 +46,7 @@ const Op* branchByIndex(Warp& warp, const Op& op, LaneMask lanes) {
 }
 
 const Op* trap(Warp& warp, const Op& op, LaneMask lanes) {
-  fault(warp, {findings::FindingKind::Trap, op, lanes}, [&](findings::Finding& finding) {
+  fault(warp, {findings::kControlRules["trap-executed"], op, lanes}, [&](findings::Finding& finding) {
     finding.message = concat("the kernel executed ", op.instruction().opcode());
   });
 }

@@ -1,5 +1,6 @@
 // ldmatrix, stmatrix, movmatrix, wmma.load and wmma.store: fragments move between registers and memory.
 
+#include "findings/rules/collectives.h"
 #include "isa/matrix/matrix.h"
 #include "isa/matrix/matrix_operands.h"
 #include "isa/table/families.h"
@@ -36,7 +37,7 @@ void moveNamedRows(machine::Warp& warp, const machine::Party& party, ChunkMover 
 }
 
 void warnOfLooseTile(machine::Warp& warp, const machine::Party& party, machine::Address start, std::uint64_t stride) {
-  const machine::Incident incident = {findings::FindingKind::Misaligned, *party.op, party.lanes, Severity::Warning};
+  const machine::Incident incident = {findings::kCollectiveRules["wmma-tile-misaligned"], *party.op, party.lanes};
   machine::report(warp, incident, [&](findings::Finding& finding) {
     finding.message = concat("the matrix starts at ", hex(start), " and has a stride of ", counted(stride, "byte"));
     finding.notes.push_back(machine::remark("wmma needs multiples of 16 bytes; whether less will do depends on ptxas"));
@@ -48,11 +49,13 @@ void requireOneTile(machine::Warp& warp, const machine::Party& party, const mach
   for (const unsigned lane : Lanes(party.lanes))
     strays |= addresses[lane] != addresses[lowestLane(party.lanes)] ? laneBit(lane) : 0;
   if (strays != 0)
-    machine::report(warp, {findings::FindingKind::MemberMask, *party.op, strays}, [&](findings::Finding& finding) {
-      finding.message = concat("the address of the matrix differs between lane ", lowestLane(party.lanes), " and ",
-                               describeLanes(strays));
-      finding.notes.push_back(machine::remark("all lanes of a wmma must give the same address and stride"));
-    });
+    machine::report(warp, {findings::kCollectiveRules["wmma-addresses-differ"], *party.op, strays},
+                    [&](findings::Finding& finding) {
+                      finding.message = concat("the address of the matrix differs between lane ",
+                                               lowestLane(party.lanes), " and ", describeLanes(strays));
+                      finding.notes.push_back(
+                          machine::remark("all lanes of a wmma must give the same address and stride"));
+                    });
 }
 
 /// In wmma, the warp names a whole tile by its start and its stride.

@@ -1,5 +1,6 @@
 // mbarrier, and the arrival of cp.async at one.
 
+#include "findings/rules/mbarriers.h"
 #include "isa/async/async_issue.h"
 #include "isa/memory/memory_order.h"
 #include "isa/table/families.h"
@@ -51,9 +52,11 @@ Mbarrier& changedMbarrier(const Actor& actor, machine::Place place) {
 
 void requireOwnMbarrier(const Actor& actor, machine::Place place) {
   if (place.region->block != actor.warp.block)
-    machine::fault(actor.warp, {findings::FindingKind::Trap, actor.op, actor.lanes}, [&](findings::Finding& finding) {
-      finding.message = concat(Mbarrier::describeAt(place), " is another block's, which may only arrive there");
-    });
+    machine::fault(actor.warp, {findings::kMbarrierRules["remote-mbarrier-operation"], actor.op, actor.lanes},
+                   [&](findings::Finding& finding) {
+                     finding.message =
+                         concat(Mbarrier::describeAt(place), " is another block's, which may only arrive there");
+                   });
 }
 
 /// Runs `Body` for the lanes of each barrier in turn.
@@ -104,16 +107,14 @@ void countBytes(const Actor& actor, machine::Place place) {
 void rushEarlyArrival(const Actor& actor, const Mbarrier& barrier) {
   const std::uint64_t phase = barrier.phase();
   machine::AsyncState::of(actor.warp).hurry(barrier);
-  if (!actor.warp.grid->checks.has(findings::FindingKind::DataRace))
-    return;
-  machine::report(
-      actor.warp, {findings::FindingKind::DataRace, actor.op, actor.lanes}, [&](findings::Finding& finding) {
-        finding.message =
-            concat("this arrival races with the copies that end phase ", phase, " of ", barrier.describe());
-        finding.notes = {machine::remark("that phase has all its arrivals, so a GPU faults unless its bytes have come; "
-                                         "wait for it to end first")};
-      });
-  if (barrier.phase() == phase)
+  const findings::Rule& rule = findings::kMbarrierRules["early-arrival"];
+  machine::report(actor.warp, {rule, actor.op, actor.lanes}, [&](findings::Finding& finding) {
+    finding.message = concat("this arrival races with the copies that end phase ", phase, " of ", barrier.describe());
+    finding.notes = {machine::remark("that phase has all its arrivals, so a GPU faults unless its bytes have come; "
+                                     "wait for it to end first")};
+  });
+  // The arrival has no room. It needs no second finding to say so.
+  if (barrier.phase() == phase && actor.warp.grid->checks.reports(rule))
     throw machine::Halt();
 }
 
@@ -142,9 +143,11 @@ void arriveAtMbarrier(const Actor& actor, machine::Place place) {
   }
   machine::markDefined(*warp.frame, actor.op.dst[0], actor.lanes);
   if (mode.mustNotComplete && barrier.phase() != phase)
-    machine::report(warp, {findings::FindingKind::Trap, actor.op, actor.lanes}, [&](findings::Finding& finding) {
-      finding.message = concat("an arrival marked .noComplete completes the phase of ", barrier.describe());
-    });
+    machine::report(warp, {findings::kMbarrierRules["no-complete-completes"], actor.op, actor.lanes},
+                    [&](findings::Finding& finding) {
+                      finding.message =
+                          concat("an arrival marked .noComplete completes the phase of ", barrier.describe());
+                    });
 }
 
 /// The lanes whose phase is not the current one.
