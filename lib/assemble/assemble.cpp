@@ -255,8 +255,8 @@ private:
         diagnostics.back().notes.push_back(
             {locate(fault.earlier), fault.earlier == "{" ? "opened here" : "declared here"});
     }
-    if (std::string advice = adviseOnForeignText(module_.module.source->text()); !advice.empty())
-      diagnostics.front().notes.push_back({{}, std::move(advice)});
+    if (Note advice = adviseOnForeignText(module_.module.source->text()); !advice.message.empty())
+      diagnostics.front().notes.push_back(std::move(advice));
     if (faults.size() >= kMostErrors)
       diagnostics.push_back({Severity::Note, {}, concat("stopped after ", kMostErrors, " errors")});
     const bool invalid =

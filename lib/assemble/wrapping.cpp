@@ -1,6 +1,7 @@
 #include "assemble/wrapping.h"
 
 #include "support/comments.h"
+#include "support/setting.h"
 #include "support/text.h"
 
 #include <llvm/ADT/STLExtras.h>
@@ -214,27 +215,30 @@ private:
 
 Unwrapped unwrap(std::shared_ptr<const SourceFile> source) { return Unwrapper(std::move(source)).run(); }
 
-std::string adviseOnForeignText(std::string_view whole) {
+Note adviseOnForeignText(std::string_view whole) {
   const std::string code = blankComments(whole);
   const std::string_view text = code;
   if (text.starts_with("\177ELF") || text.starts_with("\x50\xed\x55\xba"))
-    return "this is a compiled file; 'cuobjdump -ptx FILE' prints the PTX in it, and 'ptxi exec' runs a program";
+    return {.message =
+                "this is a compiled file; 'cuobjdump -ptx FILE' prints the PTX in it, and 'ptxi exec' runs a program"};
   if (mentions(text, "\"kernel\":") || mentions(text, "\"args\":"))
-    return "this looks like JSON; a launch file goes after --launch, and 'ptxi view' draws a trace";
+    return {.message = "this looks like JSON", .setting = Setting::LaunchFile};
   if (mentions(text, ".headerflags"))
-    return "this looks like SASS, which ptxi does not run; 'cuobjdump -ptx FILE' and 'nvcc -ptx' give PTX";
+    return {.message = "this looks like SASS, which ptxi does not run; 'cuobjdump -ptx FILE' and 'nvcc -ptx' give PTX"};
   const bool demangled = mentions(text, ")_param_0");
   const bool filtered = mentions(text, "_param_0") && !mentions(text, ".version");
   if (demangled || filtered)
-    return concat("this looks like Compiler Explorer's output; copy it again with ",
-                  filtered ? "the filter 'Directives' off, which hides the header and the .reg lines" : "",
-                  filtered && demangled ? ", and with " : "", demangled ? "'Demangle identifiers' off" : "");
+    return {.message =
+                concat("this looks like Compiler Explorer's output; copy it again with ",
+                       filtered ? "the filter 'Directives' off, which hides the header and the .reg lines" : "",
+                       filtered && demangled ? ", and with " : "", demangled ? "'Demangle identifiers' off" : "")};
   if (mentions(text, ".version"))
     return {};
   if (mentions(text, "__global__"))
-    return "this looks like CUDA C++; 'ptxi run FILE.cu' compiles and runs it, and 'nvcc -ptx' gives its PTX";
+    return {.message =
+                "this looks like CUDA C++; 'ptxi run FILE.cu' compiles and runs it, and 'nvcc -ptx' gives its PTX"};
   if (mentions(text, "asm(") || mentions(text, "asm volatile"))
-    return "this looks like an asm statement; paste it into 'ptxi repl'";
+    return {.message = "this looks like an asm statement; paste it into 'ptxi repl'"};
   return {};
 }
 

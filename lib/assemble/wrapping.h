@@ -18,6 +18,6 @@ struct Unwrapped {
 Unwrapped unwrap(std::shared_ptr<const SourceFile> source);
 
 /// For text that failed to assemble: what it seems to be instead of plain PTX, and what to do. May be empty.
-std::string adviseOnForeignText(std::string_view whole);
+Note adviseOnForeignText(std::string_view whole);
 
 } // namespace ptxi::assemble

@@ -1,6 +1,7 @@
 #include "gpu/driver.h"
 
 #include "support/diagnostic.h"
+#include "support/setting.h"
 #include "support/text.h"
 
 #include <dlfcn.h>
@@ -11,7 +12,7 @@ namespace {
 [[noreturn]] void refuseWithoutGpu(const std::string& reason) {
   throw Error(Status::Unsupported,
               {{.message = concat("there is no GPU to run on: ", reason),
-                .notes = {{.message = "without '--device gpu', ptxi interprets the kernel and needs none"}}}});
+                .notes = {{.message = "ptxi needs none to interpret the kernel", .setting = Setting::Device}}}});
 }
 
 } // namespace

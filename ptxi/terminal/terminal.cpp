@@ -1,5 +1,6 @@
 #include "ptxi/terminal/terminal.h"
 
+#include "ptxi/terminal/cures.h"
 #include "support/text.h"
 
 #include <cerrno>
@@ -68,7 +69,7 @@ void showText(const std::string& text) {
   std::fputs(text.c_str(), stderr);
 }
 
-void show(const Diagnostic& diagnostic) { showText(render(diagnostic, wantsColour(stderr))); }
+void show(const Diagnostic& diagnostic) { showText(render(withCures(diagnostic, cureByOption), wantsColour(stderr))); }
 
 void show(std::span<const Diagnostic> diagnostics) {
   for (const Diagnostic& diagnostic : diagnostics)

@@ -1,5 +1,7 @@
 #include "check/race/block_order.h"
 
+#include "support/setting.h"
+
 #include <llvm/ADT/STLExtras.h>
 
 #include <limits>
@@ -54,8 +56,10 @@ LaneMask BlockOrder::oneFenceAway(unsigned warp, unsigned viewer, const Epoch& e
 
 Time BlockOrder::tick() {
   if (now_ == std::numeric_limits<Time>::max())
-    throw Error(Status::Unsupported, "a block synchronised more than 4 billion times, which is more than the race "
-                                     "check can count; leave data-race out of --checks");
+    throw Error(Status::Unsupported,
+                "a block synchronised more than 4 billion times, which is more than the race "
+                "check can count",
+                Setting::Checks);
   return ++now_;
 }
 

@@ -1,5 +1,6 @@
 // The blocks of a cluster: addresses in each other's shared memory, stores that signal, and their barrier.
 
+#include "findings/rules/copies.h"
 #include "isa/async/async_issue.h"
 #include "isa/memory/memory_order.h"
 #include "isa/table/families.h"
@@ -8,6 +9,7 @@
 #include "machine/sync/collective.h"
 #include "machine/warp/control.h"
 #include "machine/warp/definedness.h"
+#include "support/setting.h"
 
 namespace ptxi::isa {
 namespace {
@@ -41,10 +43,10 @@ struct SignallingStore {
 void requireClusterLaunch(const LaneOperands& operands) {
   const machine::Grid& grid = *operands.warp.grid;
   if (!grid.explicitCluster && !grid.module().isSnippet)
-    machine::fault(operands.warp, {findings::FindingKind::Trap, operands.op, laneBit(operands.lane)},
+    machine::fault(operands.warp, {findings::kCopyRules["needs-cluster-launch"], operands.op, laneBit(operands.lane)},
                    [](findings::Finding& finding) {
                      finding.message = "this instruction faults unless the kernel is launched in clusters";
-                     finding.notes = {machine::remark("give the kernel .reqnctapercluster, or pass --cluster")};
+                     finding.notes = {machine::remark("give the kernel .reqnctapercluster", Setting::ClusterSize)};
                    });
 }
 

@@ -157,8 +157,7 @@ void reportOutOfBounds(Warp& warp, const Op& op, const Access& access, const Ext
     if (region.allocatedAt.line != 0)
       finding.notes.push_back({region.allocatedAt, "it was allocated here"});
     if (region.size == 0 && region.space == Space::Shared)
-      finding.notes.push_back(remark("dynamic shared memory gets its size from the launch: pass --shared BYTES, or the "
-                                     "third argument of <<<...>>>"));
+      finding.notes.push_back(remark("dynamic shared memory gets its size from the launch", Setting::SharedBytes));
     else if (!region.freed)
       finding.notes.push_back(remark("a GPU would use whatever lies there; check the index, or guard the access"));
   });
