@@ -1,45 +1,10 @@
 #include "support/encoding.h"
 
+#include <llvm/ADT/ArrayRef.h>
 #include <llvm/Support/ConvertUTF.h>
-
-#include <bit>
-#include <optional>
-#include <string_view>
-#include <vector>
 
 namespace ptxi {
 namespace {
-
-/// Without a mark, UTF-16 shows by its first characters: our inputs begin in ASCII, so every second byte is zero.
-std::optional<std::endian> utf16Order(std::string_view bytes) {
-  if (bytes.starts_with("\xff\xfe"))
-    return std::endian::little;
-  if (bytes.starts_with("\xfe\xff"))
-    return std::endian::big;
-  if (bytes.size() < 4)
-    return std::nullopt;
-  if (bytes[0] != 0 && bytes[1] == 0 && bytes[2] != 0 && bytes[3] == 0)
-    return std::endian::little;
-  if (bytes[0] == 0 && bytes[1] != 0 && bytes[2] == 0 && bytes[3] != 0)
-    return std::endian::big;
-  return std::nullopt;
-}
-
-std::string fromUtf16(std::string_view bytes, std::endian order) {
-  const std::size_t high = order == std::endian::little ? 1 : 0;
-  std::vector<llvm::UTF16> units(bytes.size() / 2);
-  for (std::size_t i = 0; i < units.size(); ++i)
-    units[i] = static_cast<llvm::UTF8>(bytes[2 * i + high]) << 8 | static_cast<llvm::UTF8>(bytes[2 * i + 1 - high]);
-
-  constexpr std::size_t kMostBytesPerUnit = 3;
-  std::string text(units.size() * kMostBytesPerUnit, '\0');
-  const llvm::UTF16* from = units.data();
-  auto* const begin = reinterpret_cast<llvm::UTF8*>(text.data());
-  llvm::UTF8* to = begin;
-  llvm::ConvertUTF16toUTF8(&from, from + units.size(), &to, begin + text.size(), llvm::lenientConversion);
-  text.resize(to - begin);
-  return text;
-}
 
 void unifyLineEnds(std::string& text) {
   std::size_t kept = text.find('\r');
@@ -60,8 +25,12 @@ std::string_view withoutByteOrderMark(std::string_view text) {
 
 std::string decodeText(std::string bytes) {
   constexpr std::string_view kEndMarks("\0\x1a", 2);
-  if (const auto order = utf16Order(bytes))
-    bytes = fromUtf16(bytes, *order);
+  // Launch and rules files of version 1 may be UTF-16 with no mark. They begin in ASCII, so one of two bytes is zero.
+  if (bytes.size() >= 2 && (bytes[0] == 0) != (bytes[1] == 0))
+    bytes.insert(0, bytes[0] == 0 ? "\xfe\xff" : "\xff\xfe");
+  const llvm::ArrayRef<char> units(bytes.data(), bytes.size() / 2 * 2);
+  if (std::string text; llvm::hasUTF16ByteOrderMark(units) && llvm::convertUTF16ToUTF8String(units, text))
+    bytes = std::move(text);
   bytes.erase(0, bytes.size() - withoutByteOrderMark(bytes).size());
   bytes.resize(bytes.find_last_not_of(kEndMarks) + 1);
   unifyLineEnds(bytes);
