@@ -3,6 +3,10 @@
 #include "support/style.h"
 #include "support/text.h"
 
+#include <llvm/Support/ConvertUTF.h>
+
+#include <algorithm>
+
 namespace ptxi {
 namespace {
 
@@ -16,6 +20,14 @@ std::string_view styleOf(Severity severity) {
 }
 
 bool continuesCharacter(char byte) { return (byte & 0xc0) == 0x80; }
+
+bool steersTerminal(char32_t character) {
+  // The C0 and C1 controls but for tab and newline, Unicode's Bidi_Control characters, and its two line separators.
+  constexpr std::pair<char32_t, char32_t> kRanges[] = {
+      {0x00, 0x08}, {0x0b, 0x1f}, {0x7f, 0x9f}, {0x061c, 0x061c}, {0x200e, 0x200f}, {0x2028, 0x202e}, {0x2066, 0x2069}};
+  return std::ranges::any_of(kRanges,
+                             [&](auto range) { return range.first <= character && character <= range.second; });
+}
 
 /// Keeps the excerpt's tabs, so that the caret lines up whatever their width.
 std::string caretLine(const Location& location) {
@@ -56,10 +68,18 @@ std::string_view nameOf(Severity severity) {
 }
 
 std::string printable(std::string_view text) {
-  std::string safe(text);
-  for (char& byte : safe)
-    if ((static_cast<unsigned char>(byte) < ' ' && byte != '\t' && byte != '\n') || byte == '\x7f')
-      byte = '?';
+  std::string safe;
+  safe.reserve(text.size());
+  while (!text.empty()) {
+    const auto* const begin = reinterpret_cast<const llvm::UTF8*>(text.data());
+    const llvm::UTF8* end = begin;
+    llvm::UTF32 character = 0;
+    const bool isValid =
+        llvm::convertUTF8Sequence(&end, begin + text.size(), &character, llvm::strictConversion) == llvm::conversionOK;
+    const std::size_t length = isValid ? end - begin : 1;
+    safe += isValid && !steersTerminal(character) ? text.substr(0, length) : "?";
+    text.remove_prefix(length);
+  }
   return safe;
 }
 

@@ -41,5 +41,12 @@ TEST(Text, SuggestsOnlyNearWords) {
   EXPECT_EQ(didYouMean("barrier", words), "");
 }
 
+TEST(Printable, KeepsOnlyWhatCannotSteerATerminal) {
+  EXPECT_EQ(printable("é\t漢\n"), "é\t漢\n");
+  EXPECT_EQ(printable("\x1b[2J \r \xc2\x9b \x9b \xe2\x80"), "?[2J ? ? ? ??");
+  // NOLINTNEXTLINE(misc-misleading-bidirectional): they are what is tested.
+  EXPECT_EQ(printable("\xe2\x80\xae \xe2\x81\xa6 \xd8\x9c"), "? ? ?");
+}
+
 } // namespace
 } // namespace ptxi
