@@ -6,12 +6,16 @@
 
 #include <llvm/ADT/ScopeExit.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <fcntl.h>
 #include <filesystem>
+#include <fstream>
+#include <map>
+#include <mutex>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <utility>
@@ -66,6 +70,61 @@ std::string createBeside(const std::string& target, Create create) {
   }
 }
 
+std::string withStandardInput(const std::string& path) { return path == "-" ? "/dev/stdin" : path; }
+
+/// The files that count as read. They are kept by path: an editor gives a file a new inode each time that it saves it.
+class ReadFiles {
+public:
+  using Key = std::pair<std::filesystem::path, FileKind>;
+
+  /// It is never destroyed, because a CUDA program's report is written after its destructors have run.
+  static ReadFiles& instance() {
+    static auto* const files = new ReadFiles;
+    return *files;
+  }
+
+  Key add(const std::string& path, FileKind kind) {
+    std::error_code noFile;
+    Key key = {std::filesystem::canonical(withStandardInput(path), noFile), kind};
+    const std::scoped_lock lock(mutex_);
+    ++readers_[key];
+    return key;
+  }
+
+  void remove(const Key& key) {
+    const std::scoped_lock lock(mutex_);
+    if (--readers_[key] == 0)
+      readers_.erase(key);
+  }
+
+  bool forbidsWriting(const std::string& path, FileKind kind) {
+    const std::scoped_lock lock(mutex_);
+    return std::ranges::any_of(readers_, [&](const auto& entry) {
+      const auto& [input, inputKind] = entry.first;
+      std::error_code noFile;
+      return (kind != FileKind::Data || inputKind != FileKind::Data) &&
+             std::filesystem::equivalent(input, path, noFile);
+    });
+  }
+
+private:
+  std::mutex mutex_;
+  std::map<Key, std::size_t> readers_;
+};
+
+class InputStream final : public std::ifstream {
+public:
+  InputStream(const std::string& path, FileKind kind) : std::ifstream(withStandardInput(path), std::ios::binary) {
+    if (!is_open())
+      failOnFile("read", inputName(path));
+    key_ = ReadFiles::instance().add(path, kind);
+  }
+  ~InputStream() override { ReadFiles::instance().remove(key_); }
+
+private:
+  ReadFiles::Key key_;
+};
+
 } // namespace
 
 std::string inputName(const std::string& path) { return path == "-" ? "<stdin>" : path; }
@@ -74,12 +133,19 @@ void failOnFile(std::string_view action, const std::string& name) {
   throw Error(Status::Invalid, concat("cannot ", action, " '", name, "': ", std::strerror(errno)));
 }
 
-std::string readFile(const std::string& path, std::uint64_t limit) {
+void protectInput(const std::string& path, FileKind kind) { ReadFiles::instance().add(path, kind); }
+
+std::unique_ptr<std::istream> openInput(const std::string& path, FileKind kind) {
+  return std::make_unique<InputStream>(path, kind);
+}
+
+std::string readFile(const std::string& path, std::uint64_t limit, FileKind kind) {
   const std::string name = inputName(path);
   const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0)
     failOnFile("read", name);
   const auto closer = llvm::make_scope_exit([&] { close(descriptor); });
+  protectInput(path, kind);
 
   std::string bytes;
   if (struct stat file{}; fstat(descriptor, &file) == 0 && S_ISREG(file.st_mode)) {
@@ -102,7 +168,7 @@ std::string readFile(const std::string& path, std::uint64_t limit) {
 
 std::string readText(const std::string& path, std::uint64_t limit) { return decodeText(readFile(path, limit)); }
 
-OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
+OutputFile::OutputFile(std::string path, FileKind kind) : path_(std::move(path)), kind_(kind) {
   struct stat file {};
   const bool exists = path_ != "-" && stat(path_.c_str(), &file) == 0;
   if (path_.empty() || (path_ != "-" && !exists && errno != ENOENT))
@@ -128,8 +194,14 @@ OutputFile::~OutputFile() {
     unlink(draft_.c_str());
 }
 
+void OutputFile::refuseToReplaceInput() const {
+  if (!target_.empty() && ReadFiles::instance().forbidsWriting(target_, kind_))
+    throw Error(Status::Invalid, concat("writing ", quote(path_), " would replace an input; choose another name"));
+}
+
 void OutputFile::openDraft() {
   target_ = followLinks(path_);
+  refuseToReplaceInput();
 #ifdef O_TMPFILE
   // A draft with no name leaves nothing behind even when we are killed. Naming it later needs /proc.
   if (access("/proc/self/fd", X_OK) == 0)
@@ -156,6 +228,9 @@ void OutputFile::write(std::string_view bytes) {
 void OutputFile::writeThrough(std::string_view bytes) {
   if (target_.empty())
     std::fflush(stdout); // What was printed earlier comes first, should the two share a stream.
+  std::string shown;
+  if (target_.empty() && isatty(descriptor_) != 0)
+    bytes = shown = printable(bytes);
   while (!bytes.empty()) {
     const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
     if (count >= 0)
@@ -166,6 +241,7 @@ void OutputFile::writeThrough(std::string_view bytes) {
 }
 
 void OutputFile::commit() {
+  refuseToReplaceInput(); // The file may have been read since it was opened.
   writeThrough(std::exchange(buffer_, {}));
   if (!target_.empty() && draft_.empty()) {
     const std::string unnamed = concat("/proc/self/fd/", descriptor_);

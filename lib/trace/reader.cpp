@@ -5,7 +5,6 @@
 #include "support/text.h"
 #include "trace/parser.h"
 
-#include <fstream>
 #include <utility>
 
 namespace ptxi::trace {
@@ -13,13 +12,6 @@ namespace {
 
 constexpr std::size_t kReadBytes = 1 << 18;
 constexpr std::size_t kLongestLine = 16 << 20;
-
-std::unique_ptr<std::istream> openTrace(const std::string& path) {
-  auto file = std::make_unique<std::ifstream>(path == "-" ? "/dev/stdin" : path, std::ios::binary);
-  if (!file->is_open())
-    failOnFile("read", inputName(path));
-  return file;
-}
 
 /// Why a file that begins with this line is no trace of ours.
 std::string whyForeign(std::string_view line, const Claim& claim) {
@@ -36,7 +28,7 @@ std::string whyForeign(std::string_view line, const Claim& claim) {
 
 } // namespace
 
-Reader::Reader(const std::string& path) : Reader(inputName(path), openTrace(path)) {}
+Reader::Reader(const std::string& path) : Reader(inputName(path), openInput(path)) {}
 
 Reader::Reader(std::string name, std::unique_ptr<std::istream> input)
     : name_(std::move(name)), input_(std::move(input)) {

@@ -41,12 +41,9 @@ public:
 
 private:
   std::string outputFor(const std::string& input) const {
-    std::string path = output_;
-    if (path.empty())
-      path = input == "-" ? input : std::filesystem::path(input).replace_extension(".html").string();
-    if (std::error_code missing; std::filesystem::equivalent(input, path, missing))
-      throw Error(Status::Invalid, concat("the page would replace the trace ", quote(input), "; name another with -o"));
-    return path;
+    if (!output_.empty())
+      return output_;
+    return input == "-" ? input : std::filesystem::path(input).replace_extension(".html").string();
   }
 
   std::string output_;

@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
+#include <istream>
 
 namespace ptxi {
 namespace {
@@ -52,6 +53,34 @@ TEST_F(Files, ErrorsNameTheFileAndTheCause) {
   EXPECT_EQ(errorOf([] { readText("/"); }), "error: cannot read '/': Is a directory\n");
   EXPECT_EQ(errorOf([] { readFile("/dev/zero", 1024); }),
             "/dev/zero: error: the file is larger than the limit of 1 KiB\n");
+}
+
+TEST_F(Files, NoOutputReplacesAnInputUnderAnyName) {
+  writeFile(path("in"), "old");
+  std::filesystem::create_symlink("in", path("soft"));
+  std::filesystem::create_hard_link(path("in"), path("hard"));
+  OutputFile openedEarlier(path("in"));
+  readText(path("soft"));
+  for (const char* name : {"in", "./in", "soft", "hard"})
+    EXPECT_THROW(OutputFile(path(name), FileKind::Data), Error) << name;
+  EXPECT_THROW(openedEarlier.commit(), Error);
+  EXPECT_EQ(readText(path("in")), "old");
+}
+
+TEST_F(Files, OnlyDataReplacesData) {
+  writeFile(path("x"), "old");
+  readFile(path("x"), 3, FileKind::Data);
+  EXPECT_THROW(writeFile(path("x"), "report"), Error);
+  OutputFile(path("x"), FileKind::Data).commit();
+  EXPECT_EQ(std::filesystem::file_size(path("x")), 0);
+}
+
+TEST_F(Files, AStreamProtectsItsFileWhileItIsOpen) {
+  writeFile(path("trace"), "old");
+  std::unique_ptr<std::istream> stream = openInput(path("trace"));
+  EXPECT_THROW(writeFile(path("trace"), "new"), Error);
+  stream.reset();
+  EXPECT_NO_THROW(writeFile(path("trace"), "new"));
 }
 
 TEST(Encoding, EveryWayOfSavingGivesTheSameText) {
