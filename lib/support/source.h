@@ -50,6 +50,8 @@ public:
   SourceFile(std::string name, std::string text);
   /// `pieces` ascend by offset.
   SourceFile(std::shared_ptr<const SourceFile> parent, std::string text, std::vector<Piece> pieces);
+  /// The texts one after another, under the name of the last. A place is reported in the part that holds it.
+  explicit SourceFile(std::vector<std::shared_ptr<const SourceFile>> parts);
 
   const std::string& name() const { return name_; }
   std::string_view text() const { return text_; }
@@ -62,10 +64,14 @@ public:
   std::string_view lineText(unsigned line) const;
 
 private:
+  /// The part that holds `offset`, which then counts from its start.
+  const SourceFile& partAt(std::uint32_t& offset) const;
+
   std::string name_;
   std::string text_;
   std::shared_ptr<const SourceFile> parent_;
   std::vector<Piece> pieces_;
+  std::vector<std::shared_ptr<const SourceFile>> parts_;
   mutable std::once_flag indexed_;
   mutable std::vector<std::uint32_t> lineStarts_;
 };
