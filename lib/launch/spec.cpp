@@ -1,5 +1,6 @@
 #include "launch/spec.h"
 
+#include "launch/data/data_file.h"
 #include "launch/data/values.h"
 #include "support/diagnostic.h"
 #include "support/text.h"
@@ -28,7 +29,7 @@ namespace {
 }
 
 Array arrayInFolder(const std::string& folder, std::string_view path, std::optional<ir::Type> type) {
-  return Array::ofFile(std::filesystem::path(folder) / path, type);
+  return readDataFile(std::filesystem::path(folder) / path, type);
 }
 
 /// Contents that take their length from the count.

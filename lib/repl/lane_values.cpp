@@ -1,6 +1,7 @@
 #include "repl/lane_values.h"
 
 #include "launch/data/array.h"
+#include "launch/data/data_file.h"
 #include "launch/data/values.h"
 #include "support/text.h"
 
@@ -149,7 +150,7 @@ Value parseContents(const State& state, std::string_view text, std::optional<ir:
                     std::optional<ir::Type> formerType) {
   const ir::Type generated = type.value_or(formerType.value_or(ir::Type::U32));
   if (text.starts_with('@'))
-    return ofArray(launch::Array::ofFile(std::string(text.substr(1)), type), state);
+    return ofArray(launch::readDataFile(std::string(text.substr(1)), type), state);
   if (text == "edges")
     return edgesOf(generated);
   if (text == "random" || (text.starts_with("random(") && text.ends_with(')'))) {

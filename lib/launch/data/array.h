@@ -45,9 +45,6 @@ struct Array {
   static Array of(ir::Type type, std::span<const std::uint64_t> elements);
   /// Pairs of hex digits, in memory order. Throws Error.
   static Array ofHex(std::string_view digits);
-  /// A .npy file, numbers as text in a .txt or .csv file, or raw bytes. With no type, a .npy file has its own and raw
-  /// bytes are u8. Throws Error.
-  static Array ofFile(const std::string& path, std::optional<ir::Type> type);
 
   std::uint64_t size() const { return count * ir::bytesOf(type); }
   bool defined() const { return !std::holds_alternative<Undefined>(contents); }

@@ -1,6 +1,6 @@
 #include "launch/data/buffer.h"
 
-#include "launch/data/npy.h"
+#include "launch/data/data_file.h"
 #include "launch/data/values.h"
 #include "support/diagnostic.h"
 #include "support/text.h"
@@ -73,11 +73,7 @@ std::string Buffer::abridged() const {
   return concat(text, end < count() ? concat(", undefined from [", end, "] on") : "", '\n', formatRows(*this, end));
 }
 
-void Buffer::save(OutputFile& file) const {
-  if (file.path().ends_with(".npy"))
-    file.write(npyHeader(type, shape.empty() ? std::vector{count()} : shape));
-  file.write({reinterpret_cast<const char*>(bytes().data()), bytes().size()});
-}
+void Buffer::save(OutputFile& file) const { writeDataFile(file, type, bytes(), shape); }
 
 ir::Type elementTypeOf(const ir::Variable& variable) {
   const unsigned bits = ir::bitsOf(variable.type);

@@ -23,7 +23,6 @@ struct Buffer {
 
   /// Its name, type and elements as lines of text, with the middle of a long one left out.
   std::string abridged() const;
-  /// Writes raw bytes, or a NumPy array if the file's name ends in .npy.
   void save(OutputFile& file) const;
 };
 

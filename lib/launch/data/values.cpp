@@ -4,6 +4,7 @@
 #include "support/diagnostic.h"
 #include "support/text.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringRef.h>
 #include <llvm/Support/MathExtras.h>
 
@@ -47,7 +48,7 @@ struct Literal {
     negative = digits.starts_with('-');
     if (negative || digits.starts_with('+'))
       digits.remove_prefix(1);
-    prefix = digits.size() > 2 && digits[0] == '0' ? static_cast<char>(std::tolower(digits[1] & 0x7f)) : '\0';
+    prefix = digits.size() > 2 && digits[0] == '0' ? llvm::toLower(digits[1]) : '\0';
     if (prefix == 'x' || prefix == 'b' || prefix == 'f' || prefix == 'd')
       digits.remove_prefix(2);
     else

@@ -1,5 +1,6 @@
 #include "launch/files/launch_file.h"
 
+#include "launch/data/data_file.h"
 #include "launch/data/values.h"
 #include "launch/tensor_argument.h"
 #include "support/text.h"
@@ -44,8 +45,8 @@ ir::Type readType(const JsonValue& entry) {
 Array readContents(const JsonValue& entry, std::string_view key, const std::string& folder) {
   const JsonValue& value = entry.at(key);
   if (key == "file")
-    return Array::ofFile(std::filesystem::path(folder) / value.string(),
-                         entry.find("type") != nullptr ? std::optional(readType(entry)) : std::nullopt);
+    return readDataFile(std::filesystem::path(folder) / value.string(),
+                        entry.find("type") != nullptr ? std::optional(readType(entry)) : std::nullopt);
   const ir::Type type = readType(entry);
   if (key == "hex") {
     if (type != ir::Type::B8)
