@@ -3,6 +3,8 @@
 #include "support/comments.h"
 #include "support/text.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 #include <algorithm>
 #include <set>
 
@@ -146,7 +148,7 @@ private:
 
   Replacement replacementAt(std::string_view rest) const {
     const auto isPlain = [](char byte) {
-      return byte >= 0 && std::string_view("\r&<[*\\").find(byte) == std::string_view::npos;
+      return llvm::isASCII(byte) && std::string_view("\r&<[*\\").find(byte) == std::string_view::npos;
     };
     const std::string_view plain = rest.substr(0, std::ranges::find_if_not(rest, isPlain) - rest.begin());
     if (!plain.empty())
