@@ -20,16 +20,18 @@ bool isSameFile(const std::string& a, const std::string& b) {
 
 } // namespace
 
-OutputFile* Outputs::open(const std::string& path) {
+Outputs::Outputs(const std::vector<std::string>& inputs) {
+  for (const std::string& input : inputs)
+    protectInput(input);
+}
+
+OutputFile* Outputs::open(const std::string& path, FileKind kind) {
   if (path.empty())
     return nullptr;
-  for (const std::string& input : inputs_)
-    if (isSameFile(path, input))
-      throw Error(Status::Invalid, concat("writing ", quote(path), " would replace an input; choose another name"));
   for (const OutputFile& file : files_)
     if (isSameFile(path, file.path()))
       throw Error(Status::Invalid, concat("two outputs would go to ", quote(path)));
-  return &files_.emplace_back(path);
+  return &files_.emplace_back(path, kind);
 }
 
 } // namespace ptxi::cli

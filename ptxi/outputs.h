@@ -16,16 +16,13 @@ struct Save {
 /// The files that a command writes. They are opened before the work begins, so that a wrong path costs no time.
 class Outputs {
 public:
-  /// No output may replace one of `inputs`.
-  explicit Outputs(std::vector<std::string> inputs) : inputs_(std::move(inputs)) {}
-
-  void protect(std::string input) { inputs_.push_back(std::move(input)); }
+  /// `inputs` are files that another program will read for the command.
+  explicit Outputs(const std::vector<std::string>& inputs = {});
 
   /// Null for an empty path. The caller commits the file. Throws Error, also if another output goes to that file.
-  OutputFile* open(const std::string& path);
+  OutputFile* open(const std::string& path, FileKind kind = FileKind::Other);
 
 private:
-  std::vector<std::string> inputs_;
   std::deque<OutputFile> files_;
 };
 

@@ -39,7 +39,7 @@ void Tracing::open(Outputs& outputs) {
   } else if (!goldenPath_.empty()) {
     if (std::error_code unknown; goldenPath_ != "-" && !std::filesystem::exists(goldenPath_, unknown) && !unknown)
       throw Error(Status::Invalid, concat("there is no golden trace '", goldenPath_, "'; add --update to write it"));
-    outputs.protect(goldenPath_);
+    protectInput(goldenPath_);
     request_.golden = goldenPath_;
   }
   request_.file = outputs.open(tracePath_);

@@ -83,19 +83,21 @@ private:
 
 /// Line by line, so that another program can hold the other end of the dialogue.
 void readPiped(repl::Repl& repl) {
+  protectInput("-");
   const int first = std::getc(stdin);
   std::ungetc(first, stdin);
   const bool isUtf16 = first == 0xff || first == 0xfe;
   repl::ScriptReader reader(repl, inputName("-"));
   std::string line;
-  for (int byte = 0; !repl.hasQuit() && (byte = std::getc(stdin)) != EOF;) {
+  for (int byte = 0, previous = 0; !repl.hasQuit() && (byte = std::getc(stdin)) != EOF; previous = byte) {
     if (line.size() > kMaxTextBytes)
       throw Error(Status::Unsupported, concat("a line of the input is longer than ", byteSize(kMaxTextBytes)));
-    if (byte != '\n' || isUtf16) {
+    if ((byte != '\n' && byte != '\r') || isUtf16) {
       line += static_cast<char>(byte);
       continue;
     }
-    reader.feed(std::exchange(line, {}));
+    if (byte == '\r' || previous != '\r')
+      reader.feed(std::exchange(line, {}));
     std::fflush(stdout);
   }
   if (isUtf16)

@@ -50,7 +50,7 @@ public:
     options.add({"explore", "N", "Afterwards try N random schedules, and say whether the results differ",
                  [this](const std::string& text) { explored_ = launch::parseCount(text, 1); }});
     options.section("Output");
-    options.add({"save", "NAME=FILE", "Write a buffer or a .global variable afterwards: raw bytes, or .npy",
+    options.add({"save", "NAME=FILE", "Write a buffer or a .global variable afterwards: .npy, .csv or raw bytes",
                  [this](const std::string& text) { addSave(text); }});
     options.text("report", "FILE", "Write the findings and statistics as JSON", reportPath_);
     options.flag("quiet", "Print only the kernel's printf text on standard output", quiet_);
@@ -74,10 +74,7 @@ public:
     if (!job.quiet)
       noteFusableArithmetic(job.plan);
 
-    Outputs outputs({path});
-    for (const auto& [name, value] : operands.options)
-      if (name == "launch" || name == "arch")
-        outputs.protect(value);
+    Outputs outputs;
     OutputFile* report = outputs.open(reportPath_);
     const Status status = archs.size() > 1 ? compareArchs(job, archs) : runOnce(job, archs.front(), outputs, operands);
     finishRun(job.report, report);
@@ -160,7 +157,7 @@ private:
     const std::unique_ptr<launch::Instance> instance = job.load(arch);
     std::vector<std::pair<const launch::Buffer*, OutputFile*>> saves;
     for (const Save& save : saves_)
-      saves.emplace_back(&instance->buffer(save.name), outputs.open(save.path));
+      saves.emplace_back(&instance->buffer(save.name), outputs.open(save.path, FileKind::Data));
     tracing_.open(outputs);
 
     const schedule::Outcome outcome = execute(job, *instance);

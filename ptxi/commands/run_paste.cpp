@@ -1,6 +1,6 @@
 #include "ptxi/commands/run_paste.h"
 
-#include "launch/data/npy.h"
+#include "launch/data/data_file.h"
 #include "launch/data/values.h"
 #include "launch/report.h"
 #include "ptxi/job.h"
@@ -61,9 +61,7 @@ void saveResult(const repl::State& state, const std::string& name, OutputFile& f
                                         : std::vector<std::uint8_t>(std::size_t{state.threads} * ir::bytesOf(type));
   for (unsigned thread = 0; value != nullptr && thread < state.threads; ++thread)
     launch::storeElement(type, bytes, thread, value->at(thread).bits);
-  if (file.path().ends_with(".npy"))
-    file.write(launch::npyHeader(type, std::vector<std::uint64_t>{bytes.size() / ir::bytesOf(type)}));
-  file.write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  launch::writeDataFile(file, type, bytes);
   file.commit();
 }
 
@@ -98,11 +96,11 @@ Status runPaste(const PasteJob& job, Tracing& tracing) {
   const std::vector<launch::ArchChoice>& archs = job.execution.archs;
   if (archs.size() > 1 && (!job.saves.empty() || tracing.records() || tracing.profiles()))
     throw Error(Status::Invalid, "--save, --trace, --expect and --profile need a single architecture");
-  Outputs outputs({job.source->name()});
+  Outputs outputs;
   OutputFile* report = outputs.open(job.reportPath);
   std::vector<OutputFile*> files;
   for (const auto& [name, path] : job.saves)
-    files.push_back(outputs.open(path));
+    files.push_back(outputs.open(path, FileKind::Data));
   tracing.open(outputs);
 
   PasteHost host(job);

@@ -147,7 +147,7 @@ private:
   }
 
   ProgramOptions options_;
-  Outputs outputs_{{}};
+  Outputs outputs_;
   launch::Report report_;
   schedule::Outcome::End lastEnd_ = schedule::Outcome::End::Completed;
   std::set<std::string> shown_;
