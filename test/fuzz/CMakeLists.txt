@@ -19,6 +19,8 @@ endfunction()
 
 ptxi_add_fuzzer(launch USES launch)
 ptxi_add_fuzzer(assemble USES assemble)
+ptxi_add_fuzzer(trace USES trace)
+ptxi_add_fuzzer(paste USES repl)
 
 # It takes the one file from lib/cuda, so that the interpreter need not be built.
 ptxi_add_fuzzer(fat_binary USES support)

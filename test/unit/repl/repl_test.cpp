@@ -1,0 +1,93 @@
+#include "repl/display/display.h"
+#include "repl/repl.h"
+#include "support/text.h"
+
+#include <gtest/gtest.h>
+
+namespace ptxi::repl {
+namespace {
+
+class Dialogue : public testing::Test, Host {
+protected:
+  void type(std::string_view text) { repl.script("input", text); }
+
+  /// A variable's bits in one lane; none if it is unknown or undefined.
+  std::optional<std::uint64_t> valueOf(std::string_view name, unsigned lane) const {
+    const Value* value = repl.state().find(name);
+    return value != nullptr && value->at(lane).isDefined() ? std::optional(value->at(lane).bits) : std::nullopt;
+  }
+
+  std::string said;
+  Repl repl{*this, {}};
+
+private:
+  void print(std::string_view text) override { said += text; }
+  void show(const Diagnostic& diagnostic) override { said += render(diagnostic); }
+  unsigned width() const override { return 120; }
+  launch::Spec parseLaunch(const ir::Module& /*module*/, std::span<const std::string> /*words*/) const override {
+    return {};
+  }
+};
+
+TEST_F(Dialogue, ValuesLastFromOneInputToTheNext) {
+  type(":set x u32 lane * 3\n"
+       R"(asm("popc.b32 %0, %1;" : "=r"(n) : "r"(x));)");
+  type(R"(asm("add.u32 %0, %0, 10;" : "+r"(n));)");
+  EXPECT_EQ(valueOf("n", 5), 14);
+  EXPECT_EQ(repl.status(), Status::Ok);
+}
+
+TEST_F(Dialogue, AnInputThatFaultsChangesNothing) {
+  type(":set x 7\n:buffer b u32[1]:5");
+  type(R"(asm volatile("mov.u32 %0, 8; st.global.u32 [b], 9; trap;" : "=r"(x));)");
+  type("ld.global.u32 kept, [b];");
+  EXPECT_EQ(valueOf("x", 0), 7);
+  EXPECT_EQ(valueOf("kept", 0), 5);
+  EXPECT_EQ(repl.status(), Status::Finding);
+}
+
+TEST_F(Dialogue, UndoRestoresRegistersAndMemory) {
+  type(":threads 1\n:buffer b u32[100000]:5\nmov.u32 r, 1;\n:run\nmov.u32 r, 2; st.global.u32 [b+300000], 9;\n:undo");
+  type("ld.global.u32 kept, [b+300000];");
+  EXPECT_EQ(valueOf("r", 0), 1);
+  EXPECT_EQ(valueOf("kept", 0), 5);
+}
+
+TEST_F(Dialogue, AGuardedOutputIsUndefinedInTheOtherLanes) {
+  type(R"(asm("{ .reg .pred p; setp.eq.u32 p, %1, 0; @p mov.u32 %0, 1; }" : "=r"(y) : "r"(x));)");
+  EXPECT_EQ(valueOf("y", 0), 1);
+  EXPECT_EQ(valueOf("y", 1), std::nullopt);
+}
+
+TEST_F(Dialogue, TheCarryAndOpenScopesLast) {
+  type(R"(asm volatile("{ .reg .u32 t; add.cc.u32 t, %0, -1;" :: "r"(x));)");
+  type(R"(asm volatile("addc.u32 %0, t, 0; }" : "=r"(y));)");
+  EXPECT_EQ(valueOf("y", 0), 0xffffffff);
+  EXPECT_EQ(valueOf("y", 9), 9);
+}
+
+TEST_F(Dialogue, WhyFollowsAShuffleToItsSource) {
+  type("shfl.sync.bfly.b32 y, x, 4, 31, -1;\n:why y 1");
+  EXPECT_TRUE(mentions(said, "y = 5, from lane 5")) << said;
+}
+
+TEST_F(Dialogue, ControlCharactersAreNotEchoed) {
+  type(":print \x1b]0;title\x07\nmov.u32 \xc2\x9b, 1;");
+  EXPECT_EQ(said.find_first_of("\x1b\x07\x9b"), std::string::npos) << said;
+  EXPECT_EQ(repl.status(), Status::Invalid);
+}
+
+TEST(Display, PackedValuesShowTheirLowestPartFirst) {
+  const std::string text = formatHeld(Held::of(0x40003c00), parseView("f16x2", ir::Type::B32));
+  EXPECT_LT(text.find('1'), text.find('2')) << text;
+  EXPECT_EQ(formatHeld(Held(), {}), "?");
+}
+
+TEST(Display, EqualLanesBecomeRanges) {
+  std::vector<Held> lanes(kWarpSize, Held::of(20));
+  lanes[0] = Held::of(10);
+  EXPECT_EQ(summarise(lanes, {}, 80), "lane 0: 10   lanes 1-31: 20");
+}
+
+} // namespace
+} // namespace ptxi::repl
