@@ -51,7 +51,7 @@ void Tracing::showProfile(bool reserved) const {
     if (reserved)
       showText(trace::render(profile, wantsColour(stderr)));
     else
-      print(trace::render(profile, wantsColour(stdout)));
+      printStyled(trace::render(profile, wantsColour(stdout)));
   }
 }
 

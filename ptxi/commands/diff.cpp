@@ -15,7 +15,10 @@ public:
   Status run(const Operands& operands) override {
     const std::vector<std::string> paths = operands.exactly({"A", "B"});
     const trace::Verdict verdict = trace::compareFiles(paths[0], paths[1], compare_);
-    print(json_ ? trace::toJson(verdict) : trace::render(verdict, wantsColour(stdout)));
+    if (json_)
+      print(trace::toJson(verdict));
+    else
+      printStyled(trace::render(verdict, wantsColour(stdout)));
     return verdict.difference ? Status::Finding : Status::Ok;
   }
 

@@ -53,6 +53,14 @@ unsigned terminalWidth() {
 }
 
 void print(std::string_view text) {
+  static const bool isSeen = isatty(STDOUT_FILENO) != 0;
+  if (isSeen)
+    printStyled(printable(text));
+  else
+    printStyled(text);
+}
+
+void printStyled(std::string_view text) {
   if (text.empty())
     return;
   const std::scoped_lock lock(screen.mutex);

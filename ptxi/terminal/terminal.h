@@ -15,8 +15,10 @@ bool wantsColour(std::FILE* stream);
 /// The columns of the terminal on standard output, or a generous number for a file or a pipe.
 unsigned terminalWidth();
 
-/// Results go to standard output.
+/// Results go to standard output. A terminal gets them without control characters, a file or a pipe as they are.
 void print(std::string_view text);
+/// For text with our own colours, in which the user's parts are printable already.
+void printStyled(std::string_view text);
 /// Diagnostics go to standard error, after whatever was printed before.
 void show(const Diagnostic& diagnostic);
 void show(std::span<const Diagnostic> diagnostics);
