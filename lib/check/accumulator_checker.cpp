@@ -125,11 +125,11 @@ public:
     const bool touchedMemory = std::exchange(flight.touchedMemory, false);
     if (step.executed == 0)
       return;
-    const std::string_view opcode = step.op.instruction().opcode();
-    const bool spills = (opcode == "ld" || opcode == "st") && !touchedMemory;
-    const bool moves = opcode == "mov" || spills;
+    const ir::Effects& effects = *step.op.instruction().effects;
+    const bool spills = effects.isPlainAccess() && !touchedMemory;
+    const bool moves = effects.flow == ir::ValueFlow::Moved || spills;
     checkFence(warp, step, moves);
-    if (opcode == "wgmma" && step.op.instruction().has("wait_group"))
+    if (effects.is(ir::AsyncClass::GroupProduct, ir::AsyncStep::Wait))
       for (const Refill& refill : std::exchange(flight.refills, {}))
         if (!refill.fedProduct)
           complainOfRefill(warp, refill);
@@ -204,7 +204,7 @@ private:
       return;
     if (step.op.detail->semantics.completesLater)
       return requireFence(warp, step, unfenced);
-    if (step.op.instruction().opcode() == "wgmma" && step.op.instruction().has("fence"))
+    if (step.op.instruction().effects->is(ir::AsyncClass::GroupProduct, ir::AsyncStep::Fence))
       unfenced.fenced = unfenced.everFenced = true;
     for (const machine::Slot& slot : moves ? std::span<const machine::Slot>() : step.op.destinations()) {
       unfenced.writers.resize(std::max<std::size_t>(unfenced.writers.size(), slot.row + 1));
@@ -234,10 +234,6 @@ private:
 
 } // namespace
 
-std::unique_ptr<machine::Observer> makeAccumulatorChecker(const ir::Module& module) {
-  if (llvm::none_of(module.mnemonics, [](const auto& mnemonic) { return mnemonic->opcode == "wgmma"; }))
-    return nullptr;
-  return std::make_unique<AccumulatorChecker>();
-}
+std::unique_ptr<machine::Observer> makeAccumulatorChecker() { return std::make_unique<AccumulatorChecker>(); }
 
 } // namespace ptxi::check

@@ -1,18 +1,12 @@
 #include "gpu/provenance.h"
 
-#include "gpu/operands.h"
 #include "machine/memory/address.h"
-
-#include <algorithm>
 
 namespace ptxi::gpu {
 namespace {
 
+using analysis::PointerStep;
 using Kind = ir::Operand::Kind;
-
-bool opcodeIsOneOf(const ir::Instruction& instruction, std::initializer_list<std::string_view> opcodes) {
-  return std::ranges::find(opcodes, instruction.opcode()) != opcodes.end();
-}
 
 /// Whether the launch alone decides it.
 bool isRepeatable(ir::Special special) {
@@ -21,17 +15,15 @@ bool isRepeatable(ir::Special special) {
 }
 
 bool callsExternalFunction(const ir::Module& module, const ir::Instruction& instruction) {
-  return instruction.opcode() == "call" && instruction.operands[1].is(Kind::Function) &&
+  return instruction.effects->isCall() && instruction.operands[1].is(Kind::Function) &&
          !module.functions[instruction.operands[1].index].hasBody;
 }
 
 /// Instructions whose result is opaque, or an address of which a trace knows nothing.
 bool makesOpaqueValue(const ir::Instruction& instruction) {
-  if (instruction.opcode() == "cvta")
-    return !instruction.has("global");
-  if (instruction.opcode() == "mbarrier")
-    return instruction.has("arrive") || instruction.has("arrive_drop");
-  return opcodeIsOneOf(instruction, {"mapa", "createpolicy", "alloca", "stacksave"});
+  const ir::ValueFlow flow = instruction.effects->flow;
+  const bool convertsSpace = flow == ir::ValueFlow::MadeGeneric || flow == ir::ValueFlow::MadeSpecific;
+  return instruction.effects->opaque || (convertsSpace && instruction.space() != ir::Space::Global);
 }
 
 } // namespace
@@ -43,11 +35,9 @@ Provenance::Provenance(const ir::Module& module, std::span<const LogSite> sites,
   for (const ir::Function& function : module.functions) {
     std::vector<bool>& escapes = escapes_.emplace_back(function.registers.size());
     for (const ir::Instruction& instruction : function.body) {
-      if (opcodeIsOneOf(instruction, {"st", "atom", "shfl", "call"}))
-        forEachSource(instruction, [&](const ir::Operand& source, std::size_t /*position*/) {
-          if (source.is(Kind::Register))
-            escapes[source.index] = true;
-        });
+      for (const PointerStep::Source& source : analysis::pointerStepOf(instruction).sources)
+        if (source.role == ir::Role::Sent && source.operand->is(Kind::Register))
+          escapes[source.operand->index] = true;
       if (callsExternalFunction(module, instruction))
         for (const ir::Operand& result : instruction.operands[0].elements)
           if (result.is(Kind::Variable))
@@ -59,32 +49,25 @@ Provenance::Provenance(const ir::Module& module, std::span<const LogSite> sites,
 }
 
 Provenance::Rule Provenance::ruleFor(const ir::Instruction& instruction) const {
-  Rule rule{.subtracts = instruction.opcode() == "sub"};
-  if (opcodeIsOneOf(instruction, {"ld", "ldu", "atom", "shfl", "call"}))
-    rule.effect = Effect::Loads;
-  else if (opcodeIsOneOf(instruction, {"mov", "add", "sub", "mad", "selp", "cvt", "cvta", "min", "max"}))
-    rule.effect = Effect::Offsets;
-  else if (opcodeIsOneOf(instruction, {"setp", "set", "isspacep", "getctarank", "mbarrier"}))
-    rule.effect = Effect::Compares;
-
-  bool unstable = makesOpaqueValue(instruction) || callsExternalFunction(module_, instruction);
-  if (instruction.opcode() == "ld") {
-    const ir::Operand& base = instruction.operands[1].elements.front();
-    unstable = base.is(Kind::Variable) && takesExternalResult_[base.index];
+  const PointerStep step = analysis::pointerStepOf(instruction);
+  Rule rule{.kind = step.kind,
+            .subtracts = instruction.operandIn(ir::Role::Subtracted) != nullptr,
+            .unstable = makesOpaqueValue(instruction) || callsExternalFunction(module_, instruction)};
+  if (const ir::Operand* address = instruction.operandIn(ir::Role::Data)) {
+    const ir::Operand& base = address->elements.front();
+    rule.unstable |= base.is(Kind::Variable) && takesExternalResult_[base.index];
   }
-  // What a wait or a load gives does not depend on where it looked.
-  if (rule.effect != Effect::Loads && instruction.opcode() != "mbarrier")
-    forEachSource(instruction, [&](const ir::Operand& source, std::size_t position) {
-      const bool scaled = instruction.opcode() == "mad" && position < 3;
-      if (source.is(Kind::Register))
-        rule.sources.push_back({source.index, !scaled && !(rule.subtracts && position == 2)});
-      else if (source.is(Kind::Variable))
-        rule.variable = &source;
-      unstable |= source.is(Kind::Function) ||
-                  (source.is(Kind::Special) && !isRepeatable(static_cast<ir::Special>(source.index)));
-    });
-  if (unstable || (rule.variable != nullptr && !opcodeIsOneOf(instruction, {"mov", "cvta"})))
-    rule.effect = Effect::Unstable;
+  for (const auto& [operand, role] : step.sources) {
+    // What a load or a wait gives does not depend on where it looked, nor on a token's bits.
+    if (step.kind == PointerStep::Kind::Receives || role == ir::Role::MbarrierState || role == ir::Role::PhaseParity)
+      continue;
+    if (operand->is(Kind::Register))
+      rule.sources.push_back({operand->index, role == ir::Role::Carried});
+    if (operand->is(Kind::Variable))
+      rule.variable = operand;
+    rule.unstable |= operand->is(Kind::Function) || (operand->is(Kind::Variable) && role != ir::Role::Carried) ||
+                     (operand->is(Kind::Special) && !isRepeatable(static_cast<ir::Special>(operand->index)));
+  }
   return rule;
 }
 
@@ -109,11 +92,11 @@ bool Provenance::follow(Thread& thread, std::uint32_t site, std::span<const trac
 
 Origin Provenance::originOf(const Rule& rule, const std::vector<Origin>& registers, std::uint64_t value,
                             unsigned bytes) {
-  if (rule.effect == Effect::Unstable)
+  if (rule.unstable)
     return kUnstableValue;
   if (rule.variable != nullptr)
     return originOfVariable(*rule.variable, value);
-  if (rule.effect == Effect::Loads) {
+  if (rule.kind == PointerStep::Kind::Receives) {
     const auto stored = stored_.find(value);
     return stored != stored_.end() ? stored->second : globalRegionAt(value);
   }
@@ -127,9 +110,9 @@ Origin Provenance::originOf(const Rule& rule, const std::vector<Origin>& registe
     if (origin != kPlainValue)
       (source.keepsAddress ? kept : other) = origin;
   }
-  if (rule.effect == Effect::Compares || (kept == other && (kept == kPlainValue || rule.subtracts)))
+  if (rule.kind == PointerStep::Kind::Compares || (kept == other && (kept == kPlainValue || rule.subtracts)))
     return globalRegionAt(value);
-  const bool stillAddress = rule.effect == Effect::Offsets && other == kPlainValue &&
+  const bool stillAddress = rule.kind == PointerStep::Kind::Carries && other == kPlainValue &&
                             (bytes == sizeof(value) || regions_[kept].space == ir::Space::Shared);
   return stillAddress ? kept : kUnstableValue;
 }

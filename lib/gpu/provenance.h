@@ -4,6 +4,7 @@
 // buffer or a shared variable plus an offset. What else is made from addresses cannot, nor what comes from clocks and
 // other accidents of a run.
 
+#include "analysis/pointer_step.h"
 #include "gpu/instrument.h"
 #include "trace/event.h"
 
@@ -36,22 +37,15 @@ public:
   const std::vector<trace::Region>& regions() const { return regions_; }
 
 private:
-  enum class Effect : std::uint8_t {
-    Computes, ///< Makes something unstable of an address.
-    Offsets,  ///< An address stays one.
-    Compares, ///< Makes something plain of addresses.
-    Loads,    ///< Gives what somebody has stored.
-    Unstable,
-  };
-
   struct Source {
     std::uint32_t reg;
     bool keepsAddress; ///< It is copied or added, not negated or multiplied.
   };
 
   struct Rule {
-    Effect effect = Effect::Computes;
+    analysis::PointerStep::Kind kind = analysis::PointerStep::Kind::Computes;
     bool subtracts = false;
+    bool unstable = false;
     std::vector<Source> sources;
     /// The variable whose address it takes.
     const ir::Operand* variable = nullptr;

@@ -18,6 +18,7 @@ enum class Role : std::uint8_t {
 
   // These lead to memory.
   Data,             ///< The address of a lane's own bytes.
+  Replicated,       ///< A multimem address, which stands for the same bytes in each replica of a buffer.
   MatrixRow,        ///< The address of a 16-byte row of a matrix in shared memory.
   MatrixTile,       ///< The address of a matrix, which the whole warp gives alike.
   BulkData,         ///< The 16-byte aligned address of as many bytes as the ByteCount says.
@@ -25,6 +26,8 @@ enum class Role : std::uint8_t {
   TensorMap,        ///< The address of a tensor map, whose own bytes are accessed.
   Tensor,           ///< The address of a tensor map, with coordinates. The access is to the tensor that it describes.
   MatrixDescriptor, ///< A descriptor of a matrix in shared memory, unless the operand is a vector of registers.
+  Texture,          ///< The handle of a texture, with coordinates.
+  Surface,          ///< The handle of a surface, with coordinates.
 
   // Only certain values make sense for these.
   MemberMask,
@@ -35,9 +38,10 @@ enum class Role : std::uint8_t {
   MbarrierState, ///< The token that an arrival returned.
   PhaseParity,
   ByteCount,
-  MatrixStride, ///< In elements.
-  BlockRank,    ///< Within the cluster.
-  BlockMask,    ///< One bit for each block of the cluster.
+  MatrixStride,     ///< In elements.
+  SparsityMetadata, ///< Which elements of a sparse matrix are stored.
+  BlockRank,        ///< Within the cluster.
+  BlockMask,        ///< One bit for each block of the cluster.
 };
 
 /// What happens to the memory that an operand leads to. A prefetch or a fence names memory, but does not access it.
@@ -51,9 +55,9 @@ struct OperandUse {
   Role role;
   MemoryEffect memory;
 
-  constexpr bool leadsToMemory() const { return role >= Role::Data && role <= Role::MatrixDescriptor; }
+  constexpr bool leadsToMemory() const { return role >= Role::Data && role <= Role::Surface; }
   /// Whether the operand describes the memory, and does not point at it.
-  constexpr bool isIndirect() const { return role >= Role::Tensor && role <= Role::MatrixDescriptor; }
+  constexpr bool isIndirect() const { return role >= Role::Tensor && role <= Role::Surface; }
   constexpr bool changesMemory() const { return memory == MemoryEffect::Write || memory == MemoryEffect::Update; }
 };
 
@@ -114,6 +118,12 @@ struct Effects {
     return operand < kMostOperands ? operands[operand] : OperandUse();
   }
   constexpr bool isCall() const { return flow == ValueFlow::Returned; }
+  /// Whether it is an ordinary load or store, by which a compiler may spill and refill registers.
+  constexpr bool isPlainAccess() const {
+    const OperandUse target = operands[flow == ValueFlow::Loaded ? 1 : 0];
+    return target.role == Role::Data && async == AsyncClass::None &&
+           (target.memory == MemoryEffect::Read || target.memory == MemoryEffect::Write);
+  }
   constexpr bool is(AsyncClass work, AsyncStep part) const { return async == work && step == part; }
 
   /// These effects, with one more operand's use.

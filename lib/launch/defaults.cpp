@@ -72,7 +72,7 @@ private:
 std::vector<std::string> defaultArguments(const ir::Module& module, const ir::Function& kernel, std::size_t first,
                                           std::uint64_t threads, std::set<std::string> takenNames) {
   const Signature signature(module, kernel);
-  ParameterUses uses = findParameterUses(kernel);
+  ParameterUses uses = findParameterUses(module, kernel);
   DefaultChooser chooser(threads, std::move(takenNames));
   std::vector<std::string> arguments;
   for (std::size_t i = first; i < signature.size(); ++i)

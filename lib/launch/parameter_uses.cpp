@@ -1,5 +1,7 @@
 #include "launch/parameter_uses.h"
 
+#include "analysis/pointer_origins.h"
+
 namespace ptxi::launch {
 namespace {
 
@@ -18,24 +20,36 @@ std::span<const ir::Operand> dataOf(const ir::Instruction& instruction) {
 
 class UseFinder {
 public:
-  explicit UseFinder(const ir::Function& kernel)
-      : carriers_(kernel.registers.size()), floatTypes_(kernel.registers.size()) {
+  UseFinder(const ir::Module& module, const ir::Function& kernel) : floatTypes_(kernel.registers.size()) {
     for (const ir::Operand& parameter : kernel.parameters)
       uses_[parameter.index];
     for (const ir::Instruction& instruction : kernel.body)
       for (const ir::Operand& operand : instruction.operands)
         if (operand.is(OperandKind::Register) && ir::isFloat(operand.type))
           floatTypes_[operand.index] = operand.type;
-    for (const ir::Instruction& instruction : kernel.body)
-      if (instruction.form != ir::Instruction::kNone)
-        visit(instruction);
+    analysis::followPointers(module, kernel, [this](const ir::Instruction& instruction, analysis::OriginsOf originsOf) {
+      visit(instruction, originsOf);
+    });
   }
 
   ParameterUses take() { return std::move(uses_); }
 
 private:
-  ParameterUse* carriedBy(const ir::Operand& operand) const {
-    return operand.is(OperandKind::Register) ? carriers_[operand.index] : nullptr;
+  /// The fields that a value could point through: those known to be pointers, or else the first that could be one.
+  std::vector<ParameterUse*> basesAmong(const analysis::PointerOrigins& origins) {
+    std::vector<ParameterUse*> bases;
+    for (const analysis::PointerOrigin& origin : origins) {
+      if (origin.kind != analysis::PointerOrigin::Kind::Parameter || !origin.isBase)
+        continue;
+      std::map<std::uint64_t, ParameterUse>& fields = uses_[origin.index];
+      const auto field = fields.find(origin.offset);
+      if (field != fields.end() && ir::bitsOf(field->second.type) == 64 && !ir::isFloat(field->second.type))
+        bases.push_back(&field->second);
+    }
+    const auto pointers =
+        std::stable_partition(bases.begin(), bases.end(), [](const ParameterUse* use) { return use->isPointer; });
+    bases.erase(pointers == bases.begin() && !bases.empty() ? pointers + 1 : pointers, bases.end());
+    return bases;
   }
 
   /// Compilers move floats as .b32, so the arithmetic on them has to tell.
@@ -45,70 +59,55 @@ private:
     return plainType(used != ir::Type::None && ir::bitsOf(used) == ir::bitsOf(type) ? used : type);
   }
 
-  void visit(const ir::Instruction& instruction) {
-    const std::string_view opcode = instruction.opcode();
-    for (const ir::Operand& operand : instruction.operands) {
-      if (!operand.is(OperandKind::Address))
-        continue;
-      const ir::Operand& base = operand.elements.front();
-      if (base.is(OperandKind::Variable) && uses_.contains(base.index))
-        visitParameterLoad(instruction, uses_[base.index], base.value + operand.value);
-      else if (ParameterUse* use = carriedBy(base))
-        visitAccess(instruction, *use);
+  void visit(const ir::Instruction& instruction, analysis::OriginsOf originsOf) {
+    const ir::ValueFlow flow = instruction.effects->flow;
+    const bool convertsSpace = flow == ir::ValueFlow::MadeGeneric || flow == ir::ValueFlow::MadeSpecific;
+    for (std::size_t position = 0; position < instruction.operands.size(); ++position) {
+      const ir::Operand& operand = instruction.operands[position];
+      const ir::OperandUse how = instruction.effects->useOf(position);
+      // What is passed to a function or put on the stack is out of sight, and most likely a pointer.
+      const bool isPassed = how.role == ir::Role::Sent && instruction.space() != ir::Space::Global &&
+                            instruction.effects->useOf(0).memory == ir::MemoryEffect::Write;
+      if (operand.is(OperandKind::Address) && how.leadsToMemory())
+        visitAddress(instruction, operand, how, originsOf);
+      else if (isPassed || (convertsSpace && how.role == ir::Role::Carried))
+        for (ParameterUse* use : basesAmong(originsOf(operand)))
+          use->isPointer = true;
     }
-    if (opcode == "mov" || opcode == "cvta" || opcode == "add" || opcode == "mad" || opcode == "selp")
-      visitArithmetic(instruction);
-    // What is passed to a function or put on the stack is out of sight, and most likely a pointer.
-    if (opcode == "st" && instruction.space() != ir::Space::Global)
-      if (ParameterUse* use = carriedBy(instruction.operands[1]))
-        use->isPointer = true;
   }
 
   void visitParameterLoad(const ir::Instruction& load, std::map<std::uint64_t, ParameterUse>& fields,
                           std::uint64_t offset) {
     for (const ir::Operand& target : dataOf(load)) {
-      ParameterUse& use = fields[offset];
-      use.type = typeMoved(load.type(), {&target, 1});
-      if (target.is(OperandKind::Register) && ir::bitsOf(use.type) == 64 && !ir::isFloat(use.type))
-        carriers_[target.index] = &use;
+      fields[offset].type = typeMoved(load.type(), {&target, 1});
       offset += ir::bytesOf(load.type());
     }
   }
 
-  void visitArithmetic(const ir::Instruction& instruction) {
-    const std::vector<ir::Operand>& operands = instruction.operands;
-    if (!operands[0].is(OperandKind::Register))
-      return;
-    for (std::size_t i = instruction.opcode() == "mad" ? 3 : 1; i < operands.size(); ++i)
-      if (ParameterUse* use = carriedBy(operands[i])) {
-        use->isPointer |= instruction.opcode() == "cvta";
-        carriers_[operands[0].index] = use;
-        if (use->isPointer)
-          return;
-      }
-  }
-
-  void visitAccess(const ir::Instruction& instruction, ParameterUse& use) const {
-    const std::string_view opcode = instruction.opcode();
-    use.isPointer = true;
-    if (opcode == "atom" || opcode == "red")
-      use.updated = true;
-    else if (opcode == "st" || instruction.has("store") || (opcode == "cp" && instruction.space() == ir::Space::Global))
-      use.written = true;
-    else
-      use.read = true;
-    if (use.element == ir::Type::None)
-      use.element = typeMoved(instruction.type(), dataOf(instruction));
+  void visitAddress(const ir::Instruction& instruction, const ir::Operand& address, ir::OperandUse how,
+                    analysis::OriginsOf originsOf) {
+    const ir::Operand& base = address.elements.front();
+    if (base.is(OperandKind::Variable) && uses_.contains(base.index))
+      return visitParameterLoad(instruction, uses_[base.index], base.value + address.value);
+    for (ParameterUse* use : basesAmong(originsOf(address))) {
+      use->isPointer = true;
+      use->updated |= how.memory == ir::MemoryEffect::Update;
+      use->written |= how.memory == ir::MemoryEffect::Write;
+      use->read |= !how.changesMemory();
+      if (use->element == ir::Type::None)
+        use->element = typeMoved(instruction.type(), dataOf(instruction));
+    }
   }
 
   ParameterUses uses_;
-  std::vector<ParameterUse*> carriers_; ///< For each register, the parameter that it derives from.
   std::vector<ir::Type> floatTypes_;
 };
 
 } // namespace
 
-ParameterUses findParameterUses(const ir::Function& kernel) { return UseFinder(kernel).take(); }
+ParameterUses findParameterUses(const ir::Module& module, const ir::Function& kernel) {
+  return UseFinder(module, kernel).take();
+}
 
 ir::Type plainType(ir::Type type) {
   const std::string_view name = ir::nameOf(type);

@@ -18,8 +18,8 @@ struct ParameterUse {
 /// By the parameter's index in Module::variables, then by offset. Types are those that a buffer can hold.
 using ParameterUses = std::map<std::uint32_t, std::map<std::uint64_t, ParameterUse>>;
 
-/// Follows each parameter through moves and address arithmetic, in one pass over the text, so it is only a guess.
-ParameterUses findParameterUses(const ir::Function& kernel);
+/// It is only a guess, since a sum does not say which of its terms is the pointer.
+ParameterUses findParameterUses(const ir::Module& module, const ir::Function& kernel);
 
 /// The nearest type that a buffer can hold and that prints as a number.
 ir::Type plainType(ir::Type type);

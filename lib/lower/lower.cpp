@@ -1,6 +1,7 @@
 #include "lower/lower.h"
 
 #include "analysis/flow_graph.h"
+#include "analysis/needs.h"
 #include "isa/alu/move.h"
 #include "isa/control/call.h"
 #include "isa/control/device_runtime.h"
@@ -314,7 +315,7 @@ void RoutineLowering::makeOps(const std::vector<std::uint32_t>& firstOps) {
 
 void RoutineLowering::run() {
   for (const ir::Instruction& instruction : function_.body)
-    if (isa::isGroupProduct(instruction))
+    if (instruction.effects->is(ir::AsyncClass::GroupProduct, ir::AsyncStep::Issue))
       for (const Operand& sum : instruction.operands.front().elements)
         if (sum.is(OperandKind::Register))
           accumulators_.insert(routine_.registers[sum.index].row);
@@ -388,6 +389,9 @@ std::unique_ptr<machine::Kernel> lowerKernel(const Program& program, std::uint32
   auto kernel = std::make_unique<machine::Kernel>();
   kernel->module = program.sharedModule();
   kernel->dynamicSharedBytes = dynamicSharedBytes;
+  kernel->needs = analysis::needsOf(module, reach);
+  if (options.instrumentation != Instrumentation::None)
+    kernel->writeSources = analysis::writeSourcesOf(module, reach);
   kernel->routines.resize(module.functions.size());
   kernel->locals.resize(module.variables.size());
   KernelLowering shared{program, *kernel, placeKernelVariables(*kernel, module.functions[entry], reach, program.arch()),

@@ -1,5 +1,6 @@
 #include "lower/program.h"
 
+#include "analysis/needs.h"
 #include "lower/lower.h"
 #include "support/diagnostic.h"
 #include "support/text.h"
@@ -69,6 +70,13 @@ machine::Region* Program::symbol(std::string_view name) const {
         return regions_[index];
     }
   return nullptr;
+}
+
+const machine::Needs& Program::needsOf(std::uint32_t kernel) {
+  const auto [entry, isNew] = needs_.try_emplace(kernel);
+  if (isNew)
+    entry->second = analysis::needsOf(*module_, analysis::reachOf(*module_, kernel));
+  return entry->second;
 }
 
 const machine::Kernel& Program::kernel(std::uint32_t function, std::uint32_t dynamicSharedBytes,

@@ -28,6 +28,9 @@ public:
   /// By mangled or demangled name; null if there is none.
   machine::Region* symbol(std::string_view name) const;
 
+  /// What a kernel needs, which its checkers are chosen by before it is lowered.
+  const machine::Needs& needsOf(std::uint32_t kernel);
+
   /// Throws Error if the kernel can reach something that ptxi or the architecture lacks.
   const machine::Kernel& kernel(std::uint32_t function, std::uint32_t dynamicSharedBytes, const Options& options = {});
 
@@ -40,6 +43,7 @@ private:
   machine::GlobalMemory& memory_;
   std::vector<machine::Region*> regions_;
   std::map<std::tuple<std::uint32_t, std::uint32_t, Options>, std::unique_ptr<machine::Kernel>> kernels_;
+  std::map<std::uint32_t, machine::Needs> needs_;
 };
 
 } // namespace ptxi::lower

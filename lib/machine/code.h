@@ -1,6 +1,7 @@
 #pragma once
 
 #include "machine/memory/region.h"
+#include "machine/needs.h"
 #include "machine/op.h"
 
 #include <deque>
@@ -121,6 +122,9 @@ struct Kernel {
 
   /// Whether the result may depend on the order of the blocks even without a data race.
   bool ordersBlocks = false;
+  Needs needs;
+  /// Unknown for a kernel that nothing watches.
+  WriteSources writeSources;
 };
 
 } // namespace ptxi::machine

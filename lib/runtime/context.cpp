@@ -8,15 +8,18 @@
 namespace ptxi::runtime {
 namespace {
 
-std::vector<std::unique_ptr<machine::Observer>> checkersFor(const ir::Module& module, const schedule::Launch& launch,
+std::vector<std::unique_ptr<machine::Observer>> checkersFor(lower::Program& program, const schedule::Launch& launch,
                                                             findings::Checks checks) {
   std::vector<std::unique_ptr<machine::Observer>> checkers;
-  if (launch.cluster || (launch.kernel < module.functions.size() && module.functions[launch.kernel].requiredCluster))
+  const ir::Module& module = program.module();
+  if (launch.kernel >= module.functions.size()) // The launch is about to be refused.
+    return checkers;
+  if (launch.cluster || module.functions[launch.kernel].requiredCluster)
     checkers.push_back(check::makeLifetimeChecker());
   if (checks.has(findings::FindingKind::DataRace)) {
     checkers.push_back(check::makeRaceChecker());
-    if (std::unique_ptr<machine::Observer> checker = check::makeAccumulatorChecker(module))
-      checkers.push_back(std::move(checker));
+    if (program.needsOf(launch.kernel).groupProducts)
+      checkers.push_back(check::makeAccumulatorChecker());
   }
   return checkers;
 }
@@ -43,7 +46,7 @@ void FreeRegion::operator()(machine::Region* region) const {
 
 ActiveLaunch::ActiveLaunch(Context& context, lower::Program& program, const schedule::Launch& launch,
                            schedule::RunOptions options)
-    : context_(context), checkers_(checkersFor(program.module(), launch, options.checks)),
+    : context_(context), checkers_(checkersFor(program, launch, options.checks)),
       execution_(program, launch, watchedBy(checkers_, std::move(options)), ++context.launches_) {
   context_.forgetOldRegions();
   context_.memory_.defineAdoptedRegions();

@@ -1,1 +1,1 @@
-ptxi_add_library(toolchain USES arch assemble paste)
+ptxi_add_library(toolchain USES analysis paste)

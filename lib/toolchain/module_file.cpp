@@ -1,10 +1,11 @@
 #include "toolchain/module_file.h"
 
+#include "analysis/needs.h"
 #include "assemble/matching/gates.h"
 #include "support/files.h"
 #include "support/text.h"
 
-#include <algorithm>
+#include <numeric>
 
 namespace ptxi::toolchain {
 
@@ -14,10 +15,6 @@ std::shared_ptr<const SourceFile> readSource(const std::string& path) {
 
 assemble::Assembly assembleSource(std::shared_ptr<const SourceFile> source, ir::Target snippetTarget) {
   return assemble::assemble(std::move(source), {.snippetTarget = snippetTarget, .inferRegisters = true});
-}
-
-const arch::Arch& ownArchOf(const ir::Module& module) {
-  return module.version > assemble::kNewestVersion ? arch::archPresets().back() : arch::archFor(module.target);
 }
 
 std::vector<Diagnostic> notesOnArchMismatch(const ir::Module& module, const arch::Arch& arch, bool chosen) {
@@ -34,11 +31,9 @@ std::vector<Diagnostic> notesOnArchMismatch(const ir::Module& module, const arch
 }
 
 std::vector<Diagnostic> notesOnTensorCores(const ir::Module& module, const arch::Arch& arch) {
-  const auto sumsFloats = [](const std::unique_ptr<ir::Mnemonic>& mnemonic) {
-    return mnemonic->opcode.ends_with("mma") && mnemonic->types.size() > 1 && ir::isFloat(mnemonic->types[0]) &&
-           mnemonic->types[0] != ir::Type::F64;
-  };
-  if (arch.tensorCore.measured || std::ranges::none_of(module.mnemonics, sumsFloats))
+  analysis::Reach all{std::vector<std::uint32_t>(module.functions.size())};
+  std::iota(all.functions.begin(), all.functions.end(), 0);
+  if (arch.tensorCore.measured || !analysis::needsOf(module, all).floatTensorSums)
     return {};
   return {{Severity::Note,
            {},

@@ -14,10 +14,7 @@ assemble::Assembly assembleSource(std::shared_ptr<const SourceFile> source, ir::
 /// Says so if `arch` is not the architecture that the module was written for. `chosen`: by the user.
 std::vector<Diagnostic> notesOnArchMismatch(const ir::Module& module, const arch::Arch& arch, bool chosen);
 
-/// The rules that a module runs under unless others are chosen.
-const arch::Arch& ownArchOf(const ir::Module& module);
-
-/// Says so if the module uses tensor cores whose rules were never checked against a GPU.
+/// Says so if some kernel uses tensor cores whose rules were never checked against a GPU.
 std::vector<Diagnostic> notesOnTensorCores(const ir::Module& module, const arch::Arch& arch);
 
 } // namespace ptxi::toolchain

@@ -110,8 +110,7 @@ public:
                .blocksKept = (grid.kernel->ordersBlocks ? kBlocksKept : kBlocksKeptIfUnordered) + clusterSize_ - 1,
                .observesBlocks = grid.kernel->ordersBlocks,
                .contended = grid.concurrent};
-    const auto isAsync = [](const auto& mnemonic) { return mnemonic->text.find("async") != std::string::npos; };
-    barriersEndHistory_ = clusterSize_ == 1 && llvm::none_of(grid.module().mnemonics, isAsync);
+    barriersEndHistory_ = clusterSize_ == 1 && !grid.kernel->needs.asyncWork;
     for (const machine::SharedVariable& variable : grid.kernel->shared)
       sharedBytes_ = std::max<std::uint64_t>(sharedBytes_, variable.offset + variable.size);
   }

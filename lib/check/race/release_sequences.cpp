@@ -25,7 +25,11 @@ void ReleaseSequences::update(BlockOrder& order, const CurrentAccess& current) {
   if (level == 2 && footprint.region->space == ir::Space::Global)
     visit.audiences.push_back({2, 0, 0});
 
-  const bool reads = access.kind != AccessKind::Store && current.op.instruction().opcode() != "red";
+  // A reduction returns nothing, so it cannot acquire.
+  const ir::Effects& effects = *current.op.instruction().effects;
+  const ir::OperandUse target = effects.useOf(0);
+  const bool isReduction = target.role == ir::Role::Data && target.memory == ir::MemoryEffect::Update;
+  const bool reads = access.kind != AccessKind::Store && !isReduction;
   const bool writes = access.kind != AccessKind::Load;
   const std::lock_guard lock(mutex_);
   // Lanes that wait for a flag or a lock all see the same.

@@ -20,7 +20,7 @@ struct AddressUse {
 };
 
 /// By register. `isPointer` says which begin with a value that is known to be an address.
-std::map<std::uint32_t, AddressUse> findAddressUses(const ir::Function& function,
+std::map<std::uint32_t, AddressUse> findAddressUses(const ir::Module& module, const ir::Function& function,
                                                     const std::function<bool(std::uint32_t)>& isPointer);
 
 } // namespace ptxi::repl

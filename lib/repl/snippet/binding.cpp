@@ -50,7 +50,8 @@ public:
   Binder(State& state, const paste::Paste& paste, const Fitted& fitted, Console& console, const runtime::Policy& policy)
       : state_(state), paste_(paste), fitted_(fitted), console_(console), policy_(policy), reads_(firstReads(fitted)),
         roles_(findRoles(*fitted.function)),
-        addresses_(findAddressUses(*fitted.function, [this](std::uint32_t index) { return holdsPointer(index); })) {}
+        addresses_(findAddressUses(*fitted.module, *fitted.function,
+                                   [this](std::uint32_t index) { return holdsPointer(index); })) {}
 
   Seeds run() {
     Seeds seeds;
