@@ -12,16 +12,6 @@ namespace {
 
 using Kind = ir::Operand::Kind;
 
-template <class Visit>
-void forEachPart(const std::vector<ir::Operand>& operands, const Visit& visit) {
-  for (const ir::Operand& operand : operands) {
-    visit(operand);
-    forEachPart(operand.elements, visit);
-  }
-}
-
-bool isCall(const ir::Instruction& instruction) { return instruction.opcode() == "call"; }
-
 std::vector<std::uint32_t> functionsWhoseAddressIsTaken(const ir::Module& module) {
   std::vector<std::uint32_t> taken;
   const auto note = [&](const ir::Operand& operand) {
@@ -33,8 +23,8 @@ std::vector<std::uint32_t> functionsWhoseAddressIsTaken(const ir::Module& module
       note(relocation.target);
   for (const ir::Function& function : module.functions)
     for (const ir::Instruction& instruction : function.body)
-      if (!isCall(instruction))
-        forEachPart(instruction.operands, note);
+      if (!instruction.effects->isCall())
+        ir::forEachOperand(instruction.operands, note);
   return taken;
 }
 
@@ -83,11 +73,11 @@ Reach reachOf(const ir::Module& module, std::uint32_t kernel) {
   for (reach(kernel); !pending.empty();) {
     const ir::Function& function = module.functions[pending.back()];
     pending.pop_back();
-    forEachPart(function.parameters, noteVariable);
-    forEachPart(function.results, noteVariable);
+    ir::forEachOperand(function.parameters, noteVariable);
+    ir::forEachOperand(function.results, noteVariable);
     for (const ir::Instruction& instruction : function.body) {
-      forEachPart(instruction.operands, noteVariable);
-      if (!isCall(instruction) || instruction.form == ir::Instruction::kNone)
+      ir::forEachOperand(instruction.operands, noteVariable);
+      if (!instruction.effects->isCall())
         continue;
       if (instruction.operands[1].is(Kind::Function))
         reach(instruction.operands[1].index);
@@ -115,8 +105,7 @@ void requireRunnable(const ir::Module& module, const Reach& reach, const arch::A
   if (!refusals.empty())
     throw Error(Status::Unsupported, std::move(refusals));
 
-  const bool older =
-      arch.target.sm < module.target.sm || (arch.target.sm == module.target.sm && arch.target != module.target);
+  const bool older = !ir::includes(arch.target, module.target);
   if (auto missing = older ? assemble::missingOn(arch.target, module, reach.functions) : std::vector<Diagnostic>();
       !missing.empty())
     throw Error(Status::Invalid, std::move(missing));

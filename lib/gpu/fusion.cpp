@@ -1,6 +1,7 @@
 #include "gpu/fusion.h"
 
 #include "gpu/operands.h"
+#include "isa/alu/float_mode.h"
 #include "support/text.h"
 
 namespace ptxi::gpu {
@@ -16,31 +17,20 @@ void findFusablePairs(const ir::Function& function, std::vector<FusablePair>& pa
   std::vector<const ir::Instruction*> productIn(function.registers.size());
   for (const ir::Instruction& instruction : function.body) {
     const ir::Instruction* product = nullptr;
-    forEachSource(instruction, [&](const ir::Operand& source, std::size_t /*position*/) {
-      if (source.is(ir::Operand::Kind::Register) && product == nullptr)
-        product = productIn[source.index];
-    });
-    const std::string_view opcode = instruction.opcode();
-    const bool open = leavesRoundingOpen(instruction);
-    if (open && opcode != "mul" && product != nullptr && product->type() == instruction.type())
+    for (const ir::Operand* source : instruction.registersRead())
+      product = product != nullptr ? product : productIn[source->index];
+    const ir::ValueFlow flow = instruction.effects->flow;
+    const bool open = isa::leavesRoundingOpen(instruction);
+    if (open && flow == ir::ValueFlow::Summed && product != nullptr && product->type() == instruction.type())
       pairs.push_back({product, &instruction});
-    if (opcode != "mov" && opcode != "neg")
-      product = open && opcode == "mul" && !instruction.has("sat") ? &instruction : nullptr;
+    if (flow != ir::ValueFlow::Moved && flow != ir::ValueFlow::Negated)
+      product =
+          open && flow == ir::ValueFlow::Multiplied && !isa::floatModeOf(instruction).sat ? &instruction : nullptr;
     forEachDestination(instruction, [&](const ir::Operand& destination) { productIn[destination.index] = product; });
   }
 }
 
 } // namespace
-
-bool leavesRoundingOpen(const ir::Instruction& instruction) {
-  const std::string_view opcode = instruction.opcode();
-  return ir::isFloat(instruction.type()) && (opcode == "mul" || opcode == "add" || opcode == "sub") &&
-         instruction.choice({"rn", "rz", "rm", "rp"}) == 4;
-}
-
-std::string withRoundingPinned(const ir::Instruction& instruction) {
-  return std::string(instruction.mnemonic->text).insert(instruction.opcode().size(), ".rn");
-}
 
 std::optional<Diagnostic> noteFusablePairs(const ir::Module& module, std::span<const std::uint32_t> functions) {
   std::vector<FusablePair> pairs;

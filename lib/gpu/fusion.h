@@ -8,12 +8,6 @@
 
 namespace ptxi::gpu {
 
-/// Whether it is a floating-point `mul`, `add` or `sub` without a rounding mode.
-bool leavesRoundingOpen(const ir::Instruction& instruction);
-
-/// The mnemonic of such an instruction with `.rn`, which gives the same result and forbids fusing.
-std::string withRoundingPinned(const ir::Instruction& instruction);
-
 /// A note on the first such pair in the functions (indices into Module::functions), if they have any.
 std::optional<Diagnostic> noteFusablePairs(const ir::Module& module, std::span<const std::uint32_t> functions);
 

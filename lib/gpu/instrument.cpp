@@ -1,7 +1,7 @@
 #include "gpu/instrument.h"
 
-#include "gpu/fusion.h"
 #include "gpu/operands.h"
+#include "isa/alu/float_mode.h"
 #include "machine/memory/address.h"
 #include "support/lane_mask.h"
 #include "support/text.h"
@@ -40,7 +40,7 @@ LogSite layOutSite(const ir::Function& function, std::uint32_t functionIndex, st
   LogSite site{functionIndex, instructionIndex, {}, sizeof(std::uint32_t)};
   forEachDestination(instruction, [&](const Operand& destination) {
     const std::uint32_t bytes =
-        instruction.opcode() == "wgmma" ? 0 : ir::bytesOf(function.registers[destination.index].type);
+        instruction.effects->step == ir::AsyncStep::Issue ? 0 : ir::bytesOf(function.registers[destination.index].type);
     const auto offset =
         static_cast<std::uint32_t>(machine::alignUp(site.recordBytes, std::clamp(bytes, 1U, kLogAlignment)));
     site.values.push_back({destination.index, offset, bytes});
@@ -162,9 +162,9 @@ private:
 
   void copy(const ir::Instruction& instruction) {
     function_.body.push_back(instruction);
-    if (leavesRoundingOpen(instruction))
-      function_.body.back().mnemonic = shared_.mnemonic(withRoundingPinned(instruction));
-    if (instruction.opcode() == "call")
+    if (isa::leavesRoundingOpen(instruction))
+      function_.body.back().mnemonic = shared_.mnemonic(isa::withRoundingPinned(instruction));
+    if (instruction.effects->isCall())
       reloadCount();
   }
 

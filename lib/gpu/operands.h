@@ -17,18 +17,4 @@ void forEachDestination(const ir::Instruction& instruction, Visit visit) {
   }
 }
 
-/// Calls `visit(operand, position)` for each value that the instruction reads; not for the parts of an address.
-template <class Visit>
-void forEachSource(const ir::Instruction& instruction, Visit visit) {
-  for (std::size_t position = 0; position < instruction.operands.size(); ++position) {
-    const ir::Operand& operand = instruction.operands[position];
-    if (operand.is(ir::Operand::Kind::Address) || (operand.written && !operand.read))
-      continue;
-    if (operand.elements.empty())
-      visit(operand, position);
-    for (const ir::Operand& element : operand.elements)
-      visit(element, position);
-  }
-}
-
 } // namespace ptxi::gpu

@@ -2,7 +2,6 @@
 
 #include "analysis/reach.h"
 #include "gpu/mirror.h"
-#include "gpu/operands.h"
 #include "gpu/thread_logs.h"
 #include "ir/print.h"
 #include "schedule/validate.h"
@@ -27,7 +26,7 @@ bool readsEnvironment(const ir::Module& module, std::uint32_t kernel) {
   bool reads = false;
   for (const std::uint32_t function : analysis::reachOf(module, kernel).functions)
     for (const ir::Instruction& instruction : module.functions[function].body)
-      forEachSource(instruction, [&](const ir::Operand& source, std::size_t /*position*/) {
+      ir::forEachOperand(instruction.operands, [&](const ir::Operand& source) {
         reads |= source.is(ir::Operand::Kind::Special) && static_cast<ir::Special>(source.index) == ir::Special::EnvReg;
       });
   return reads;

@@ -46,7 +46,7 @@ public:
   void checkCarry(std::optional<Location>& looseCarry) {
     bool isOurs = false;
     for (const ir::Instruction& instruction : body_) {
-      if (!isOurs && looseCarry && isAnyOf(instruction.opcode(), {"addc", "subc", "madc"})) {
+      if (!isOurs && looseCarry && instruction.effects->readsCarry) {
         warnings_.push_back({Severity::Warning,
                              *looseCarry,
                              "this asm sets the carry for a later one, but is not volatile: nvcc deletes it if its "
@@ -55,7 +55,7 @@ public:
                                "this would then read a carry that nobody set; make both volatile, or join them"}}});
         looseCarry.reset();
       }
-      if (instruction.has("cc")) {
+      if (instruction.effects->writesCarry) {
         isOurs = true;
         looseCarry = statement_.isVolatile ? std::nullopt : std::optional(paste_.source->locate(statement_.range));
       }
@@ -120,7 +120,8 @@ private:
         std::ranges::find_if(body_, [&](const ir::Instruction& one) { return writesRegister(one, held); });
     const auto reader =
         std::ranges::find_if(body_, [&](const ir::Instruction& one) { return readsRegister(one, held); });
-    const bool readsFirst = reader != body_.end() && reader <= writer && reader->opcode() != "wgmma";
+    const bool readsFirst =
+        reader != body_.end() && reader <= writer && reader->effects->async != ir::AsyncClass::GroupProduct;
     const bool isTied = std::ranges::count(statement_.operands, index, &Operand::tiedTo) != 0;
     if (isTied || operand.name.empty() || (!readsFirst && isAlwaysWritten(held)))
       return;

@@ -72,7 +72,7 @@ std::vector<ListedInstruction> listInstructions(const ir::Module& module, const 
   for (const ir::Instruction& instruction : function.body) {
     listing.push_back({module.source->lineOf(instruction.range.offset), oneLine(module.source->text(instruction.range)),
                        sourcePlaceOf(module, function, instruction)});
-    if (instruction.opcode() == "call") // Its step comes before the callee's, when there are no results yet.
+    if (instruction.effects->isCall()) // Its step comes before the callee's, when there are no results yet.
       continue;
     for (const Operand* written : instruction.registersWritten())
       listing.back().destinations.push_back({written->index,

@@ -301,15 +301,11 @@ constexpr Form kWgmmaForms[] = {
 
 } // namespace
 
-bool isGroupProduct(const Instruction& instruction) {
-  return instruction.effects->is(AsyncClass::GroupProduct, AsyncStep::Issue);
-}
-
 bool mayCopyRegisters(const Instruction& instruction) {
-  const std::string_view opcode = instruction.opcode();
+  const Effects& effects = *instruction.effects;
   const ir::Space space = instruction.space();
   const bool mayBePrivate = space == ir::Space::Local || space == ir::Space::Param || space == ir::Space::Generic;
-  return opcode == "mov" || opcode == "call" || ((opcode == "ld" || opcode == "st") && mayBePrivate);
+  return effects.flow == ValueFlow::Moved || effects.isCall() || (effects.isPlainAccess() && mayBePrivate);
 }
 
 Semantics awaitingAccumulators() { return {.handler = awaitAccumulators, .flow = Flow::Custom}; }

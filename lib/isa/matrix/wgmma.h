@@ -6,8 +6,6 @@
 // registers, and through local memory in a debug build, and ptxas makes that work. So such a copy completes it too.
 namespace ptxi::isa {
 
-bool isGroupProduct(const Instruction& instruction);
-
 /// Whether the instruction is a copy of that kind; for a generic load or store, that depends on its address.
 bool mayCopyRegisters(const Instruction& instruction);
 

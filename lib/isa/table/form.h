@@ -65,7 +65,7 @@ inline Semantics withoutEffect(const Instruction& /*instruction*/) {
 /// From PTX ISA `version` (78 for 7.8) and sm_`sm` on.
 constexpr Gate since(ir::Version version, std::uint16_t sm) { return {version, sm}; }
 /// Only on sm_`sm`a.
-constexpr Gate onlyOn(ir::Version version, std::uint16_t sm) { return {version, sm, true}; }
+constexpr Gate onlyOn(ir::Version version, std::uint16_t sm) { return {version, sm, ir::kSm90a}; }
 inline constexpr Gate kAlways = {};
 
 } // namespace ptxi::isa

@@ -92,9 +92,10 @@ void probe(Warp& warp, const Op& op, LaneMask lanes, const Taints& taints, Sprea
 
 /// Whether a struct's padding is still only padding after it.
 bool onlyCopies(const Op& op) {
-  const std::string_view opcode = op.instruction().opcode();
+  using enum ir::ValueFlow;
+  const ir::ValueFlow flow = op.instruction().effects->flow;
   return op.detail->auxiliary ||
-         (op.flow == Flow::Bitwise && (opcode == "mov" || opcode == "selp" || opcode == "prmt" || opcode == "cvt"));
+         (op.flow == Flow::Bitwise && (flow == Moved || flow == Selected || flow == Permuted || flow == Converted));
 }
 
 } // namespace
@@ -121,7 +122,8 @@ const Op* executeWithUndefined(Warp& warp, const Op& op, LaneMask lanes) {
 
   const Op* next = op.handler(warp, op, lanes);
   const bool copies = onlyCopies(op);
-  const bool packs = copies && op.instruction().opcode() == "mov" && op.sources().size() > destinations.size();
+  const bool packs =
+      copies && op.instruction().effects->flow == ir::ValueFlow::Moved && op.sources().size() > destinations.size();
   for (std::size_t d = 0; d < destinations.size(); ++d)
     for (const unsigned lane : Lanes(lanes)) {
       Undefined& undefined = spreads[d][lane];

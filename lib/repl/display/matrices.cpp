@@ -149,8 +149,9 @@ std::string describeMatrices(std::string_view which, const History& history, uns
   const std::string message =
       which.empty() ? "the last code ran no mma, ldmatrix or other matrix instruction"
                     : concat(quote(which), " is no register operand of a matrix instruction that the last code ran");
-  const bool hasWgmma = history.module && std::ranges::any_of(history.module->mnemonics,
-                                                              [](const auto& each) { return each->opcode == "wgmma"; });
+  const bool hasWgmma = std::ranges::any_of(history.steps, [](const History::Step& step) {
+    return step.instruction->effects->async == ir::AsyncClass::GroupProduct;
+  });
   throw Error(Status::Invalid, concat(message, hasWgmma ? "; a wgmma counts once it is waited for" : ""));
 }
 

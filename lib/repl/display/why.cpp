@@ -1,3 +1,4 @@
+#include "isa/sync/shuffle.h"
 #include "repl/display/display.h"
 #include "repl/state/history.h"
 #include "support/text.h"
@@ -7,19 +8,6 @@
 
 namespace ptxi::repl {
 namespace {
-
-/// The lane that a shuffle reads, and whether it is in range.
-std::pair<int, bool> shuffleSource(const ir::Instruction& shuffle, int lane, std::uint64_t b, std::uint64_t c) {
-  const int distance = static_cast<int>(b & 31);
-  const int segment = static_cast<int>(c >> 8 & 31);
-  const int bound = (lane & segment) | (static_cast<int>(c & 31) & ~segment);
-  if (shuffle.has("up"))
-    return {lane - distance, lane - distance >= bound};
-  const int source = shuffle.has("down")   ? lane + distance
-                     : shuffle.has("bfly") ? lane ^ distance
-                                           : (lane & segment) | (distance & ~segment);
-  return {source, source <= bound};
-}
 
 /// A step that has a part in the answer.
 struct Cause {
@@ -70,7 +58,7 @@ private:
   /// Whether a branch that was taken goes forward past a write to the register.
   static bool jumpsOverWrite(const History::Step& step, std::uint32_t index) {
     const ir::Instruction& branch = *step.instruction;
-    if (branch.opcode() != "bra" || !branch.guarded())
+    if (!branch.guarded() || branch.operands.empty() || !branch.operands[0].is(ir::Operand::Kind::Label))
       return false;
     const std::vector<ir::Instruction>& body = step.function->body;
     for (std::size_t i = &branch - body.data(); i < step.function->labels[branch.operands[0].index].instruction; ++i)
@@ -156,7 +144,7 @@ private:
     const Held held = hasLane(write.undefined, lane) ? Held() : Held::of(write.bits[lane]);
     const std::string result = concat(history.nameOf(*step.function, cause.index), " = ",
                                       formatHeld(held, viewFor(write.view, std::span(&held, 1))));
-    if (step.instruction->opcode() == "shfl")
+    if (step.instruction->effects->flow == ir::ValueFlow::Shuffled)
       return describeShuffle(cause, result, write.view == ir::Type::Pred);
     for (const History::Touch& touch : step.touches)
       if (touch.kind != machine::AccessKind::Store && hasLane(touch.lanes, lane)) {
@@ -164,8 +152,8 @@ private:
         return concat(result, ", from ", touch.region, '+', touch.offsets[lane], describeStore(cause, touch));
       }
     askSources(cause);
-    const bool isCollective =
-        isAnyOf(step.instruction->opcode(), {"vote", "redux", "match", "mma", "wmma", "wgmma", "movmatrix"});
+    const ir::Collective collective = step.instruction->effects->collective;
+    const bool isCollective = collective == ir::Collective::Warp || collective == ir::Collective::Warpgroup;
     return isCollective ? concat(result, ", made by ", describeLanes(step.executed), " together") : result;
   }
 
@@ -188,7 +176,7 @@ private:
     };
     const unsigned lane = cause.thread % kWarpSize;
     const auto [source, inRange] =
-        shuffleSource(*step.instruction, static_cast<int>(lane), valueOf(operands[2]), valueOf(operands[3]));
+        isa::shuffleSourceOf(*step.instruction, static_cast<int>(lane), valueOf(operands[2]), valueOf(operands[3]));
     if (!isPredicate && operands[1].is(ir::Operand::Kind::Register))
       ask({cause.history, cause.step, inRange ? cause.thread - lane + source : cause.thread, operands[1].index},
           *step.function);

@@ -1,5 +1,6 @@
 #include "repl/snippet/outline.h"
 
+#include "assemble/matching/notation.h"
 #include "grammar/parser.h"
 #include "support/text.h"
 
@@ -25,12 +26,19 @@ void outlineDeclaration(Outline& outline, const Node& statement, SourceRange ran
   }
 }
 
+bool takesLabel(std::string_view mnemonic) {
+  const std::string opcode = ir::Mnemonic::parse(grammar::withoutGaps(mnemonic)).opcode;
+  return std::ranges::any_of(assemble::rowsOf(opcode), [](const assemble::Row& row) {
+    return !row.operands.empty() && row.operands[0].shape == assemble::OperandPattern::Shape::Label;
+  });
+}
+
 void outlineInstruction(Outline& outline, const Node& statement) {
   for (const Node& node : std::span(&statement, statement.size))
     if (node.kind == Kind::Name)
       outline.names.emplace(node.text);
   const Node* mnemonic = statement.find(Kind::Mnemonic);
-  if (const Node* target = statement.find(Kind::Name); target != nullptr && mnemonic->text.starts_with("bra"))
+  if (const Node* target = statement.find(Kind::Name); target != nullptr && takesLabel(mnemonic->text))
     outline.branchTargets.emplace(target->text);
 }
 

@@ -1,34 +1,22 @@
 #include "repl/snippet/roles.h"
 
-#include "support/text.h"
+#include <llvm/ADT/STLExtras.h>
 
 namespace ptxi::repl {
 
 std::map<std::uint32_t, Role> findRoles(const ir::Function& function) {
+  constexpr std::array kWithDefaults = {ir::Role::MemberMask, ir::Role::BarrierNumber, ir::Role::BarrierThreads,
+                                        ir::Role::Arrivals, ir::Role::MatrixDescriptor};
   std::map<std::uint32_t, Role> roles;
-  for (const ir::Instruction& instruction : function.body) {
-    if (instruction.form == ir::Instruction::kNone)
-      continue;
-    const std::vector<ir::Operand>& operands = instruction.operands;
-    const auto add = [&](std::size_t position, Role role) {
-      if (position < operands.size() && operands[position].is(ir::Operand::Kind::Register))
-        roles.try_emplace(operands[position].index, role);
-    };
-    const std::string_view opcode = instruction.opcode();
-    const bool isCollective = isAnyOf(opcode, {"shfl", "vote", "match", "redux", "elect"}) || instruction.has("warp");
-    if (isCollective && instruction.has("sync")) {
-      add(operands.size() - 1, {Role::Kind::MemberMask});
-    } else if (isAnyOf(opcode, {"bar", "barrier"})) {
-      const std::size_t first = instruction.has("red") ? 1 : 0;
-      add(first, {Role::Kind::BarrierNumber});
-      add(first + 1, {Role::Kind::BarrierThreads});
-    } else if (opcode == "mbarrier" && instruction.has("init")) {
-      add(1, {Role::Kind::Arrivals});
-    } else if (opcode == "wgmma" && instruction.has("mma_async")) {
-      for (const std::size_t factor : {1, 2})
-        add(factor, {Role::Kind::MatrixDescriptor, instruction.type(factor)});
+  for (const ir::Instruction& instruction : function.body)
+    for (std::size_t position = 0; position < instruction.operands.size(); ++position) {
+      const ir::Operand& operand = instruction.operands[position];
+      const ir::Role kind = instruction.effects->useOf(position).role;
+      // A product's types are in the order of its matrices.
+      const ir::Type element = kind == ir::Role::MatrixDescriptor ? instruction.type(position) : ir::Type::None;
+      if (operand.is(ir::Operand::Kind::Register) && llvm::is_contained(kWithDefaults, kind))
+        roles.try_emplace(operand.index, Role{kind, element});
     }
-  }
   return roles;
 }
 

@@ -6,7 +6,7 @@ namespace ptxi::repl {
 
 /// What an instruction takes a register for, where the lane's number would be a senseless default.
 struct Role {
-  enum class Kind : std::uint8_t { MemberMask, BarrierNumber, BarrierThreads, Arrivals, MatrixDescriptor };
+  using Kind = ir::Role;
 
   Kind kind = Kind::MemberMask;
   ir::Type element = ir::Type::None; ///< Of the matrix that a descriptor leads to.

@@ -44,6 +44,11 @@ std::vector<paste::Operand*> resolveImmediates(const State& state, paste::Paste&
   return unbound;
 }
 
+bool keepsView(ir::ValueFlow flow) {
+  using enum ir::ValueFlow;
+  return flow == Moved || flow == Shuffled || flow == Selected || flow == ShiftedLeft;
+}
+
 /// The types in which registers are best shown: what last wrote them, or for a copy of bits, what it copied.
 std::map<std::uint32_t, ir::Type> viewsAfter(const ir::Function& function, const Seeds& seeds) {
   std::map<std::uint32_t, ir::Type> views;
@@ -55,8 +60,8 @@ std::map<std::uint32_t, ir::Type> viewsAfter(const ir::Function& function, const
       ir::Type view = viewOf(*written, declared);
       const std::vector<const ir::Operand*> sources = instruction.registersRead();
       const auto copied = sources.empty() ? views.end() : views.find(sources[0]->index);
-      if (ir::kindOf(view) == ir::TypeKind::Bits && isAnyOf(instruction.opcode(), {"mov", "shfl", "selp", "shl"}) &&
-          copied != views.end() && ir::bitsOf(copied->second) == ir::bitsOf(declared))
+      if (ir::kindOf(view) == ir::TypeKind::Bits && keepsView(instruction.effects->flow) && copied != views.end() &&
+          ir::bitsOf(copied->second) == ir::bitsOf(declared))
         view = copied->second;
       views[written->index] = view;
     }
@@ -175,7 +180,9 @@ private:
 
   void noteMissingWarps() {
     constexpr unsigned kWarpgroup = 4 * kWarpSize;
-    const auto isProduct = [](const ir::Instruction& instruction) { return instruction.has("mma_async"); };
+    const auto isProduct = [](const ir::Instruction& instruction) {
+      return instruction.effects->is(ir::AsyncClass::GroupProduct, ir::AsyncStep::Issue);
+    };
     if (state_.threads < kWarpgroup && std::ranges::any_of(fitted_.function->body, isProduct))
       console_.note(
           concat("wgmma needs four warps; use ", environment_.isDialogue ? ":threads " : "--block ", kWarpgroup));
@@ -299,9 +306,9 @@ private:
     state_.carry = value;
     const std::vector<ir::Instruction>& body = fitted_.function->body;
     const auto last = std::find_if(body.rbegin(), body.rend(), [](const ir::Instruction& instruction) {
-      return instruction.has("cc") || isAnyOf(instruction.opcode(), {"addc", "subc", "madc"});
+      return instruction.effects->writesCarry || instruction.effects->readsCarry;
     });
-    return last->has("cc") ? std::optional(std::string(kCarryName)) : std::nullopt;
+    return last->effects->writesCarry ? std::optional(std::string(kCarryName)) : std::nullopt;
   }
 
   std::optional<std::string> storeOperand(std::uint32_t index, Value& value, const Values& waitedBefore) {

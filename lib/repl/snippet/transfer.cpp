@@ -122,7 +122,7 @@ std::map<std::uint32_t, std::vector<LaneMask>> Transfer::writers() const {
     };
     for (const ir::Operand* operand : body[i].registersWritten())
       add(operand->index);
-    if (body[i].has("cc"))
+    if (body[i].effects->writesCarry)
       add(History::kCarry);
   }
   return lanes;

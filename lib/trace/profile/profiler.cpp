@@ -14,7 +14,8 @@ constexpr unsigned kWidestLaneAccess = 16;
 bool canSplit(const machine::Op& op) {
   const ir::Instruction& instruction = op.instruction();
   switch (op.detail->semantics.control) {
-  case machine::Control::Branch: return instruction.guarded() || instruction.opcode() == "brx";
+  case machine::Control::Branch:
+    return instruction.guarded() || instruction.operands.back().is(ir::Operand::Kind::Targets);
   case machine::Control::Call: return instruction.guarded() || instruction.operands[1].is(ir::Operand::Kind::Register);
   default: return false;
   }
