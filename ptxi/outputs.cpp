@@ -20,11 +20,6 @@ bool isSameFile(const std::string& a, const std::string& b) {
 
 } // namespace
 
-Outputs::Outputs(const std::vector<std::string>& inputs) {
-  for (const std::string& input : inputs)
-    protectInput(input);
-}
-
 OutputFile* Outputs::open(const std::string& path, FileKind kind) {
   if (path.empty())
     return nullptr;

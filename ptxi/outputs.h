@@ -16,9 +16,6 @@ struct Save {
 /// The files that a command writes. They are opened before the work begins, so that a wrong path costs no time.
 class Outputs {
 public:
-  /// `inputs` are files that another program will read for the command.
-  explicit Outputs(const std::vector<std::string>& inputs = {});
-
   /// Null for an empty path. The caller commits the file. Throws Error, also if another output goes to that file.
   OutputFile* open(const std::string& path, FileKind kind = FileKind::Other);
 

@@ -5,8 +5,10 @@
 #include "support/text.h"
 #include "toolchain/clang_prelude.h"
 
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Program.h>
+#include <llvm/Support/StringSaver.h>
 
 #include <algorithm>
 #include <fcntl.h>
@@ -55,6 +57,16 @@ bool runCompiler(std::vector<std::string> words, const std::string& output = "")
   posix_spawn_file_actions_destroy(&actions);
   int status = 0;
   return started && waitpid(child, &status, 0) == child && status == 0;
+}
+
+/// The compiler names the files that it has read in a rule for make, which escapes a space as a shell does.
+void protectPrerequisites(const std::string& rule) {
+  llvm::BumpPtrAllocator allocator;
+  llvm::StringSaver saver(allocator);
+  llvm::SmallVector<const char*> paths;
+  llvm::cl::TokenizeGNUCommandLine(rule, saver, paths);
+  for (const char* path : paths)
+    protectInput(std::string(trim(path)));
 }
 
 } // namespace
@@ -134,8 +146,13 @@ std::string CudaCompiler::compile(std::vector<std::string> flags) const {
   flags.insert(flags.begin(), compiler_);
   flags.insert(flags.end(), {"-o", output, path_.starts_with('-') ? "./" + path_ : path_});
   flags.insert(flags.end(), flags_.begin(), flags_.end());
-  if (runCompiler(std::move(flags)))
+  const std::string rule = folder_ + "/dependencies";
+  flags.insert(flags.begin() + 1, {"-MD", "-MF", rule});
+  if (runCompiler(std::move(flags))) {
+    if (std::filesystem::exists(rule))
+      protectPrerequisites(readText(rule));
     return output;
+  }
   Diagnostic failure = {Severity::Error, {.file = path_}, concat(compiler_, " could not compile it")};
   if (isClang_)
     failure.notes.push_back(

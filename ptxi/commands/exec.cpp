@@ -86,7 +86,7 @@ public:
     command.insert(command.end(), operands.afterDashes.begin(), operands.afterDashes.end());
     if (command.empty())
       throw Error(Status::Invalid, "missing PROGRAM; --help shows the usage");
-    checkOptions(command.front());
+    checkOptions(command);
 
     const std::unique_ptr<std::FILE, int (*)(std::FILE*)> statuses(std::tmpfile(), std::fclose);
     if (!statuses)
@@ -105,9 +105,12 @@ public:
 
 private:
   /// What the libraries would refuse only once the program is under way.
-  void checkOptions(const std::string& program) {
+  void checkOptions(const std::vector<std::string>& command) {
     options_.execution.singleArch(arch::archFor({}));
-    Outputs outputs({program});
+    for (const std::string& word : command)
+      if (word != "-")
+        protectInput(word);
+    Outputs outputs;
     outputs.open(options_.reportPath);
     options_.tracing.open(outputs);
   }
