@@ -1,5 +1,6 @@
 #include "ptxi/commands/command.h"
 #include "ptxi/commands/help.h"
+#include "ptxi/terminal/signals.h"
 #include "ptxi/terminal/terminal.h"
 #include "support/text.h"
 
@@ -34,7 +35,8 @@ Status dispatch(std::span<const std::string> words) {
 Status runProgram(std::span<const std::string> words) {
   try {
     const Status status = dispatch(words);
-    finishPrinting();
+    if (!stopRequested())
+      finishPrinting();
     return status;
   } catch (const Error& error) {
     show(error.diagnostics());
@@ -51,7 +53,11 @@ Status runProgram(std::span<const std::string> words) {
 } // namespace ptxi::cli
 
 int main(int argc, char** argv) {
+  ptxi::cli::reserveStandardStreams();
   std::signal(SIGXFSZ, SIG_IGN); // A file over its quota is then an error like a full disk.
   const std::vector<std::string> words(argv + 1, argv + argc);
-  return static_cast<int>(ptxi::cli::runProgram(words));
+  const ptxi::Status status = ptxi::cli::runProgram(words);
+  if (ptxi::cli::stopRequested())
+    ptxi::cli::endByInterrupt();
+  return static_cast<int>(status);
 }

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <cstring>
 #include <fcntl.h>
@@ -68,6 +69,12 @@ std::string createBeside(const std::string& target, Create create) {
     if (errno != EEXIST)
       return {};
   }
+}
+
+/// Then the handler has been told, and the process winds down by itself.
+bool handlesClosedPipes() {
+  struct sigaction action {};
+  return sigaction(SIGPIPE, nullptr, &action) == 0 && action.sa_handler != SIG_IGN && action.sa_handler != SIG_DFL;
 }
 
 std::string withStandardInput(const std::string& path) { return path == "-" ? "/dev/stdin" : path; }
@@ -235,6 +242,8 @@ void OutputFile::writeThrough(std::string_view bytes) {
     const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
     if (count >= 0)
       bytes.remove_prefix(count);
+    else if (errno == EPIPE && handlesClosedPipes())
+      return;
     else if (errno != EINTR)
       fail();
   }

@@ -27,6 +27,8 @@ void applyEncodedOptions(const OptionTable& table, std::string_view encoded) {
           option.apply(std::string(fields[i + 1]));
 }
 
+void finishProgram();
+
 class ProgramHost final : public cuda::Host {
 public:
   ProgramHost() {
@@ -42,6 +44,7 @@ public:
       std::_Exit(static_cast<int>(error.status()));
     }
     explainHostUseOfDevicePointers();
+    finishBeforeStopping(finishProgram);
   }
 
   arch::Arch arch(const arch::Arch& fallback) const override { return options_.execution.singleArch(fallback); }
@@ -86,9 +89,11 @@ public:
     showOnce(error.what(), error.diagnostics());
   }
 
-  /// At the program's exit; not at that of a process which it has forked.
+  bool isInForkedChild() const { return getpid() != process_; }
+
+  /// At the program's end.
   void finish() {
-    if (getpid() != process_ || std::exchange(finished_, true))
+    if (std::exchange(finished_, true))
       return;
     cuda::flushDevice();
     if (repeats_ != 0)
@@ -162,9 +167,13 @@ ProgramHost* programHost = nullptr;
 
 /// Runs after those destructors, because the program depends on this library.
 [[gnu::destructor]] void finishProgram() {
+  // In a child, the thread that held the lock at the fork no longer exists.
+  if (programHost == nullptr || programHost->isInForkedChild())
+    return;
   const auto lock = cuda::lockEntryPoints();
-  if (programHost != nullptr)
-    programHost->finish();
+  programHost->finish();
+  if (stopRequested())
+    endByInterrupt();
 }
 
 } // namespace

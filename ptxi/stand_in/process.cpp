@@ -1,12 +1,14 @@
 #include "ptxi/stand_in/process.h"
 
 #include "cuda/memory.h"
+#include "ptxi/terminal/signals.h"
 
 #include <link.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
+#include <thread>
 
 namespace ptxi::cli {
 namespace {
@@ -54,6 +56,21 @@ void explainHostUseOfDevicePointers() {
   action.sa_sigaction = explainCrash;
   action.sa_flags = static_cast<int>(SA_SIGINFO | SA_RESETHAND);
   sigaction(SIGSEGV, &action, nullptr);
+}
+
+void finishBeforeStopping(void (*finish)()) {
+  catchStopSignals();
+  // The thread inherits this mask, and so takes no signal that one of the program's threads waits for.
+  sigset_t all;
+  sigset_t previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  std::thread([finish] {
+    awaitStopRequest();
+    finish();
+    endByInterrupt();
+  }).detach();
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
 }
 
 } // namespace ptxi::cli

@@ -12,4 +12,7 @@ bool isLinkedWith(std::string_view library);
 /// From now on, a crash at an address of the device says so. A program's own handler is left alone.
 void explainHostUseOfDevicePointers();
 
+/// From now on, a signal that would kill the program first has `finish` called, on a thread of its own.
+void finishBeforeStopping(void (*finish)());
+
 } // namespace ptxi::cli

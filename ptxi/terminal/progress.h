@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ptxi/terminal/signals.h"
 #include "schedule/launch.h"
 
 #include <chrono>
@@ -8,7 +9,8 @@
 namespace ptxi::cli {
 
 /// While one lives, Ctrl-C ends the launches that it watches instead of the process, and a launch that takes longer
-/// than two seconds shows its progress on a terminal. A second Ctrl-C ends the process.
+/// than two seconds shows its progress on a terminal. A second Ctrl-C ends the process. The first watch also catches
+/// the other requests to stop, for good.
 class ProgressWatch {
 public:
   ProgressWatch();
@@ -30,8 +32,5 @@ private:
   Clock::time_point start_ = Clock::now();
   Clock::time_point nextUpdate_ = start_ + std::chrono::seconds(2);
 };
-
-/// Ends the process as an unhandled Ctrl-C would have, so that a shell's loop around it stops too.
-[[noreturn]] void endByInterrupt();
 
 } // namespace ptxi::cli
