@@ -8,6 +8,8 @@ namespace {
 /// A random schedule starts clusters in any order within a window, and interleaves a few of them.
 constexpr std::uint64_t kShuffleWindow = 64;
 constexpr std::size_t kInterleavedClusters = 4;
+/// How often each resident cluster waits before the launch counts as stalled.
+constexpr std::uint64_t kWaitsBeforeStall = 64;
 
 std::size_t clustersThatFit(const machine::Grid& grid) {
   const std::uint64_t sharedBytes = std::uint64_t{grid.kernel->staticSharedBytes} + grid.kernel->dynamicSharedBytes;
@@ -59,18 +61,29 @@ void Dispatcher::chooseCluster() {
 }
 
 /// The current cluster waits: starts another, or turns to the next that might get further.
-void Dispatcher::moveOn() {
+Stall Dispatcher::moveOn() {
   if (startCluster())
-    return;
+    return Stall::None;
+  if (waits_++ == 0)
+    changesBeforeWaits_ = worker_.changes;
   for (std::size_t tried = 0; tried < resident_.size(); ++tried) {
     current_ = (current_ + 1) % resident_.size();
-    if (!resident_[current_]->stillStuck())
-      return;
+    if (resident_[current_]->stillStuck())
+      continue;
+    if (!pausesAtStalls_ || waits_ < kWaitsBeforeStall * resident_.size())
+      return Stall::None;
+    return worker_.changes == changesBeforeWaits_ ? Stall::Polling : Stall::Busy;
   }
+  if (pausesAtStalls_)
+    return Stall::Stuck;
   faultDeadlock(resident_.front()->cluster(), (end_ - next_) * grid_.clusterSize.volume());
 }
 
 Dispatcher::State Dispatcher::advance() {
+  if (std::exchange(stall_, Stall::None) != Stall::None) {
+    ++worker_.changes; // Others have had their turn.
+    waits_ = 0;
+  }
   if (resident_.empty() && !startCluster())
     return State::Done;
   if (worker_.chooser != nullptr && pausedWarp() == nullptr)
@@ -80,9 +93,10 @@ Dispatcher::State Dispatcher::advance() {
   case ClusterState::Paused: return State::Paused;
   case ClusterState::Deadlocked: faultDeadlock(resident_[current_]->cluster(), 0);
   case ClusterState::Waiting:
-  case ClusterState::Stuck: moveOn(); break;
+  case ClusterState::Stuck: stall_ = moveOn(); return stall_ == Stall::None ? State::Running : State::Paused;
   case ClusterState::Done:
     ++done_;
+    waits_ = 0;
     spare_.push_back(std::move(resident_[current_]));
     resident_.erase(resident_.begin() + current_);
     current_ = current_ < resident_.size() ? current_ : 0;

@@ -18,6 +18,10 @@ public:
   /// Runs for one quantum. Throws machine::Halt at a fault, and Error at a limit.
   State advance();
 
+  void pauseAtStalls(bool pauses) { pausesAtStalls_ = pauses; }
+  /// Why the last quantum ended in State::Paused, unless an observer paused it.
+  Stall stall() const { return stall_; }
+
   machine::Log& log() { return worker_.log; }
   std::uint64_t clustersDone() const { return done_; }
   /// The next cluster to start, if none is in flight.
@@ -29,7 +33,7 @@ private:
   bool startCluster();
   std::uint64_t takeIndex();
   void chooseCluster();
-  void moveOn();
+  Stall moveOn();
 
   machine::Grid& grid_;
   machine::Worker worker_;
@@ -42,6 +46,12 @@ private:
   std::vector<std::unique_ptr<ClusterRunner>> resident_;
   std::vector<std::unique_ptr<ClusterRunner>> spare_;
   std::size_t current_ = 0;
+
+  bool pausesAtStalls_ = false;
+  Stall stall_ = Stall::None;
+  /// Counts from the last stall, or the last end of a cluster.
+  std::uint64_t waits_ = 0;
+  std::uint64_t changesBeforeWaits_ = 0;
 };
 
 } // namespace ptxi::schedule

@@ -115,6 +115,7 @@ Execution::Execution(lower::Program& program, const Launch& launch, RunOptions o
     state_->chooser = std::make_unique<RandomChooser>(state_->options.seed);
   state_->dispatcher.emplace(grid, state_->options.schedule, state_->chooser.get())
       .assign(0, grid.clusterCount().volume());
+  state_->dispatcher->pauseAtStalls(state_->options.pausesAtStalls && grid.kernel->ordersBlocks);
 }
 
 Execution::~Execution() = default;
@@ -135,6 +136,8 @@ bool Execution::run() {
 }
 
 const Outcome& Execution::outcome() { return state_->collector.outcome(state_->dispatcher->log()); }
+Stall Execution::stall() const { return state_->dispatcher->stall(); }
+void Execution::abandon() { state_->dispatcher->pauseAtStalls(false); }
 const machine::Grid& Execution::grid() const { return state_->grid; }
 machine::Warp* Execution::pausedWarp() const { return state_->dispatcher->pausedWarp(); }
 std::vector<machine::Cluster*> Execution::residentClusters() const { return state_->dispatcher->residentClusters(); }

@@ -13,8 +13,12 @@ public:
   Execution(lower::Program& program, const Launch& launch, RunOptions options, std::uint64_t id = 1);
   ~Execution();
 
-  /// Runs until the launch ends, and returns true; or until an observer pauses it, and returns false.
+  /// Runs until the launch ends, and returns true; or until it pauses, and returns false.
   bool run();
+  /// Why it has paused, unless an observer paused it.
+  Stall stall() const;
+  /// Tells a stalled launch that nobody is left to help it, so that it pauses no more.
+  void abandon();
   /// Complete once the launch has ended; until then, what there is so far.
   const Outcome& outcome();
 

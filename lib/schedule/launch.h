@@ -30,6 +30,14 @@ enum class Schedule : std::uint8_t {
 /// In the order of Schedule.
 inline constexpr std::array<std::string_view, 3> kScheduleNames = {"default", "reverse", "random"};
 
+/// Why a launch has paused for the rest of the device and the host, one of which all its resident blocks may wait for.
+enum class Stall : std::uint8_t {
+  None,
+  Busy,    ///< They have polled for a long time, but they also write to global memory or read a clock.
+  Polling, ///< They have done nothing but poll for a long time.
+  Stuck,   ///< They cannot go on unless memory changes.
+};
+
 struct Progress {
   std::uint64_t blocksDone = 0;
   std::uint64_t blocks = 0;
@@ -52,6 +60,8 @@ struct RunOptions {
   std::function<void(const Progress&)> progress;
   /// Ends the launch soon after it becomes true; a signal handler may set it.
   const std::atomic<bool>* interrupt = nullptr;
+  /// Whether a kernel that polls global memory pauses at a Stall. Otherwise a stuck one is deadlocked.
+  bool pausesAtStalls = false;
   /// If absent, those that the environment names.
   std::optional<lower::Passes> passes;
 };
