@@ -10,6 +10,8 @@ namespace ptxi::machine {
 struct Limits {
   std::uint64_t stepsPerWarp = 100'000'000;
   std::uint32_t callDepth = 1024;
+  /// The stack that a thread has for recursion and alloca. A CUDA program sets it; elsewhere nobody has said.
+  std::optional<std::uint32_t> dynamicStackBytes;
 };
 
 struct Statistics {

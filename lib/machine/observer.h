@@ -94,6 +94,10 @@ public:
   virtual void onPhaseEnd(Cluster& /*cluster*/, PhasedBarrier /*barrier*/) {}
   virtual void onPhaseSeen(Warp& /*warp*/, LaneMask /*lanes*/, PhasedBarrier /*barrier*/, Order /*order*/) {}
 
+  /// griddepcontrol.wait and griddepcontrol.launch_dependents.
+  virtual void onWaitForPrerequisites(Warp& /*warp*/) {}
+  virtual void onLaunchDependents(Warp& /*warp*/) {}
+
   virtual void onPrint(Warp& /*warp*/, const Op& /*op*/, unsigned /*lane*/, std::string_view /*text*/) {}
   /// Only for the first at its place.
   virtual void onFinding(const findings::Finding& /*finding*/) {}

@@ -37,7 +37,8 @@ void noteCallers(const Warp& warp, const Op& op, findings::Finding& finding) {
 }
 
 findings::Memory memoryOf(const Region& region) {
-  return {.space = region.space, .name = region.name, .size = region.allocatedSize, .allocatedAt = region.allocatedAt};
+  return {
+      .space = region.space, .name = region.name, .size = region.allocatedSize, .allocatedAt = region.whereAllocated()};
 }
 
 void record(Warp& warp, const Incident& incident, llvm::function_ref<void(findings::Finding&)> explain) {

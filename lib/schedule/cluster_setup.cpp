@@ -76,7 +76,7 @@ void beginBlock(machine::Block& block) {
   for (machine::Warp& warp : block.warps) {
     warp.live = warp.present;
     warp.started = false;
-    warp.steps = warp.polls = 0;
+    warp.steps = warp.polls = warp.nanosecondsSlept = 0;
   }
   lower::fillPositionSpecials(block);
   lower::computeHoisted(block.warps.front(), grid.kernel->onceForBlock);

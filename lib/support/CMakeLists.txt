@@ -1,1 +1,1 @@
-ptxi_add_library(support HOT LINKS ptxi_llvm)
+ptxi_add_library(support HOT LINKS ptxi_llvm ${CMAKE_DL_LIBS})

@@ -15,6 +15,13 @@ inline constexpr Topic kControlRules = {
          "The index of brx.idx must be less than the length of its list of targets.", "PTX ISA, brx.idx"},
         {"bad-indirect-call", FindingKind::OutOfBounds, Severity::Error, Consequence::Faults,
          "An indirect call must go to a function whose parameters match the call's arguments.", "PTX ISA, call"},
+        {"stack-overflow", FindingKind::OutOfBounds, Severity::Error, Consequence::Faults,
+         "Recursive calls and alloca must fit in the stack that the program has asked for, which is 1 KiB a thread "
+         "unless it sets cudaLimitStackSize.",
+         "CUDA C++ Programming Guide, Call Stack"},
+        {"bad-conditional-handle", FindingKind::OutOfBounds, Severity::Error, Consequence::Faults,
+         "cudaGraphSetConditional needs a handle from cudaGraphConditionalHandleCreate whose graph still exists.",
+         "CUDA Runtime API, cudaGraphSetConditional"},
         {"endless-loop", FindingKind::Deadlock, Severity::Error, Consequence::Hangs,
          "A loop that waits needs some thread that can still run and end the wait. Before sm_70 the lanes of one warp "
          "cannot wait for each other, and on any GPU a block cannot wait for one that is not resident.",

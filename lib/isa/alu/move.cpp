@@ -187,7 +187,7 @@ Semantics clocking(unsigned shift) {
   return {.handler =
               [](Warp& warp, const Op& op, LaneMask lanes) {
                 ++warp.worker->changes; // A loop that waits for the clock is not stuck.
-                return broadcast(warp, op, lanes, warp.steps >> op.flags);
+                return broadcast(warp, op, lanes, (warp.steps + warp.nanosecondsSlept) >> op.flags);
               },
           .flags = shift,
           .readsClock = true};

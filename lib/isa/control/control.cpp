@@ -52,8 +52,17 @@ const Op* trap(Warp& warp, const Op& op, LaneMask lanes) {
 }
 
 /// A thread that sleeps is waiting for something.
-const Op* sleepBriefly(Warp& warp, const Op& op, LaneMask /*lanes*/) {
+const Op* sleepBriefly(Warp& warp, const Op& op, LaneMask lanes) {
+  constexpr std::uint64_t kLongestSleep = 1'000'000;
+  warp.nanosecondsSlept += std::min(warp.read(op.src[0], lowestLane(lanes)), kLongestSleep);
   warp.notePoll(0);
+  return op.next();
+}
+
+/// A dependent grid starts only once its prerequisites have ended, so these two matter to the checkers alone.
+template <auto Event>
+const Op* announce(Warp& warp, const Op& op, LaneMask /*lanes*/) {
+  warp.grid->notify(Event, warp);
   return op.next();
 }
 
@@ -66,6 +75,7 @@ const Op* allocateOnStack(Warp& warp, const Op& op, LaneMask lanes) {
     size = std::max(size, warp.read(op.src[0], lane));
   const std::uint64_t alignment = op.sources().size() > 1 ? std::max<std::uint64_t>(warp.read(op.src[1], 0), 1) : 1;
   const machine::Address address = machine::alignUp(frame.localEnd(), alignment);
+  machine::requireDynamicStack(warp, op, lanes, size);
   const std::uint32_t limit = warp.grid->arch->maxLocalBytes;
   if (size > limit || frame.stackBytes + std::max<std::uint64_t>(size, 1) > limit || address > machine::kWindowSize / 2)
     giveUp(warp, op,
@@ -80,6 +90,7 @@ const Op* allocateOnStack(Warp& warp, const Op& op, LaneMask lanes) {
   allocation.region.size = size;
   warp.worker->frames.prepare(allocation.memory, std::max<std::uint64_t>(size, 1));
   frame.stackBytes += allocation.memory.stride;
+  frame.dynamicStackBytes += size;
   warp.fill(op.dst[0], lanes, address);
   markDefined(frame, op.dst[0], lanes);
   return op.next();
@@ -100,6 +111,7 @@ const Op* restoreStack(Warp& warp, const Op& op, LaneMask lanes) {
         allocation->lanes &= ~laneBit(lane);
   while (!frame.allocations.empty() && frame.allocations.back()->lanes == 0) {
     frame.stackBytes -= frame.allocations.back()->memory.stride;
+    frame.dynamicStackBytes -= frame.allocations.back()->region.size;
     frame.allocations.pop_back();
   }
   return op.next();
@@ -119,6 +131,11 @@ Semantics handledBy(const Instruction& /*instruction*/) {
   return {.handler = Execute, .flow = Flow::Custom, .control = Effect};
 }
 
+Semantics selectGridDependency(const Instruction& instruction) {
+  return instruction.has("wait") ? handledBy<announce<&machine::Observer::onWaitForPrerequisites>>(instruction)
+                                 : handledBy<announce<&machine::Observer::onLaunchDependents>>(instruction);
+}
+
 constexpr Effects kCalls = {ValueFlow::Returned, {Role::Value, Role::Value, Role::Sent}};
 
 } // namespace
@@ -136,7 +153,7 @@ std::span<const Form> controlForms() {
       {"nanosleep .u32", "time", since(63, 70), kNoData, handledBy<sleepBriefly>},
       {"pmevent", "event:u32##0..15", since(14, 10), kNoData, withoutEffect},
       {"pmevent .mask", "events:u32##0..65535", since(30, 20), kNoData, withoutEffect},
-      {"griddepcontrol .launch_dependents|wait", "", since(78, 90), kNoData, withoutEffect},
+      {"griddepcontrol .launch_dependents|wait", "", since(78, 90), kNoData, selectGridDependency},
       {"alloca .u32|u64", "d, size, alignment:u32##1..8388608?", since(73, 52), kMakesToken, handledBy<allocateOnStack>,
        checkAlloca},
       {"stacksave .u32|u64", "d", since(73, 52), kMakesToken, handledBy<saveStack>},

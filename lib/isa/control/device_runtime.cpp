@@ -104,6 +104,19 @@ std::uint64_t failAssertion(const RuntimeCall& call) {
         });
 }
 
+/// The handle of a graph's conditional node is the address of its value.
+std::uint64_t setConditional(const RuntimeCall& call) {
+  machine::Region* region = call.warp.grid->memory->find(call.arguments[0]);
+  const auto value = static_cast<std::uint32_t>(call.arguments[1]);
+  if (region == nullptr || region->kind != machine::Region::Kind::Condition || region->freed)
+    fault(call.warp, {findings::kControlRules["bad-conditional-handle"], call.op, laneBit(call.lane)},
+          [&](findings::Finding& finding) {
+            finding.message = concat(hex(call.arguments[0]), " is not the handle of a conditional node");
+          });
+  std::memcpy(region->bytes, &value, sizeof(value));
+  return 0;
+}
+
 } // namespace
 
 const RuntimeFunction* runtimeFunctionNamed(std::string_view name) {
@@ -112,6 +125,7 @@ const RuntimeFunction* runtimeFunctionNamed(std::string_view name) {
       {"malloc", allocateFromHeap, true},
       {"free", returnToHeap, true},
       {"__assertfail", failAssertion},
+      {"cudaGraphSetConditional", setConditional, true},
   };
   for (const RuntimeFunction& function : kFunctions)
     if (function.name == name)

@@ -15,6 +15,10 @@ inline constexpr Address kConstWindow = 0x1200'0000'0000;
 inline constexpr Address kParamWindow = 0x1300'0000'0000;
 inline constexpr Address kFunctionBase = 0x1400'0000'0000;
 inline constexpr Address kGlobalBase = 0x2000'0000'0000;
+/// Addresses from here up to kGlobalEnd are for ranges that a program reserves first and fills later.
+inline constexpr Address kReservationBase = 0x2600'0000'0000;
+/// With an unlimited stack, Linux maps the host's own memory from 0x2aaa'aaaa'a000 upwards.
+inline constexpr Address kGlobalEnd = 0x2a00'0000'0000;
 
 /// As on Hopper, a shared address holds the rank of its block within the cluster from this bit up.
 inline constexpr unsigned kClusterRankShift = 24;

@@ -70,7 +70,7 @@ Region& GlobalMemory::allocate(const Request& request) {
   ZeroedBytes storage(request.size);
   ZeroedBytes definedness = request.zeroed ? ZeroedBytes() : ZeroedBytes(request.size);
 
-  Entry& entry = enter(request.name, findRoom(request), request.size);
+  Entry& entry = enter(request.name, request.base ? *request.base : findRoom(request), request.size);
   entry.kind = request.kind;
   entry.space = request.space;
   entry.bytes = storage.get();
@@ -84,8 +84,8 @@ Region& GlobalMemory::allocate(const Request& request) {
   return entry;
 }
 
-Region& GlobalMemory::adopt(std::string name, std::span<std::uint8_t> hostBytes) {
-  Entry& entry = enter(std::move(name), reinterpret_cast<Address>(hostBytes.data()), hostBytes.size());
+Region& GlobalMemory::adopt(std::string name, std::span<std::uint8_t> hostBytes, std::optional<Address> base) {
+  Entry& entry = enter(std::move(name), base.value_or(reinterpret_cast<Address>(hostBytes.data())), hostBytes.size());
   entry.bytes = hostBytes.data();
   return entry;
 }

@@ -21,14 +21,16 @@ public:
     Region::Kind kind = Region::Kind::Buffer;
     ir::Space space = ir::Space::Global; ///< Or Const.
     std::uint64_t alignment = 256;
+    /// An address among the reservations, which the caller has kept free.
+    std::optional<Address> base;
   };
 
   GlobalMemory(std::uint64_t limit, arch::UndefinedFill fill) : limit_(limit), fill_(fill) {}
 
   /// Throws Error when the limit is reached.
   Region& allocate(const Request& request);
-  /// Makes memory that the host owns a defined region, at its own address.
-  Region& adopt(std::string name, std::span<std::uint8_t> hostBytes);
+  /// Makes memory that the host owns a defined region, at its own address unless `base` gives another.
+  Region& adopt(std::string name, std::span<std::uint8_t> hostBytes, std::optional<Address> base = {});
   /// The Region object lasts until `forgetOldRegions`.
   void free(Region& region);
   /// Destroys all freed regions but the latest few thousand. No launch may be in progress.
@@ -78,7 +80,7 @@ private:
   arch::UndefinedFill fill_;
   std::uint64_t inUse_ = 0;
   std::uint64_t heapInUse_ = 0;
-  AddressRange globalRange_{kGlobalBase, 2 * kGlobalBase};
+  AddressRange globalRange_{kGlobalBase, kReservationBase};
   AddressRange constRange_{kConstWindow, kConstWindow + kWindowSize};
   std::uint32_t nextId_ = 0;
   std::map<std::uint32_t, std::unique_ptr<Entry>> entries_;

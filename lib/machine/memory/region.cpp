@@ -61,6 +61,7 @@ std::string Region::describe() const {
   switch (kind) {
   case Kind::Buffer: return concat("buffer ", quote(name));
   case Kind::Heap: return "a heap allocation";
+  case Kind::Condition: return "the condition of a graph's node";
   case Kind::Variable: break;
   }
   if (name.empty())

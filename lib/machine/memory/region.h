@@ -3,6 +3,7 @@
 #include "arch/arch.h"
 #include "ir/module.h"
 #include "machine/memory/address.h"
+#include "support/call_site.h"
 
 #include <atomic>
 #include <cstdlib>
@@ -34,9 +35,10 @@ void fillUndefined(std::span<std::uint8_t> bytes, arch::UndefinedFill fill, std:
 /// One variable or allocation: the unit of bounds checking.
 struct Region {
   enum class Kind : std::uint8_t {
-    Buffer,   ///< Allocated by the host.
-    Variable, ///< Declared in the module; also a kernel's parameters and dynamic shared memory.
-    Heap,     ///< From the device's malloc.
+    Buffer,    ///< Allocated by the host.
+    Variable,  ///< Declared in the module; also a kernel's parameters and dynamic shared memory.
+    Heap,      ///< From the device's malloc.
+    Condition, ///< The value that a graph's conditional node tests.
   };
 
   /// The generic address. For a local variable, the distance from its frame's base.
@@ -62,6 +64,13 @@ struct Region {
   /// For heap memory, the calls of malloc and free.
   Location allocatedAt;
   Location freedAt;
+  /// For the buffers of a CUDA program, the host's calls.
+  std::shared_ptr<const CallSite> allocatedBy;
+  std::shared_ptr<const CallSite> freedBy;
+
+  /// In the kernel or in the host's code. The line is 0 where it is not known.
+  Location whereAllocated() const { return allocatedBy ? allocatedBy->place().location : allocatedAt; }
+  Location whereFreed() const { return freedBy ? freedBy->place().location : freedAt; }
 
   std::span<std::uint8_t> contents() const { return {bytes, size}; }
   /// "shared variable 'tile'", "buffer 'x'".

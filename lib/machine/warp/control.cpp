@@ -1,5 +1,6 @@
 #include "machine/warp/control.h"
 
+#include "findings/rules/control.h"
 #include "machine/grid.h"
 #include "machine/report.h"
 #include "machine/sync/barrier.h"
@@ -56,6 +57,16 @@ void requireStackRoom(const Warp& warp, const Op& call, const Routine& callee) {
     giveUp(warp, call,
            concat("this call takes a thread's stack past the ", byteSize(arch.maxLocalBytes), " that ", arch.name,
                   " allows"));
+}
+
+/// The least that a call takes of the dynamic stack. Registers that ptxas saves there come on top.
+std::uint32_t dynamicStackOfCall(const Warp& warp, const Routine& callee) {
+  constexpr std::uint32_t kReturnAddressBytes = 8;
+  if (warp.grid->limits.dynamicStackBytes)
+    for (const Frame* frame = warp.frame; frame != nullptr; frame = frame->caller)
+      if (frame->routine == &callee)
+        return callee.localBytes + kReturnAddressBytes;
+  return 0;
 }
 
 void closeFrame(Warp& warp, Frame& frame, LaneMask lanes) {
@@ -203,6 +214,9 @@ void forgetOrigins(Block& block, const Frame& frame) {
 }
 
 Frame& openCalledFrame(Warp& warp, const Routine& routine, LaneMask lanes, const Op& call) {
+  const std::uint32_t dynamicBytes = dynamicStackOfCall(warp, routine);
+  if (dynamicBytes != 0)
+    requireDynamicStack(warp, call, lanes, dynamicBytes);
   requireStackRoom(warp, call, routine);
   Frame& caller = *warp.frame;
   Frame& frame = openFrame(warp, routine, lanes);
@@ -211,7 +225,17 @@ Frame& openCalledFrame(Warp& warp, const Routine& routine, LaneMask lanes, const
   frame.depth = caller.depth + 1;
   frame.localBase = caller.localEnd();
   frame.stackBytes = routine.localBytes + caller.stackBytes;
+  frame.dynamicStackBytes = dynamicBytes + caller.dynamicStackBytes;
   return frame;
+}
+
+void requireDynamicStack(Warp& warp, const Op& op, LaneMask lanes, std::uint64_t bytes) {
+  const std::optional<std::uint32_t> limit = warp.grid->limits.dynamicStackBytes;
+  if (limit && bytes > *limit - warp.frame->dynamicStackBytes)
+    fault(warp, {findings::kControlRules["stack-overflow"], op, lanes}, [&](findings::Finding& finding) {
+      finding.message = concat("this overflows the thread's stack of ", counted(*limit, "byte"));
+      finding.notes = {remark("cudaDeviceSetLimit(cudaLimitStackSize, BYTES) makes room for recursion and alloca")};
+    });
 }
 
 void awaitRegisters(Warp& warp) {

@@ -45,6 +45,9 @@ Frame& openCalledFrame(Warp& warp, const Routine& routine, LaneMask lanes, const
 /// Completes what is on its way into the warp's registers, before lanes leave a frame.
 void awaitRegisters(Warp& warp);
 
+/// Faults if `bytes` more would take the running frame past Limits::dynamicStackBytes.
+void requireDynamicStack(Warp& warp, const Op& op, LaneMask lanes, std::uint64_t bytes);
+
 /// Takes `lanes` of the running group back to their caller.
 const Op* leaveFrame(Warp& warp, const Op& op, LaneMask lanes);
 const Op* exitLanes(Warp& warp, const Op& op, LaneMask lanes);

@@ -45,6 +45,7 @@ void FramePool::prepare(LaneBytes& memory, std::uint32_t stride) const {
     prepare(frame.locals, routine.localBytes);
   frame.allocations.clear();
   frame.stackBytes = routine.localBytes;
+  frame.dynamicStackBytes = 0;
 }
 
 } // namespace ptxi::machine

@@ -60,6 +60,8 @@ struct Frame {
   std::vector<std::unique_ptr<StackAllocation>> allocations;
   Address localBase = kStackBase;
   std::uint32_t stackBytes = 0; ///< A lane's local storage, in this frame and its callers'.
+  /// The part of the stack that no compiler can foresee: recursive calls and alloca.
+  std::uint32_t dynamicStackBytes = 0;
 
   LaneMask lanes = 0; ///< Those that have not yet returned.
   Frame* caller = nullptr;

@@ -119,7 +119,7 @@ public:
   Site* sites = nullptr; ///< The block's.
   /// By Op::site: the accesses to shared memory whose addresses depend on the thread alone, and so never change.
   std::vector<Quarters> fixedQuarters;
-  /// Instructions issued so far. It is also the clock.
+  /// Instructions issued so far. Each takes a nanosecond on the clock.
   std::uint64_t steps = 0;
   /// The step after which a backward branch yields.
   std::uint64_t sliceEnd = 0;
@@ -140,6 +140,7 @@ public:
   LaneMask present = 0; ///< Fewer than all in a block's last warp.
   LaneMask live = 0;    ///< Present, and not exited.
   bool started = false;
+  std::uint64_t nanosecondsSlept = 0;
 
   /// The running group is the last.
   std::vector<LaneGroup> groups;

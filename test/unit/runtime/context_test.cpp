@@ -39,12 +39,12 @@ TEST(Context, AModuleThatDoesNotFitLeavesNothingBehind) {
 }
 
 TEST(Context, AddressesStartOverAndStepAroundWhatIsLive) {
-  constexpr std::uint64_t kAlignment = std::uint64_t{1} << 40;
+  constexpr std::uint64_t kAlignment = std::uint64_t{1} << 38;
   Context context(arch::defaultArch());
   const Allocation kept = context.allocate({.name = "kept", .size = 4, .alignment = kAlignment});
   for (int round = 0; round < 100; ++round) {
     const Allocation passing = context.allocate({.name = "passing", .size = 4, .alignment = kAlignment});
-    ASSERT_LT(passing->base, 2 * machine::kGlobalBase);
+    ASSERT_LT(passing->base, machine::kReservationBase);
     ASSERT_EQ(context.memory().find(passing->base), passing.get());
     ASSERT_EQ(context.memory().find(kept->base), kept.get());
   }
