@@ -26,6 +26,8 @@ launch::Spec ReplHost::parseLaunch(const ir::Module& module, std::span<const std
   return spec;
 }
 
+void ReplHost::onPlan(const launch::Plan& plan) { cli::show(notesOnDefaults(plan)); }
+
 repl::Settings replSettings(const ExecutionOptions& execution, const launch::ArchChoice* arch) {
   return {.arch = arch != nullptr ? std::optional(arch->resolve()) : std::nullopt,
           .options = execution.runOptions(),

@@ -7,6 +7,7 @@
 #include "runtime/tracer.h"
 #include "support/encoding.h"
 #include "support/files.h"
+#include "support/setting.h"
 #include "support/text.h"
 #include "trace/diff/compare.h"
 
@@ -16,13 +17,32 @@
 namespace ptxi {
 namespace {
 
+std::string_view cureByMember(Setting setting) {
+  switch (setting) {
+  case Setting::Checks: return "; leave data-race out of Launch::checks";
+  case Setting::ClusterSize: return ", or set Launch::cluster";
+  case Setting::Kernel: return "; choose one with Launch::kernel";
+  case Setting::MaxMemory: return "; the Device's maxMemory raises the limit";
+  case Setting::MaxSteps: return "; Launch::maxSteps raises the limit";
+  case Setting::SharedBytes: return ": set Launch::sharedBytes";
+  default: return "";
+  }
+}
+
+std::string textOf(std::span<const Diagnostic> diagnostics) {
+  std::string text;
+  for (const Diagnostic& diagnostic : diagnostics)
+    text += render(withCures(diagnostic, cureByMember));
+  return text;
+}
+
 /// Error is ours to change, so it must not reach the user.
 template <class Action>
 auto translatingErrors(Action action) {
   try {
     return action();
   } catch (const Error& error) {
-    throw Exception(error.what(), error.status() == Status::Unsupported);
+    throw Exception(textOf(error.diagnostics()), error.status() == Status::Unsupported);
   }
 }
 
@@ -59,10 +79,9 @@ Result toResult(schedule::Outcome outcome) {
   for (const findings::Finding& finding : outcome.findings) {
     result.findings.push_back({std::string(nameOf(finding.kind)), finding.severity == Severity::Error,
                                finding.location.line, finding.message});
-    result.diagnostics += render(toDiagnostic(finding));
+    result.diagnostics += render(withCures(toDiagnostic(finding), cureByMember));
   }
-  for (const Diagnostic& diagnostic : outcome.diagnostics)
-    result.diagnostics += render(diagnostic);
+  result.diagnostics += textOf(outcome.diagnostics);
   return result;
 }
 

@@ -24,18 +24,15 @@ bool declaresDynamicShared(const ir::Module& module) {
   });
 }
 
-/// Binds the remaining parameters, and returns their options.
-std::string bindDefaults(Plan& plan) {
+/// Binds the remaining parameters.
+void bindDefaults(Plan& plan) {
   const std::uint64_t threads = plan.launch.grid.volume() * plan.launch.block.volume();
   std::set<std::string> taken;
   for (const Argument* buffer : buffersAmong(plan.arguments))
     taken.insert(buffer->name);
-  std::string options;
-  for (const std::string& text : defaultArguments(*plan.module, plan.kernel(), plan.arguments.size(), threads, taken)) {
+  plan.defaultArguments = defaultArguments(*plan.module, plan.kernel(), plan.arguments.size(), threads, taken);
+  for (const std::string& text : plan.defaultArguments)
     plan.arguments.push_back(parseArgument(text));
-    options += " --arg " + shellWord(text);
-  }
-  return options;
 }
 
 void refuseRepeatedNames(std::vector<Argument>& arguments) {
@@ -58,25 +55,17 @@ Plan makePlan(std::shared_ptr<const ir::Module> module, Spec spec) {
 
   const Signature signature(*plan.module, plan.kernel());
   const std::size_t given = plan.arguments.size();
-  std::string chosen;
+
   if (given == 0 && !spec.block && !spec.sharedBytes && declaresDynamicShared(*plan.module)) {
     constexpr std::uint32_t kDefaultSharedBytes = 32 << 10;
     launch.sharedBytes = kDefaultSharedBytes;
-    chosen = concat(" --shared ", launch.sharedBytes);
+    plan.hasDefaultSharedBytes = true;
   }
   if (given < signature.size() && !spec.argumentsComplete)
-    chosen += bindDefaults(plan);
+    bindDefaults(plan);
   signature.check(plan.arguments);
   refuseRepeatedNames(plan.arguments);
 
-  if (!chosen.empty() && given == 0)
-    plan.notes.push_back({Severity::Note, {}, "running with these defaults:" + chosen});
-  else if (!chosen.empty())
-    plan.notes.push_back(
-        {Severity::Note,
-         {},
-         concat("only ", given, " of ", signature.size(), " arguments were given; the rest default to", chosen),
-         {signature.note()}});
   return plan;
 }
 

@@ -12,9 +12,11 @@ struct Plan {
   schedule::Launch launch;
   std::vector<Argument> arguments;
   std::vector<Argument> symbols;
-  /// Tells of the defaults that were chosen.
-  std::vector<Diagnostic> notes;
+  /// What was chosen because nobody gave it. The last arguments are as `parseArgument` reads them.
+  std::vector<std::string> defaultArguments;
+  bool hasDefaultSharedBytes = false;
 
+  bool hasDefaults() const { return hasDefaultSharedBytes || !defaultArguments.empty(); }
   const ir::Function& kernel() const { return module->functions[launch.kernel]; }
 };
 

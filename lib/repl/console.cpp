@@ -1,5 +1,6 @@
 #include "repl/console.h"
 
+#include "support/setting.h"
 #include "support/text.h"
 
 #include <nlohmann/json.hpp>
@@ -26,6 +27,11 @@ Json jsonBits(ir::Type type, std::span<const Held> values) {
 std::string_view jsonTypeName(ir::Type type) {
   const bool isBits = ir::kindOf(type) == ir::TypeKind::Bits && type != ir::Type::B128;
   return ir::nameOf(isBits ? ir::typeWith(ir::TypeKind::Unsigned, ir::bitsOf(type)) : type);
+}
+
+/// The other settings are options of the program around the dialogue, which words them.
+std::string_view cureByCommand(Setting setting) {
+  return setting == Setting::Kernel ? "; choose one with :launch NAME" : "";
 }
 
 } // namespace
@@ -69,7 +75,7 @@ void Console::show(Diagnostic diagnostic) {
     for (Note& note : diagnostic.notes)
       note.message = rewording(note.message);
   }
-  host_.show(diagnostic);
+  host_.show(withCures(std::move(diagnostic), cureByCommand));
 }
 
 void Console::finding(findings::Finding finding) {

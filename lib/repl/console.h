@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launch/spec.h"
+#include "launch/plan.h"
 #include "repl/state/value.h"
 #include "schedule/launch.h"
 
@@ -19,6 +19,8 @@ public:
   virtual unsigned width() const = 0;
   /// The launch that `ptxi run` would make of these options. Throws Error.
   virtual launch::Spec parseLaunch(const ir::Module& module, std::span<const std::string> words) const = 0;
+  /// Told of a kernel's launch before it begins.
+  virtual void onPlan(const launch::Plan& /*plan*/) {}
   /// Told of each launch once it has ended.
   virtual void onOutcome(const schedule::Outcome& /*outcome*/, const arch::Arch& /*arch*/) {}
 };

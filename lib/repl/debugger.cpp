@@ -136,8 +136,7 @@ schedule::Launch Debugger::prepare(std::vector<std::string> words) {
     }
   const launch::Plan plan =
       launch::makePlan(state_.module, environment_.console.host().parseLaunch(*state_.module, words));
-  for (const Diagnostic& note : plan.notes)
-    environment_.console.show(note);
+  environment_.console.host().onPlan(plan);
   const auto find = [&](std::string_view name) { return workspace_.find(name); };
   const auto provide = [&](const launch::Argument& argument) -> machine::Region& {
     return passed.contains(argument.name) ? *find(argument.name) : workspace_.allocate(argument.name, argument.array);

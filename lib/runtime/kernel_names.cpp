@@ -1,6 +1,7 @@
 #include "runtime/kernel_names.h"
 
 #include "support/diagnostic.h"
+#include "support/setting.h"
 #include "support/text.h"
 
 #include <array>
@@ -29,9 +30,9 @@ std::array<std::string, 4> spellingsOf(const std::string& symbol) {
 }
 
 [[noreturn]] void refuseChoice(const ir::Module& module, const std::string& message,
-                               std::span<const std::uint32_t> kernels) {
+                               std::span<const std::uint32_t> kernels, Setting setting = Setting::None) {
   constexpr std::size_t kMostListed = 20;
-  Diagnostic diagnostic{Severity::Error, {.file = module.source->name()}, message};
+  Diagnostic diagnostic{Severity::Error, {.file = module.source->name()}, message, {}, setting};
   for (const std::uint32_t index : kernels.first(std::min(kernels.size(), kMostListed))) {
     const ir::Function& kernel = module.functions[index];
     const Location place{.file = module.source->name(), .line = module.source->lineOf(kernel.range.offset)};
@@ -52,7 +53,7 @@ std::uint32_t findKernel(const ir::Module& module, std::string_view name) {
   if (kernels.empty())
     refuseChoice(module, "the module has no kernel: only an .entry can be launched", kernels);
   if (name.empty() && kernels.size() > 1)
-    refuseChoice(module, concat("the module has ", kernels.size(), " kernels; choose one with --kernel"), kernels);
+    refuseChoice(module, concat("the module has ", kernels.size(), " kernels"), kernels, Setting::Kernel);
   for (const std::uint32_t index : kernels)
     if (name.empty() || module.functions[index].name == name)
       return index;

@@ -5,6 +5,7 @@
 #include "machine/sync/collective.h"
 #include "machine/warp/control.h"
 #include "schedule/run_loop.h"
+#include "support/setting.h"
 #include "support/text.h"
 
 namespace ptxi::schedule {
@@ -90,8 +91,8 @@ bool unblock(machine::Warp& warp) {
 
 [[noreturn, gnu::noinline]] void giveUpAtStepLimit(machine::Warp& warp) {
   giveUp(warp, *warp.running().op,
-         concat("a warp has run for more than ", warp.grid->limits.stepsPerWarp,
-                " steps, and may never end; --max-steps raises the limit"));
+         concat("a warp has run for more than ", warp.grid->limits.stepsPerWarp, " steps, and may never end"),
+         Setting::MaxSteps);
 }
 
 /// What follows once the running group has stopped. Nothing if the turn goes on.

@@ -13,6 +13,7 @@ enum class Setting : std::uint8_t {
   Device,
   GpuLogSize,
   Kernel,
+  KernelOfProgram,
   LaunchFile,
   MaxCallDepth,
   MaxMemory,

@@ -70,7 +70,7 @@ public:
       return runCudaProgram(*source, operands, execution_);
     Job job = readJob(source, path, operands);
     const std::vector<arch::Arch> archs = archsFor(job);
-    show(job.plan.notes);
+    show(notesOnDefaults(job.plan));
     if (!job.quiet)
       noteFusableArithmetic(job.plan);
 
@@ -161,7 +161,7 @@ private:
     tracing_.open(outputs);
 
     const schedule::Outcome outcome = execute(job, *instance);
-    if (!job.plan.notes.empty() && !outcome.findings.empty())
+    if (job.plan.hasDefaults() && !outcome.findings.empty())
       showNote("the defaults are guesses: check --block and the arguments before you blame the kernel");
     const Status status = std::max(outcome.status(), tracing_.finish(outcome.end));
     // A GPU's memory is lost at a fault.

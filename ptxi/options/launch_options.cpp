@@ -2,6 +2,8 @@
 
 #include "launch/data/values.h"
 #include "launch/files/launch_file.h"
+#include "launch/signature.h"
+#include "support/text.h"
 
 #include <filesystem>
 
@@ -39,6 +41,21 @@ launch::Spec LaunchOptions::spec() const {
   launch::Spec spec = file_;
   spec.overrideWith(given_);
   return spec;
+}
+
+std::vector<Diagnostic> notesOnDefaults(const launch::Plan& plan) {
+  if (!plan.hasDefaults())
+    return {};
+  std::string chosen = plan.hasDefaultSharedBytes ? concat(" --shared ", plan.launch.sharedBytes) : "";
+  for (const std::string& argument : plan.defaultArguments)
+    chosen += " --arg " + launch::shellWord(argument);
+  const std::size_t given = plan.arguments.size() - plan.defaultArguments.size();
+  if (given == 0)
+    return {{Severity::Note, {}, "running with these defaults:" + chosen}};
+  return {{Severity::Note,
+           {},
+           concat("only ", given, " of ", plan.arguments.size(), " arguments were given; the rest default to", chosen),
+           {launch::Signature(*plan.module, plan.kernel()).note()}}};
 }
 
 } // namespace ptxi::cli

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launch/spec.h"
+#include "launch/plan.h"
 #include "ptxi/options/options.h"
 
 namespace ptxi::cli {
@@ -20,5 +20,8 @@ private:
   launch::Spec file_;
   launch::Spec given_;
 };
+
+/// Tells of the defaults that the plan has chosen, as the options that would give them.
+std::vector<Diagnostic> notesOnDefaults(const launch::Plan& plan);
 
 } // namespace ptxi::cli

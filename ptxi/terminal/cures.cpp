@@ -9,6 +9,7 @@ std::string_view cureByOption(Setting setting) {
   case Setting::Device: return "; leave out '--device gpu'";
   case Setting::GpuLogSize: return ", or raise --gpu-log";
   case Setting::Kernel: return "; choose one with --kernel";
+  case Setting::KernelOfProgram: return ", or run one kernel with --kernel";
   case Setting::LaunchFile: return "; a launch file goes after --launch, and 'ptxi view' draws a trace";
   case Setting::MaxCallDepth: return "; --max-call-depth raises the limit";
   case Setting::MaxMemory: return "; --max-memory raises the limit";
