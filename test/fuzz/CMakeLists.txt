@@ -19,6 +19,7 @@ endfunction()
 
 ptxi_add_fuzzer(launch USES launch)
 ptxi_add_fuzzer(assemble USES assemble)
+ptxi_add_fuzzer(elf USES elf)
 ptxi_add_fuzzer(trace USES trace)
 ptxi_add_fuzzer(paste USES repl)
 
