@@ -17,6 +17,7 @@
 #include <fstream>
 #include <map>
 #include <mutex>
+#include <sstream>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <utility>
@@ -26,6 +27,10 @@ namespace {
 
 constexpr std::size_t kChunkBytes = 1 << 16;
 constexpr mode_t kNewFileMode = 0666;
+
+std::atomic<bool> descriptorsMayClose;
+
+std::string draftPrefix(int process) { return concat(".ptxi-", process, '-'); }
 
 [[noreturn]] void refuseLargeFile(const std::string& name, std::uint64_t limit) {
   throw Error(Status::Unsupported, concat("the file is larger than the limit of ", byteSize(limit)), {.file = name});
@@ -39,6 +44,13 @@ int standardStreamAt(const struct stat& file) {
       return descriptor;
   }
   return -1;
+}
+
+bool isOpenAt(int descriptor, const std::string& path) {
+  struct stat open {};
+  struct stat named {};
+  return fstat(descriptor, &open) == 0 && stat(path.c_str(), &named) == 0 && open.st_dev == named.st_dev &&
+         open.st_ino == named.st_ino;
 }
 
 /// Unlike std::filesystem::canonical, this follows a link to a file that does not exist yet.
@@ -63,7 +75,7 @@ template <class Create>
 std::string createBeside(const std::string& target, Create create) {
   static std::atomic<unsigned> serial;
   while (true) {
-    std::string name = folderOf(target) / concat(".ptxi-", getpid(), '-', serial++);
+    std::string name = folderOf(target) / concat(draftPrefix(getpid()), serial++);
     if (create(name.c_str()))
       return name;
     if (errno != EEXIST)
@@ -143,7 +155,13 @@ void failOnFile(std::string_view action, const std::string& name) {
 void protectInput(const std::string& path, FileKind kind) { ReadFiles::instance().add(path, kind); }
 
 std::unique_ptr<std::istream> openInput(const std::string& path, FileKind kind) {
-  return std::make_unique<InputStream>(path, kind);
+  auto file = std::make_unique<InputStream>(path, kind);
+  if (!descriptorsMayClose)
+    return file;
+  auto copy = std::make_unique<std::stringstream>();
+  *copy << file->rdbuf();
+  copy->clear();
+  return copy;
 }
 
 std::string readFile(const std::string& path, std::uint64_t limit, FileKind kind) {
@@ -192,10 +210,12 @@ OutputFile::OutputFile(std::string path, FileKind kind) : path_(std::move(path))
     fail();
   if (exists && !target_.empty())
     fchmod(descriptor_, file.st_mode & ACCESSPERMS);
+  if (descriptorsMayClose)
+    lasting_ = !draft_.empty() ? draft_ : path_ == "-" ? "/dev/stdout" : path_;
 }
 
 OutputFile::~OutputFile() {
-  if (descriptor_ >= 0)
+  if (descriptor_ >= 0 && (lasting_.empty() || isOpenAt(descriptor_, lasting_)))
     close(descriptor_);
   if (!draft_.empty())
     unlink(draft_.c_str());
@@ -211,7 +231,7 @@ void OutputFile::openDraft() {
   refuseToReplaceInput();
 #ifdef O_TMPFILE
   // A draft with no name leaves nothing behind even when we are killed. Naming it later needs /proc.
-  if (access("/proc/self/fd", X_OK) == 0)
+  if (!descriptorsMayClose && access("/proc/self/fd", X_OK) == 0)
     descriptor_ = open(folderOf(target_).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kNewFileMode);
   if (descriptor_ >= 0)
     return;
@@ -220,6 +240,14 @@ void OutputFile::openDraft() {
     descriptor_ = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kNewFileMode);
     return descriptor_ >= 0;
   });
+}
+
+void OutputFile::reopenIfClosed() {
+  if (lasting_.empty() || isOpenAt(descriptor_, lasting_))
+    return;
+  descriptor_ = open(lasting_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+  if (descriptor_ < 0)
+    fail();
 }
 
 void OutputFile::write(std::string_view bytes) {
@@ -233,6 +261,7 @@ void OutputFile::write(std::string_view bytes) {
 }
 
 void OutputFile::writeThrough(std::string_view bytes) {
+  reopenIfClosed();
   if (target_.empty())
     std::fflush(stdout); // What was printed earlier comes first, should the two share a stream.
   std::string shown;
@@ -266,6 +295,15 @@ void OutputFile::commit() {
 }
 
 void OutputFile::fail() const { failOnFile("write", path_ == "-" ? "<stdout>" : path_); }
+
+void expectDescriptorsToBeClosed() { descriptorsMayClose = true; }
+
+void discardDraftsOf(int process, const std::string& path) {
+  std::error_code ignored;
+  for (const auto& file : std::filesystem::directory_iterator(folderOf(followLinks(path)), ignored))
+    if (file.path().filename().string().starts_with(draftPrefix(process)))
+      std::filesystem::remove(file.path(), ignored);
+}
 
 void writeFile(const std::string& path, std::string_view bytes) {
   OutputFile file(path);

@@ -55,6 +55,7 @@ public:
 private:
   void refuseToReplaceInput() const;
   void openDraft();
+  void reopenIfClosed();
   void writeThrough(std::string_view bytes);
   [[noreturn]] void fail() const;
 
@@ -64,7 +65,14 @@ private:
   std::string draft_;  ///< The name of the unfinished file, while it has one.
   std::string buffer_;
   int descriptor_ = -1;
+  std::string lasting_; ///< Where to open the file again, if others may close its descriptor.
 };
+
+/// For code in another program's process, which may close any descriptor and then get its number for a file of its own.
+/// From now on an input is read whole when it is opened, and an output has a named draft that it can open again.
+void expectDescriptorsToBeClosed();
+/// Removes the named drafts of the file at `path` that a process left behind when it died.
+void discardDraftsOf(int process, const std::string& path);
 
 /// Writes one OutputFile in one go.
 void writeFile(const std::string& path, std::string_view bytes);
