@@ -1,6 +1,6 @@
 # All but main.cpp is a library, so that the CUDA stand-ins can take options and show findings as the commands do.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/(main\\.cpp|stand_in/[^/]*)$")
+list(FILTER sources EXCLUDE REGEX "/(main\\.cpp|(loader|stand_in)/[^/]*)$")
 add_library(ptxi_cli STATIC ${sources})
 file(RELATIVE_PATH stand_in_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/ptxi)
 target_compile_definitions(ptxi_cli PUBLIC PTXI_VERSION="${PROJECT_VERSION}" PTXI_STAND_IN_FOLDER="${stand_in_folder}")
@@ -20,5 +20,15 @@ target_link_libraries(ptxi PRIVATE ptxi_cli)
 set_target_properties(ptxi PROPERTIES EXPORT_NAME cli)
 add_executable(ptxi::cli ALIAS ptxi)
 
+add_subdirectory(loader)
 add_subdirectory(stand_in)
-add_dependencies(ptxi ptxi_stand_in)
+add_dependencies(ptxi ptxi_loader ptxi_stand_in)
+
+# A sanitized stand-in needs ASan in the programs that load it, and ASan needs the C++ library beside it.
+if(PTXI_SANITIZERS MATCHES address AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libasan.so OUTPUT_VARIABLE asan
+                  OUTPUT_STRIP_TRAILING_WHITESPACE)
+  target_compile_definitions(ptxi_cli PRIVATE PTXI_SANITIZER_LIBRARIES="${asan}:libstdc++.so.6")
+elseif(PTXI_SANITIZERS)
+  set(PTXI_STAND_IN_UNUSABLE ON PARENT_SCOPE)
+endif()

@@ -173,7 +173,7 @@ std::string CudaCompiler::buildProgram() const {
         "a program with main needs nvcc; install the CUDA toolkit (it needs no GPU), or run one kernel with --kernel",
         {.file = path_});
   std::vector<std::string> flags = nvccFlags();
-  flags.insert(flags.end(), {"-cudart", "shared"});
+  flags.insert(flags.end(), {"-cudart", "shared", "-g"});
   const int program = open(compile(std::move(flags)).c_str(), O_RDONLY);
   if (program < 0)
     throw Error(Status::Invalid, "nvcc made no program; check the flags after --", {.file = path_});

@@ -34,6 +34,7 @@ std::unique_ptr<Command> createCommand() {
 // Each is defined in the file of its name.
 extern const Subcommand kArchCommand;
 extern const Subcommand kAsCommand;
+extern const Subcommand kBuildCommand;
 extern const Subcommand kReplCommand;
 extern const Subcommand kRunCommand;
 extern const Subcommand kDiffCommand;

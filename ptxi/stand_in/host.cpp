@@ -5,6 +5,7 @@
 #include "ptxi/cuda_source.h"
 #include "ptxi/options/program_options.h"
 #include "ptxi/stand_in/process.h"
+#include "ptxi/stand_in/redirect.h"
 #include "ptxi/terminal/progress.h"
 #include "ptxi/terminal/terminal.h"
 #include "support/text.h"
@@ -27,8 +28,6 @@ void applyEncodedOptions(const OptionTable& table, std::string_view encoded) {
           option.apply(std::string(fields[i + 1]));
 }
 
-void finishProgram();
-
 class ProgramHost final : public cuda::Host {
 public:
   ProgramHost() {
@@ -36,8 +35,8 @@ public:
     try {
       OptionTable table;
       options_.declare(table);
-      const char* encoded = std::getenv(kOptionsVariable);
-      applyEncodedOptions(table, encoded != nullptr ? encoded : "");
+      applyEncodedOptions(table, inheritedVariable(kOptionsVariable));
+      expectDescriptorsToBeClosed();
       options_.tracing.open(outputs_);
     } catch (const Error& error) {
       show(error.diagnostics());
@@ -52,7 +51,7 @@ public:
   bool tracksDefinedness() const override {
     return options_.execution.runOptions().checks.has(findings::FindingKind::Uninitialized);
   }
-  int runtimeVersion() const override { return isLinkedWith("libcudart.so.12") ? cuda::kLastCuda12 : cuda::kCuda13; }
+  int runtimeVersion() const override { return linkedRuntimeVersion(); }
 
   schedule::Outcome run(runtime::Context& context, lower::Program& program, const schedule::Launch& launch,
                         std::function<void(std::string_view)> print) override {
@@ -142,13 +141,8 @@ private:
   }
 
   void tell(Status status) {
-    const char* path = std::getenv(kStatusFileVariable);
-    if (path == nullptr || !told_.insert(status).second)
-      return;
-    if (std::FILE* file = std::fopen(path, "a")) {
-      std::fputc('0' + static_cast<int>(status), file);
-      std::fclose(file);
-    }
+    if (told_.insert(status).second)
+      tellExec(status);
   }
 
   ProgramOptions options_;
@@ -165,7 +159,9 @@ private:
 /// Never destroyed, since programs call CUDA from their own destructors.
 ProgramHost* programHost = nullptr;
 
-/// Runs after those destructors, because the program depends on this library.
+} // namespace
+
+/// At exit it runs after those destructors.
 [[gnu::destructor]] void finishProgram() {
   // In a child, the thread that held the lock at the fork no longer exists.
   if (programHost == nullptr || programHost->isInForkedChild())
@@ -174,9 +170,9 @@ ProgramHost* programHost = nullptr;
   programHost->finish();
   if (stopRequested())
     endByInterrupt();
+  exitIfUnheard();
 }
 
-} // namespace
 } // namespace ptxi::cli
 
 ptxi::cuda::Host& ptxi::cuda::host() {

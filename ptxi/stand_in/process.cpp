@@ -1,8 +1,12 @@
 #include "ptxi/stand_in/process.h"
 
 #include "cuda/memory.h"
+#include "ptxi/loader/protocol.h"
+#include "ptxi/options/program_options.h"
 #include "ptxi/terminal/signals.h"
+#include "support/text.h"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <unistd.h>
 
@@ -40,7 +44,37 @@ void explainCrash(int signal, siginfo_t* crash, void* /*context*/) {
   std::raise(signal);
 }
 
+Status unheardStatus = Status::Ok;
+
 } // namespace
+
+std::string inheritedVariable(std::string_view name) {
+  using Settings = const char*();
+  if (auto* settings = reinterpret_cast<Settings*>(dlsym(RTLD_DEFAULT, loader::kSettingsFunction)))
+    for (const std::string_view setting : split(settings(), loader::kSettingSeparator))
+      if (setting.starts_with(concat(name, '=')))
+        return std::string(setting.substr(name.size() + 1));
+  const char* value = std::getenv(std::string(name).c_str());
+  return value != nullptr ? value : "";
+}
+
+void tellExec(Status status) {
+  const std::string path = inheritedVariable(kStatusFileVariable);
+  if (path.empty())
+    return;
+  std::FILE* file = std::fopen(path.c_str(), "ae");
+  if (file != nullptr)
+    std::fputc('0' + static_cast<int>(status), file);
+  if ((file == nullptr || std::fclose(file) != 0) && unheardStatus == Status::Ok)
+    unheardStatus = status;
+}
+
+void exitIfUnheard() {
+  if (unheardStatus == Status::Ok)
+    return;
+  std::fflush(nullptr);
+  std::_Exit(static_cast<int>(unheardStatus));
+}
 
 bool isLinkedWith(std::string_view library) {
   const auto visit = [](dl_phdr_info* object, std::size_t /*size*/, void* wanted) {

@@ -8,8 +8,8 @@ foreach(case IN LISTS cases)
     add_test(NAME ${test} COMMAND Python3::Interpreter run_case.py $<TARGET_FILE:ptxi> ${case}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
     set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
-    # The CUDA stand-ins cannot bring a sanitizer into a program that has started without one.
-    if(PTXI_SANITIZERS AND case MATCHES "^(exec|gpu)/")
+    # Only GCC's ASan can be brought into a program that was built without it.
+    if(PTXI_STAND_IN_UNUSABLE AND case MATCHES "^(exec|gpu)/")
       set_tests_properties(${test} PROPERTIES DISABLED ON)
     endif()
   endforeach()

@@ -7,8 +7,7 @@ foreach(program IN LISTS programs)
   add_test(NAME programs/${name}
            COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/run_program.py $<TARGET_FILE:ptxi> ${program})
   set_tests_properties(programs/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
-  # A library with a sanitizer cannot be loaded into a program without one.
-  if(PTXI_SANITIZERS)
+  if(PTXI_STAND_IN_UNUSABLE)
     set_tests_properties(programs/${name} PROPERTIES DISABLED ON)
   endif()
 endforeach()

@@ -6,7 +6,6 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <cstring>
 
 namespace ptxi::cuda {
 namespace {
@@ -81,21 +80,6 @@ PTXI_ENTRY Code cuGetProcAddress_v2(const char* name, void** function, int versi
 PTXI_ENTRY Code cuGetProcAddress(const char* name, void** function, int version, std::uint64_t flags) {
   const Code code = cuGetProcAddress_v2(name, function, version, flags, nullptr);
   return code == Code::Success && *function == nullptr ? Code::NotFound : code;
-}
-
-/// The way into the driver's private interfaces, without which NVIDIA's own libraries cannot start. Its compiler
-/// asks too, but does without.
-PTXI_ENTRY Code cuGetExportTable() {
-  if (Dl_info caller{};
-      dladdr(__builtin_return_address(0), &caller) != 0 && std::strstr(caller.dli_fname, "libnvrtc") != nullptr)
-    return Code::NotFound;
-  host().fail(Error(Status::Unsupported,
-                    {{.message = "the program has NVIDIA's runtime linked into it, where ptxi cannot stand in for it",
-                      .notes = {{.message = "build it with nvcc -cudart shared, or in CMake with "
-                                            "-DCMAKE_CUDA_RUNTIME_LIBRARY=Shared"},
-                                {.message = "cuBLAS, cuDNN and the like have it inside them too, and cannot run"}}}}));
-  std::fflush(stdout);
-  std::_Exit(static_cast<int>(Status::Unsupported));
 }
 
 /// The body of each entry point that ptxi lacks.
