@@ -20,6 +20,7 @@ enum class FindingKind : std::uint8_t {
   Deadlock,
   Trap,
   InvalidFree,
+  PrintfFormat,
 };
 
 /// "out-of-bounds" and so on, in the order of FindingKind.

@@ -6,6 +6,7 @@
 #include "findings/rules/copies.h"
 #include "findings/rules/mbarriers.h"
 #include "findings/rules/memory.h"
+#include "findings/rules/printf.h"
 #include "findings/rules/races.h"
 
 namespace ptxi::findings {
@@ -25,6 +26,7 @@ constexpr TopicView kTopics[] = {
     viewOf(kBarrierRules),
     viewOf(kMbarrierRules),
     viewOf(kCopyRules),
+    viewOf(kPrintfRules),
 };
 // clang-format on
 

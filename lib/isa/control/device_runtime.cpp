@@ -2,6 +2,7 @@
 
 #include "findings/rules/control.h"
 #include "findings/rules/memory.h"
+#include "findings/rules/printf.h"
 #include "isa/control/printf.h"
 #include "machine/memory/access.h"
 #include "machine/report.h"
@@ -31,11 +32,32 @@ private:
   std::string_view use_;
 };
 
+void checkFormat(const RuntimeCall& call, const Printed& printed) {
+  if (!printed.unsupported.empty())
+    report(call.warp, {findings::kPrintfRules["unsupported-printf-conversion"], call.op, laneBit(call.lane)},
+           [&](findings::Finding& finding) {
+             finding.message =
+                 concat("a GPU's printf gets ", quote(printed.unsupported), " wrong, and the arguments after it");
+             finding.notes = {
+                 machine::remark("it knows the sizes h, l and ll, and takes no precision from an argument; "
+                                 "print a size_t with %llu")};
+           });
+  if (printed.arguments > kMostPrintfArguments)
+    report(call.warp, {findings::kPrintfRules["too-many-printf-arguments"], call.op, laneBit(call.lane)},
+           [&](findings::Finding& finding) {
+             finding.message = concat("this printf has ", printed.arguments,
+                                      " arguments, and a GPU prints garbage for all "
+                                      "after the first ",
+                                      kMostPrintfArguments);
+           });
+}
+
 std::uint64_t printFormatted(const RuntimeCall& call) {
   if (call.arguments[0] == 0)
     return -1;
   LaneMemory memory(call, "by printf");
   const Printed printed = formatPrintf(memory, call.arguments[0], call.arguments[1]);
+  checkFormat(call, printed);
   call.warp.worker->log.printed += printed.text;
   ++call.warp.worker->changes;
   call.warp.grid->notify(&machine::Observer::onPrint, call.warp, call.op, call.lane, std::string_view(printed.text));

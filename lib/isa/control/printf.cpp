@@ -93,11 +93,17 @@ private:
     take('%');
     flags_ = takeAny("-+ #0");
     width_ = number();
+    const bool precisionIsArgument = rest_.starts_with(".*");
     precision_ = take('.') ? number() : -1;
     const std::string_view length = takeAny("hljztL");
     const char letter = rest_.empty() ? '\0' : rest_.front();
     take(letter);
     const auto among = [&](std::string_view letters) { return letters.find(letter) != std::string_view::npos; };
+    const std::string_view conversion = whole.substr(0, whole.size() - rest_.size());
+    // A GPU knows the sizes h, l and ll, and has no wide characters. After any other it misplaces the arguments.
+    const bool sizeIsKnown = length.empty() || (!among("cs") && (length == "h" || length == "l" || length == "ll"));
+    if (printed_.unsupported.empty() && (precisionIsArgument || !sizeIsKnown || !among("diouxXeEfFgGaAcsp%")))
+      printed_.unsupported = conversion;
     if (among("diouxX"))
       emitInteger(length, letter);
     else if (among("eEfFgGaA"))
@@ -109,7 +115,7 @@ private:
     else if (letter == 'p')
       emitPointer();
     else
-      printed_.text += letter == '%' ? "%" : whole.substr(0, whole.size() - rest_.size());
+      printed_.text += letter == '%' ? "%" : conversion;
   }
 
   PrintfMemory& memory_;
