@@ -32,6 +32,7 @@ machine::Needs needsOf(const ir::Module& module, const Reach& reach) {
       const ir::Effects& effects = *instruction.effects;
       needs.asyncWork |= effects.async != ir::AsyncClass::None;
       needs.groupProducts |= effects.async == ir::AsyncClass::GroupProduct;
+      needs.registerLimits |= effects.collective == ir::Collective::Warpgroup && effects.async == ir::AsyncClass::None;
       needs.floatTensorSums |= effects.flow == ir::ValueFlow::MatrixProduct && ir::isFloat(instruction.type()) &&
                                instruction.type() != ir::Type::F64;
     }

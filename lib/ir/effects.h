@@ -113,6 +113,8 @@ struct Effects {
   bool writesCarry = false;
   /// The result is a token, or an address that differs between machines, so two runs need not agree on it.
   bool opaque = false;
+  /// It reads through a cache that the writes of its own launch do not update.
+  bool nonCoherent = false;
 
   constexpr OperandUse useOf(std::size_t operand) const {
     return operand < kMostOperands ? operands[operand] : OperandUse();

@@ -19,6 +19,8 @@ struct WriteSources {
 struct Needs {
   bool asyncWork = false;
   bool groupProducts = false;
+  /// It changes the number of registers that its warps may use.
+  bool registerLimits = false;
   /// Tensor cores add floats narrower than .f64, which each architecture rounds in its own way.
   bool floatTensorSums = false;
 };

@@ -33,6 +33,8 @@ inline constexpr Topic kMemoryRules = {
         {"misaligned-address", FindingKind::Misaligned, Severity::Error, Consequence::FaultsAccess,
          "An address must be a multiple of the size of the access. The size of a vector is that of all its elements.",
          "PTX ISA, Addresses as Operands"},
+        {"uniform-load-differs", FindingKind::Trap, Severity::Warning, Consequence::Continues,
+         "All lanes of a warp must give ldu the same address.", "PTX ISA, ldu"},
         {"undefined-value", FindingKind::Uninitialized, Severity::Error, Consequence::Continues,
          "A value that nothing defined must not decide a branch, guard an instruction, form an address or a mask, be "
          "printed, or reach global memory. Loading it and computing with it are allowed.",

@@ -37,6 +37,34 @@ inline constexpr Topic kRaceRules = {
          "Bulk copies and wgmma work through the async proxy, so fence.proxy.async must separate them from ordinary "
          "accesses to the same bytes.",
          "PTX ISA, Async proxy"},
+        {"missing-proxy-fence-for-write", FindingKind::DataRace, Severity::Warning, Consequence::Continues,
+         "A bulk copy that overwrites what an ordinary store wrote needs fence.proxy.async after that store. Compilers "
+         "that reuse shared memory may leave it out.",
+         "PTX ISA, Proxies"},
+        {"barrier-scope-too-narrow", FindingKind::DataRace, Severity::Warning, Consequence::Continues,
+         "Data that goes to another block through an mbarrier needs the scope .cluster on both the arrival and the "
+         "wait. The default is .cta, which libraries use to say that a buffer is free.",
+         "PTX ISA, mbarrier.arrive; mbarrier.try_wait"},
+        {"stale-read-only-load", FindingKind::DataRace, Severity::Error, Consequence::Continues,
+         "ld.global.nc and ldu must not read what the same launch has written. No barrier or fence updates the "
+         "read-only cache. Compilers use it for __ldg and for const __restrict__ pointers.",
+         "PTX ISA, ld.global.nc; an H200 gave the old value"},
+        {"unused-racing-load", FindingKind::DataRace, Severity::Warning, Consequence::Continues,
+         "A load should not race, even if its value is never used. Triton's spare warps load what only the first warp "
+         "stores back, which does no harm.",
+         "PTX ISA, Conflict and Data-races"},
+        {"racing-guess", FindingKind::DataRace, Severity::Warning, Consequence::Continues,
+         "The first guess of a compare-and-swap loop should be a volatile load. A plain one races, though a stale "
+         "value only costs a retry. The toolkit's own atomicAdd of bf16 has such a load before sm_90.",
+         "PTX ISA, Conflict and Data-races"},
+        {"lost-update", FindingKind::DataRace, Severity::Warning, Consequence::Continues,
+         "A word that several threads update needs an atomic or a lock. Another thread's write can fall between a "
+         "volatile load and the volatile store of the new value.",
+         "PTX ISA, volatile Operation; Atomicity"},
+        {"unfenced-hand-over", FindingKind::DataRace, Severity::Warning, Consequence::Continues,
+         "Volatile data that is handed over through a flag needs a fence before the flag is set, and another after it "
+         "is read. The scope of each must take in the other thread.",
+         "PTX ISA, Release and Acquire Patterns"},
         {"block-may-have-exited", FindingKind::OutOfBounds, Severity::Error, Consequence::Continues,
          "Something must keep a block alive while another block accesses its shared memory. A cluster barrier before "
          "the exit does that.",
