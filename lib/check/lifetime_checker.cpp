@@ -99,9 +99,8 @@ public:
           blocks[warp.block->rank].known;
   }
 
-  void onPhaseArrive(machine::Warp& warp, LaneMask lanes, machine::PhasedBarrier barrier,
-                     machine::Order /*order*/) override {
-    if (barrier == machine::kClusterBarrier)
+  void onPhaseArrive(machine::Warp& warp, LaneMask lanes, const machine::PhaseEvent& arrival) override {
+    if (arrival.barrier == machine::kClusterBarrier)
       onExit(warp, lanes);
   }
 
@@ -116,9 +115,9 @@ public:
       visits.released = visits.arrived;
   }
 
-  void onPhaseSeen(machine::Warp& warp, LaneMask /*lanes*/, machine::PhasedBarrier barrier,
-                   machine::Order /*order*/) override {
-    if (ClusterVisits& visits = visitsOf(*warp.block); barrier == machine::kClusterBarrier && !visits.blocks.empty())
+  void onPhaseSeen(machine::Warp& warp, LaneMask /*lanes*/, const machine::PhaseEvent& wait) override {
+    if (ClusterVisits& visits = visitsOf(*warp.block);
+        wait.barrier == machine::kClusterBarrier && !visits.blocks.empty())
       visits.blocks[warp.block->rank].known |= visits.released;
   }
 

@@ -10,6 +10,8 @@ namespace ptxi::machine {
 struct Limits {
   std::uint64_t stepsPerWarp = 100'000'000;
   std::uint32_t callDepth = 1024;
+  /// The bytes that the race check may take for one launch. By default they follow the global memory in use.
+  std::optional<std::uint64_t> raceMemory;
   /// The stack that a thread has for recursion and alloca. A CUDA program sets it; elsewhere nobody has said.
   std::optional<std::uint32_t> dynamicStackBytes;
 };

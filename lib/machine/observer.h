@@ -56,6 +56,7 @@ public:
   /// After the bytes have moved. `warp.active` are the lanes that run together.
   virtual void onAccess(Warp& /*warp*/, const Op& /*op*/, const Access& /*access*/, const Footprint& /*footprint*/) {}
   virtual void onFence(Warp& /*warp*/, const Op& /*op*/, LaneMask /*lanes*/, Order /*order*/, Scope /*scope*/) {}
+  virtual void onRestrictedFence(Warp& /*warp*/, LaneMask /*lanes*/, FenceRestriction /*restriction*/) {}
   /// The device's malloc and free.
   virtual void onAllocate(Warp& /*warp*/, const Op& /*op*/, unsigned /*lane*/, const Region& /*region*/) {}
   virtual void onFree(Warp& /*warp*/, const Op& /*op*/, unsigned /*lane*/, const Region& /*region*/) {}
@@ -86,17 +87,19 @@ public:
   virtual void onAsyncWait(Warp& /*warp*/, LaneMask /*lanes*/, const AsyncTicket& /*ticket*/) {}
   /// The same work is done, and whoever sees the current phase of `ticket.barrier` end will know it.
   virtual void onAsyncSignal(Warp& /*warp*/, LaneMask /*lanes*/, const AsyncTicket& /*ticket*/) {}
-  /// fence.proxy.async.
+  /// fence.proxy.async. Its Op::flags are the ir::Space that it covers, which is Generic for all.
   virtual void onProxyFence(Warp& /*warp*/, const Op& /*op*/, LaneMask /*lanes*/) {}
   /// Arrivals at an mbarrier or the cluster's barrier, the end of its phase, and waits that have seen that end.
-  /// `order` is Relaxed, or Release and Acquire.
-  virtual void onPhaseArrive(Warp& /*warp*/, LaneMask /*lanes*/, PhasedBarrier /*barrier*/, Order /*order*/) {}
+  virtual void onPhaseArrive(Warp& /*warp*/, LaneMask /*lanes*/, const PhaseEvent& /*arrival*/) {}
   virtual void onPhaseEnd(Cluster& /*cluster*/, PhasedBarrier /*barrier*/) {}
-  virtual void onPhaseSeen(Warp& /*warp*/, LaneMask /*lanes*/, PhasedBarrier /*barrier*/, Order /*order*/) {}
+  virtual void onPhaseSeen(Warp& /*warp*/, LaneMask /*lanes*/, const PhaseEvent& /*wait*/) {}
 
   /// griddepcontrol.wait and griddepcontrol.launch_dependents.
   virtual void onWaitForPrerequisites(Warp& /*warp*/) {}
   virtual void onLaunchDependents(Warp& /*warp*/) {}
+
+  /// The warp has asked with setmaxnreg for more registers a thread, or given some up.
+  virtual void onRegisterLimit(Warp& /*warp*/, const Op& /*op*/, unsigned /*limit*/, bool /*raises*/) {}
 
   virtual void onPrint(Warp& /*warp*/, const Op& /*op*/, unsigned /*lane*/, std::string_view /*text*/) {}
   /// Only for the first at its place.

@@ -17,6 +17,7 @@ enum class Setting : std::uint8_t {
   LaunchFile,
   MaxCallDepth,
   MaxMemory,
+  MaxRaceMemory,
   MaxSteps,
   SharedBytes,
 };

@@ -54,6 +54,8 @@ void ExecutionOptions::declareLimits(OptionTable& options) {
   options.add({"max-memory", "BYTES",
                concat("Global memory, such as 16G (default ", byteSize(runtime::kDefaultMemoryLimit), ')'),
                [this](const std::string& text) { policy.memoryLimit = launch::parseByteCount(text); }});
+  options.add({"max-race-memory", "BYTES", "The race check's history (default: 8 times the buffers, at least 2 GiB)",
+               [this](const std::string& text) { limits.raceMemory = launch::parseByteCount(text); }});
 }
 
 void ExecutionOptions::fallBackOn(const ExecutionOptions& other) {

@@ -13,6 +13,7 @@ std::string_view cureByOption(Setting setting) {
   case Setting::LaunchFile: return "; a launch file goes after --launch, and 'ptxi view' draws a trace";
   case Setting::MaxCallDepth: return "; --max-call-depth raises the limit";
   case Setting::MaxMemory: return "; --max-memory raises the limit";
+  case Setting::MaxRaceMemory: return "; --max-race-memory raises the limit";
   case Setting::MaxSteps: return "; --max-steps raises the limit";
   case Setting::SharedBytes: return ": pass --shared BYTES, or the third argument of <<<...>>>";
   case Setting::None: break;

@@ -1,7 +1,7 @@
 #include "check/race/access_check.h"
 
-#include "check/race/conflict.h"
-#include "check/race/sections.h"
+#include "check/race/history/sections.h"
+#include "check/race/volatile_rules.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -13,104 +13,175 @@ using machine::Order;
 
 AccessClass classOf(const CurrentAccess& current, const BlockOrder& order, const History& history) {
   const machine::Access& access = current.access;
+  AccessClass result = {.kind = access.kind};
+  result.traits = current.ticket != nullptr ? AccessClass::Asynchronous : 0;
   if (access.order == Order::Weak)
-    return {access.kind};
+    return result;
   const unsigned level = levelOf(scopeOf(access));
-  const bool isFlag =
-      access.kind == AccessKind::Store && order.fencedLately(current.warp.index, current.footprint.lanes);
-  return {access.kind, static_cast<std::uint8_t>(std::min(access.size, kLineBytes)),
-          static_cast<std::uint8_t>(level >= history.fullLevel ? kScopeCount - 1 : level),
-          access.order == Order::Volatile && !isFlag};
+  result.strongSize = std::min(access.size, kLineBytes);
+  result.level = level >= history.fullLevel ? kScopeCount - 1 : level;
+  if (access.order == Order::Volatile) {
+    const bool isFlag =
+        access.kind == AccessKind::Store && order.fencedLately(current.warp.index, current.footprint.lanes);
+    result.traits |= AccessClass::Volatile | (isFlag ? 0 : AccessClass::BareVolatile);
+  }
+  return result;
 }
 
 /// Cuts an access into sections, and takes each through its line.
 class AccessCheck {
 public:
   AccessCheck(const CurrentAccess& current, const BlockOrder& order, const History& history, std::uint64_t base)
-      : current_(current), history_(history), class_(classOf(current, order, history)), finder_(current, order, class_),
-        epoch_(order.now(current.warp.index)), base_(base) {
-    if (current.ticket != nullptr)
+      : current_(current), order_(order), history_(history), class_(classOf(current, order, history)),
+        finder_(current, order, history, class_), epoch_(order.now(current.warp.index)), base_(base) {
+    if (current.ticket != nullptr) {
       epoch_ = {epoch_.block, current.ticket->number, Track(current.warp.index, *current.ticket)};
-    else
+    } else if (class_.isStrong()) {
       publishes_ = order.publishes(current.warp.index, current.access);
+      watchesVolatile_ = history.launch->sites.exchangesVolatileData();
+    }
   }
 
   bool run() {
     const Placement placement = Placement::of(current_.footprint, base_, current_.access.size);
-    if (!placement.contiguous && !placement.uniform && current_.footprint.region->space == ir::Space::Global)
+    if (!placement.contiguous && !placement.uniform && history_.spansBlocks)
       prefetch(placement);
     forEachSection(placement, [this](std::uint64_t index, const Section& section) { visitLine(index, section); });
-    if (finder_.race().lanes != 0) [[unlikely]]
-      reportRace(current_, finder_.race());
+    finder_.report();
     return published_ && current_.ticket == nullptr && !current_.frees;
   }
 
 private:
+  using Fate = ConflictFinder::Fate;
+
   /// A gather misses the cache in every lane. This lets the misses overlap.
   void prefetch(const Placement& placement) const {
     if (!placement.isScalarOrVector() || !std::has_single_bit(placement.nextSection(placement.lanes).first))
       return;
     llvm::SmallVector<const Line*, kWarpSize> lines;
     for (const unsigned lane : Lanes(placement.lanes)) {
-      const Line& line = history_.shadow->line(placement.placeOf(lane) / kLineBytes);
+      const Line& line = history_.line(placement.placeOf(lane) / kLineBytes);
       __builtin_prefetch(&line);
+      __builtin_prefetch(&line.first.overflow);
       __builtin_prefetch(&line.generation);
       lines.push_back(&line);
     }
-    if (!history_.contended)
-      for (const Line* line : lines)
-        if (!line->bins.empty())
-          __builtin_prefetch(line->bins.front().records.end(), 1);
+    if (history_.contended)
+      return;
+    for (const Line* line : lines)
+      __builtin_prefetch(line->first.overflow ? static_cast<const void*>(line->first.overflow.get())
+                                              : line->first.list.end());
   }
 
   void visitLine(std::uint64_t index, const Section& section) {
-    Line& line = history_.shadow->line(index);
+    Line& line = history_.line(index);
     const LineLock lock(line, history_.contended);
     history_.refresh(line);
     const ByteMask bytes = section.bytes();
-    bool conflicts = class_.kind == AccessKind::Store;
-    for (const Bin& bin : line.bins)
+    bool conflicts = class_.kind == AccessKind::Store || watchesVolatile_;
+    for (const Bin& bin : line.bins())
       conflicts |= (bin.touched & bytes) != 0 && mayConflict(bin.accessClass, class_);
-    if (conflicts)
-      compareWithEarlier(index, line, section, bytes);
+    const AccessClass entered = conflicts ? compareWithEarlier(index, line, section, bytes) : class_;
     line.published |= publishes_;
     published_ |= line.published;
-    history_.enter(line, class_, current_.op, epoch_, section, bytes);
+    history_.enter(line, {entered, {&current_.op, epoch_, section}, bytes, &order_});
   }
 
-  [[gnu::noinline]] void compareWithEarlier(std::uint64_t index, Line& line, const Section& section, ByteMask bytes) {
+  /// Returns the class in which the section is to be kept.
+  [[gnu::noinline]] AccessClass compareWithEarlier(std::uint64_t index, Line& line, const Section& section,
+                                                   ByteMask bytes) {
     finder_.enterSection(index * kLineBytes - base_);
     const bool stores = class_.kind == AccessKind::Store;
     if (stores && section.stride == 0 && !std::has_single_bit(section.lanes))
       finder_.compareWithin(section, line);
-    llvm::SmallVector<const Record*, 8> sameValues;
-    for (const Bin& bin : line.bins)
+    sparedEpochs_.clear();
+    sparedBins_.clear();
+    for (Bin& bin : line.bins())
       if ((bin.touched & bytes) != 0 && mayConflict(bin.accessClass, class_))
-        for (const Record& record : bin.records)
-          if (finder_.compare(section, line, bin.accessClass, record))
-            sameValues.push_back(&record);
+        compareWithBin(line, bin, section, bytes);
+    if (history_.spansBlocks && class_.isWeakLoad() && current_.op.instruction().effects->nonCoherent)
+      noteStaleRead(line, section, bytes);
+    AccessClass entered = class_;
+    if (watchesVolatile_ && VolatileRules(current_, history_, finder_).check(line, section, bytes))
+      entered.traits |= AccessClass::Update;
     if (stores && !class_.isStrong())
-      for (Bin& bin : line.bins)
-        supersede(bin, section, bytes, sameValues);
+      for (Bin& bin : line.bins())
+        if ((bin.touched & bytes) != 0)
+          supersede(line, bin, section, bytes);
     if (history_.contended && current_.values != nullptr)
       commit(section);
+    return entered;
   }
 
-  /// Whatever races with an access that a weak store has been held against, races with that store as well.
-  static void supersede(Bin& bin, const Section& section, ByteMask bytes, std::span<const Record* const> spared) {
-    if ((bin.touched & bytes) == 0)
+  void compareWithBin(const Line& line, Bin& bin, const Section& section, ByteMask bytes) {
+    const bool isLong = bin.overflow && bin.isLongNear(section, bytes);
+    if (isLong && areMorallyStrong(bin.accessClass, class_))
+      return compareWithOwnWarp(line, bin, section, bytes);
+    if (isLong && canPassOver(line, bin, section, bytes))
       return;
-    if ((bin.touched & ~bytes) == 0 && spared.empty()) {
-      bin.clear();
-      return;
-    }
-    llvm::erase_if(bin.records, [&](Record& record) {
-      if (record.section.mayOverlap(section) && !llvm::is_contained(spared, &record))
-        record.section.lanes &= ~record.section.lanesWithin(bytes);
-      return record.section.lanes == 0;
+    llvm::SmallVector<const machine::Op*, 2> spent;
+    bin.forEachNear(section, bytes, history_.stamps(), [&](const Record& record) {
+      const Fate fate = finder_.compare(section, {line, bin.accessClass, record});
+      if (fate == Fate::Spared && (sparedEpochs_.empty() || sparedEpochs_.back() != record.epoch))
+        sparedEpochs_.push_back(record.epoch);
+      if (fate == Fate::Spent && !llvm::is_contained(spent, record.op))
+        spent.push_back(record.op);
+      return !isLong || !finder_.isSatisfied();
     });
-    if (bin.records.empty())
-      bin.clear();
+    if (!spent.empty())
+      bin.eraseWithin(section, bytes, history_.stamps(),
+                      [&](const Record& record) { return llvm::is_contained(spent, record.op); });
+  }
+
+  /// Volatile accesses conflict only within a warp, and the warp's own are among the last.
+  void compareWithOwnWarp(const Line& line, const Bin& bin, const Section& section, ByteMask bytes) {
+    constexpr unsigned kMostLooks = 128;
+    unsigned looks = 0;
+    bin.forEachNear<Direction::NewestFirst>(section, bytes, history_.stamps(), [&](const Record& record) {
+      if (record.epoch.block == epoch_.block && record.epoch.track == epoch_.track)
+        finder_.compare(section, {line, bin.accessClass, record});
+      return ++looks < kMostLooks;
+    });
+  }
+
+  /// Whether it is plain without a look at each record that none of a long bin races with the section.
+  bool canPassOver(const Line& line, Bin& bin, const Section& section, ByteMask bytes) {
+    if (current_.ticket != nullptr)
+      return false;
+    const AccessClass& other = bin.accessClass;
+    if (class_.kind == AccessKind::Store && other.kind == AccessKind::Store && !other.is(AccessClass::Asynchronous) &&
+        finder_.changedBytes(section) == 0 && !finder_.sameValuesMayRace(line, bytes)) {
+      sparedBins_.push_back(&bin);
+      return true;
+    }
+    // A weak store takes the records away, so it looks at each only once.
+    return (class_.kind != AccessKind::Store || class_.isStrong()) &&
+           order_.knowsAll(current_.warp.index, section.lanes, bin.summary(history_.stamps()));
+  }
+
+  /// The read-only cache is not kept coherent, so no barrier makes a write of the same launch visible through it.
+  void noteStaleRead(const Line& line, const Section& section, ByteMask bytes) {
+    for (const Bin& bin : line.bins())
+      if ((bin.touched & bytes) != 0 && bin.accessClass.writes())
+        bin.forEachNear(section, bytes, history_.stamps(), [&](const Record& record) {
+          finder_.noteOverlap(Race::Cause::StaleReadOnly, section, {line, bin.accessClass, record});
+          return !finder_.isSatisfied() || !bin.overflow;
+        });
+  }
+
+  /// Whatever races with an access that a weak store has been held against, races with that store as well. The one
+  /// exception is a store of the same value, for which Line::rewritten stands in.
+  void supersede(Line& line, Bin& bin, const Section& section, ByteMask bytes) {
+    const bool holdsStores = bin.accessClass.kind == AccessKind::Store;
+    if (const ByteMask fresh = bin.touched & bytes & ~line.rewritten; history_.spansBlocks && fresh != 0)
+      line.rewritten |= holdsStores ? fresh & finder_.changedBytes(section) : fresh;
+    const bool spares = holdsStores && !sparedEpochs_.empty();
+    if (llvm::is_contained(sparedBins_, &bin))
+      return;
+    if ((bin.touched & ~bytes) == 0 && !spares)
+      return bin.clear();
+    bin.eraseWithin(section, bytes, history_.stamps(),
+                    [&](const Record& record) { return !spares || !llvm::is_contained(sparedEpochs_, record.epoch); });
   }
 
   /// Another host thread that finds the store's record will compare its values with memory, so they must be there
@@ -133,6 +204,7 @@ private:
   }
 
   const CurrentAccess& current_;
+  const BlockOrder& order_;
   const History& history_;
   const AccessClass class_;
   ConflictFinder finder_;
@@ -140,6 +212,10 @@ private:
   std::uint64_t base_;
   bool publishes_ = false;
   bool published_ = false;
+  bool watchesVolatile_ = false;
+  /// The stores of the same values that the current section must not supersede.
+  llvm::SmallVector<Epoch, 4> sparedEpochs_;
+  llvm::SmallVector<const Bin*, 1> sparedBins_;
 };
 
 } // namespace

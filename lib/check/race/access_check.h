@@ -1,8 +1,7 @@
 #pragma once
 
-#include "check/race/block_order.h"
-#include "check/race/history.h"
-#include "check/race/race.h"
+#include "check/race/current_access.h"
+#include "check/race/history/history.h"
 
 namespace ptxi::check {
 

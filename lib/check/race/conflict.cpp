@@ -1,5 +1,7 @@
 #include "check/race/conflict.h"
 
+#include "check/race/pending_races.h"
+
 #include <llvm/ADT/STLExtras.h>
 
 namespace ptxi::check {
@@ -7,6 +9,7 @@ namespace {
 
 using machine::AccessKind;
 using Cause = Race::Cause;
+using Fate = ConflictFinder::Fate;
 
 /// Enough for the widest vector.
 using LaneValue = std::array<std::uint8_t, 64>;
@@ -16,6 +19,16 @@ unsigned elementSize(const machine::Op& op, const AccessClass& accessClass) {
   return accessClass.strongSize / op.instruction().vectorLength();
 }
 
+bool isOnMbarrier(const machine::Op& op) {
+  return llvm::any_of(op.instruction().effects->operands,
+                      [](ir::OperandUse use) { return use.role == ir::Role::Mbarrier; });
+}
+
+bool isPlainWrite(const Earlier& earlier) {
+  return earlier.accessClass.writes() && !earlier.accessClass.is(AccessClass::Asynchronous) &&
+         !isOnMbarrier(*earlier.record.op);
+}
+
 } // namespace
 
 LaneMask ConflictFinder::knownTo(unsigned lane, const Epoch& epoch) const {
@@ -23,48 +36,74 @@ LaneMask ConflictFinder::knownTo(unsigned lane, const Epoch& epoch) const {
   return order_.known(warp, laneBit(lane), epoch) | (order_.knownToOwners(warp, epoch) & laneBit(lane));
 }
 
-bool ConflictFinder::compareAsync(const Section& section, const Earlier& earlier) {
-  const Record& record = earlier.record;
-  if (const LaneMask unknown = unknownLanes(section, record))
-    compareLanes(section, earlier, unknown);
-  if (current_.ticket->proxy == machine::Proxy::Generic || class_.writes() || record.epoch.track.isAsync())
-    return false;
-  for (const unsigned lane : Lanes(section.lanes & ~racing_)) {
-    const LaneMask writers = record.section.lanesTouching(section.offsetOf(lane), section.size);
-    if (const LaneMask hidden = writers & ~order_.proxied(current_.warp.index, laneBit(lane), record.epoch))
-      note(Cause::MissingProxyFence, section, lane, earlier, hidden);
+LaneMask ConflictFinder::knownUnderRestriction(LaneMask viewers, const Earlier& earlier) const {
+  if (!order_.hasRestrictedViews())
+    return 0;
+  const Epoch& epoch = earlier.record.epoch;
+  const auto in = [&](Aspect aspect) { return order_.covered(current_.warp.index, viewers, epoch, aspect); };
+  LaneMask lanes = 0;
+  if (const machine::Block* owner = current_.footprint.region->block) {
+    lanes |= in(Aspect::Shared);
+    lanes |= static_cast<BlockId>(owner->index) == epoch.block ? in(Aspect::OwnShared) : 0;
+    lanes |= earlier.accessClass.kind == AccessKind::Store && isOnMbarrier(*earlier.record.op)
+                 ? in(Aspect::MbarrierInits)
+                 : 0;
   }
-  return false;
+  // Libraries tell other blocks that a buffer is free with the default scope, .cta. Only data needs a wider one.
+  return epoch.block == self_.block || !isPlainWrite(earlier) ? lanes | in(Aspect::NarrowScope) : lanes;
 }
 
-bool ConflictFinder::compareLanes(const Section& section, const Earlier& earlier, LaneMask unknown) {
+Fate ConflictFinder::compareAsync(const Section& section, const Earlier& earlier) {
+  const Record& record = earlier.record;
+  const LaneMask unknown = unknownLanes(section, record);
+  const Fate fate = unknown != 0 ? compareLanes(section, earlier, unknown) : Fate::Ordinary;
+  if (current_.ticket->proxy == machine::Proxy::Generic || !earlier.accessClass.writes() ||
+      record.epoch.track.isAsync() || (class_.writes() && isOnMbarrier(*record.op)))
+    return fate;
+  const Aspect ofSpace = current_.footprint.region->block != nullptr ? Aspect::ProxiedShared : Aspect::ProxiedGlobal;
+  for (const unsigned lane : Lanes(section.lanes & ~racing_)) {
+    LaneMask hidden = record.section.lanesTouching(section.offsetOf(lane), section.size);
+    for (const Aspect aspect : {Aspect::Proxied, ofSpace})
+      hidden &= hidden != 0 ? ~order_.covered(current_.warp.index, laneBit(lane), record.epoch, aspect) : 0;
+    if (hidden != 0)
+      note(class_.writes() ? Cause::MissingProxyFenceForWrite : Cause::MissingProxyFence, section, lane, earlier,
+           hidden);
+  }
+  return fate;
+}
+
+Fate ConflictFinder::compareLanes(const Section& section, const Earlier& earlier, LaneMask unknown) {
   const std::optional<Cause> cause = causeAgainst(earlier);
-  if (!cause)
-    return false;
+  unknown &= cause ? ~knownUnderRestriction(section.lanes, earlier) : 0;
+  if (unknown == 0)
+    return Fate::Ordinary;
   const Record& record = earlier.record;
   const bool bothStore = class_.kind == AccessKind::Store && earlier.accessClass.kind == AccessKind::Store &&
                          current_.ticket == nullptr && !current_.frees && !record.epoch.track.isAsync();
-  if (bothStore && current_.values != nullptr && (record.op != &current_.op || record.epoch != self_) &&
-      !changesMemory(section))
-    return true;
-  bool sameValues = false;
-  for (const unsigned lane :
-       Lanes(section.lanesTouching(record.section.begin, record.section.end - record.section.begin) & ~racing_)) {
+  const bool afterUse = bothStore && !class_.isStrong() && record.epoch.block != self_.block &&
+                        sameValuesMayRace(earlier.line, section.bytes() & record.section.bytes());
+  if (bothStore && !afterUse && (record.op != &current_.op || record.epoch != self_) && changedBytes(section) == 0)
+    return Fate::Spared;
+
+  Fate fate = Fate::Ordinary;
+  const LaneMask near = section.lanesTouching(record.section.begin, record.section.end - record.section.begin);
+  for (const unsigned lane : Lanes(near & ~racing_)) {
     LaneMask others = unknown & record.section.lanesTouching(section.offsetOf(lane), section.size);
     if (others != 0)
-      others &= ~knownTo(lane, record.epoch);
+      others &= ~knownTo(lane, record.epoch) & ~knownUnderRestriction(laneBit(lane), earlier);
     if (others == 0 || (*cause != Cause::Volatile && hasObserved(lane, earlier, others)))
       continue;
-    if (bothStore)
-      others = overwritten(section, lane, record, others);
-    if (others == 0)
-      sameValues = true;
-    else if (bothStore && sameInstruction(section, lane, record, others) != 0)
-      note(Cause::SameInstruction, section, lane, earlier, others);
-    else
-      note(*cause, section, lane, earlier, others);
+    const LaneMask differing = bothStore ? overwritten(section, lane, record, others) : others;
+    if (differing == 0 && afterUse && (earlier.line.rewritten & byteRange(section.offsetOf(lane), section.size)) != 0)
+      note(Cause::SameValueAfterUse, section, lane, earlier, others);
+    else if (differing == 0)
+      fate = Fate::Spared;
+    else if (bothStore && sameInstruction(section, lane, record, differing) != 0)
+      note(Cause::SameInstruction, section, lane, earlier, differing);
+    else if (note(*cause, section, lane, earlier, differing) == Gravity::Warning && earlier.accessClass.isWeakLoad())
+      fate = Fate::Spent;
   }
-  return sameValues;
+  return fate;
 }
 
 std::optional<Cause> ConflictFinder::causeAgainst(const Earlier& earlier) const {
@@ -76,10 +115,10 @@ std::optional<Cause> ConflictFinder::causeAgainst(const Earlier& earlier) const 
   if (epoch.block != self_.block && (level == 0 || (level == 1 && !sharesCluster(*current_.warp.block, epoch.block))))
     return Cause::NarrowScope;
   const bool inBulk = current_.ticket != nullptr || epoch.track.isAsync();
-  if (class_.strongSize != other.strongSize && !inBulk && earlier.record.op != nullptr &&
+  if (class_.strongSize != other.strongSize && !inBulk &&
       elementSize(current_.op, class_) != elementSize(*earlier.record.op, other))
     return Cause::MixedSizes;
-  if (class_.bareVolatile && other.bareVolatile && isOwnWarp(epoch))
+  if (class_.is(AccessClass::BareVolatile) && other.is(AccessClass::BareVolatile) && isOwnWarp(epoch))
     return Cause::Volatile;
   return std::nullopt;
 }
@@ -104,24 +143,28 @@ bool ConflictFinder::storesSame(unsigned lane, unsigned other) const {
   });
 }
 
-bool ConflictFinder::changesMemory(const Section& section) {
-  if (!changesMemory_) {
-    changesMemory_ = false;
+ByteMask ConflictFinder::changedBytes(const Section& section) {
+  if (current_.values == nullptr)
+    return section.bytes();
+  if (!changedBytes_) {
+    changedBytes_ = 0;
     // The lanes of a broadcast have been compared with each other.
     for (const unsigned lane : Lanes(section.stride == 0 ? laneBit(lowestLane(section.lanes)) : section.lanes)) {
       LaneValue value;
       current_.values->copy(lane, value.data());
-      *changesMemory_ |= std::memcmp(value.data(), current_.footprint.bytesOf(lane), current_.access.size) != 0;
+      std::uint64_t changed = 0;
+      for (unsigned byte = 0; byte < section.size; ++byte)
+        changed |= std::uint64_t{value[byte] != current_.footprint.bytesOf(lane)[byte]} << byte;
+      *changedBytes_ |= ByteMask{changed} << section.offsetOf(lane);
     }
   }
-  return *changesMemory_;
+  return *changedBytes_;
 }
 
-LaneMask ConflictFinder::overwritten(const Section& section, unsigned lane, const Record& record,
-                                     LaneMask others) const {
+LaneMask ConflictFinder::overwritten(const Section& section, unsigned lane, const Record& record, LaneMask others) {
   // Without the values, as for mbarrier.init, one instruction is taken to store the same each time.
   if (current_.values == nullptr)
-    return record.op == &current_.op || record.op == nullptr ? 0 : others;
+    return record.op == &current_.op ? 0 : others;
 
   // This instruction's own values have not reached memory yet.
   const LaneMask beside = sameInstruction(section, lane, record, others);
@@ -129,62 +172,110 @@ LaneMask ConflictFinder::overwritten(const Section& section, unsigned lane, cons
   for (const unsigned other : Lanes(beside))
     differing |= storesSame(lane, other) ? 0 : laneBit(other);
 
-  LaneValue value;
-  current_.values->copy(lane, value.data());
   const unsigned start = section.offsetOf(lane);
-  for (unsigned byte = 0; byte < section.size; ++byte)
-    if (value[byte] != current_.footprint.bytesOf(lane)[byte])
-      differing |= others & ~beside & record.section.lanesTouching(start + byte, 1);
+  for (unsigned byte = start; byte < start + section.size; ++byte)
+    if ((changedBytes(section) >> byte & 1) != 0)
+      differing |= others & ~beside & record.section.lanesTouching(byte, 1);
   return differing;
 }
 
-bool ConflictFinder::hasObserved(unsigned lane, const Earlier& earlier, LaneMask others) const {
-  if (!earlier.accessClass.isStrong() || !earlier.accessClass.writes() || earlier.record.epoch.track.isAsync())
+bool ConflictFinder::hasObserved(unsigned lane, const Earlier& write, LaneMask writers,
+                                 llvm::function_ref<bool(const AccessClass&, const Record&)> counts) const {
+  if (!write.accessClass.isStrong() || !write.accessClass.writes() || write.accessClass.is(AccessClass::Asynchronous))
     return false;
-  const unsigned start = earlier.record.section.offsetOf(lowestLane(others));
-  if (earlier.record.section.stride != 0 && !std::has_single_bit(others))
-    return hasObserved(lane, earlier, laneBit(lowestLane(others))) && hasObserved(lane, earlier, others & (others - 1));
-  for (const Bin& bin : earlier.line.bins) {
-    if (!bin.accessClass.isStrong() || bin.accessClass.kind == AccessKind::Store)
-      continue;
-    for (const Record& read : llvm::reverse(bin.records)) {
-      // A condensed read may have come at any time.
-      if (read.position < earlier.record.position && read.epoch.block != kSomeEarlierBlock)
-        continue;
-      const LaneMask readers = read.section.lanesTouching(start, 1) & knownTo(lane, read.epoch);
-      // The lanes of one atomic take their turns in ascending order.
-      const bool later = &read == &earlier.record ? readers > others : readers != 0;
-      // A thread learns nothing from a read whose result it ignores.
-      if (later && (read.op == nullptr || read.op->detail->resultRead))
-        return true;
-    }
-  }
-  return false;
+  const Section& written = write.record.section;
+  if (written.stride != 0 && !std::has_single_bit(writers))
+    return hasObserved(lane, write, laneBit(lowestLane(writers)), counts) &&
+           hasObserved(lane, write, writers & (writers - 1), counts);
+  const Section byte = Section::ofLane(0, written.offsetOf(lowestLane(writers)), 1);
+  bool seen = false;
+  for (const Bin& bin : write.line.bins())
+    if (!seen && bin.accessClass.isStrong() && bin.accessClass.kind != AccessKind::Store)
+      bin.forEachNear<Direction::NewestFirst>(byte, byte.bytes(), history_.stamps(), [&](const Record& read) {
+        seen = read.position > write.record.position && observes(bin.accessClass, *read.op) &&
+               (read.section.lanesTouching(byte.origin, 1) & knownTo(lane, read.epoch)) != 0 &&
+               (!counts || counts(bin.accessClass, read));
+        return !seen;
+      });
+  return seen;
 }
 
 void ConflictFinder::compareWithin(const Section& section, const Line& line) {
-  if ((class_.isStrong() && !class_.bareVolatile) || current_.values == nullptr)
+  if ((class_.isStrong() && !class_.is(AccessClass::BareVolatile)) || current_.values == nullptr)
     return;
   const unsigned first = lowestLane(section.lanes);
-  const Record record(&current_.op, self_, section, 0);
+  const Record record = {&current_.op, self_, section};
   for (const unsigned lane : Lanes(section.lanes))
     if (!storesSame(lane, first))
       note(Cause::SameInstruction, section, lane, {line, class_, record}, laneBit(first));
 }
 
-void ConflictFinder::note(Cause cause, const Section& section, unsigned lane, const Earlier& earlier, LaneMask others) {
+void ConflictFinder::noteOverlap(Cause cause, const Section& section, const Earlier& earlier) {
+  for (const unsigned lane : Lanes(section.lanes & ~racing_))
+    if (const LaneMask others = earlier.record.section.lanesTouching(section.offsetOf(lane), section.size))
+      note(cause, section, lane, earlier, others);
+}
+
+std::pair<ConflictFinder::Gravity, Race::Excuse> ConflictFinder::weigh(Cause cause, const Earlier& earlier) const {
+  using Excuse = Race::Excuse;
+  if (cause >= Cause::MissingProxyFenceForWrite)
+    return {Gravity::Warning, Excuse::None};
+  const bool loads = class_.isWeakLoad();
+  const AccessClass& loadClass = loads ? class_ : earlier.accessClass;
+  if (!loadClass.isWeakLoad() || loadClass.is(AccessClass::Asynchronous))
+    return {Gravity::Error, Excuse::None};
+  const LoadUses& uses = history_.launch->sites.usesOf(loads ? current_.op : *earlier.record.op);
+  const machine::Op& write = loads ? *earlier.record.op : current_.op;
+  if (uses.used || (uses.seedsSwap && !uses.swapsSameAddress && !isCompareAndSwap(write)))
+    return {Gravity::Error, Excuse::None};
+  if (!uses.sinks.empty())
+    return {earlier.record.epoch.block == self_.block ? Gravity::Pending : Gravity::Error, Excuse::None};
+  return {Gravity::Warning, uses.seedsSwap ? Excuse::Guess : Excuse::UnusedValue};
+}
+
+ConflictFinder::Gravity ConflictFinder::note(Cause cause, const Section& section, unsigned lane, const Earlier& earlier,
+                                             LaneMask others) {
   const Record& record = earlier.record;
-  racing_ |= laneBit(lane);
-  if (race_.lanes == 0) {
-    if (cause == Cause::Unordered && (order_.oneFenceAway(current_.warp.index, lane, record.epoch) & others) != 0)
-      cause = Cause::MissingAcquire;
-    const unsigned start = std::max(section.offsetOf(lane), record.section.offsetOf(lowestLane(others)));
-    race_ = {cause,        0, lineOffset_ + start,    record.op, earlier.accessClass.kind,
-             record.epoch, 0, others == laneBit(lane)};
+  const unsigned warp = current_.warp.index;
+  if (cause == Cause::Unordered && order_.hasRestrictedViews() &&
+      (others & ~order_.covered(warp, laneBit(lane), record.epoch, Aspect::NarrowScope)) == 0)
+    cause = Cause::NarrowBarrierScope;
+  else if (cause == Cause::Unordered && (order_.oneFenceAway(warp, lane, record.epoch) & others) != 0)
+    cause = Cause::MissingAcquire;
+  Gravity gravity = Gravity::Error;
+  Race::Excuse excuse = Race::Excuse::None;
+  std::tie(gravity, excuse) = weigh(cause, earlier);
+  if (gravity == Gravity::Error || (class_.isWeakLoad() && excuse != Race::Excuse::None))
+    racing_ |= laneBit(lane);
+
+  const bool hasError = !notes_.empty() && notes_.front().gravity == Gravity::Error;
+  if (gravity == Gravity::Error && !hasError)
+    notes_.clear();
+  // One warning is enough for an instruction, but whether a load's value is used depends on its thread.
+  auto* noted = llvm::find_if(notes_, [&](const Noted& each) {
+    return each.race.earlier.op == record.op && each.gravity == gravity &&
+           (each.race.earlierEpoch == record.epoch || gravity == Gravity::Warning ||
+            (gravity == Gravity::Pending && class_.isWeakLoad()));
+  });
+  if (noted == notes_.end()) {
+    if (hasError)
+      return gravity;
+    noted = &notes_.emplace_back(Noted{Race::between(current_, cause, earlier.accessClass, record), gravity});
+    noted->race.offset = lineOffset_ + std::max(section.offsetOf(lane), record.section.offsetOf(lowestLane(others)));
+    noted->race.excuse = excuse;
+    noted->race.sameLane = others == laneBit(lane);
   }
-  if (record.op == race_.otherOp && record.epoch == race_.otherEpoch) {
-    race_.lanes |= laneBit(lane);
-    race_.otherLanes |= others;
+  noted->race.later.lanes |= laneBit(lane);
+  noted->race.earlier.lanes |= noted->race.earlierEpoch == record.epoch ? others : 0;
+  return gravity;
+}
+
+void ConflictFinder::reportNotes() const {
+  for (const Noted& noted : notes_) {
+    if (noted.gravity != Gravity::Pending)
+      reportRace(noted.race);
+    else if (PendingRaces::of(*current_.warp.block).reportOrHold(noted.race))
+      return;
   }
 }
 

@@ -13,28 +13,38 @@ namespace {
 using machine::AccessKind;
 using machine::AsyncQueue;
 
+using Cause = Race::Cause;
 using Distance = findings::RacingAccesses::Distance;
 
 const findings::Rule& ruleOf(const Race& race) {
   using findings::kRaceRules;
+  if (race.excuse != Race::Excuse::None)
+    return race.excuse == Race::Excuse::Guess ? kRaceRules["racing-guess"] : kRaceRules["unused-racing-load"];
   switch (race.cause) {
-  case Race::Cause::MissingAcquire: return kRaceRules["missing-acquire"];
-  case Race::Cause::NarrowScope: return kRaceRules["scope-too-narrow"];
-  case Race::Cause::MixedSizes: return kRaceRules["mixed-size-atomics"];
-  case Race::Cause::Volatile: return kRaceRules["volatile-within-warp"];
-  case Race::Cause::SameInstruction: return kRaceRules["lanes-store-to-one-address"];
-  case Race::Cause::MissingProxyFence: return kRaceRules["missing-proxy-fence"];
-  case Race::Cause::Unordered: break;
+  case Cause::MissingAcquire: return kRaceRules["missing-acquire"];
+  case Cause::NarrowScope: return kRaceRules["scope-too-narrow"];
+  case Cause::MixedSizes: return kRaceRules["mixed-size-atomics"];
+  case Cause::Volatile: return kRaceRules["volatile-within-warp"];
+  case Cause::SameInstruction: return kRaceRules["lanes-store-to-one-address"];
+  case Cause::MissingProxyFence: return kRaceRules["missing-proxy-fence"];
+  case Cause::StaleReadOnly: return kRaceRules["stale-read-only-load"];
+  case Cause::MissingProxyFenceForWrite: return kRaceRules["missing-proxy-fence-for-write"];
+  case Cause::NarrowBarrierScope: return kRaceRules["barrier-scope-too-narrow"];
+  case Cause::LostUpdate: return kRaceRules["lost-update"];
+  case Cause::UnfencedHandOver: return kRaceRules["unfenced-hand-over"];
+  case Cause::SameValueAfterUse:
+  case Cause::Unordered: break;
   }
-  return race.otherEpoch.track.isAsync() ? kRaceRules["missing-async-wait"] : kRaceRules["unordered-accesses"];
+  return race.earlierEpoch.track.isAsync() ? kRaceRules["missing-async-wait"] : kRaceRules["unordered-accesses"];
 }
 
-Distance distanceOf(const machine::Warp& warp, const Race& race) {
-  if (race.otherEpoch.block != static_cast<BlockId>(warp.block->index))
-    return sharesCluster(*warp.block, race.otherEpoch.block) ? Distance::SameCluster : Distance::OtherBlock;
-  if (race.otherEpoch.track.warp() != warp.index)
+Distance distanceOf(const Race& race) {
+  const machine::Warp& warp = *race.warp;
+  if (race.earlierEpoch.block != static_cast<BlockId>(warp.block->index))
+    return sharesCluster(*warp.block, race.earlierEpoch.block) ? Distance::SameCluster : Distance::OtherBlock;
+  if (race.earlierEpoch.track.warp() != warp.index)
     return Distance::SameBlock;
-  const bool own = race.otherEpoch.track.isAsync() && race.sameLane;
+  const bool own = race.earlierEpoch.track.isAsync() && race.sameLane;
   return own ? Distance::SameThread : Distance::SameWarp;
 }
 
@@ -48,15 +58,11 @@ std::string nounFor(AccessKind kind, bool async) {
 std::string withArticle(const std::string& noun) { return concat(noun.front() == 'a' ? "an " : "a ", noun); }
 
 std::string describeOtherSide(const machine::Grid& grid, const Race& race) {
-  if (race.otherEpoch.block == kSomeEndedBlock)
-    return "a block that has ended";
-  if (race.otherEpoch.block == kSomeEarlierBlock)
-    return "a block that started before";
-  const Track track = race.otherEpoch.track;
-  const ir::Dim3 block = grid.size.positionOf(race.otherEpoch.block);
+  const Track track = race.earlierEpoch.track;
+  const ir::Dim3 block = grid.size.positionOf(race.earlierEpoch.block);
   if (track.isAsync() && track.queue() == AsyncQueue::Wgmma)
     return concat("the warpgroup of ", findings::describeThreads(block, track.warp(), laneBit(0)));
-  return findings::describeThreads(block, track.warp(), race.otherLanes);
+  return findings::describeThreads(block, track.warp(), race.earlier.lanes);
 }
 
 std::string_view waitFor(AsyncQueue queue) {
@@ -94,41 +100,85 @@ std::string_view adviceOnOrder(Distance distance, bool severalWarps) {
          "another after it is read";
 }
 
-std::string adviceOn(const CurrentAccess& current, const Race& race, Distance distance) {
+std::string adviceOn(const Race& race, Distance distance) {
   switch (race.cause) {
-  case Race::Cause::MissingAcquire:
+  case Cause::MissingAcquire:
     return "the flag that publishes it was read, but a relaxed read orders nothing: make that read .acquire, or follow "
            "it with a fence whose scope takes in both threads";
-  case Race::Cause::NarrowScope:
+  case Cause::NarrowScope:
     return concat("strong accesses are exempt only if the scope of each takes in the other thread: use ",
                   distance == Distance::SameCluster ? ".cluster" : ".gpu", " on both");
-  case Race::Cause::MixedSizes: return "strong accesses are exempt only if they touch exactly the same bytes";
-  case Race::Cause::Volatile:
+  case Cause::MixedSizes: return "strong accesses are exempt only if they touch exactly the same bytes";
+  case Cause::Volatile:
     return "volatile does not keep the lanes of a warp in step: put bar.warp.sync (__syncwarp) between them";
-  case Race::Cause::SameInstruction: return "which value stays is undefined: let one lane store, or use an atomic";
-  case Race::Cause::MissingProxyFence:
+  case Cause::SameInstruction: return "which value stays is undefined: let one lane store, or use an atomic";
+  case Cause::MissingProxyFence:
     return "bulk copies and wgmma see ordinary stores only after fence.proxy.async: put one after the store";
-  case Race::Cause::Unordered: break;
+  case Cause::MissingProxyFenceForWrite:
+    return "the ordinary store may land after the asynchronous one: put fence.proxy.async after the store";
+  case Cause::SameValueAfterUse:
+    return "the two store one value, but the other block has read these bytes or stored another value there before";
+  case Cause::StaleReadOnly:
+    return "the read-only cache may keep the old value for the whole launch, whatever orders the two: use an ordinary "
+           "load, without __ldg or const __restrict__";
+  case Cause::NarrowBarrierScope:
+    return "the two meet at a barrier, but with a scope that covers one block only: write .release.cluster on the "
+           "arrival and .acquire.cluster on the wait";
+  case Cause::LostUpdate:
+    return "volatile does not make a load and a store one step, so the other write can fall between them: use an "
+           "atomic";
+  case Cause::UnfencedHandOver:
+    return "volatile orders nothing, so the load may give the old value although the flag is set: put a fence before "
+           "the flag is set and another after it is read, both with a scope that takes in the other thread";
+  case Cause::Unordered: break;
   }
-  if (race.otherEpoch.track.isAsync())
-    return adviceOnAsyncWork(race.otherEpoch.track.queue(), distance);
-  const bool updates = race.otherOp == &current.op && current.access.kind == AccessKind::Store;
-  return concat(
-      "nothing orders the two, and one writes: ", adviceOnOrder(distance, current.warp.block->warps.size() > 1),
-      updates ? "; to update a value that threads share, use an atomic" : "");
+  if (race.earlierEpoch.track.isAsync())
+    return adviceOnAsyncWork(race.earlierEpoch.track.queue(), distance);
+  const bool updates = race.earlier.op == race.later.op && race.later.kind == AccessKind::Store;
+  return concat("nothing orders the two, and one writes: ", adviceOnOrder(distance, race.warp->block->warps.size() > 1),
+                updates ? "; to update a value that threads share, use an atomic" : "");
 }
 
-std::string summaryOf(const CurrentAccess& current, const Race& race, Distance distance) {
+std::string summaryOf(const Race& race, Distance distance) {
   constexpr std::array<std::string_view, 5> kWho = {"the same thread", "another lane of the warp", "another warp",
                                                     "another block of the cluster", "another block"};
-  const std::string place = concat(current.footprint.region->describe(), " at offset ", race.offset);
-  const std::string own = current.frees ? "free" : nounFor(current.access.kind, current.ticket != nullptr);
-  const std::string other = withArticle(nounFor(race.otherKind, race.otherEpoch.track.isAsync()));
-  if (race.cause == Race::Cause::SameInstruction)
-    return concat("lanes of one warp store different values to ", place);
-  if (race.cause == Race::Cause::MissingProxyFence)
+  const std::string place = concat(race.region->describe(), " at offset ", race.offset);
+  const std::string own = race.frees ? "free" : nounFor(race.later.kind, race.laterIsAsync);
+  const std::string other = withArticle(nounFor(race.earlier.kind, race.earlierEpoch.track.isAsync()));
+  const std::string_view who = kWho[static_cast<std::size_t>(distance)];
+  switch (race.cause) {
+  case Cause::SameInstruction: return concat("lanes of one warp store different values to ", place);
+  case Cause::MissingProxyFence:
+  case Cause::MissingProxyFenceForWrite:
     return concat("this ", own, " of ", place, " follows ", other, " with no proxy fence between");
-  return concat("this ", own, " races with ", other, " by ", kWho[static_cast<std::size_t>(distance)], ", on ", place);
+  case Cause::StaleReadOnly:
+    return concat("this read-only load of ", place, " may miss ", other, " of the same launch");
+  case Cause::LostUpdate:
+    return concat("an update of ", place, " can be lost between this ", own, " and ", other, " by ", who);
+  case Cause::UnfencedHandOver:
+    return concat("this volatile load takes ", place, " from ", who, " through a flag that does not order it");
+  default: return concat("this ", own, " races with ", other, " by ", who, ", on ", place);
+  }
+}
+
+void explainRace(const Race& race, findings::Finding& finding) {
+  const machine::Grid& grid = *race.warp->grid;
+  const Distance distance = distanceOf(race);
+  finding.message = summaryOf(race, distance);
+  finding.payload =
+      findings::RacingAccesses{operationOf(race.later.kind), operationOf(race.earlier.kind), distance, race.offset};
+  if (race.cause != Cause::SameInstruction) {
+    const std::string other = nounFor(race.earlier.kind, race.earlierEpoch.track.isAsync());
+    finding.notes.push_back(
+        machine::noteAt(grid, *race.earlier.op, concat("the earlier ", other, ", by ", describeOtherSide(grid, race))));
+  }
+  finding.notes.push_back(machine::remark(
+      race.excuse == Race::Excuse::Guess
+          ? "the loaded value is only the first guess of a compare-and-swap, so a stale one just costs a retry; a "
+            "volatile load makes the race go away"
+          : adviceOn(race, distance)));
+  if (race.excuse == Race::Excuse::UnusedValue)
+    finding.notes.push_back(machine::remark("the loaded value was never used, so this race did no harm"));
 }
 
 } // namespace
@@ -138,28 +188,24 @@ bool sharesCluster(const machine::Block& block, BlockId other) {
                       [&](const machine::Block& each) { return static_cast<BlockId>(each.index) == other; });
 }
 
-void reportRace(const CurrentAccess& current, const Race& race) {
+Race Race::between(const CurrentAccess& current, Cause cause, const AccessClass& earlierClass, const Record& record) {
+  return {.cause = cause,
+          .warp = &current.warp,
+          .later = {&current.op, current.access.kind},
+          .laterIsAsync = current.ticket != nullptr,
+          .frees = current.frees,
+          .earlier = {record.op, earlierClass.kind},
+          .earlierEpoch = record.epoch,
+          .region = current.footprint.region};
+}
+
+void reportRace(const Race& race) {
   // Only cooperative groups use the reserved shared memory. They order it with a shuffle, which users cannot mend.
-  const machine::Region& region = *current.footprint.region;
-  if (region.block != nullptr && (region.base & machine::kSharedOffsetMask) == 0)
+  if (race.region->block != nullptr && (race.region->base & machine::kSharedOffsetMask) == 0)
     return;
-  const bool oneInstruction = race.cause == Race::Cause::SameInstruction;
-  const LaneMask lanes = oneInstruction ? race.lanes | race.otherLanes : race.lanes;
-  machine::report(current.warp, {ruleOf(race), current.op, lanes, race.otherOp, &region},
-                  [&](findings::Finding& finding) {
-                    const machine::Grid& grid = *current.warp.grid;
-                    const Distance distance = distanceOf(current.warp, race);
-                    finding.message = summaryOf(current, race, distance);
-                    finding.payload = findings::RacingAccesses{operationOf(current.access.kind),
-                                                               operationOf(race.otherKind), distance, race.offset};
-                    if (!oneInstruction) {
-                      const std::string other = nounFor(race.otherKind, race.otherEpoch.track.isAsync());
-                      const std::string text = concat("the earlier ", other, ", by ", describeOtherSide(grid, race));
-                      finding.notes.push_back(race.otherOp != nullptr ? machine::noteAt(grid, *race.otherOp, text)
-                                                                      : machine::remark(text));
-                    }
-                    finding.notes.push_back(machine::remark(adviceOn(current, race, distance)));
-                  });
+  const LaneMask lanes = race.later.lanes | (race.cause == Cause::SameInstruction ? race.earlier.lanes : 0);
+  machine::report(*race.warp, {ruleOf(race), *race.later.op, lanes, race.earlier.op, race.region},
+                  [&](findings::Finding& finding) { explainRace(race, finding); });
 }
 
 } // namespace ptxi::check

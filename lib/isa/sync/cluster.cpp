@@ -105,20 +105,27 @@ constexpr machine::Condition kClusterHasArrived = {
     [](Warp& warp, const machine::Party& party) { return clusterBarrierOf(warp).hasReleased(warp, party.lanes); },
     [](Warp& warp, const machine::Party& party) { clusterBarrierOf(warp).leave(warp, party.lanes); }};
 
-Semantics clusterWait(const Instruction& /*instruction*/) {
-  return {.handler = [](Warp& warp, const Op& op,
-                        LaneMask lanes) { return machine::waitUntil(warp, op, lanes, kClusterHasArrived); },
-          .flow = Flow::Custom};
+Semantics clusterWait(const Instruction& instruction) {
+  const Handler together = [](Warp& warp, const Op& op, LaneMask lanes) {
+    clusterBarrierOf(warp).requireAlignedWait(warp, op, lanes);
+    return machine::waitUntil(warp, op, lanes, kClusterHasArrived);
+  };
+  const Handler apart = [](Warp& warp, const Op& op, LaneMask lanes) {
+    return machine::waitUntil(warp, op, lanes, kClusterHasArrived);
+  };
+  return {.handler = instruction.has("aligned") ? together : apart, .flow = Flow::Custom};
 }
 
-/// These fences order only some accesses, but are taken to order all.
 Semantics restrictedFence(const Instruction& instruction) {
+  using enum machine::FenceRestriction;
   const Handler handler = [](Warp& warp, const Op& op, LaneMask lanes) {
-    warp.grid->notify(&machine::Observer::onFence, warp, op, lanes, machine::unpackFlags<machine::Order>(op.flags),
-                      machine::Scope::Cluster);
+    warp.grid->notify(&machine::Observer::onRestrictedFence, warp, lanes,
+                      machine::unpackFlags<machine::FenceRestriction>(op.flags));
     return op.next();
   };
-  return {.handler = handler, .flags = machine::packFlags(orderOf(instruction, machine::Order::Release))};
+  const auto ofSpace = instruction.has("acquire") ? AcquireShared : ReleaseOwnShared;
+  return {.handler = handler,
+          .flags = machine::packFlags(instruction.has("mbarrier_init") ? ReleaseMbarrierInits : ofSpace)};
 }
 
 std::string checkAsyncStore(const Instruction& instruction) {

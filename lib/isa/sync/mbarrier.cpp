@@ -18,6 +18,7 @@ using machine::Mbarrier;
 struct MbarrierMode {
   ir::Space space;
   machine::Order order;
+  machine::Scope scope;
   bool drops;
   bool expects;
   bool mustNotComplete;
@@ -131,7 +132,8 @@ void arriveAtMbarrier(const Actor& actor, machine::Place place) {
     rushEarlyArrival(actor, barrier);
   barrier.requireRoomFor(actor, total);
 
-  warp.grid->notify(&machine::Observer::onPhaseArrive, warp, actor.lanes, barrier.name(), mode.order);
+  warp.grid->notify(&machine::Observer::onPhaseArrive, warp, actor.lanes,
+                    machine::PhaseEvent{barrier.name(), mode.order, mode.scope});
   const std::uint64_t phase = barrier.phase();
   for (const unsigned lane : Lanes(actor.lanes)) {
     // On an H200 the low word is zero, or under .noComplete the lanes that arrive.
@@ -162,11 +164,25 @@ LaneMask lanesPastTheirPhase(const Actor& actor, const Mbarrier& barrier) {
   return past;
 }
 
+void checkParities(const Actor& actor) {
+  LaneMask wrong = 0;
+  for (const unsigned lane : Lanes(mbarrierModeOf(actor.op).byParity ? actor.lanes : 0))
+    wrong |= actor.warp.read(actor.op.src[1], lane) > 1 ? laneBit(lane) : 0;
+  if (wrong != 0)
+    machine::report(actor.warp, {findings::kMbarrierRules["mbarrier-operand-out-of-range"], actor.op, wrong},
+                    [&](findings::Finding& finding) {
+                      finding.message = concat("the parity of this wait is ",
+                                               actor.warp.read(actor.op.src[1], lowestLane(wrong)), ", and not 0 or 1");
+                      finding.notes = {machine::remark("its lowest bit was taken; mask it with 1")};
+                    });
+}
+
 /// No wait blocks. The first that finds a phase open fails whatever is in flight, so that a missing loop shows.
 void testMbarrier(const Actor& actor, machine::Place place) {
   Warp& warp = actor.warp;
   requireOwnMbarrier(actor, place);
   Mbarrier& barrier = mbarriersOf(actor).at(actor, place);
+  checkParities(actor);
   LaneMask past = lanesPastTheirPhase(actor, barrier);
   if (past != actor.lanes && barrier.noteFailedWait(actor.op)) {
     machine::AsyncState::of(warp).hurry(barrier);
@@ -175,8 +191,11 @@ void testMbarrier(const Actor& actor, machine::Place place) {
   machine::Access access = kMbarrierUpdate;
   access.kind = machine::AccessKind::Load;
   announceAt(actor, place, access);
-  if (past != 0)
-    warp.grid->notify(&machine::Observer::onPhaseSeen, warp, past, barrier.name(), mbarrierModeOf(actor.op).order);
+  if (past != 0) {
+    const MbarrierMode mode = mbarrierModeOf(actor.op);
+    warp.grid->notify(&machine::Observer::onPhaseSeen, warp, past,
+                      machine::PhaseEvent{barrier.name(), mode.order, mode.scope});
+  }
   if (past != actor.lanes)
     machine::AsyncState::of(warp).noteFailedWait({warp, actor.op, actor.lanes & ~past});
   warp.notePoll(barrier.phase() << 32 | barrier.name());
@@ -204,6 +223,7 @@ Semantics onMbarrier(const Instruction& instruction) {
   const bool waits = instruction.has("test_wait") || instruction.has("try_wait");
   const MbarrierMode mode = {instruction.space(),
                              orderOf(instruction, waits ? machine::Order::Acquire : machine::Order::Release),
+                             scopeOf(instruction, machine::Scope::Block),
                              instruction.has("arrive_drop"),
                              instruction.has("expect_tx"),
                              instruction.has("noComplete"),

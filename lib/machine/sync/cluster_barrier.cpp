@@ -24,8 +24,25 @@ void ClusterBarrier::arrive(Warp& warp, const Party& party, Order order) {
         });
   arrivals.arrived |= party.lanes;
   arrivals.released &= ~party.lanes;
-  warp.grid->notify(&Observer::onPhaseArrive, warp, party.lanes, kClusterBarrier, order);
+  arrivals.waiters &= ~party.lanes;
+  warp.grid->notify(&Observer::onPhaseArrive, warp, party.lanes, PhaseEvent{.order = order});
   endPhaseIfComplete(*warp.block->cluster);
+}
+
+void ClusterBarrier::requireAlignedWait(Warp& warp, const Op& op, LaneMask lanes) {
+  Arrivals& arrivals = arrivalsOf(warp);
+  const LaneMask others = arrivals.waiters & ~lanes;
+  if (others != 0 && arrivals.wait != &op)
+    report(warp, {findings::kBarrierRules["divided-cluster-wait"], op, lanes, arrivals.wait},
+           [&](findings::Finding& finding) {
+             finding.message = "lanes of one warp wait at different aligned barrier.cluster.wait instructions";
+             finding.payload = findings::LaneMismatch{warp.live, others};
+             finding.notes = {
+                 noteAt(*warp.grid, *arrivals.wait, concat("the other wait, reached by ", describeLanes(others))),
+                 remark("move the wait out of the branch, or leave out .aligned")};
+           });
+  arrivals.wait = &op;
+  arrivals.waiters |= lanes;
 }
 
 bool ClusterBarrier::hasReleased(Warp& warp, LaneMask lanes) {
@@ -38,7 +55,7 @@ bool ClusterBarrier::hasReleased(Warp& warp, LaneMask lanes) {
 
 void ClusterBarrier::leave(Warp& warp, LaneMask lanes) {
   arrivalsOf(warp).released &= ~lanes;
-  warp.grid->notify(&Observer::onPhaseSeen, warp, lanes, kClusterBarrier, Order::Acquire);
+  warp.grid->notify(&Observer::onPhaseSeen, warp, lanes, PhaseEvent{.order = Order::Acquire});
 }
 
 void ClusterBarrier::endPhaseIfComplete(Cluster& cluster) {

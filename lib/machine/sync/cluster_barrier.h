@@ -10,6 +10,8 @@ public:
   void clear() { warps_.clear(); }
 
   void arrive(Warp& warp, const Party& party, Order order);
+  /// Reports it if other lanes of the warp have waited for this phase at another instruction.
+  void requireAlignedWait(Warp& warp, const Op& op, LaneMask lanes);
   /// Whether the phase in which `lanes` arrived is over.
   bool hasReleased(Warp& warp, LaneMask lanes);
   /// Ends the wait of released lanes.
@@ -21,6 +23,9 @@ private:
   struct Arrivals {
     LaneMask arrived = 0;  ///< In the current phase.
     LaneMask released = 0; ///< In an earlier one, without having waited since.
+    /// The aligned wait that lanes have come to since they arrived.
+    const Op* wait = nullptr;
+    LaneMask waiters = 0;
   };
 
   Arrivals& arrivalsOf(const Warp& warp);

@@ -25,6 +25,17 @@ struct StoredValues {
 using PhasedBarrier = std::uint32_t;
 inline constexpr PhasedBarrier kClusterBarrier = 0xffffffff;
 
+/// An arrival or a wait at a phased barrier.
+struct PhaseEvent {
+  PhasedBarrier barrier = kClusterBarrier;
+  /// Relaxed, or Release for an arrival and Acquire for a wait.
+  Order order = Order::Relaxed;
+  Scope scope = Scope::Cluster;
+};
+
+/// What a fence with .mbarrier_init or .sync_restrict orders. Its scope is the cluster.
+enum class FenceRestriction : std::uint8_t { ReleaseMbarrierInits, ReleaseOwnShared, AcquireShared };
+
 /// What has to be waited for to know that an asynchronous access is over.
 enum class AsyncQueue : std::uint8_t {
   Copy,      ///< Both sides of cp.async.

@@ -2,12 +2,14 @@
 //
 //     == name [threads N] [blocks N] [cluster N] [bytes N] [arch NAME]
 //     ? text that a finding must contain
+//     ! text that no finding may contain
 //     a line of the kernel
 //     - a faulty line, which the next line replaces
 //     + a line of the repair
 //
 // With all its repairs the kernel must be clean, and without any one of them it must race. A case that has `?` lines
-// and no repairs must race as it stands. The `?` lines are held against the kernel without its first repair.
+// and no repairs must race as it stands. The `?` lines are held against the kernel without its first repair,
+// and the `!` lines against every variant under every schedule.
 
 #include "race_kernel.h"
 #include "support/files.h"
@@ -24,6 +26,7 @@ struct Case {
   std::string name;
   RaceKernel kernel;
   std::vector<std::string> phrases;
+  std::vector<std::string> forbidden;
   std::vector<std::string> lines;
 
   /// The kernel without the repair on that line.
@@ -64,6 +67,8 @@ std::vector<Case> readCases(std::string_view topic) {
       cases.push_back(parseHeader(line.substr(3)));
     else if (line.starts_with("? "))
       cases.back().phrases.emplace_back(line.substr(2));
+    else if (line.starts_with("! "))
+      cases.back().forbidden.emplace_back(line.substr(2));
     else if (!cases.empty())
       cases.back().lines.emplace_back(line);
   }
@@ -71,7 +76,7 @@ std::vector<Case> readCases(std::string_view topic) {
 }
 
 /// Returns what the default schedule found.
-std::string expectVerdict(const RaceKernel& kernel, bool races) {
+std::string expectVerdict(const RaceKernel& kernel, bool races, std::span<const std::string> forbidden) {
   using schedule::Schedule;
   const auto module = kernel.assemble();
   std::string said;
@@ -83,6 +88,8 @@ std::string expectVerdict(const RaceKernel& kernel, bool races) {
       said += render(toDiagnostic(finding));
     EXPECT_EQ(outcome.end, schedule::Outcome::End::Completed) << said;
     EXPECT_EQ(said.find("[data-race]") != std::string::npos, races) << "schedule " << seed << '\n' << said;
+    for (const std::string& phrase : forbidden)
+      EXPECT_EQ(said.find(phrase), std::string::npos) << "schedule " << seed << '\n' << said;
   }
   return said;
 }
@@ -93,10 +100,11 @@ void runCase(const Case& each) {
     if (!each.lines[i].starts_with("+ "))
       continue;
     SCOPED_TRACE("without " + each.lines[i]);
-    const std::string said = expectVerdict(each.without(i), true);
+    const std::string said = expectVerdict(each.without(i), true, each.forbidden);
     first = first.value_or(said);
   }
-  const std::string whole = expectVerdict(each.without(std::string::npos), !first && !each.phrases.empty());
+  const std::string whole =
+      expectVerdict(each.without(std::string::npos), !first && !each.phrases.empty(), each.forbidden);
   for (const std::string& phrase : each.phrases)
     EXPECT_NE(first.value_or(whole).find(phrase), std::string::npos) << phrase << '\n' << first.value_or(whole);
 }
@@ -116,7 +124,8 @@ TEST_P(RaceCases, HaveTheirVerdictUnderEverySchedule) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, RaceCases, testing::Values("barriers", "flags", "warps", "async"),
+INSTANTIATE_TEST_SUITE_P(, RaceCases,
+                         testing::Values("barriers", "flags", "warps", "async", "fences", "harmless", "volatile"),
                          [](const auto& info) { return std::string(info.param); });
 
 } // namespace

@@ -1,7 +1,8 @@
-#include "check/race/clock.h"
+#include "check/race/order/clock.h"
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <map>
 #include <random>
 
@@ -55,7 +56,12 @@ TEST(Clock, JoinsLikeAPlainVectorClock) {
     const ModelClock other = random() % 3 == 0 ? models[random() % models.size()] : randomClock(random);
     if (random() % 20 == 0)
       into = {};
+    const bool included =
+        std::ranges::all_of(other.times, [&](const auto& each) { return each.second <= into.times[each.first]; });
+    // A floor says more than marks for the few tracks of the model do.
+    ASSERT_TRUE(included || !into.clock.includes(other.clock));
     into.clock |= other.clock;
+    ASSERT_TRUE(into.clock.includes(other.clock));
     for (const auto& [key, time] : other.times)
       into.times[key] = std::max(into.times[key], time);
     expectAgreement(into);
@@ -75,6 +81,7 @@ TEST(Clock, BlocksThatRanAlikeCanStillBeToldApart) {
       floors[block] = std::max(floors[block], floor);
     }
     const auto [other, others] = models[random() % models.size()];
+    ASSERT_EQ(clock.includes(other), std::ranges::equal(floors, others, std::greater_equal()));
     clock |= other;
     for (BlockId block = 0; block < kBlocks; ++block) {
       floors[block] = std::max(floors[block], others[block]);

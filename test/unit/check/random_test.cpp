@@ -86,7 +86,7 @@ private:
     body_ += concat("{ .reg .b64 r; mad.lo.u32 x, b, 64, t; cvt.u64.u32 r, x; mul.lo.u64 r, r, 0x0101010101010101;",
                     " add.u64 r, r, 0x0101010101010101; @p ");
     if (kind == Kind::Load)
-      body_ += concat("ld.u", 8 * size, " r, ", place);
+      body_ += concat("ld.u", 8 * size, " r, ", place, below(2) == 0 ? "" : "; setp.eq.and.u64 p, r, -2, p; @p trap");
     else
       body_ += kind == Kind::Store ? concat("st.u", 8 * size, ' ', place, ", r")
                                    : concat("red.or.b", 8 * size, ' ', place, ", 0");

@@ -1,5 +1,6 @@
-// What the race checker leaves out or condenses, to save time and memory, must not change its verdict.
+// What the race checker leaves out or packs, to save time and memory, must not change its verdict.
 #include "race_kernel.h"
+#include "support/setting.h"
 #include "support/text.h"
 
 #include <gtest/gtest.h>
@@ -60,48 +61,98 @@ TEST(WriteTargets, AreFoundHoweverThePointerTravels) {
   EXPECT_EQ(raceAfterRead("st.u32 [table+8], 1;"), "");
 }
 
-/// Scatters eight stores over each of 32,768 lines: enough for every kind of condensing.
-constexpr unsigned kScatteredWords = 1 << 18;
-
-std::string scatterThen(unsigned blocks, std::string_view ending) {
-  const unsigned threads = blocks * 256;
-  const RaceKernel kernel = {.body = concat("mad.lo.u32 x, b, 256, t;\nmore: mul.lo.u32 y, x, 40503; and.b32 y, y, ",
-                                            kScatteredWords - 1,
-                                            "; mad.wide.u32 a, y, 16, G; st.u32 [a], t;\nadd.u32 x, x, ", threads,
-                                            "; setp.lt.u32 p, x, ", kScatteredWords, "; @p bra more;\n", ending),
-                             .threads = 256,
-                             .blocks = blocks,
-                             .globalBytes = 16 * kScatteredWords};
-  return findingsOf(kernel.run(kernel.assemble(), {.threads = 1}));
+TEST(WriteTargets, AStrayWriteMakesTheCheckIncomplete) {
+  const auto module = assemble::assemble(std::make_shared<SourceFile>("k.ptx", R"(.version 8.8
+.target sm_90
+.address_size 64
+.entry k(.param .u64 in, .param .u64 out, .param .u32 index) {
+  .reg .b32 v, i; .reg .b64 from, to;
+  ld.param.u64 from, [in]; ld.param.u64 to, [out]; ld.param.u32 i, [index];
+  ld.u32 v, [from]; mad.wide.u32 to, i, 4, to; st.u32 [to], v;
+})"))
+                          .module;
+  runtime::Context context(arch::archFor(module->target));
+  const runtime::Allocation out = context.allocate({"out", 64, true});
+  const runtime::Allocation in = context.allocate({"in", 64, true});
+  const auto shortfallsAt = [&](std::uint32_t index) {
+    const schedule::Launch launch = {
+        .kernel = runtime::findKernel(*module),
+        .block = {1},
+        .arguments = {runtime::argument(in->base), runtime::argument(out->base), runtime::argument(index)}};
+    return context.launch(*context.load(module), launch, {}).shortfalls.size();
+  };
+  EXPECT_EQ(shortfallsAt(0), 0);
+  EXPECT_EQ(shortfallsAt((in->base - out->base) / 4), 1);
 }
 
-TEST(Condensing, KeepsWhatEndedBlocksDid) {
-  EXPECT_NE(scatterThen(1024, "setp.eq.u32 p, b, 1023; @p ld.u32 v, [G];").find("races with a store by another block"),
-            std::string::npos);
+/// Stores one word from each of 16,384 threads, scattered over 1 MiB, and then runs `ending`.
+RaceKernel scatterThen(std::string_view ending) {
+  return {.body = concat("mad.lo.u32 x, b, 64, t; mul.lo.u32 y, x, 40503; and.b32 y, y, 16383;"
+                         "mad.wide.u32 a, y, 64, G; st.u32 [a], t;\n",
+                         ending),
+          .blocks = 256,
+          .globalBytes = 1 << 20};
 }
 
-TEST(Condensing, StillTellsAnAcquireFromNone) {
-  const std::string signal = "bar.sync 0; @!t0 ret; membar.gl; ";
-  const std::string read = "atom.add.u32 v, [G+4], 1; setp.ne.u32 p, v, 1023; @p ret; membar.gl; ld.u32 v, [G];";
-  EXPECT_EQ(scatterThen(1024, signal + read), "");
-  EXPECT_NE(
-      scatterThen(1024, signal + "setp.eq.u32 p, b, 1023; @p ld.u32 v, [G]; red.add.u32 [G+4], 1;").find("data-race"),
-      std::string::npos);
+TEST(Budget, ACheckThatOutgrowsItSaysSoAndInventsNothing) {
+  const RaceKernel kernel = scatterThen("setp.eq.u32 p, b, 255; @p ld.u32 v, [G];");
+  schedule::RunOptions options = {.threads = 1};
+  const schedule::Outcome whole = kernel.run(kernel.assemble(), options);
+  EXPECT_NE(findingsOf(whole).find("by thread 0 of block (0,0,0)"), std::string::npos);
+  EXPECT_TRUE(whole.shortfalls.empty());
+
+  options.limits.raceMemory = 64 << 10;
+  const schedule::Outcome cut = kernel.run(kernel.assemble(), options);
+  EXPECT_EQ(findingsOf(cut), "");
+  ASSERT_EQ(cut.shortfalls.size(), 1);
+  EXPECT_EQ(cut.shortfalls.front().setting, Setting::MaxRaceMemory);
 }
 
-TEST(Condensing, LeavesABlockItsOwnAccesses) {
-  EXPECT_EQ(scatterThen(1, "@t0 ld.u32 v, [G];"), "");
-  EXPECT_NE(scatterThen(2, "@b1 ld.u32 v, [G];").find("data-race"), std::string::npos);
+TEST(Budget, ScatteredWordsAndBytesTakeLessThanSixTimesTheirBuffer) {
+  constexpr unsigned kBytes = 1 << 17;
+  for (const unsigned size : {4, 1}) {
+    const RaceKernel kernel = {.body = concat("mad.lo.u32 x, b, 256, t; mul.lo.u32 y, x, 40503; and.b32 y, y, ",
+                                              kBytes / size - 1, "; mad.wide.u32 a, y, ", size, ", G; st.u", 8 * size,
+                                              " [a], t;"),
+                               .threads = 256,
+                               .blocks = kBytes / size / 256,
+                               .globalBytes = kBytes};
+    schedule::RunOptions options = {.threads = 1};
+    options.limits.raceMemory = 6 * kBytes;
+    EXPECT_TRUE(kernel.run(kernel.assemble(), options).shortfalls.empty()) << size;
+  }
 }
 
-TEST(Condensing, PassesOrderAlongVeryManyFlags) {
-  const RaceKernel kernel = {.body = "mad.wide.u32 a, b, 4, G; @b0 st.u32 [G], 1; @b0 bra own;"
-                                     "wait: ld.acquire.gpu.u32 v, [a]; setp.eq.u32 p, v, 0; @p bra wait;"
-                                     "own: ld.u32 v, [G]; st.release.gpu.u32 [a+4], 1;",
-                             .threads = 1,
-                             .blocks = 17000,
-                             .globalBytes = 4 * 17001};
-  EXPECT_EQ(findingsOf(kernel.run(kernel.assemble(), {})), "");
+/// Each block takes a lock of its own and stores under it. The last then takes lock 0, and reads what `block` stored.
+std::string readUnderFirstLock(unsigned block) {
+  constexpr unsigned kLocks = 17000;
+  const RaceKernel kernel = {
+      .body =
+          concat("mad.wide.u32 a, b, 8, G; st.u32 [a+4], 1; st.release.gpu.u32 [a], 1; setp.ne.u32 p, b, ", kLocks - 1,
+                 "; @p ret; wait: ld.acquire.gpu.u32 v, [G]; setp.eq.u32 p, v, 0; @p bra wait; ld.u32 v, [G+",
+                 8 * block + 4, "];"),
+      .threads = 1,
+      .blocks = kLocks,
+      .globalBytes = 8 * kLocks};
+  return findingsOf(kernel.run(kernel.assemble(), {}));
+}
+
+TEST(ReleaseSequences, StayApartHoweverManyThereAre) {
+  EXPECT_EQ(readUnderFirstLock(0), "");
+  EXPECT_NE(readUnderFirstLock(1).find("races with a store"), std::string::npos);
+}
+
+TEST(ThreadsOfTheHost, GiveOneVerdict) {
+  // Whether the second block's store finds the first block's load or only its store is a matter of timing.
+  for (const std::string_view first : {"ld.u32 v, [G+4]; setp.eq.u32 q, v, 9; @q trap;", "st.u32 [G+4], 1;", ""}) {
+    const RaceKernel kernel =
+        scatterThen(concat("@!t0 ret; setp.eq.u32 p, b, 255; @p st.u32 [G+4], 2; setp.ne.u32 p, b, 254; @p ret;", first,
+                           "st.u32 [G+4], 2;"));
+    for (const unsigned threads : {1, 2, 5}) {
+      const schedule::Outcome outcome = kernel.run(kernel.assemble(), {.threads = threads});
+      EXPECT_EQ(findingsOf(outcome).find("error") != std::string::npos, !first.empty()) << first << threads;
+    }
+  }
 }
 
 } // namespace

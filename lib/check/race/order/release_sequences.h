@@ -1,16 +1,16 @@
 #pragma once
 
-#include "check/race/block_order.h"
-#include "check/race/race.h"
+#include "check/race/current_access.h"
+#include "check/race/order/block_order.h"
 
 #include <map>
-#include <mutex>
 #include <set>
 
 namespace ptxi::check {
 
 /// What has been released through each location: a strong write begins a release sequence, read-modify-writes add to
-/// it, any other write ends it, and a strong read takes in what it holds.
+/// it, any other write ends it, and a strong read takes in what it holds. One host thread uses it, because a kernel
+/// whose blocks can read each other's flags runs on one.
 class ReleaseSequences {
 public:
   /// Takes in an access that has been checked.
@@ -18,6 +18,8 @@ public:
   /// Forgets what only the cluster's own threads could acquire.
   void endCluster(std::uint64_t cluster);
   void clear();
+  /// About how much memory it takes, without the clocks.
+  std::int64_t bytes() const;
 
 private:
   /// The threads that can acquire something: a block, a cluster or the device.
@@ -32,7 +34,7 @@ private:
   struct Sequence {
     /// The thread that wrote last, whose further strong writes do not end the sequence.
     std::pair<std::uint64_t, unsigned> writer;
-    llvm::SmallVector<std::pair<Audience, View>, 2> released;
+    std::vector<std::pair<Audience, View>> released;
   };
 
   /// One access on its way through the sequences.
@@ -46,12 +48,8 @@ private:
 
   void read(const Visit& visit, LaneMask lanes, machine::Address address);
   void write(const Visit& visit, unsigned lane, machine::Address address);
-  void pool();
 
-  std::mutex mutex_;
   std::map<machine::Address, Sequence> sequences_;
-  /// What the sequences held when there were too many to keep apart. Every strong read takes it in.
-  View pooled_;
   /// By cluster, the places where it has released to less than the device.
   std::map<std::uint64_t, std::set<machine::Address>> narrow_;
 };

@@ -1,8 +1,38 @@
-#include "check/race/view.h"
+#include "check/race/order/view.h"
 
 #include <llvm/ADT/STLExtras.h>
 
 namespace ptxi::check {
+
+bool View::isSameAs(const View& other) const {
+  for (const unsigned aspect : Lanes(present_))
+    if (!clocks_[aspect].isSameAs(other.clocks_[aspect]))
+      return false;
+  return present_ == other.present_;
+}
+
+bool View::staysWithin(BlockId block) const {
+  return llvm::all_of(clocks_, [&](const Clock& clock) { return clock.staysWithin(block); });
+}
+
+View View::restrictedTo(Aspect aspect) const {
+  View restricted;
+  for (const unsigned each : Lanes(present_))
+    restricted.add(clocks_[each], static_cast<Aspect>(each) == Aspect::Ordered ? aspect : static_cast<Aspect>(each));
+  return restricted;
+}
+
+Clock View::anyOrder() const {
+  Clock all = (*this)[Aspect::Ordered];
+  for (const unsigned aspect : Lanes(present_ & kRestrictions))
+    all |= clocks_[aspect];
+  return all;
+}
+
+const View* LaneViews::commonTo(LaneMask lanes) const {
+  const auto* group = llvm::find_if(groups_, [&](const Group& each) { return (lanes & ~each.lanes) == 0; });
+  return group != groups_.end() ? &group->view : nullptr;
+}
 
 View LaneViews::unionOf(LaneMask lanes) const {
   View all;
@@ -16,7 +46,7 @@ LaneMask LaneViews::coveredForAll(LaneMask viewers, const Epoch& epoch, Aspect a
   LaneMask covered = kAllLanes;
   for (const Group& group : groups_) {
     if ((group.lanes & viewers) != 0)
-      covered &= (group.view.*aspect).covers(epoch);
+      covered &= group.view[aspect].covers(epoch);
     viewers &= ~group.lanes;
   }
   return viewers == 0 ? covered : 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "check/race/shadow.h"
+#include "check/race/history/record.h"
 
 namespace ptxi::check {
 
@@ -37,11 +37,11 @@ struct Placement {
       return {laneBit(first), 0};
     unsigned count = 2;
     if (inQuarters && first % machine::kQuarterLanes == 0) {
-      const auto runFollows = [&](unsigned lanes) {
+      const auto quarterFollows = [&](unsigned lanes) {
         return first + lanes < kWarpSize && (lanes + machine::kQuarterLanes - 1) * stride < room &&
                offsets[first + lanes] == offsets[first] + lanes * stride;
       };
-      for (count = 0; runFollows(count);)
+      for (count = 0; quarterFollows(count);)
         count += machine::kQuarterLanes;
       if (count != 0)
         return {firstLanes(count) << first, stride};

@@ -1,4 +1,4 @@
-#include "check/race/write_targets.h"
+#include "check/race/history/write_targets.h"
 
 #include <cstring>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "check/race/view.h"
+#include "check/race/order/view.h"
 #include "machine/block.h"
 
 namespace ptxi::check {
@@ -20,7 +20,10 @@ constexpr bool acquires(machine::Order order) {
 /// into play once threads synchronise in any other way.
 class BlockOrder {
 public:
-  void begin(const machine::Block& block, std::uint32_t serial);
+  /// It is kept up to date only while the race checker watches the launch.
+  static BlockOrder& of(machine::Block& block) { return block.attachments.get<BlockOrder>(); }
+
+  void begin(const machine::Block& block);
 
   Epoch now(unsigned warp) const { return {id_, now_, Track(warp)}; }
 
@@ -29,21 +32,25 @@ public:
     if (epoch.block == id_ && !epoch.track.isAsync() &&
         (epoch.time < floor_ || (epoch.track.warp() == warp && epoch.time < warps_[warp].floor)))
       return kAllLanes;
-    return covered(warp, viewers, epoch, &View::ordered);
+    return covered(warp, viewers, epoch, Aspect::Ordered);
   }
   /// The lanes that are ordered after their own access in that epoch.
   LaneMask knownToOwners(unsigned warp, const Epoch& epoch) const;
-  /// As `known`, for being known to have come before a proxy fence.
-  LaneMask proxied(unsigned warp, LaneMask viewers, const Epoch& epoch) const {
-    return covered(warp, viewers, epoch, &View::proxied);
-  }
+  /// The lanes whose access the clocks of all `viewers` cover in one aspect. The floors play no part in this.
+  LaneMask covered(unsigned warp, LaneMask viewers, const Epoch& epoch, Aspect aspect) const;
+  /// Whether every one of `viewers` is ordered after all that the clock covers. It may miss that they are.
+  bool knowsAll(unsigned warp, LaneMask viewers, const Clock& clock) const;
+  /// Whether any of its threads has seen a release by another block.
+  bool hasHeardOfOthers() const { return heardOfOthers_; }
+  /// Whether any of its threads has seen a release that orders only some accesses.
+  bool hasRestrictedViews() const { return hasRestrictedViews_; }
   /// The lanes whose access a fence would make known to the viewer.
   LaneMask oneFenceAway(unsigned warp, unsigned viewer, const Epoch& epoch) const;
 
   /// The lanes execute an instruction together, on an architecture where that orders them.
   void converge(const machine::Warp& warp, LaneMask lanes);
   void warpBarrier(const machine::Warp& warp, LaneMask lanes);
-  /// Arrivals at a barrier without a thread count need not be told.
+  /// An arrival at a barrier without a thread count needs no call.
   void arriveAtCountedBarrier(unsigned warp, unsigned barrier, bool waits);
   /// Returns whether all that the block has done so far is now known to all its threads.
   bool releaseBarrier(unsigned barrier, std::uint64_t warps);
@@ -57,6 +64,8 @@ public:
 
   /// A fence and a later strong write make a release; a strong read and a later fence make an acquire.
   void fence(unsigned warp, LaneMask lanes, machine::Order order, unsigned level);
+  /// A fence at the cluster's scope that orders only some accesses.
+  void restrictedFence(unsigned warp, LaneMask lanes, machine::FenceRestriction restriction);
   /// Whether the access may release anything.
   bool publishes(unsigned warp, const machine::Access& access) const {
     return access.kind != machine::AccessKind::Load && access.order != machine::Order::Weak &&
@@ -69,7 +78,8 @@ public:
   /// What a strong read has seen, for the next fence of that level to acquire.
   void observe(unsigned warp, LaneMask lanes, unsigned level, const View& view);
 
-  void proxyFence(unsigned warp, LaneMask lanes);
+  /// `space` is Generic for a fence that names none.
+  void proxyFence(unsigned warp, LaneMask lanes, ir::Space space);
 
 private:
   /// The halves of release and acquire patterns that are still open, by scope.
@@ -97,7 +107,7 @@ private:
     std::array<View, kScopeCount> observed;
   };
 
-  LaneMask covered(unsigned warp, LaneMask viewers, const Epoch& epoch, Aspect aspect) const;
+  void noteHeard(const View& view);
   bool hasFences(unsigned warp) const { return warps_[warp].fences && warps_[warp].fences->releasing; }
   Time tick();
   Fences& fencesOf(unsigned warp);
@@ -109,11 +119,11 @@ private:
   void takeFences(const Meeting& meeting, unsigned warp, LaneMask lanes);
 
   BlockId id_ = 0;
-  std::uint32_t serial_ = 0; ///< Its cluster's History::serial.
   Time now_ = 0;
   Time floor_ = 0;
   View common_;
-  bool heardOfOthers_ = false; ///< Whether any of its threads has seen a release by another block.
+  bool heardOfOthers_ = false;
+  bool hasRestrictedViews_ = false;
   std::vector<WarpOrder> warps_;
   std::array<Meeting, machine::kBarrierCount> barriers_;
   std::uint32_t counted_ = 0; ///< A mask of the barriers whose current phase has a thread count.

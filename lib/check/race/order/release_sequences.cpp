@@ -1,4 +1,4 @@
-#include "check/race/release_sequences.h"
+#include "check/race/order/release_sequences.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -7,9 +7,6 @@ namespace ptxi::check {
 using machine::AccessKind;
 using machine::Address;
 using machine::Order;
-
-/// Each may hold a clock of a kilobyte.
-constexpr std::size_t kMostSequences = 16384;
 
 void ReleaseSequences::update(BlockOrder& order, const CurrentAccess& current) {
   const machine::Warp& warp = current.warp;
@@ -31,7 +28,6 @@ void ReleaseSequences::update(BlockOrder& order, const CurrentAccess& current) {
   const bool isReduction = target.role == ir::Role::Data && target.memory == ir::MemoryEffect::Update;
   const bool reads = access.kind != AccessKind::Store && !isReduction;
   const bool writes = access.kind != AccessKind::Load;
-  const std::lock_guard lock(mutex_);
   // Lanes that wait for a flag or a lock all see the same.
   if (footprint.uniform && reads && !visit.publishes) {
     read(visit, footprint.lanes, footprint.address(lowestLane(footprint.lanes)));
@@ -52,7 +48,6 @@ void ReleaseSequences::read(const Visit& visit, LaneMask lanes, Address address)
     else
       visit.order.observe(visit.warp.index, lanes, level, view);
   };
-  take(0, pooled_);
   const Address end = address + visit.access.size;
   for (auto found = sequences_.lower_bound(address); found != sequences_.end() && found->first < end; ++found) {
     for (const auto& [audience, view] : found->second.released)
@@ -73,15 +68,13 @@ void ReleaseSequences::write(const Visit& visit, unsigned lane, Address address)
   if (!visit.publishes)
     return;
 
-  if (sequences_.size() >= kMostSequences)
-    pool();
   Sequence& sequence = sequences_[address];
   sequence.writer = writer;
   const View own = releases(access.order) ? visit.order.release(warp, laneBit(lane)) : View{};
   for (const Audience& audience : visit.audiences) {
-    auto* entry = llvm::find_if(sequence.released, [&](const auto& each) { return each.first == audience; });
+    auto entry = llvm::find_if(sequence.released, [&](const auto& each) { return each.first == audience; });
     if (entry == sequence.released.end()) {
-      entry = &sequence.released.emplace_back(audience, View{});
+      entry = sequence.released.insert(entry, {audience, View{}});
       if (audience.level == 0)
         narrow_[audience.cluster].insert(address);
     }
@@ -89,16 +82,7 @@ void ReleaseSequences::write(const Visit& visit, unsigned lane, Address address)
   }
 }
 
-void ReleaseSequences::pool() {
-  for (const auto& [address, sequence] : sequences_)
-    for (const auto& [audience, view] : sequence.released)
-      pooled_ |= view;
-  sequences_.clear();
-  narrow_.clear();
-}
-
 void ReleaseSequences::endCluster(std::uint64_t cluster) {
-  const std::lock_guard lock(mutex_);
   const auto places = narrow_.extract(cluster);
   if (places.empty())
     return;
@@ -110,11 +94,18 @@ void ReleaseSequences::endCluster(std::uint64_t cluster) {
     llvm::erase_if(released, [&](const auto& each) { return each.first.level < 2 && each.first.cluster == cluster; });
     if (released.empty())
       sequences_.erase(found);
+    else
+      released.shrink_to_fit();
   }
 }
 
+std::int64_t ReleaseSequences::bytes() const {
+  // A node of the map and the allocator's headers add about this much.
+  constexpr std::size_t kOverhead = 72;
+  return sequences_.size() * (sizeof(Sequence) + sizeof(std::pair<Audience, View>) + kOverhead);
+}
+
 void ReleaseSequences::clear() {
-  pooled_ = {};
   sequences_.clear();
   narrow_.clear();
 }

@@ -1,4 +1,4 @@
-#include "check/race/block_order.h"
+#include "check/race/order/block_order.h"
 
 #include "support/setting.h"
 
@@ -9,12 +9,11 @@
 
 namespace ptxi::check {
 
-void BlockOrder::begin(const machine::Block& block, std::uint32_t serial) {
-  serial_ = serial;
+void BlockOrder::begin(const machine::Block& block) {
   id_ = static_cast<BlockId>(block.index);
   now_ = floor_ = 0;
   common_ = {};
-  heardOfOthers_ = false;
+  heardOfOthers_ = hasRestrictedViews_ = false;
   warps_.resize(block.warps.size());
   for (WarpOrder& warp : warps_) {
     warp.floor = 0;
@@ -28,11 +27,16 @@ void BlockOrder::begin(const machine::Block& block, std::uint32_t serial) {
 }
 
 LaneMask BlockOrder::covered(unsigned warp, LaneMask viewers, const Epoch& epoch, Aspect aspect) const {
-  if (epoch.block == kSomeEarlierBlock)
-    return heardOfOthers_ || serial_ <= epoch.time ? kAllLanes : 0;
-  const LaneMask lanes = (common_.*aspect).covers(epoch);
+  const LaneMask lanes = common_[aspect].covers(epoch);
   const LaneViews& own = warps_[warp].known;
   return lanes == kAllLanes || own.empty() ? lanes : lanes | own.coveredForAll(viewers, epoch, aspect);
+}
+
+bool BlockOrder::knowsAll(unsigned warp, LaneMask viewers, const Clock& clock) const {
+  Clock known = sharedBy(warp, {})[Aspect::Ordered];
+  if (const View* own = warps_[warp].known.commonTo(viewers))
+    known |= (*own)[Aspect::Ordered];
+  return known.includes(clock);
 }
 
 LaneMask BlockOrder::knownToOwners(unsigned warp, const Epoch& epoch) const {
@@ -50,7 +54,7 @@ LaneMask BlockOrder::oneFenceAway(unsigned warp, unsigned viewer, const Epoch& e
   LaneMask lanes = 0;
   if (const Fences* fences = warps_[warp].fences.get())
     for (const LaneViews& observed : fences->observed)
-      lanes |= observed.coveredForAll(laneBit(viewer), epoch, &View::ordered);
+      lanes |= observed.coveredForAll(laneBit(viewer), epoch, Aspect::Ordered);
   return lanes;
 }
 
@@ -77,7 +81,7 @@ View BlockOrder::pooled(unsigned warp, LaneMask lanes) const {
     auto waits = order.waits;
     for (Mark& wait : waits)
       wait.lanes &= lanes;
-    view.ordered |= Clock(id_, 0, waits);
+    view.add(Clock(id_, 0, waits));
   }
   return view;
 }
@@ -85,7 +89,7 @@ View BlockOrder::pooled(unsigned warp, LaneMask lanes) const {
 View BlockOrder::sharedBy(unsigned warp, const Mark& more) const {
   const std::array marks = {more, Mark{Track(warp), kAllLanes, warps_[warp].floor}};
   View view = common_;
-  view.ordered |= Clock(id_, floor_, marks);
+  view.add(Clock(id_, floor_, marks));
   return view;
 }
 
@@ -95,8 +99,13 @@ View BlockOrder::release(unsigned warp, LaneMask lanes) {
   return view;
 }
 
+void BlockOrder::noteHeard(const View& view) {
+  heardOfOthers_ = heardOfOthers_ || !view.staysWithin(id_);
+  hasRestrictedViews_ |= view.hasRestrictions();
+}
+
 void BlockOrder::acquire(unsigned warp, LaneMask lanes, const View& view) {
-  heardOfOthers_ |= !view.ordered.staysWithin(id_);
+  noteHeard(view);
   warps_[warp].known.add(lanes, view);
 }
 
@@ -111,7 +120,7 @@ void BlockOrder::converge(const machine::Warp& warp, LaneMask lanes) {
   if (lanes == warp.present)
     order.waits.clear();
   else
-    view.ordered |= Clock(id_, floor_, std::array{Mark{Track(warp.index), lanes, tick()}});
+    view.add(Clock(id_, floor_, std::array{Mark{Track(warp.index), lanes, tick()}}));
   order.known.assign(lanes, view);
 }
 
@@ -163,13 +172,13 @@ bool BlockOrder::releaseBarrier(unsigned barrier, std::uint64_t warps) {
     forEachWarp([&](unsigned warp, WarpOrder&) { takeFences(meeting, warp, kAllLanes); });
 
   if (!whole) {
-    meeting.known.ordered |= Clock(id_, floor_, marks);
+    meeting.known.add(Clock(id_, floor_, marks));
     forEachWarp([&](unsigned, WarpOrder& order) { order.known.assign(kAllLanes, meeting.known); });
     return false;
   }
   floor_ = time;
   if (!meeting.known.empty()) {
-    meeting.known.ordered |= Clock(id_, floor_); // Sheds the marks below the floor.
+    meeting.known.add(Clock(id_, floor_)); // Sheds the marks below the floor.
     common_ |= meeting.known;
   }
   return true;
@@ -229,6 +238,30 @@ void BlockOrder::fence(unsigned warp, LaneMask lanes, machine::Order order, unsi
   fences.releasing = true;
 }
 
+void BlockOrder::restrictedFence(unsigned warp, LaneMask lanes, machine::FenceRestriction restriction) {
+  using enum machine::FenceRestriction;
+  Fences& fences = fencesOf(warp);
+  constexpr unsigned kLevels = levelOf(machine::Scope::Cluster) + 1;
+  if (restriction == AcquireShared) {
+    for (unsigned level = 0; level < kLevels; ++level)
+      for (const unsigned lane : Lanes(lanes))
+        acquire(warp, laneBit(lane), fences.observed[level].unionOf(laneBit(lane)).restrictedTo(Aspect::Shared));
+    return;
+  }
+  View view;
+  if (restriction == ReleaseMbarrierInits) {
+    view = release(warp, lanes).restrictedTo(Aspect::MbarrierInits);
+  } else {
+    // What the lanes know of other blocks may be about this block's shared memory, too.
+    view = pooled(warp, lanes).restrictedTo(Aspect::Shared);
+    view |= common_.restrictedTo(Aspect::Shared);
+    view.add(release(warp, lanes)[Aspect::Ordered], Aspect::OwnShared);
+  }
+  for (unsigned level = 0; level < kLevels; ++level)
+    fences.known[level].add(lanes, view);
+  fences.releasing = true;
+}
+
 bool BlockOrder::fencedLately(unsigned warp, LaneMask lanes) const {
   if (const Fences* fences = warps_[warp].fences.get())
     for (const unsigned lane : Lanes(lanes))
@@ -250,18 +283,19 @@ View BlockOrder::fenced(unsigned warp, LaneMask lanes, unsigned level) const {
       marks.push_back({Track(warp), laneBit(lane), time});
   }
   View view = fences.known[level].unionOf(lanes);
-  view.ordered |= Clock(id_, 0, marks);
+  view.add(Clock(id_, 0, marks));
   return view;
 }
 
 void BlockOrder::observe(unsigned warp, LaneMask lanes, unsigned level, const View& view) {
-  heardOfOthers_ |= !view.ordered.staysWithin(id_);
+  noteHeard(view);
   if (!view.empty())
     fencesOf(warp).observed[level].add(lanes, view);
 }
 
-void BlockOrder::proxyFence(unsigned warp, LaneMask lanes) {
-  acquire(warp, lanes, {.proxied = release(warp, lanes).ordered});
+void BlockOrder::proxyFence(unsigned warp, LaneMask lanes, ir::Space space) {
+  const Aspect named = space == ir::Space::Global ? Aspect::ProxiedGlobal : Aspect::ProxiedShared;
+  acquire(warp, lanes, View(release(warp, lanes).anyOrder(), space == ir::Space::Generic ? Aspect::Proxied : named));
 }
 
 } // namespace ptxi::check

@@ -2,7 +2,7 @@
 
 #include "machine/sync/ordering.h"
 
-#include <memory>
+#include <llvm/ADT/IntrusiveRefCntPtr.h>
 
 namespace ptxi::check {
 
@@ -10,12 +10,6 @@ namespace ptxi::check {
 using Time = std::uint32_t;
 /// A block's position in the grid as one number.
 using BlockId = std::uint32_t;
-
-/// Stands in for threads that have ended without a release, so that nothing can be ordered after them.
-inline constexpr BlockId kSomeEndedBlock = 0xffffffff;
-/// Stands in for any threads of the clusters up to the one whose History::serial is the epoch's time. Those clusters
-/// are taken to be ordered after them, and so is any block that has heard of another.
-inline constexpr BlockId kSomeEarlierBlock = 0xfffffffe;
 
 /// Accesses that are ordered lane by lane: those of a warp's own lanes, or of one of its asynchronous queues.
 class Track {
@@ -26,7 +20,7 @@ public:
 
   unsigned warp() const { return bits_ % kMaxWarps; }
   bool isAsync() const { return bits_ >= kMaxWarps; }
-  /// Only if it is asynchronous.
+  /// The track must be asynchronous.
   machine::AsyncQueue queue() const;
   std::uint16_t bits() const { return bits_; }
 
@@ -57,9 +51,35 @@ struct Mark {
 };
 
 /// A vector clock over all the threads of a grid. It is immutable, and shares what it can with the clocks that it was
-/// joined from, so that copying costs nothing and joining costs as much as the two differ.
+/// joined from, so that copying costs nothing and joining costs as much as the two differ. Clocks that share nodes must
+/// not be copied on two host threads at once.
 class Clock {
 public:
+  /// A node of a Patricia tree of blocks. A leaf says the same of all the blocks that it spans, so the many blocks that
+  /// have run alike take little room.
+  struct Node {
+    mutable std::uint32_t references = 0;
+    /// The bits above `bit` that all its blocks have in common.
+    BlockId prefix = 0;
+    BlockId bit = 0; ///< What tells its halves apart; 0 for a single block.
+    bool isLeaf = true;
+
+    // NOLINTBEGIN(readability-identifier-naming): IntrusiveRefCntPtr calls these.
+    void Retain() const { ++references; }
+    void Release() const {
+      if (--references == 0)
+        destroy();
+    }
+    // NOLINTEND(readability-identifier-naming)
+    void destroy() const;
+
+    bool spans(BlockId block) const { return (block & ~(bit != 0 ? 2 * bit - 1 : 0)) == prefix; }
+    unsigned sideOf(BlockId block) const { return (block & bit) != 0 ? 1 : 0; }
+  };
+
+  /// The bytes of the nodes that this host thread has made, less those that it has destroyed.
+  static std::int64_t bytesOnThisThread();
+
   Clock() = default;
   /// Covers `marks`, and what any thread of the block did before `floor`.
   Clock(BlockId block, Time floor, std::span<const Mark> marks = {});
@@ -69,16 +89,16 @@ public:
   bool empty() const { return !root_; }
   /// Whether it covers nothing of any other block.
   bool staysWithin(BlockId block) const;
+  /// Whether it covers all that `other` does.
+  bool includes(const Clock& other) const;
   bool isSameAs(const Clock& other) const { return root_ == other.root_; }
 
   Clock& operator|=(const Clock& other);
 
-  struct Node;
-
 private:
   LaneMask lookUp(const Epoch& epoch) const;
 
-  std::shared_ptr<const Node> root_;
+  llvm::IntrusiveRefCntPtr<const Node> root_;
 };
 
 } // namespace ptxi::check

@@ -1,6 +1,5 @@
-#include "check/race/deferred_accesses.h"
+#include "check/race/history/deferred_accesses.h"
 
-#include "check/race/block_order.h"
 #include "support/host.h"
 
 namespace ptxi::check {
@@ -28,7 +27,7 @@ void DeferredAccesses::resize(std::uint64_t sharedBytes) { zoneShift_ = std::bit
 DeferredAccesses::Zones DeferredAccesses::zonesOf(const Placement& placement) const {
   static const bool avx2 = useAvx2();
   if (placement.inQuarters)
-    return zonesOfRuns(placement);
+    return zonesOfQuarters(placement);
   const auto [lowest, highest] =
       placement.contiguous || placement.uniform
           ? Hull(placement.offsets[lowestLane(placement.lanes)], placement.offsets[std::bit_width(placement.lanes) - 1])
@@ -70,9 +69,9 @@ void DeferredAccesses::flush(const History& history) {
     forEachSection({hasQuarters ? inQuarters : *scattered++, entry.start, entry.lanes, entry.size,
                     entry.shape == Shape::Contiguous, entry.shape == Shape::Uniform, hasQuarters},
                    [&](std::uint64_t index, const Section& section) {
-                     Line& line = history.shadow->line(index);
+                     Line& line = history.line(index);
                      history.refresh(line);
-                     history.enter(line, accessClass, *entry.op, entry.epoch, section, section.bytes());
+                     history.enter(line, {accessClass, {entry.op, entry.epoch, section}, section.bytes()});
                    });
   }
   entries_.clear();

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "check/race/history.h"
-#include "check/race/sections.h"
+#include "check/race/history/history.h"
+#include "check/race/history/sections.h"
 
 namespace ptxi::check {
 
@@ -13,7 +13,7 @@ namespace ptxi::check {
 class DeferredAccesses {
 public:
   void resize(std::uint64_t sharedBytes);
-  /// At the block's start and its barriers.
+  /// The block has started, or passed a barrier.
   void clear() {
     entries_.clear();
     scattered_.clear();
@@ -26,9 +26,10 @@ public:
   bool defer(const Placement& placement, const machine::Op& op, const Epoch& epoch, machine::AccessKind kind,
              bool quiet, const History& history);
 
-  /// The commonest case of that, for a weak load. If it returns false, it has done nothing.
-  bool deferLoadInRuns(const Placement& placement, const machine::Op& op, const Epoch& epoch) {
-    const Zones zones = zonesOfRuns(placement);
+  /// Defers a weak load whose quarters are regular, which is the commonest case. If it returns false, it has done
+  /// nothing.
+  bool deferLoadInQuarters(const Placement& placement, const machine::Op& op, const Epoch& epoch) {
+    const Zones zones = zonesOfQuarters(placement);
     if ((zones & (written_ | updated_)) != 0 || entries_.size() == entries_.capacity())
       return false;
     loaded_ |= zones;
@@ -60,7 +61,7 @@ private:
     Epoch epoch;
     std::uint32_t start;
     LaneMask lanes;
-    /// These two give the offsets if it is in runs. Otherwise those are the next of `scattered_`.
+    /// These two give the offsets of an access in quarters. Any other has the next of `scattered_`.
     std::array<std::uint32_t, machine::kQuarterCount> firsts;
     std::uint8_t stride;
     std::uint8_t size;
@@ -73,7 +74,7 @@ private:
     const std::uint64_t last = (placement.start + highest + placement.size - 1) >> zoneShift_;
     return (Zones{2} << last % 64) - (Zones{1} << first % 64);
   }
-  Zones zonesOfRuns(const Placement& placement) const {
+  Zones zonesOfQuarters(const Placement& placement) const {
     const Offsets& at = placement.offsets;
     return zonesBetween(placement, std::min({at[0], at[8], at[16], at[24]}), std::max({at[7], at[15], at[23], at[31]}));
   }
@@ -81,7 +82,8 @@ private:
   void flush(const History& history);
 
   unsigned zoneShift_ = 0;
-  /// The zones of the entries; and of all quiet loads, quiet atomics and other accesses since the last barrier.
+  /// `waiting_` has the zones of the entries. The others have those of all quiet loads, quiet atomics and other
+  /// accesses since the last barrier.
   Zones waiting_ = 0, loaded_ = 0, updated_ = 0, written_ = 0;
   std::vector<Entry> entries_;
   std::vector<Offsets> scattered_;

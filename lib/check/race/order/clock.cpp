@@ -1,0 +1,210 @@
+#include "check/race/order/clock.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallVector.h>
+
+#include <algorithm>
+
+namespace ptxi::check {
+
+using machine::AsyncQueue;
+
+Track::Track(unsigned warp, const machine::AsyncTicket& ticket) {
+  // Work for different mbarriers completes independently. The few that share a track can only hide a race.
+  constexpr unsigned kMbarrierTracks = 1019;
+  unsigned queue = 1 + static_cast<unsigned>(ticket.queue);
+  if (ticket.queue == AsyncQueue::Mbarrier)
+    queue += ticket.barrier / 8 % kMbarrierTracks;
+  bits_ = queue * kMaxWarps + (ticket.queue == AsyncQueue::Wgmma ? warp / 4 * 4 : warp);
+}
+
+AsyncQueue Track::queue() const {
+  return static_cast<AsyncQueue>(std::min(bits_ / kMaxWarps - 1, static_cast<unsigned>(AsyncQueue::Mbarrier)));
+}
+
+namespace {
+
+using Node = Clock::Node;
+using NodePointer = llvm::IntrusiveRefCntPtr<const Node>;
+using Sides = std::array<NodePointer, 2>;
+
+struct Fork : Node {
+  Sides sides;
+};
+
+struct Leaf : Node {
+  Time floor = 0;
+  /// By track, and the latest first. The marks of one track have no lane in common.
+  llvm::SmallVector<Mark, 1> marks;
+
+  LaneMask covers(Track track, Time time) const {
+    if (!track.isAsync() && time < floor)
+      return kAllLanes;
+    const auto* mark =
+        std::partition_point(marks.begin(), marks.end(), [&](const Mark& each) { return each.track < track; });
+    LaneMask lanes = 0;
+    for (; mark != marks.end() && mark->track == track && mark->before > time; ++mark)
+      lanes |= mark->lanes;
+    return lanes;
+  }
+};
+
+const Leaf& asLeaf(const Node& node) { return static_cast<const Leaf&>(node); }
+const Sides& sidesOf(const Node& node) { return static_cast<const Fork&>(node).sides; }
+
+thread_local std::int64_t nodeBytes = 0;
+
+std::int64_t bytesOf(const Node& node) {
+  // The allocator adds about this much to each piece.
+  constexpr std::size_t kHeader = 16;
+  return kHeader + (node.isLeaf ? sizeof(Leaf) + asLeaf(node).marks.capacity_in_bytes() : sizeof(Fork));
+}
+
+NodePointer tallied(const Node* node) {
+  nodeBytes += bytesOf(*node);
+  return node;
+}
+
+bool comesFirst(const Mark& a, const Mark& b) { return a.track != b.track ? a.track < b.track : a.before > b.before; }
+
+/// Leaves out of sorted marks what later ones or the floor say already.
+void dropRedundant(llvm::SmallVectorImpl<Mark>& marks, Time floor) {
+  std::size_t kept = 0;
+  LaneMask taken = 0;
+  for (Mark mark : marks) {
+    const bool sameTrack = kept > 0 && marks[kept - 1].track == mark.track;
+    taken = sameTrack ? taken : 0;
+    mark.lanes &= ~taken;
+    if (mark.lanes == 0 || (!mark.track.isAsync() && mark.before <= floor))
+      continue;
+    taken |= mark.lanes;
+    if (sameTrack && marks[kept - 1].before == mark.before)
+      marks[kept - 1].lanes |= mark.lanes;
+    else
+      marks[kept++] = mark;
+  }
+  marks.resize(kept);
+}
+
+NodePointer makeLeaf(BlockId prefix, BlockId bit, Time floor, const llvm::SmallVectorImpl<Mark>& marks) {
+  return tallied(new Leaf{{.prefix = prefix, .bit = bit}, floor, {marks.begin(), marks.end()}});
+}
+
+NodePointer makeFork(BlockId bit, Sides sides) {
+  const Node& low = *sides[0];
+  const Node& high = *sides[1];
+  const auto fillsHalf = [&](const Node& side) { return side.isLeaf && side.bit == bit / 2; };
+  if (fillsHalf(low) && fillsHalf(high) && asLeaf(low).floor == asLeaf(high).floor &&
+      asLeaf(low).marks == asLeaf(high).marks)
+    return makeLeaf(low.prefix, bit, asLeaf(low).floor, asLeaf(low).marks);
+  return tallied(new Fork{{.prefix = low.prefix & ~(2 * bit - 1), .bit = bit, .isLeaf = false}, std::move(sides)});
+}
+
+Sides halvesOf(const Node& node) {
+  if (!node.isLeaf)
+    return sidesOf(node);
+  const Leaf& leaf = asLeaf(node);
+  return {makeLeaf(leaf.prefix, leaf.bit / 2, leaf.floor, leaf.marks),
+          makeLeaf(leaf.prefix | leaf.bit, leaf.bit / 2, leaf.floor, leaf.marks)};
+}
+
+/// `b` spans no more than `a`. Returns null if the two say different things, and `b` is the smaller.
+NodePointer joinLeaves(const Leaf& a, const Leaf& b) {
+  const Time floor = std::max(a.floor, b.floor);
+  llvm::SmallVector<Mark, 64> marks(a.marks.size() + b.marks.size());
+  std::merge(a.marks.begin(), a.marks.end(), b.marks.begin(), b.marks.end(), marks.begin(), comesFirst);
+  dropRedundant(marks, floor);
+  if (floor == a.floor && marks == a.marks)
+    return &a;
+  if (a.bit != b.bit)
+    return nullptr;
+  return floor == b.floor && marks == b.marks ? NodePointer(&b) : makeLeaf(a.prefix, a.bit, floor, marks);
+}
+
+/// Whether `a` has a leaf for each block that it spans, and each says at least what `b` does.
+bool includesThroughout(const Node& a, const Leaf& b) {
+  if (!a.isLeaf)
+    return llvm::all_of(
+        sidesOf(a), [&](const NodePointer& side) { return side->bit == a.bit / 2 && includesThroughout(*side, b); });
+  return asLeaf(a).floor >= b.floor && llvm::all_of(b.marks, [&](const Mark& mark) {
+           return mark.before == 0 || (mark.lanes & ~asLeaf(a).covers(mark.track, mark.before - 1)) == 0;
+         });
+}
+
+bool includesNode(const Node& a, const Node& b) {
+  if (&a == &b)
+    return true;
+  if (a.bit < b.bit || !a.spans(b.prefix))
+    return false;
+  if (!a.isLeaf && a.bit > b.bit)
+    return includesNode(*sidesOf(a)[a.sideOf(b.prefix)], b);
+  if (b.isLeaf)
+    return includesThroughout(a, asLeaf(b));
+  return includesNode(a, *sidesOf(b)[0]) && includesNode(a, *sidesOf(b)[1]);
+}
+
+/// Returns `a` or `b` itself where that has everything, which keeps later joins short.
+NodePointer joinNodes(const NodePointer& a, const NodePointer& b) {
+  if (a == b)
+    return a;
+  if (a->bit < b->bit)
+    return joinNodes(b, a);
+  if (!a->spans(b->prefix)) {
+    const BlockId bit = std::bit_floor(a->prefix ^ b->prefix);
+    return (a->prefix & bit) == 0 ? makeFork(bit, {a, b}) : makeFork(bit, {b, a});
+  }
+  if (a->isLeaf && b->isLeaf)
+    if (NodePointer joined = joinLeaves(asLeaf(*a), asLeaf(*b)))
+      return joined;
+  const Sides before = halvesOf(*a);
+  Sides sides = before;
+  if (a->bit == b->bit) {
+    const Sides others = halvesOf(*b);
+    sides = {joinNodes(before[0], others[0]), joinNodes(before[1], others[1])};
+    if (sides == others && sides != before)
+      return b;
+  } else {
+    NodePointer& side = sides[a->sideOf(b->prefix)];
+    side = joinNodes(side, b);
+  }
+  return sides == before ? a : makeFork(a->bit, std::move(sides));
+}
+
+} // namespace
+
+void Clock::Node::destroy() const {
+  nodeBytes -= bytesOf(*this);
+  if (isLeaf)
+    delete &asLeaf(*this);
+  else
+    delete static_cast<const Fork*>(this);
+}
+
+std::int64_t Clock::bytesOnThisThread() { return nodeBytes; }
+
+Clock::Clock(BlockId block, Time floor, std::span<const Mark> marks) {
+  llvm::SmallVector<Mark, 64> sorted(marks.begin(), marks.end());
+  std::sort(sorted.begin(), sorted.end(), comesFirst);
+  dropRedundant(sorted, floor);
+  if (floor != 0 || !sorted.empty())
+    root_ = makeLeaf(block, 0, floor, sorted);
+}
+
+Clock& Clock::operator|=(const Clock& other) {
+  if (other.root_ && other.root_ != root_)
+    root_ = root_ ? joinNodes(root_, other.root_) : other.root_;
+  return *this;
+}
+
+bool Clock::staysWithin(BlockId block) const { return !root_ || (root_->bit == 0 && root_->prefix == block); }
+
+bool Clock::includes(const Clock& other) const { return !other.root_ || (root_ && includesNode(*root_, *other.root_)); }
+
+LaneMask Clock::lookUp(const Epoch& epoch) const {
+  const Node* node = root_.get();
+  while (!node->isLeaf)
+    node = sidesOf(*node)[node->sideOf(epoch.block)].get();
+  return node->spans(epoch.block) ? asLeaf(*node).covers(epoch.track, epoch.time) : 0;
+}
+
+} // namespace ptxi::check
