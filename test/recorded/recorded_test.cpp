@@ -38,10 +38,10 @@ TEST_P(Recorded, GivesTheBitsOfTheGpu) {
 INSTANTIATE_TEST_SUITE_P(Files, Recorded, testing::ValuesIn(recordings()),
                          [](const auto& file) { return file.param.stem().string(); });
 
-TEST(FaultsOfPtxas, AreWellDefinedProgramsThatWeDoNotImitate) {
+TEST(FaultsOfPtxas, AreNotImitated) {
   const std::string path = PTXI_SOURCE_DIR "/test/recorded/ptxas_faults.txt";
   for (const Case& test : parse(path, readText(path)))
-    EXPECT_THAT(verify(test), testing::HasSubstr("the GPU gave")) << test.comment;
+    EXPECT_EQ(verify(test), "") << test.comment;
 }
 
 constexpr std::string_view kTwoCases = "# Sums.\nin %a b32 1 2\nrun add.u32 %d, %a, %a;\nout %d b32 2 5\n"
