@@ -253,7 +253,7 @@ constexpr Effects ordersProducts(AsyncStep step) {
 }
 
 constexpr Form groupRow(std::string_view syntax, std::string_view operands) {
-  return {syntax, operands, onlyOn(80, 90), kGroupMultiplies, groupProduct, checkGroupProduct};
+  return {syntax, operands, onlyOn(80, ir::kSm90a), kGroupMultiplies, groupProduct, checkGroupProduct};
 }
 
 // clang-format off
@@ -286,11 +286,11 @@ constexpr Form kWgmmaForms[] = {
     groupRow(PTXI_WGMMA_INTEGER("k256") " .s32 .b1 .b1 .and .popc", "+d{*}, a:b64, b:b64, !s:pred#0..1"),
     groupRow(PTXI_WGMMA_INTEGER("k256") " .s32 .b1 .b1 .and .popc", "+d{*}, a:b32{*}, b:b64, !s:pred#0..1"),
 
-    {"wgmma.fence .sync ?aligned", "", onlyOn(80, 90), ordersProducts(AsyncStep::Fence), warpMeets},
-    {"wgmma.commit_group .sync ?aligned", "", onlyOn(80, 90), ordersProducts(AsyncStep::Commit),
+    {"wgmma.fence .sync ?aligned", "", onlyOn(80, ir::kSm90a), ordersProducts(AsyncStep::Fence), warpMeets},
+    {"wgmma.commit_group .sync ?aligned", "", onlyOn(80, ir::kSm90a), ordersProducts(AsyncStep::Commit),
      [](const Instruction&) { return commitGroup(machine::AsyncQueue::Wgmma); }},
-    {"wgmma.wait_group .sync ?aligned", "n:u32##0..2147483647", onlyOn(80, 90), ordersProducts(AsyncStep::Wait), waitForProducts},
-    {"setmaxnreg.inc|dec .sync .aligned .u32", "n##24..256", onlyOn(80, 90), {.collective = Collective::Warpgroup},
+    {"wgmma.wait_group .sync ?aligned", "n:u32##0..2147483647", onlyOn(80, ir::kSm90a), ordersProducts(AsyncStep::Wait), waitForProducts},
+    {"setmaxnreg.inc|dec .sync .aligned .u32", "n##24..256", onlyOn(80, ir::kSm90a | kBlackwellFamilies), {.collective = Collective::Warpgroup},
      warpMeets, checkRegisterCount},
 };
 // clang-format on

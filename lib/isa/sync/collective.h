@@ -40,6 +40,8 @@ inline std::array<std::uint64_t, kWarpSize> contributions(Parties parties) {
 }
 
 /// The forms without .sync went with independent thread scheduling.
-constexpr Gate untilVolta(ir::Version version, std::uint16_t sm) { return {version, sm, false, 64, 70}; }
+constexpr Gate untilVolta(ir::Version version, std::uint16_t sm) {
+  return {.version = version, .sm = sm, .removedInVersion = 64, .removedOnSm = 70};
+}
 
 } // namespace ptxi::isa

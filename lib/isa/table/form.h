@@ -17,7 +17,7 @@ using machine::Semantics;
 ///     mul.lo|hi          words joined to the opcode belong to the name, and must follow it in that order
 ///     .u32|s32           one of these is required
 ///     ?rn|rz             one of these may be given
-///     ?f16|bf16@78/90    an alternative with a gate of its own: PTX 7.8 and sm_90; `@80/90a` for sm_90a alone
+///     ?f16|bf16@78/90    an alternative with a gate of its own: PTX 7.8 and sm_90; `@86/100f+110f` for those sets
 ///
 /// Groups match in any order, but those that could take the same word, and all types, are positional. The types of an
 /// instruction are numbered from 0 as they are written.
@@ -64,8 +64,12 @@ inline Semantics withoutEffect(const Instruction& /*instruction*/) {
 
 /// From PTX ISA `version` (78 for 7.8) and sm_`sm` on.
 constexpr Gate since(ir::Version version, std::uint16_t sm) { return {version, sm}; }
-/// Only on sm_`sm`a.
-constexpr Gate onlyOn(ir::Version version, std::uint16_t sm) { return {version, sm, ir::kSm90a}; }
+/// Only on targets that have one of those feature sets.
+constexpr Gate onlyOn(ir::Version version, ir::FeatureSet anyOf) { return {.version = version, .anyOf = anyOf}; }
+constexpr ir::FeatureSet operator|(ir::FeatureSet a, ir::FeatureSet b) {
+  return ir::FeatureSet(ir::FeatureSets{a} | ir::FeatureSets{b});
+}
+inline constexpr ir::FeatureSet kBlackwellFamilies = ir::kSm100f | ir::kSm110f | ir::kSm120f;
 inline constexpr Gate kAlways = {};
 
 } // namespace ptxi::isa
