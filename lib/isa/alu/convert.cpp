@@ -261,7 +261,7 @@ constexpr Form kForms[] = {
     {"cvt .rn|rz ?relu@70/80 ?satfinite@81/70 .f16 .f32",    kWiderWillDo, kAlways,       kConverts, cvt},
     {"cvt .rn|rz|rm|rp ?ftz .bf16 .f32",                     kExactWidths, since(70, 80), kConverts, cvt},
     {"cvt .rn|rz ?relu ?satfinite@81/80 .bf16 .f32",         kExactWidths, since(70, 80), kConverts, cvt},
-    {"cvt .rn|rz ?relu .tf32 .f32",                          kExactWidths, since(78, 90), kConverts, cvt},
+    {"cvt .rn|rz ?relu ?satfinite@86/100 .tf32 .f32",         kExactWidths, since(78, 90), kConverts, cvt},
     {"cvt .rna ?satfinite@81/80 .tf32 .f32",                 kExactWidths, since(70, 80), kConverts, cvtTiesAway},
 
     {"cvt .rn|rz ?relu ?satfinite@81/80 .f16x2 .f32",        "d~, a:1~, b:1~", since(70, 80), kComputes, cvtToPair},

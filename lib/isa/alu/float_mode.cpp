@@ -4,9 +4,20 @@ namespace ptxi::isa {
 
 numeric::Format formatOf(ir::Type type) {
   switch (type) {
+  case ir::Type::E2M1:
+  case ir::Type::E2M1x2:
+  case ir::Type::E2M1x4: return numeric::kE2m1;
+  case ir::Type::E2M3:
+  case ir::Type::E2M3x2:
+  case ir::Type::E2M3x4: return numeric::kE2m3;
+  case ir::Type::E3M2:
+  case ir::Type::E3M2x2:
+  case ir::Type::E3M2x4: return numeric::kE3m2;
   case ir::Type::E4M3:
+  case ir::Type::E4M3x4:
   case ir::Type::E4M3x2: return numeric::kE4m3;
   case ir::Type::E5M2:
+  case ir::Type::E5M2x4:
   case ir::Type::E5M2x2: return numeric::kE5m2;
   case ir::Type::F16:
   case ir::Type::F16x2: return numeric::kF16;
