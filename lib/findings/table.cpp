@@ -8,6 +8,7 @@
 #include "findings/rules/memory.h"
 #include "findings/rules/printf.h"
 #include "findings/rules/races.h"
+#include "findings/rules/tensor_memory.h"
 
 namespace ptxi::findings {
 namespace {
@@ -27,6 +28,7 @@ constexpr TopicView kTopics[] = {
     viewOf(kMbarrierRules),
     viewOf(kCopyRules),
     viewOf(kPrintfRules),
+    viewOf(kTensorMemoryRules),
 };
 // clang-format on
 

@@ -1,5 +1,7 @@
 #include "numeric/tensor_sum.h"
 
+#include "numeric/narrow_float.h"
+#include "numeric/scaled_sum.h"
 #include "numeric/soft_float.h"
 #include "support/host.h"
 
@@ -49,6 +51,8 @@ struct BlockRules {
   int keptFractionBits;
   /// A block is aligned to this exponent if all of its terms are smaller.
   int minExponent;
+  /// One power of two for each line, or none.
+  BlockScales scales;
 };
 
 [[gnu::always_inline]] inline float powerOfTwo(int exponent) {
@@ -62,6 +66,14 @@ constexpr int kSmallExponent = 16;
 /// A small factor with its exponent multiplied in. An infinity or a NaN keeps its sign, and stays other than zero.
 [[gnu::always_inline]] inline float whole(float significand, int exponent) {
   return significand * powerOfTwo(std::min(exponent, kSmallExponent));
+}
+
+/// The exponent of a factor that is multiplied by a .ue8m0.
+[[gnu::always_inline]] inline int scaledExponent(int exponent, std::uint32_t scale) {
+  if (scale == kUe8m0Nan)
+    return kNanExponent;
+  return exponent == kZeroExponent || exponent >= kInfinityExponent ? exponent
+                                                                    : exponent + static_cast<int>(scale) - kUe8m0Bias;
 }
 
 /// Splits encodings into factors.
@@ -211,6 +223,9 @@ template <bool Small>
     const auto [significand, exponent] = decodeA(a[i]);
     rows[i] = {Small ? whole(significand, exponent) : significand, exponent};
   }
+  const bool scaled = !Small && rules.scales.count != 0;
+  for (std::size_t i = 0; scaled && i < product.m * k; ++i)
+    rows[i].exponent = scaledExponent(rows[i].exponent, rules.scales.ofA[i / k]);
 
   std::array<FactorStrip, TensorProduct::kMaxDepth> columns;
   for (std::size_t left = 0; left < product.n; left += kStripWidth) {
@@ -221,6 +236,8 @@ template <bool Small>
       decodeB(words, columns[i]);
       if constexpr (Small)
         PTXI_FOR_COLUMNS(j) columns[i].significand[j] = whole(columns[i].significand[j], columns[i].exponent[j]);
+      for (std::size_t j = 0; scaled && j < width; ++j)
+        columns[i].exponent[j] = scaledExponent(columns[i].exponent[j], rules.scales.ofB[left + j]);
     }
     for (std::size_t first = 0; first < k; first += rules.size)
       for (std::size_t row = 0; row < product.m; ++row) {
@@ -236,7 +253,7 @@ template <bool Small>
 [[gnu::always_inline]] inline void addBlocks(const TensorProduct product, const BlockRules rules,
                                              const std::uint32_t* a, const std::uint32_t* b,
                                              std::uint32_t* accumulator) {
-  if (std::max(product.a.bias(), product.b.bias()) < kSmallExponent)
+  if (std::max(product.a.bias(), product.b.bias()) < kSmallExponent && rules.scales.count == 0)
     addBlocksOf<true>(product, rules, a, b, accumulator);
   else
     addBlocksOf<false>(product, rules, a, b, accumulator);
@@ -254,15 +271,16 @@ void sumInBlocks(const TensorProduct product, const BlockRules rules, const std:
   addBlocks(product, rules, a, b, accumulator);
 }
 
-BlockRules blockRules(const TensorCore& core, const TensorProduct& product, Format accumulator) {
-  const bool fp8 = product.a.width() == 8;
+BlockRules blockRules(const TensorCore& core, const TensorProduct& product, Format accumulator,
+                      const BlockScales& scales = {}) {
+  const bool fp8 = product.a.width() <= 8;
   std::size_t size = fp8 ? core.blockSize * 2 : core.blockSize;
   if (product.a == kTf32) // wmma is built from instructions of depth 4.
     size = product.instruction == TensorInstruction::Wmma ? std::min<std::size_t>(size / 2, 4) : size / 2;
   const auto bits = static_cast<int>(fp8 ? core.fp8AlignmentBits : core.alignmentBits);
   // The adder is as wide below the smallest normal number as the H100's, less the bits that this one lacks.
   const int minExponent = accumulator.minExponent() - 32 + static_cast<int>(core.alignmentBits);
-  return {size, bits, accumulator, std::min<int>(accumulator.fractionBits, bits), minExponent};
+  return {size, bits, accumulator, std::min<int>(accumulator.fractionBits, bits), minExponent, scales};
 }
 
 std::uint32_t toWord(Bits bits) { return static_cast<std::uint32_t>(bits); }
@@ -323,10 +341,12 @@ void sumWithoutTensorCore(const TensorProduct& product, const std::uint32_t* a, 
 } // namespace
 
 void tensorSum(const TensorCore& core, const TensorProduct& product, const std::uint32_t* a, const std::uint32_t* b,
-               std::uint32_t* accumulator) {
+               std::uint32_t* accumulator, const BlockScales& scales) {
+  if (scales.count > 1)
+    return scaledNibbleSum(product, scales, a, b, accumulator);
   assert(product.k <= TensorProduct::kMaxDepth && core.blockSize >= TensorCore::kMinBlockSize);
   const bool isMma = product.instruction == TensorInstruction::Mma;
-  if (isMma && product.a.width() == 8 && core.widensFp8Mma)
+  if (isMma && product.a.width() == 8 && product.b.width() == 8 && scales.count == 0 && core.widensFp8Mma)
     return sumWidenedFp8(core, product, a, b, accumulator);
   if (isMma && product.a == kF16 && product.k == 4 && core.emulatesM8n8k4)
     return sumWithoutTensorCore(product, a, b, accumulator);
@@ -334,7 +354,7 @@ void tensorSum(const TensorCore& core, const TensorProduct& product, const std::
   const Format inner = product.c == product.d ? product.d : kF32;
   const std::size_t cells = std::size_t{product.m} * product.n;
   convertAll(inner, product.c, accumulator, cells);
-  sumInBlocks(product, blockRules(core, product, inner), a, b, accumulator);
+  sumInBlocks(product, blockRules(core, product, inner, scales), a, b, accumulator);
   convertAll(product.d, inner, accumulator, cells);
 }
 

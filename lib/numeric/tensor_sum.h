@@ -31,7 +31,7 @@ struct TensorCore {
 };
 
 /// ptxas builds each of these from the hardware's instructions in its own way, which shows in the last bits.
-enum class TensorInstruction : std::uint8_t { Mma, Wmma, Wgmma };
+enum class TensorInstruction : std::uint8_t { Mma, Wmma, Wgmma, Tcgen05 };
 
 /// What to compute: D[m×n] = A[m×k] × B[k×n] + C[m×n].
 struct TensorProduct {
@@ -41,15 +41,23 @@ struct TensorProduct {
   unsigned m = 1;
   unsigned n = 1;
   unsigned k = 1;  ///< At most kMaxDepth.
-  Format a = kF16; ///< kF16, kBf16, kTf32, kE4m3 or kE5m2.
+  Format a = kF16; ///< kF16, kBf16, kTf32, or a format of at most eight bits.
   Format b = kF16;
   Format c = kF32; ///< kF32 or kF16.
   Format d = kF32;
 };
 
+/// The scale factors of a block-scaled product, line after line: `count` for each row of A and each column of B.
+struct BlockScales {
+  unsigned count = 0;
+  bool arePowersOfTwo = true; ///< They are .ue8m0, and not .ue4m3.
+  const std::uint32_t* ofA = nullptr;
+  const std::uint32_t* ofB = nullptr;
+};
+
 /// Computes a product in place: `accumulator` holds C before and D after. The matrices are dense and row-major, with
 /// one element in the low bits of each word; a tf32 fills its word as it fills a register.
 void tensorSum(const TensorCore& core, const TensorProduct& product, const std::uint32_t* a, const std::uint32_t* b,
-               std::uint32_t* accumulator);
+               std::uint32_t* accumulator, const BlockScales& scales = {});
 
 } // namespace ptxi::numeric

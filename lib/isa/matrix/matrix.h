@@ -36,7 +36,7 @@ public:
   }
   void setUndefined(std::size_t index, const machine::Undefined& undefined);
 
-  /// For a sum that replaces its C, and may be of another type.
+  /// For elements that change their type in place, as a sum that replaces its C may.
   void changeElementBits(unsigned elementBits) { elementBits_ = elementBits; }
   std::uint64_t elementMask() const { return machine::lowBits(elementBits_); }
 
@@ -52,6 +52,9 @@ struct Workspace {
   Matrix a;
   Matrix b;
   Matrix sum;
+  /// The scale factors of each row of A and each column of B, if the product has any.
+  Matrix scalesOfA;
+  Matrix scalesOfB;
 
   static Workspace& of(machine::Warp& warp) { return warp.block->cluster->attachments.get<Workspace>(); }
 };

@@ -4,7 +4,7 @@
 
 namespace ptxi::isa {
 
-/// The 64 bits by which wgmma finds a matrix in shared memory. The matrix is made of pieces of 16 bytes.
+/// The 64 bits by which wgmma and tcgen05 find a matrix in shared memory. The matrix is made of pieces of 16 bytes.
 struct MatrixDescriptor {
   static constexpr unsigned kPieceBytes = 16;
 
@@ -15,6 +15,9 @@ struct MatrixDescriptor {
   unsigned swizzle = 0;
   /// The 128-byte line in which the swizzle's pattern begins.
   unsigned baseOffset = 0;
+  unsigned atom = kPieceBytes; ///< The bytes that the swizzle keeps together.
+  /// A line that reaches the end of its 128 bytes goes on at the address in `leadingOffset`.
+  bool continuesAtLeading = false;
 
   static constexpr MatrixDescriptor decode(std::uint64_t bits) {
     constexpr std::array kSwizzles = {0U, 128U, 64U, 32U};
@@ -22,24 +25,28 @@ struct MatrixDescriptor {
     return {bytes(0), bytes(16), bytes(32), kSwizzles[bits >> 62], static_cast<unsigned>(bits >> 49 & 7)};
   }
 
-  /// K-major: the address of the first or second piece along K, in a row of A or a column of B.
+  /// K-major: the address of a piece along K, in a row of A or a column of B.
   constexpr std::uint32_t alongK(unsigned line, unsigned piece) const {
+    if (const std::uint32_t along = start % 128 + piece * kPieceBytes; continuesAtLeading && along >= 128)
+      return addressOf(leadingOffset - start + line / 8 * strideOffset + line % 8 * swizzle + along - 128);
     const std::uint32_t within =
         swizzle != 0 ? line % 8 * swizzle + piece * kPieceBytes : line % 8 * kPieceBytes + piece * leadingOffset;
     return addressOf(line / 8 * strideOffset + within);
   }
 
-  /// Transposed: the address of the piece that holds eight rows of A, or eight columns of B, at one k.
+  /// Transposed: the address of the piece that holds neighbouring rows of A, or columns of B, at one k.
   constexpr std::uint32_t acrossK(unsigned piece, unsigned k) const {
     if (swizzle == 0)
       return addressOf(piece * strideOffset + k / 8 * leadingOffset + k % 8 * kPieceBytes);
     const std::uint32_t along = piece * kPieceBytes;
-    return addressOf(along / swizzle * leadingOffset + along % swizzle + k / 8 * strideOffset + k % 8 * swizzle);
+    const unsigned depth = 128 / atom;
+    return addressOf(along / swizzle * leadingOffset + along % swizzle + k / depth * strideOffset +
+                     k % depth * swizzle);
   }
 
 private:
   constexpr std::uint32_t addressOf(std::uint32_t offset) const {
-    return machine::swizzled(start + offset, swizzle, baseOffset);
+    return machine::swizzled(start + offset, swizzle, baseOffset, atom);
   }
 };
 

@@ -3,6 +3,7 @@
 #include "findings/rules/collectives.h"
 #include "isa/matrix/matrix.h"
 #include "isa/matrix/matrix_operands.h"
+#include "isa/matrix/narrow_elements.h"
 #include "isa/table/families.h"
 #include "machine/report.h"
 #include "support/text.h"
@@ -17,6 +18,7 @@ struct MatrixMove {
   unsigned lines = 0;
   unsigned lineElements = 0;
   bool hasStride = false;
+  unsigned packedBits = 8; ///< Less if a row holds its sixteen elements in fewer bytes.
 
   unsigned lineBytes() const { return lineElements * fragment.elementBits() / 8; }
 };
@@ -87,6 +89,22 @@ void moveStridedTile(machine::Warp& warp, const machine::Party& party, ChunkMove
   }
 }
 
+/// Gives each element of four or six bits a byte. Going backwards, it overwrites only bytes that it is done with.
+void widenPackedRows(Matrix& matrix, unsigned bits) {
+  for (std::size_t index = matrix.size(); index-- > 0;) {
+    const unsigned bit = index % 16 * bits;
+    const std::size_t low = index - index % 16 + bit / 8;
+    const std::size_t high = bit % 8 + bits > 8 ? low + 1 : low;
+    const auto field = [&](std::uint64_t first, std::uint64_t second) {
+      return (first | second << 8) >> bit % 8 & machine::lowBits(bits);
+    };
+    const machine::Undefined first = matrix.undefined(low);
+    const machine::Undefined second = matrix.undefined(high);
+    matrix.set(index, field(matrix.get(low), matrix.get(high)));
+    matrix.setUndefined(index, {field(first.bits, second.bits), first ? first.origin : second.origin});
+  }
+}
+
 template <auto MoveChunks>
 void loadFragment(machine::Warp& warp, const machine::Party& party) {
   const auto& plan = party.op->data<MatrixMove>();
@@ -97,6 +115,8 @@ void loadFragment(machine::Warp& warp, const machine::Party& party) {
   MoveChunks(warp, party, [&](std::uint32_t size, const Chunks& chunks) {
     readChunks(warp, *party.op, {size, machine::AccessKind::Load, plan.space}, chunks, matrix);
   });
+  if (plan.packedBits != 8)
+    widenPackedRows(matrix, plan.packedBits);
   plan.fragment.scatter(party, party.op->destinations(), matrix);
 }
 
@@ -117,9 +137,9 @@ Semantics fragmentMove(const Instruction& instruction) {
   const bool hasStride = instruction.operands.size() > 2 && !instruction.operands[2].is(ir::Operand::Kind::Absent);
   return {.handler = byWholeWarp<Body>,
           .flow = Flow::Custom,
-          .data = std::make_shared<MatrixMove>(MatrixMove{Fragment(layout, byColumn), instruction.space(),
-                                                          byColumn ? layout.columns : layout.rows,
-                                                          byColumn ? layout.rows : layout.columns, hasStride})};
+          .data = std::make_shared<MatrixMove>(
+              MatrixMove{Fragment(layout, byColumn), instruction.space(), byColumn ? layout.columns : layout.rows,
+                         byColumn ? layout.rows : layout.columns, hasStride, packedElementBits(instruction)})};
 }
 
 void transposeInWarp(machine::Warp& warp, const machine::Party& party) {
@@ -136,11 +156,25 @@ Semantics fragmentTranspose(const Instruction& instruction) {
           .data = std::make_shared<std::pair<Fragment, Fragment>>(operands[0].layout, operands[1].layout)};
 }
 
+std::string checkByteRows(const Instruction& instruction) {
+  const std::string problem = checkPackedFormats(instruction);
+  return problem.empty() ? checkFragmentSizes(instruction) : problem;
+}
+
 constexpr Effects kLoadsRows = {ValueFlow::Loaded, {Role::Value, reads(Role::MatrixRow)}, Collective::Warp};
 constexpr Effects kStoresRows = {.operands = {writes(Role::MatrixRow), Role::Sent}, .collective = Collective::Warp};
 constexpr Effects kLoadsTile = kLoadsRows.with(1, reads(Role::MatrixTile)).with(2, Role::MatrixStride);
 constexpr Effects kStoresTile = kStoresRows.with(0, writes(Role::MatrixTile)).with(2, Role::MatrixStride);
 constexpr Effects kTransposes = {.collective = Collective::Warp};
+
+constexpr Form byteLoadRow(std::string_view syntax) {
+  return {syntax,
+          "d:b32_{*}, [a]",
+          onlyOn(86, kBlackwellFamilies),
+          kLoadsRows,
+          fragmentMove<loadFragment<moveNamedRows>>,
+          checkByteRows};
+}
 
 constexpr Form tileLoadRow(std::string_view syntax, std::string_view operands, Gate gate) {
   return {syntax, operands, gate, kLoadsTile, fragmentMove<loadFragment<moveStridedTile>>, checkFragmentSizes};
@@ -157,6 +191,11 @@ constexpr Form kMatrixMoveForms[] = {
     {"ldmatrix .sync .aligned .m8n8 .x1|x2|x4 ?trans ?shared|shared::cta@78/75 .b16", "d:b32_{*}, [a]", since(65, 75), kLoadsRows,
      fragmentMove<loadFragment<moveNamedRows>>, checkFragmentSizes},
     {"stmatrix .sync .aligned .m8n8 .x1|x2|x4 ?trans ?shared|shared::cta .b16", "[a], b:b32{*}", since(78, 90), kStoresRows,
+     fragmentMove<storeFragment<moveNamedRows>>, checkFragmentSizes},
+    byteLoadRow("ldmatrix .sync .aligned .m16n16 .x1|x2 .trans ?shared|shared::cta .b8"),
+    byteLoadRow("ldmatrix .sync .aligned .m16n16 .x1|x2 .trans ?shared|shared::cta .b8x16 .b6x16_p32|b4x16_p64"),
+    byteLoadRow("ldmatrix .sync .aligned .m8n16 .x1|x2|x4 ?shared|shared::cta .b8x16 .b6x16_p32|b4x16_p64"),
+    {"stmatrix .sync .aligned .m16n8 .x1|x2|x4 .trans ?shared|shared::cta .b8", "[a], b:b32{*}", onlyOn(86, kBlackwellFamilies), kStoresRows,
      fragmentMove<storeFragment<moveNamedRows>>, checkFragmentSizes},
     {"movmatrix .sync .aligned .m8n8 .trans .b16", "d:b32, a:b32=", since(78, 75), kTransposes, fragmentTranspose},
 

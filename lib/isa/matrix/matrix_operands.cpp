@@ -31,6 +31,10 @@ constexpr Pattern kSumPattern = {"c2 c4 r1 r2 r4 r16 r32", "c1 r8 c8 c16 c32 c64
 /// ldmatrix and its kin, without and with .trans.
 constexpr Pattern kMovedPattern = {"c2 c4 r1 r2 r4", "c1 r8 r16"};
 constexpr Pattern kMovedTransposedPattern = {"r2 r4 c1 c2 c4", "r1 r8 r16"};
+/// The same for bytes: ldmatrix.m8n16, ldmatrix.m16n16.trans and stmatrix.m16n8.trans, as CuTe describes them.
+constexpr Pattern kMovedBytesPattern = {"c4 c8 r1 r2 r4", "c1 c2 r8 r16"};
+constexpr Pattern kLoadedTransposedBytesPattern = {"r4 r8 c1 c2 c4", "r1 r2 c8 r16"};
+constexpr Pattern kStoredTransposedBytesPattern = {"r2 r4 c1 c2 c4", "r1 c8 r8 r16"};
 
 /// mma.m8n8k4 of f16 computes four products, each with eight lanes.
 constexpr Pattern kQuadRowA = {"r1 r2 r8 r16 r4", "c1 c2"};
@@ -49,8 +53,7 @@ FragmentLayout cutPattern(Pattern pattern, unsigned rows, unsigned columns, unsi
   return FragmentLayout::of(pattern, rows, columns, elementBits);
 }
 
-FragmentLayout factorLayout(unsigned rows, unsigned depth, ir::Type type, bool isB) {
-  const unsigned bits = ir::bitsOf(type);
+FragmentLayout factorLayout(unsigned rows, unsigned depth, unsigned bits, bool isB) {
   const FactorPattern* entry = kFactorPatterns;
   while (entry->elementBits < std::min(bits, 32U))
     ++entry;
@@ -72,7 +75,9 @@ MatrixOperand productOperand(const ir::Instruction& instruction, std::string_vie
   const MatrixShape shape = shapeOf(instruction);
   if (name == "C" || name == "D")
     return {name, index, sumLayout(shape, type), type};
-  FragmentLayout layout = factorLayout(name == "A" ? shape.m : shape.n, shape.k, type, name == "B");
+  const bool nibbles = instruction.has("kind::mxf4") || instruction.has("kind::mxf4nvf4");
+  FragmentLayout layout =
+      factorLayout(name == "A" ? shape.m : shape.n, shape.k, nibbles ? 4 : ir::bitsOf(type), name == "B");
   // These have the eight registers that Volta needed, and fill them with copies.
   if (instruction.opcode() == "wmma" && type == ir::Type::F16)
     layout.elements = 16;
@@ -106,6 +111,12 @@ std::vector<MatrixOperand> warpProductOperands(const ir::Instruction& instructio
 
 MatrixOperand movedOperand(const ir::Instruction& instruction, unsigned index, bool transposed) {
   const unsigned matrices = instruction.has("x4") ? 4 : (instruction.has("x2") ? 2 : 1);
+  if (instruction.has("m16n16"))
+    return {"M", index, FragmentLayout::of(kLoadedTransposedBytesPattern, 16 * matrices, 16, 8), ir::Type::B8};
+  if (!instruction.has("m8n8"))
+    return {"M", index,
+            FragmentLayout::of(transposed ? kStoredTransposedBytesPattern : kMovedBytesPattern, 8 * matrices, 16, 8),
+            ir::Type::B8};
   const Pattern pattern = transposed ? kMovedTransposedPattern : kMovedPattern;
   return {"M", index, FragmentLayout::of(pattern, 8 * matrices, 8, 16), ir::Type::B16};
 }

@@ -1,23 +1,12 @@
 #include "isa/matrix/matrix_product.h"
 
-#include "numeric/gpu_float.h"
+#include "isa/alu/float_mode.h"
 #include "support/host.h"
 
 #include <algorithm>
 
 namespace ptxi::isa {
 namespace {
-
-numeric::Format tensorFormatOf(ir::Type type) {
-  switch (type) {
-  case ir::Type::F16: return numeric::kF16;
-  case ir::Type::BF16: return numeric::kBf16;
-  case ir::Type::TF32: return numeric::kTf32;
-  case ir::Type::E4M3: return numeric::kE4m3;
-  case ir::Type::E5M2: return numeric::kE5m2;
-  default: return numeric::kF32;
-  }
-}
 
 void extendSigns(Matrix& matrix, ir::Type type) {
   const std::uint32_t sign = ir::isSigned(type) ? 1U << (matrix.elementBits() - 1) : 0;
@@ -56,35 +45,41 @@ machine::Undefined firstUndefinedOf(const Matrix& matrix, std::size_t first, std
 
 } // namespace
 
+MatrixProduct::MatrixProduct(MatrixShape shape, Types types, bool saturates)
+    : shape_(shape), types_(types), count_(1), tensor_{numeric::TensorInstruction::Tcgen05,
+                                                       shape.m,
+                                                       shape.n,
+                                                       shape.k,
+                                                       formatOf(types.a),
+                                                       formatOf(types.b),
+                                                       formatOf(types.c),
+                                                       formatOf(types.d)} {
+  if (types.d == ir::Type::S32)
+    arithmetic_ = saturates ? Arithmetic::SaturatingInteger : Arithmetic::Integer;
+}
+
 MatrixProduct::MatrixProduct(const ir::Instruction& instruction, MatrixShape shape, Types types, unsigned count)
-    : shape_(shape), types_(types), count_(count) {
+    : MatrixProduct(shape, types, instruction.has("satfinite")) {
+  count_ = count;
   if (types.a == ir::Type::B1) {
     arithmetic_ = instruction.has("xor") ? Arithmetic::XorCount : Arithmetic::AndCount;
-  } else if (types.d == ir::Type::S32) {
-    arithmetic_ = instruction.has("satfinite") ? Arithmetic::SaturatingInteger : Arithmetic::Integer;
   } else if (types.d == ir::Type::F64) {
     arithmetic_ = Arithmetic::Double;
     rounding_ = static_cast<numeric::Rounding>(instruction.choice({"rn", "rz", "rm", "rp"}) % 4);
   }
   using Kind = numeric::TensorInstruction;
-  const Kind kind =
+  tensor_.instruction =
       instruction.opcode() == "mma" ? Kind::Mma : (instruction.opcode() == "wmma" ? Kind::Wmma : Kind::Wgmma);
-  tensor_ = {kind,
-             shape.m,
-             shape.n,
-             shape.k,
-             tensorFormatOf(types.a),
-             tensorFormatOf(types.b),
-             tensorFormatOf(types.c),
-             tensorFormatOf(types.d)};
 }
 
 void MatrixProduct::accumulate(const numeric::TensorCore& core, Workspace& matrices) const {
   const auto [m, n, k] = shape_;
   if (arithmetic_ == Arithmetic::Tensor) {
     for (std::size_t i = 0; i < count_; ++i)
-      numeric::tensorSum(core, tensor_, matrices.a.words() + i * m * k, matrices.b.words() + i * k * n,
-                         matrices.sum.words() + i * m * n);
+      numeric::tensorSum(
+          core, tensor_, matrices.a.words() + i * m * k, matrices.b.words() + i * k * n,
+          matrices.sum.words() + i * m * n,
+          {types_.scaleCount, types_.scale == ir::Type::UE8M0, matrices.scalesOfA.words(), matrices.scalesOfB.words()});
     if (types_.c != types_.d)
       matrices.sum.changeElementBits(ir::bitsOf(types_.d));
   } else if (arithmetic_ == Arithmetic::Double) {
@@ -92,7 +87,9 @@ void MatrixProduct::accumulate(const numeric::TensorCore& core, Workspace& matri
   } else {
     accumulateIntegers(matrices);
   }
-  if (!matrices.a.allDefined() || !matrices.b.allDefined() || !matrices.sum.allDefined())
+  const bool scalesDefined =
+      types_.scaleCount == 0 || (matrices.scalesOfA.allDefined() && matrices.scalesOfB.allDefined());
+  if (!matrices.a.allDefined() || !matrices.b.allDefined() || !matrices.sum.allDefined() || !scalesDefined)
     spreadUndefined(matrices);
 }
 
@@ -133,11 +130,14 @@ void MatrixProduct::accumulateIntegers(Workspace& matrices) const {
 /// the rows beyond a ragged edge unwritten.
 void MatrixProduct::spreadUndefined(Workspace& matrices) const {
   const auto [m, n, k] = shape_;
+  const auto orScale = [&](machine::Undefined element, const Matrix& scales, std::size_t line) {
+    return element ? element : firstUndefinedOf(scales, line * types_.scaleCount, 1, types_.scaleCount);
+  };
   std::vector<machine::Undefined> columns;
   for (unsigned i = 0; i < count_ * n; ++i)
-    columns.push_back(firstUndefinedOf(matrices.b, i / n * k * n + i % n, n, k));
+    columns.push_back(orScale(firstUndefinedOf(matrices.b, i / n * k * n + i % n, n, k), matrices.scalesOfB, i));
   for (unsigned row = 0; row < count_ * m; ++row) {
-    const machine::Undefined inRow = firstUndefinedOf(matrices.a, row * k, 1, k);
+    const machine::Undefined inRow = orScale(firstUndefinedOf(matrices.a, row * k, 1, k), matrices.scalesOfA, row);
     for (unsigned column = 0; column < n; ++column) {
       machine::Undefined cause = matrices.sum.undefined(row * n + column);
       cause = cause ? cause : (inRow ? inRow : columns[row / m * n + column]);

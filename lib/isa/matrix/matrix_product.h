@@ -6,7 +6,7 @@
 
 namespace ptxi::isa {
 
-/// The arithmetic of one mma, wmma.mma or wgmma, for the rows that one warp computes.
+/// The arithmetic of one matrix product, for the rows that one warp or one quarter of tensor memory has.
 class MatrixProduct {
 public:
   struct Types {
@@ -14,10 +14,14 @@ public:
     ir::Type b;
     ir::Type c;
     ir::Type d;
+    ir::Type scale = ir::Type::None;
+    unsigned scaleCount = 0; ///< The scale factors of each row of A and each column of B.
   };
 
   /// `count` products of that shape lie one below the other.
   MatrixProduct(const ir::Instruction& instruction, MatrixShape shape, Types types, unsigned count = 1);
+  /// For tcgen05.mma, whose descriptor says what other products say in their modifiers.
+  MatrixProduct(MatrixShape shape, Types types, bool saturates);
 
   /// Adds A × B to the sum, which holds C before and D after. All are row-major.
   void accumulate(const numeric::TensorCore& core, Workspace& matrices) const;
