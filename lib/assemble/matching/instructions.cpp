@@ -40,35 +40,24 @@ public:
       : mnemonic_(mnemonic), nodes_(nodes), body_(body), instruction_(instruction) {}
 
   /// Takes the first reading that fits. If none does, throws the fault of the one that came nearest.
-  /// False for a form outside the subset.
-  bool match(const Spelling& spelling) {
+  void match(const Spelling& spelling) {
     llvm::SmallVector<Reading, 8> readings;
     for (const Row* row : spelling.rows)
       addReadings(*row, readings);
-    if (readings.empty() && isNewerForm())
-      return false;
     if (readings.empty())
       failCount(spelling);
-    if (readings.size() == 1) {
-      bind(readings[0]);
-      return true;
-    }
+    if (readings.size() == 1)
+      return bind(readings[0]);
     // The likely ones first, since a mismatch costs an exception.
     std::optional<Fault> nearest;
     for (const bool likely : {true, false})
       for (const Reading& reading : readings)
         if (isLikely(reading) == likely && tryToBind(reading, likely, nearest))
-          return true;
+          return;
     throw Fault(*nearest);
   }
 
 private:
-  /// Spelled like a row, but with the third source that sm_100 added.
-  bool isNewerForm() const {
-    return (instruction_.opcode() == "min" || instruction_.opcode() == "max") && instruction_.type() == ir::Type::F32 &&
-           nodes_.size() == 4 && whyClosed({88, 100}, body_.module().dialect).empty();
-  }
-
   void addReadings(const Row& row, llvm::SmallVectorImpl<Reading>& readings) const {
     if (isCall(row) || row.operands.size() == nodes_.size()) {
       readings.push_back({&row, 0});
@@ -195,7 +184,9 @@ void InstructionReader::read(const Node& statement, FunctionBuilder& body) {
       .mnemonic = spelling.mnemonic, .range = module_.rangeOf(statement.text), .debug = body.location};
   if (guard != nullptr)
     readGuard(*guard, body, instruction);
-  if (spelling.unsupported != nullptr || !RowMatcher(mnemonic, nodes, body, instruction).match(spelling))
+  if (spelling.unsupported == nullptr)
+    RowMatcher(mnemonic, nodes, body, instruction).match(spelling);
+  else
     for (const Node* node : nodes)
       instruction.operands.push_back(OperandBinder(body, instruction).bindUnchecked(*node));
   body.function().body.push_back(std::move(instruction));

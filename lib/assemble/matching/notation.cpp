@@ -177,7 +177,10 @@ OperandPattern readAddress(NotationReader& in) {
   OperandPattern pattern{.name = in.takeWhile(llvm::isAlnum), .shape = OperandPattern::Shape::Address};
   if (in.take(":") && !in.takeNumber(pattern.number)) {
     const std::string_view word = in.takeWhile([](char c) { return llvm::isAlnum(c) || c == ':'; });
-    pattern.space = word == "generic" ? ir::Space::Generic : ir::spaceNamed(word);
+    pattern.space = ir::spaceNamed(word);
+    for (const ir::Space unnamed : {ir::Space::Generic, ir::Space::Tensor})
+      if (word == nameOf(unnamed))
+        pattern.space = unnamed;
     if (!pattern.space)
       in.broken();
   }

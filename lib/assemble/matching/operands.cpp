@@ -187,8 +187,10 @@ Operand OperandBinder::bindDisplaced(const Node& node, const OperandPattern& pat
 Operand OperandBinder::bindNamed(const Node& node, const OperandPattern& pattern, Type type) {
   const std::string_view name = nameIn(node).text;
   if (node.text == "_") {
-    if (!pattern.takesSink || !pattern.written)
+    if (!pattern.takesSink)
       fail(name, "'_' cannot stand for this operand");
+    if (!pattern.written)
+      throw Fault(name, "a store that skips an element is outside the subset", Status::Unsupported);
     return {.kind = Operand::Kind::Sink};
   }
   std::optional<Symbol> symbol = body_.find(name);

@@ -93,9 +93,6 @@ std::string whyUnavailable(const Row& row, const ir::Mnemonic& mnemonic, Dialect
 
 Spelling lookUp(const ir::Mnemonic& mnemonic, Dialect dialect) {
   Spelling spelling{.mnemonic = &mnemonic};
-  if (const isa::Unsupported* wide = isa::findTooWide(mnemonic);
-      wide != nullptr && whyClosed(wide->gate, dialect).empty())
-    return {.mnemonic = &mnemonic, .unsupported = wide};
   for (const Row& row : rowsOf(mnemonic.opcode)) {
     if (!fit(row, mnemonic).exact())
       continue;

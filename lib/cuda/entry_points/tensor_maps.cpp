@@ -13,14 +13,15 @@ PTXI_ENTRY Code cuTensorMapEncodeTiled(machine::TensorMapBytes* encoded, unsigne
   using machine::TensorMap;
   return query([&](Device& /*device*/) {
     require(addressOfPointer(encoded) % TensorMap::kAlignment == 0 && element < machine::tensorElementNames().size() &&
-            rank >= 1 && rank <= TensorMap::kMaxRank && interleave <= 2 && swizzle <= 3 && fill <= 1);
+            rank >= 1 && rank <= TensorMap::kMaxRank && interleave <= 2 && swizzle <= 6 && fill <= 1);
     require(dims != nullptr && (strides != nullptr || rank == 1) && box != nullptr && elementStrides != nullptr);
     TensorMap map{.element = static_cast<machine::TensorElement>(element),
                   .rank = rank,
                   .address = address,
                   .interleave = interleave * 16,
-                  .swizzle = swizzle == 0 ? 0 : 16U << swizzle,
-                  .fillsWithNan = fill != 0};
+                  .swizzle = swizzle == 0 ? 0 : 16U << std::min(swizzle, 3U),
+                  .fillsWithNan = fill != 0,
+                  .atom = static_cast<machine::SwizzleAtom>(std::max(swizzle, 3U) - 3)};
     std::copy_n(dims, rank, map.dims.begin());
     std::copy_n(strides, rank - 1, map.strides.begin());
     std::copy_n(box, rank, map.box.begin());

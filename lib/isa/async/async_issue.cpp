@@ -9,14 +9,6 @@
 namespace ptxi::isa {
 namespace {
 
-void announceRange(const LaneOperands& operands, machine::Place place, const machine::Access& access,
-                   const machine::AsyncTicket& ticket) {
-  machine::Warp& warp = operands.warp;
-  if (const auto footprint =
-          machine::footprintOf(warp, operands.op, access, place.region->base + place.offset, operands.lane, 1))
-    warp.grid->notify(&machine::Observer::onAsyncAccess, warp, operands.op, access, *footprint, ticket);
-}
-
 void announceTransfer(const LaneOperands& operands, const machine::AsyncWork& work) {
   machine::AsyncTicket reading = work.ticket;
   if (reading.queue == machine::AsyncQueue::BulkWrite)
@@ -42,22 +34,6 @@ void startWork(const LaneOperands& operands, machine::AsyncWork work) {
   if (operands.warp.observed)
     announceTransfer(operands, work);
   machine::AsyncState::of(operands.warp).issue(std::move(work));
-}
-
-void startDeliveryTo(const LaneOperands& operands, const Delivery& delivery, machine::Transfer transfer) {
-  const machine::Actor actor = {operands.warp, operands.op, laneBit(operands.lane)};
-  machine::AsyncState& state = machine::AsyncState::of(operands.warp);
-  const machine::Place barrier = locateMbarrier(actor, delivery.barrier, delivery.space);
-  const machine::Mbarrier& counter = state.mbarriers.at(actor, barrier);
-  if ((delivery.to ^ delivery.barrier) >> machine::kClusterRankShift != 0)
-    machine::fault(actor.warp, {findings::kMbarrierRules["mbarrier-in-another-block"], actor.op, actor.lanes},
-                   [&](findings::Finding& finding) {
-                     finding.message = concat(counter.describe(), " is not in the block that receives the data");
-                     finding.notes.push_back(machine::remark("pass both addresses through mapa, with the same rank"));
-                   });
-  machine::AsyncTicket ticket = state.newTicket(machine::AsyncQueue::Mbarrier, delivery.proxy);
-  ticket.barrier = counter.name();
-  startWork(operands, {.ticket = ticket, .transfer = std::move(transfer), .barrier = barrier, .bytes = delivery.bytes});
 }
 
 void requireRankInCluster(const machine::Actor& actor, unsigned rank) {
@@ -111,6 +87,44 @@ machine::Place locateMbarrier(const machine::Actor& actor, machine::Address addr
   return place;
 }
 
+void announceRange(const LaneOperands& operands, machine::Place place, const machine::Access& access,
+                   const machine::AsyncTicket& ticket) {
+  machine::Warp& warp = operands.warp;
+  if (const auto footprint =
+          machine::footprintOf(warp, operands.op, access, place.region->base + place.offset, operands.lane, 1))
+    warp.grid->notify(&machine::Observer::onAsyncAccess, warp, operands.op, access, *footprint, ticket);
+}
+
+void startDeliveryTo(const LaneOperands& operands, const Delivery& delivery, machine::Transfer transfer) {
+  const machine::Actor actor = {operands.warp, operands.op, laneBit(operands.lane)};
+  machine::AsyncState& state = machine::AsyncState::of(operands.warp);
+  const machine::Place barrier = locateMbarrier(actor, delivery.barrier, delivery.space);
+  const machine::Mbarrier& counter = state.mbarriers.at(actor, barrier);
+  if ((delivery.to ^ delivery.barrier) >> machine::kClusterRankShift > (delivery.pair ? 1U : 0U))
+    machine::fault(actor.warp, {findings::kMbarrierRules["mbarrier-in-another-block"], actor.op, actor.lanes},
+                   [&](findings::Finding& finding) {
+                     finding.message = concat(counter.describe(), " is not in the block that receives the data");
+                     finding.notes.push_back(machine::remark("pass both addresses through mapa, with the same rank"));
+                   });
+  machine::AsyncTicket ticket = state.newTicket(machine::AsyncQueue::Mbarrier, delivery.proxy);
+  ticket.barrier = counter.name();
+  startWork(operands, {.ticket = ticket, .transfer = std::move(transfer), .barrier = barrier, .bytes = delivery.bytes});
+}
+
+std::uint32_t readBlockMask(LaneOperands& operands) {
+  const std::uint32_t ranks = operands.value("as a mask of blocks") & 0xffff;
+  for (const unsigned rank : Lanes(ranks))
+    requireRankInCluster({operands.warp, operands.op, laneBit(operands.lane)}, rank);
+  return ranks;
+}
+
+void startArrival(const LaneOperands& operands, machine::Address barrier, machine::AsyncTicket ticket) {
+  const machine::Actor actor = {operands.warp, operands.op, laneBit(operands.lane)};
+  const machine::Place place = locateMbarrier(actor, barrier, ir::Space::SharedCluster);
+  ticket.barrier = machine::AsyncState::of(operands.warp).mbarriers.at(actor, place).name();
+  startWork(operands, {.ticket = ticket, .barrier = place});
+}
+
 void startInBulkGroup(const LaneOperands& operands, machine::Transfer transfer) {
   machine::AsyncState& state = machine::AsyncState::of(operands.warp);
   startWork(operands, {.ticket = state.newTicket(machine::AsyncQueue::BulkWrite, machine::Proxy::Async),
@@ -121,12 +135,11 @@ void startDelivery(LaneOperands& operands, const Delivery& delivery,
                    llvm::function_ref<machine::Transfer(machine::Address)> plan) {
   if (!operands.op.instruction().has("multicast::cluster"))
     return startDeliveryTo(operands, delivery, plan(delivery.to));
-  const std::uint32_t ranks = operands.value("as a mask of blocks") & 0xffff;
-  for (const unsigned rank : Lanes(ranks)) {
-    requireRankInCluster({operands.warp, operands.op, laneBit(operands.lane)}, rank);
+  const unsigned parity = delivery.barrier >> machine::kClusterRankShift & 1;
+  for (const unsigned rank : Lanes(readBlockMask(operands))) {
     Delivery one = delivery;
     one.to = machine::inBlockOfRank(delivery.to, rank);
-    one.barrier = machine::inBlockOfRank(delivery.barrier, rank);
+    one.barrier = machine::inBlockOfRank(delivery.barrier, delivery.pair ? (rank & ~1U) | parity : rank);
     startDeliveryTo(operands, one, plan(one.to));
   }
 }

@@ -38,6 +38,16 @@ inline constexpr machine::Access kMbarrierUpdate = {sizeof(std::uint64_t), machi
 /// Where an mbarrier lies. Ends the launch unless that is within a shared variable.
 machine::Place locateMbarrier(const machine::Actor& actor, machine::Address address, ir::Space space);
 
+/// Tells the observers that one lane's work will touch a range of memory.
+void announceRange(const LaneOperands& operands, machine::Place place, const machine::Access& access,
+                   const machine::AsyncTicket& ticket);
+
+/// The next operand, as a mask of blocks. Ends the launch if it names one that the cluster lacks.
+std::uint32_t readBlockMask(LaneOperands& operands);
+
+/// Arrives at an mbarrier of the cluster once the work before the ticket, in its queue, is done.
+void startArrival(const LaneOperands& operands, machine::Address barrier, machine::AsyncTicket ticket);
+
 /// Starts a transfer of one lane that belongs to its next bulk group.
 void startInBulkGroup(const LaneOperands& operands, machine::Transfer transfer);
 
@@ -48,7 +58,11 @@ struct Delivery {
   ir::Space space = ir::Space::SharedCluster;
   std::uint32_t bytes = 0;
   machine::Proxy proxy = machine::Proxy::Async;
+  bool pair = false; ///< Under .cta_group::2 the mbarrier may be in the other block of the receiver's pair.
 };
+
+/// Starts a transfer of one lane to one block, which ends at an mbarrier.
+void startDeliveryTo(const LaneOperands& operands, const Delivery& delivery, machine::Transfer transfer);
 
 /// Starts a transfer of one lane that ends at an mbarrier. Under .multicast::cluster it reads the mask of blocks, which
 /// must be the next operand, and starts one for each. `plan` makes the transfer to an address.

@@ -4,6 +4,7 @@
 #include "isa/async/async_issue.h"
 #include "isa/table/families.h"
 #include "machine/report.h"
+#include "machine/warp/definedness.h"
 #include "support/text.h"
 
 namespace ptxi::isa {
@@ -16,6 +17,7 @@ struct BulkCopy {
   ir::Space from;
   bool reduces;
   Reduction reduction;
+  bool masked; ///< .cp_mask says which bytes of each 16 are copied.
 };
 
 std::uint32_t bulkSize(LaneOperands& operands) {
@@ -27,6 +29,52 @@ std::uint32_t bulkSize(LaneOperands& operands) {
                          concat("a bulk copy of ", counted(size, "byte"), ", which is not a multiple of 16");
                    });
   return size;
+}
+
+void copyMaskedBytes(const LaneOperands& operands, machine::Place to, machine::Place from, std::uint32_t size,
+                     machine::Transfer& transfer) {
+  const machine::Slot& slot = operands.op.sources().back();
+  machine::requireDefined(operands.warp, operands.op, laneBit(operands.lane), slot, "as a mask of bytes");
+  const std::uint64_t mask = operands.warp.read(slot, operands.lane);
+  for (std::uint32_t byte = 0; byte < size; ++byte)
+    if ((mask >> byte % kBulkAlignment & 1) != 0)
+      transfer.copy(operands.lane, to + byte, from + byte, 1);
+}
+
+/// st.bulk
+void clearBulk(LaneOperands& operands) {
+  machine::Warp& warp = operands.warp;
+  const ir::Space space = operands.op.instruction().space();
+  const machine::Address address = operands.address(space);
+  const std::uint64_t size = operands.value("as the size of a store");
+  if (space == ir::Space::Generic)
+    machine::requireSpace(warp, operands.op, laneBit(operands.lane), address, ir::Space::Shared);
+  if (size % sizeof(std::uint64_t) != 0)
+    machine::fault(warp, {findings::kCopyRules["bulk-size-misaligned"], operands.op, laneBit(operands.lane)},
+                   [&](findings::Finding& finding) {
+                     finding.message =
+                         concat("a bulk store of ", counted(size, "byte"), ", which is not a multiple of 8");
+                   });
+  const machine::Access access = {static_cast<std::uint32_t>(std::min(size, machine::kSharedOffsetMask)),
+                                  machine::AccessKind::Store, space};
+  const auto footprint =
+      size == 0 ? std::nullopt
+                : machine::footprintOf(warp, operands.op, access, address, operands.lane, sizeof(std::uint64_t));
+  if (!footprint)
+    return;
+  machine::Transfer zeros;
+  zeros.fill(operands.lane, machine::Place::of(*footprint, operands.lane), access.size);
+  zeros.deliver(warp, operands.op, laneBit(operands.lane));
+  machine::announce(warp, operands.op, access, *footprint);
+}
+
+Semantics bulkStore(const Instruction& /*instruction*/) {
+  return {.handler = laneByLane<clearBulk>, .flow = Flow::Custom};
+}
+
+std::string checkBulkStore(const Instruction& instruction) {
+  const ir::Operand& size = instruction.operands[1];
+  return size.is(ir::Operand::Kind::Immediate) && size.value % 8 != 0 ? "the size of st.bulk is a multiple of 8" : "";
 }
 
 void copyBulk(LaneOperands& operands) {
@@ -41,7 +89,9 @@ void copyBulk(LaneOperands& operands) {
     const machine::Place source = operands.locate(from, {size, machine::AccessKind::Load, copy.from}, kBulkAlignment);
     const machine::Place target =
         operands.locate(destination, {size, machine::AccessKind::Store, copy.to}, kBulkAlignment);
-    if (source && target)
+    if (source && target && copy.masked)
+      copyMaskedBytes(operands, target, source, size, transfer);
+    else if (source && target)
       transfer.copy(operands.lane, target, source, size);
     else if (target && !copy.reduces)
       transfer.fill(operands.lane, target, size);
@@ -57,7 +107,7 @@ void copyBulk(LaneOperands& operands) {
 
 Semantics bulkCopy(const Instruction& instruction) {
   const BulkCopy copy = {instruction.space(0), instruction.space(1), instruction.has("reduce"),
-                         reductionOf(instruction)};
+                         reductionOf(instruction), instruction.has("cp_mask")};
   return {.handler = laneByLane<copyBulk>,
           .flags = machine::packFlags(copy),
           .flow = Flow::Custom,
@@ -95,6 +145,7 @@ constexpr Effects kBulkToShared = kBulkToGlobal.with(3, updates(Role::Mbarrier))
 constexpr Effects kReducesInGlobal = kBulkToGlobal.with(0, updates(Role::BulkData));
 constexpr Effects kReducesInPeer = kBulkToShared.with(0, updates(Role::BulkData));
 constexpr Effects kPrefetchesBulk = {.operands = {Role::BulkData, Role::ByteCount}};
+constexpr Effects kClearsBulk = {.operands = {writes(Role::BulkData), Role::ByteCount}};
 constexpr Effects kFencesProxy = orders(AsyncClass::Bulk, AsyncStep::Fence);
 
 constexpr Form bulkRow(std::string_view syntax, std::string_view operands, const Effects& effects) {
@@ -113,6 +164,10 @@ constexpr Form kBulkCopyForms[] = {
     PTXI_WITH_AND_WITHOUT_HINT("cp.async.bulk .shared::cluster .global" PTXI_TO_SHARED " .multicast::cluster",
                                "[a], [b:1], n:u32, [m], r:b16", kBulkToShared.with(4, Role::BlockMask)),
     PTXI_WITH_AND_WITHOUT_HINT("cp.async.bulk .global .shared::cta .bulk_group", "[a], [b:1], n:u32", kBulkToGlobal),
+    bulkRow("cp.async.bulk .global .shared::cta .bulk_group .cp_mask@86/100", "[a], [b:1], n:u32, mask:b16", kBulkToGlobal),
+    bulkRow("cp.async.bulk .global .shared::cta .bulk_group .L2::cache_hint .cp_mask@86/100", "[a], [b:1], n:u32, c:b64, mask:b16", kBulkToGlobal),
+    {"st.bulk ?weak ?shared::cta", "[a], n:u64#0..16777216, zero:u32##0..0", since(86, 100), kClearsBulk, bulkStore, checkBulkStore},
+    {"st.bulk ?weak ?shared::cta", "[a], n:u32=, zero:u32##0..0", since(90, 100), kClearsBulk, bulkStore},
     bulkRow("cp.async.bulk .shared::cluster .shared::cta" PTXI_TO_SHARED, "[a], [b:1], n:u32, [m]", kBulkToShared),
 
     bulkRow(PTXI_REDUCE_TO_PEER " .add .u32|s32|u64", "[a], [b:1], n:u32, [m]", kReducesInPeer),

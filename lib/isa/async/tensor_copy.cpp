@@ -29,6 +29,8 @@ struct TensorCopy {
   std::uint8_t rank;
   bool reduces;
   Reduction::Operator operation;
+  bool picksRows; ///< .tile::gather4 and .tile::scatter4
+  bool pair;
 };
 
 struct MapReplacement {
@@ -36,10 +38,14 @@ struct MapReplacement {
   machine::TensorMapField field;
 };
 
-/// A tensor map with the coordinates of a box.
+constexpr unsigned kPickedRows = 4;
+
+/// A tensor map with the coordinates of a box, or of several that follow each other in shared memory.
 struct Box {
   TensorMap map;
-  std::array<std::int32_t, TensorMap::kMaxRank> corner{};
+  llvm::SmallVector<std::array<std::int32_t, TensorMap::kMaxRank>, kPickedRows> corners = {{}};
+
+  std::uint64_t bytes() const { return map.boxBytes() * corners.size(); }
 };
 
 /// What a GPU answers with "illegal instruction".
@@ -103,14 +109,25 @@ TensorMap readMap(const LaneOperands& operands, machine::Address address) {
   return map;
 }
 
-Box readBox(LaneOperands& operands, unsigned rank) {
+Box readBox(LaneOperands& operands, const TensorCopy& copy) {
+  const unsigned rank = copy.rank;
   Box box = {readMap(operands, operands.address(ir::Space::Generic))};
   for (unsigned dimension = 0; dimension < rank; ++dimension)
-    box.corner[dimension] = static_cast<std::int32_t>(operands.value("as a coordinate"));
+    box.corners[0][dimension] = static_cast<std::int32_t>(operands.value("as a coordinate"));
+  while (copy.picksRows && box.corners.size() < kPickedRows)
+    box.corners.push_back({box.corners[0][0], static_cast<std::int32_t>(operands.value("as a coordinate"))});
+  if (copy.picksRows && box.map.box[1] != 1)
+    refuseBox(operands, concat("a copy of four chosen rows needs a box of one row, not ", box.map.box[1]));
+  if (box.map.atom == machine::SwizzleAtom::Bytes32Flipped)
+    machine::giveUp(operands.warp, operands.op, "a swizzle that flips 8 bytes is outside the subset");
+  if (const std::int32_t step = box.map.unitElements(); box.corners[0][0] % step != 0)
+    refuseBox(operands, concat("the box starts within a group of ", step, " elements"),
+              findings::kCopyRules["box-misaligned"]);
   if (box.map.rank != rank)
     refuseBox(operands, concat("the copy has ", counted(rank, "coordinate"), ", but the tensor has ",
                                counted(box.map.rank, "dimension")));
-  if (const std::int64_t offset = std::int64_t{box.corner[0]} * box.map.unitBytes(); offset % 16 != 0)
+  if (const std::int64_t offset = std::int64_t{box.corners[0][0]} / box.map.unitElements() * box.map.unitBytes();
+      offset % 16 != 0)
     refuseBox(operands, concat("the box starts ", offset, " bytes into a row, which is not a multiple of 16"),
               findings::kCopyRules["box-misaligned"]);
   if (box.map.boxBytes() > operands.warp.grid->arch->maxSharedBytes)
@@ -125,25 +142,31 @@ machine::Transfer planBox(const LaneOperands& operands, const Box& box, machine:
   using machine::AccessKind;
   const TensorMap& map = box.map;
   const std::uint32_t rows = map.boxBytes() / (map.visitedAlong(0) * map.unitBytes());
-  const auto extent = static_cast<std::uint32_t>(machine::alignUp(rows * map.rowPitch(), std::max(map.swizzle, 1U)));
+  const auto extent = static_cast<std::uint32_t>(
+      machine::alignUp(box.corners.size() * rows * map.rowPitch(), std::max(map.swizzle, 1U)));
   const machine::Place tile =
       operands.locate(address, {extent, isStore ? AccessKind::Load : AccessKind::Store, space}, kBoxAlignment);
   machine::Transfer transfer;
   if (!tile)
     return transfer;
-  machine::forEachBoxRun(map, box.corner, isStore, [&](const machine::BoxRun& run) {
+  std::uint32_t start = address;
+  const auto plan = [&](const machine::BoxRun& run) {
     const machine::Access access = {run.size, isStore ? AccessKind::Store : AccessKind::Load, ir::Space::Global};
     const machine::Place global = run.inside ? operands.locate(run.address, access, 1) : machine::Place();
     for (std::uint32_t done = 0, size = 0; done < run.size; done += size) {
-      const std::uint32_t plain = address + run.offset + done;
+      const std::uint32_t plain = start + run.offset + done;
       size = std::min(run.size - done, map.swizzle != 0 ? kSwizzledPiece - plain % kSwizzledPiece : run.size);
-      const machine::Place shared = tile + (machine::swizzled(plain, map.swizzle) - address);
+      const machine::Place shared = tile + (machine::swizzled(plain, map.swizzle, 0, map.atomBytes()) - address);
       if (global)
         transfer.copy(operands.lane, isStore ? global + done : shared, isStore ? shared : global + done, size);
       else if (!isStore)
         transfer.fill(operands.lane, shared, size, map.fillsWithNan ? numeric::kOutOfBoundsNan : 0);
     }
-  });
+  };
+  for (const auto& corner : box.corners) {
+    machine::forEachBoxRun(map, corner, isStore, plan);
+    start += rows * map.rowPitch();
+  }
   return transfer;
 }
 
@@ -154,12 +177,16 @@ std::uint64_t roundedToTf32(std::uint64_t /*old*/, std::uint64_t value) {
 void loadBox(LaneOperands& operands) {
   const auto copy = machine::unpackFlags<TensorCopy>(operands.op.flags);
   const machine::Address to = operands.address(copy.shared);
-  const Box box = readBox(operands, copy.rank);
-  const Delivery delivery = {to, operands.address(copy.shared), copy.shared,
-                             static_cast<std::uint32_t>(box.map.boxBytes())};
+  const Box box = readBox(operands, copy);
+  const Delivery delivery = {to,
+                             operands.address(copy.shared),
+                             copy.shared,
+                             static_cast<std::uint32_t>(box.bytes()),
+                             machine::Proxy::Async,
+                             copy.pair};
   startDelivery(operands, delivery, [&](machine::Address destination) {
     machine::Transfer transfer = planBox(operands, box, destination, copy.shared, false);
-    if (box.map.element >= machine::TensorElement::Tf32)
+    if (box.map.element == machine::TensorElement::Tf32 || box.map.element == machine::TensorElement::Tf32Ftz)
       transfer.convertWith(sizeof(float), roundedToTf32);
     return transfer;
   });
@@ -182,11 +209,15 @@ bool tensorCanBeReduced(Reduction reduction) {
 
 void storeBox(LaneOperands& operands) {
   const auto copy = machine::unpackFlags<TensorCopy>(operands.op.flags);
-  const Box box = readBox(operands, copy.rank);
-  if (const std::int32_t least = std::ranges::min(box.corner); least < 0)
-    refuseBox(operands,
-              concat("a box is stored at the coordinate ", least, "; only a load may start before the tensor"),
-              findings::kCopyRules["box-out-of-range"]);
+  const Box box = readBox(operands, copy);
+  if (box.map.unitPitch() != box.map.unitBytes())
+    machine::giveUp(operands.warp, operands.op,
+                    "a store to a tensor of padded 4- or 6-bit elements is outside the subset");
+  for (const auto& corner : box.corners)
+    if (const std::int32_t least = std::ranges::min(corner); least < 0)
+      refuseBox(operands,
+                concat("a box is stored at the coordinate ", least, "; only a load may start before the tensor"),
+                findings::kCopyRules["box-out-of-range"]);
   machine::Transfer transfer = planBox(operands, box, operands.address(copy.shared), copy.shared, true);
   if (copy.reduces) {
     const machine::TensorElement element = box.map.element;
@@ -201,10 +232,18 @@ void storeBox(LaneOperands& operands) {
 
 unsigned tensorRankOf(const Instruction& instruction) { return instruction.choice({"1d", "2d", "3d", "4d", "5d"}) + 1; }
 
+bool picksRows(const Instruction& instruction) {
+  return instruction.has("tile::gather4") || instruction.has("tile::scatter4");
+}
+
 Semantics tensorCopy(const Instruction& instruction) {
   const bool stores = instruction.has("bulk_group");
-  const TensorCopy copy = {instruction.space(stores ? 1 : 0), static_cast<std::uint8_t>(tensorRankOf(instruction)),
-                           instruction.has("reduce"), reductionOf(instruction).op};
+  const TensorCopy copy = {instruction.space(stores ? 1 : 0),
+                           static_cast<std::uint8_t>(tensorRankOf(instruction)),
+                           instruction.has("reduce"),
+                           reductionOf(instruction).op,
+                           picksRows(instruction),
+                           instruction.has("cta_group::2")};
   return {.handler = stores ? laneByLane<storeBox> : laneByLane<loadBox>,
           .flags = machine::packFlags(copy),
           .flow = Flow::Custom,
@@ -214,8 +253,8 @@ Semantics tensorCopy(const Instruction& instruction) {
 std::string checkCoordinates(const Instruction& instruction) {
   const bool second = instruction.has("mbarrier::complete_tx::bytes");
   const std::size_t given = instruction.operands[second ? 1 : 0].elements.back().elements.size();
-  if (given != tensorRankOf(instruction))
-    return concat("the box needs ", counted(tensorRankOf(instruction), "coordinate"), ", not ", given);
+  if (const unsigned needed = picksRows(instruction) ? 1 + kPickedRows : tensorRankOf(instruction); given != needed)
+    return concat("the box needs ", counted(needed, "coordinate"), ", not ", given);
   return instruction.has("prefetch") ? std::string() : checkBulkSpaces(instruction);
 }
 
@@ -250,8 +289,9 @@ void replaceInMap(LaneOperands& operands) {
 }
 
 Semantics mapReplacement(const Instruction& instruction) {
-  const unsigned field = instruction.choice({"global_address", "rank", "box_dim", "global_dim", "global_stride",
-                                             "element_stride", "elemtype", "interleave_layout", "swizzle_mode"});
+  const unsigned field =
+      instruction.choice({"global_address", "rank", "box_dim", "global_dim", "global_stride", "element_stride",
+                          "elemtype", "interleave_layout", "swizzle_mode", "swizzle_atomicity"});
   return {.handler = laneByLane<replaceInMap>,
           .flags = machine::packFlags(MapReplacement{instruction.space(), static_cast<machine::TensorMapField>(field)}),
           .flow = Flow::Custom};
@@ -297,10 +337,17 @@ Semantics mapFence(const Instruction& /*instruction*/) {
   return {.handler = Handler, .flow = Flow::Custom};
 }
 
-constexpr Form replacementRow(std::string_view syntax, std::string_view operands) {
-  return {syntax, operands, onlyOn(83, 90), kNoData.with(0, updates(Role::TensorMap)), mapReplacement};
+constexpr Form replacementRow(std::string_view syntax, std::string_view operands,
+                              Gate gate = onlyOn(83, ir::kSm90a | kBlackwellFamilies)) {
+  return {syntax, operands, gate, kNoData.with(0, updates(Role::TensorMap)), mapReplacement};
 }
 
+const machine::Op* refuseSwizzleOf96(machine::Warp& warp, const machine::Op& op, LaneMask /*lanes*/) {
+  machine::giveUp(warp, op, "the swizzle of 96 bytes is outside the subset");
+}
+
+#define PTXI_OF_TCGEN05 "@86/100f+110f"
+#define PTXI_GROUP " ?cta_group::1" PTXI_OF_TCGEN05 "|cta_group::2" PTXI_OF_TCGEN05
 #define PTXI_RANKS " .1d|2d|3d|4d|5d ?tile "
 #define PTXI_WITH_AND_WITHOUT_HINT(row, syntax, operands, effects)                                                     \
   row(syntax, operands, effects), row(syntax " .L2::cache_hint", operands ", h:b64", effects)
@@ -309,9 +356,9 @@ constexpr Form replacementRow(std::string_view syntax, std::string_view operands
 // clang-format off
 constexpr Form kTensorCopyForms[] = {
     PTXI_WITH_AND_WITHOUT_HINT(tensorRow, "cp.async.bulk.tensor" PTXI_RANKS ".shared::cluster|shared::cta@86/90 .global "
-                               ".mbarrier::complete_tx::bytes", "[a], [t:1, {c:s32}], [m]", kLoadsBox),
+                               ".mbarrier::complete_tx::bytes" PTXI_GROUP, "[a], [t:1, {c:s32}], [m]", kLoadsBox),
     PTXI_WITH_AND_WITHOUT_HINT(tensorRow, "cp.async.bulk.tensor" PTXI_RANKS ".shared::cluster .global "
-                               ".mbarrier::complete_tx::bytes .multicast::cluster", "[a], [t:1, {c:s32}], [m], r:b16",
+                               ".mbarrier::complete_tx::bytes .multicast::cluster" PTXI_GROUP, "[a], [t:1, {c:s32}], [m], r:b16",
                                kLoadsBox.with(3, Role::BlockMask)),
     PTXI_WITH_AND_WITHOUT_HINT(tensorRow, "cp.async.bulk.tensor" PTXI_RANKS ".global .shared::cta .bulk_group",
                                "[t, {c:s32}], [a:1]", kStoresBox),
@@ -320,6 +367,19 @@ constexpr Form kTensorCopyForms[] = {
                                kStoresBox.with(0, updates(Role::Tensor))),
     PTXI_WITH_AND_WITHOUT_HINT(tensorPrefetchRow, "cp.async.bulk.prefetch.tensor" PTXI_RANKS ".L2 .global", "[t, {c:s32}]",
                                kNoData.with(0, Role::Tensor)),
+
+    PTXI_WITH_AND_WITHOUT_HINT(tensorRow, "cp.async.bulk.tensor .2d .tile::gather4@86/100 .shared::cluster" PTXI_OF_TCGEN05 "|shared::cta "
+                               ".global .mbarrier::complete_tx::bytes" PTXI_GROUP, "[a], [t:1, {c:s32}], [m]", kLoadsBox),
+    PTXI_WITH_AND_WITHOUT_HINT(tensorRow, "cp.async.bulk.tensor .2d .tile::gather4" PTXI_OF_TCGEN05 " .shared::cluster .global "
+                               ".mbarrier::complete_tx::bytes .multicast::cluster" PTXI_GROUP, "[a], [t:1, {c:s32}], [m], r:b16",
+                               kLoadsBox.with(3, Role::BlockMask)),
+    PTXI_WITH_AND_WITHOUT_HINT(tensorRow, "cp.async.bulk.tensor .2d .tile::scatter4" PTXI_OF_TCGEN05 " .global .shared::cta .bulk_group",
+                               "[t, {c:s32}], [a:1]", kStoresBox),
+    PTXI_WITH_AND_WITHOUT_HINT(tensorRow, "cp.reduce.async.bulk.tensor .2d .tile::scatter4" PTXI_OF_TCGEN05 " .global .shared::cta "
+                               ".add|min|max|inc|dec|and|or|xor .bulk_group", "[t, {c:s32}], [a:1]",
+                               kStoresBox.with(0, updates(Role::Tensor))),
+    PTXI_WITH_AND_WITHOUT_HINT(tensorPrefetchRow, "cp.async.bulk.prefetch.tensor .2d .tile::gather4" PTXI_OF_TCGEN05 " .L2 .global",
+                               "[t, {c:s32}]", kNoData.with(0, Role::Tensor)),
 };
 
 constexpr Form kTensorMapForms[] = {
@@ -328,8 +388,11 @@ constexpr Form kTensorMapForms[] = {
     replacementRow(PTXI_REPLACE ".box_dim|global_dim|element_stride .b32", "[a], i:u32##0..4, v"),
     replacementRow(PTXI_REPLACE ".global_stride .b64", "[a], i:u32##0..4, v"),
     replacementRow(PTXI_REPLACE ".elemtype .b32", "[a], v##0..12"),
+    replacementRow(PTXI_REPLACE ".elemtype .b32", "[a], v##13..15", onlyOn(87, kBlackwellFamilies)),
     replacementRow(PTXI_REPLACE ".interleave_layout .b32", "[a], v##0..2"),
     replacementRow(PTXI_REPLACE ".swizzle_mode .b32", "[a], v##0..3"),
+    {PTXI_REPLACE ".swizzle_mode .b32", "[a], v##4..4", onlyOn(88, ir::kSm103a), kNoData.with(0, updates(Role::TensorMap)), mapFence<refuseSwizzleOf96>},
+    replacementRow(PTXI_REPLACE ".swizzle_atomicity .b32", "[a], v##0..3", onlyOn(86, kBlackwellFamilies)),
     replacementRow(PTXI_REPLACE ".fill_mode .b32", "[a], v##0..1"),
     {"tensormap.cp_fenceproxy .global .shared::cta .tensormap::generic .release .cta|cluster|gpu|sys .sync .aligned",
      "[a], [b:1], n:u32##128..128", since(83, 90), kPublishesMap, mapFence<publishMapByWarp>},
@@ -339,6 +402,8 @@ constexpr Form kTensorMapForms[] = {
 };
 // clang-format on
 
+#undef PTXI_OF_TCGEN05
+#undef PTXI_GROUP
 #undef PTXI_RANKS
 #undef PTXI_WITH_AND_WITHOUT_HINT
 #undef PTXI_REPLACE

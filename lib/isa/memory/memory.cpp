@@ -59,9 +59,7 @@ Semantics selectPolicy(const Instruction& /*instruction*/) {
   }};
 }
 
-std::string checkAccess(const Instruction& instruction) {
-  if (ir::bitsOf(instruction.type()) * instruction.vectorLength() > 128)
-    return "a vector of more than 128 bits needs sm_100";
+std::string checkModifiers(const Instruction& instruction) {
   if (instruction.has("mmio") && instruction.vectorLength() > 1)
     return "an .mmio access cannot be a vector";
   if (instruction.opcode() == "ldu" && instruction.has("v8"))
@@ -71,6 +69,12 @@ std::string checkAccess(const Instruction& instruction) {
     if (hasCacheOperator && modifier.starts_with("L1::"))
       return concat('.', modifier, " cannot be combined with a cache operator");
   return checkCacheHints(instruction, 2);
+}
+
+std::string checkAccess(const Instruction& instruction) {
+  if (ir::bitsOf(instruction.type()) * instruction.vectorLength() > 128)
+    return "a vector of more than 128 bits needs sm_100 and global memory, and is .v8 of 32 bits or .v4 of 64";
+  return checkModifiers(instruction);
 }
 
 std::string checkPolicyFraction(const Instruction& instruction) {
@@ -99,12 +103,24 @@ constexpr Effects kHintsAtMap = {.operands = {Role::TensorMap}};
   "70 "                                                                                                                \
   "?L2::cache_hint@74/80"
 #define PTXI_PREFETCH "?L2::64B@74/75|L2::128B@74/75|L2::256B@74/80"
+#define PTXI_256_BITS(syntax, operands, effects, select)                                                               \
+  {syntax " ?L2::evict_normal|L2::evict_first|L2::evict_last .v8 .b32|u32|s32|f32",                                    \
+   operands,                                                                                                           \
+   since(88, 100),                                                                                                     \
+   effects,                                                                                                            \
+   select,                                                                                                             \
+   checkModifiers},                                                                                                    \
+  {                                                                                                                    \
+    syntax " ?L2::evict_normal|L2::evict_first|L2::evict_last .v4 .b64|u64|s64|f64", operands, since(88, 100),         \
+        effects, select, checkModifiers                                                                                \
+  }
 
 } // namespace
 
 std::span<const Form> memoryForms() {
   constexpr std::string_view kLoad = "d~_{v}, [a], cache:b64?";
   constexpr std::string_view kStore = "[a], b~{v}, cache:b64?";
+  constexpr std::string_view kWideStore = "[a], b~_{v}, cache:b64?";
   static constexpr Form kForms[] = {
       {"ld ?weak@60/70 ?const|global|local|param|param::entry@83/10|param::func@83/10|" PTXI_SHARED
        " ?ca|cg|cs|lu|cv " PTXI_EVICTION " " PTXI_PREFETCH " " PTXI_DATA,
@@ -125,6 +141,18 @@ std::span<const Form> memoryForms() {
        kStores, selectStore, checkAccess},
       {"st .mmio .relaxed .sys ?global " PTXI_DATA, kStore, since(82, 70), kStores, selectStore, checkAccess},
 
+      PTXI_256_BITS("ld ?weak ?global ?ca|cg|cs|lu|cv " PTXI_EVICTION " " PTXI_PREFETCH, kLoad, kLoads, selectLoad),
+      PTXI_256_BITS("ld .global .nc ?ca|cg|cs " PTXI_EVICTION " " PTXI_PREFETCH, kLoad, kLoads, selectLoad),
+      PTXI_256_BITS("ld .volatile ?global " PTXI_PREFETCH, kLoad, kLoads, selectLoad),
+      PTXI_256_BITS("ld .relaxed|acquire " PTXI_SCOPE " ?global " PTXI_EVICTION " " PTXI_PREFETCH, kLoad, kLoads,
+                    selectLoad),
+      PTXI_256_BITS("st ?weak ?global ?wb|cg|cs|wt " PTXI_EVICTION, kWideStore, kStores, selectStore),
+      PTXI_256_BITS("st .volatile ?global", kWideStore, kStores, selectStore),
+      PTXI_256_BITS("st .relaxed|release " PTXI_SCOPE " ?global " PTXI_EVICTION, kWideStore, kStores, selectStore),
+      // Nothing can wait for this store, so it may as well be done at once.
+      {"st.async ?mmio .release .gpu|sys ?global .b8|b16|b32|b64|u8|u16|u32|u64|s8|s16|s32|s64|f32|f64", "[a], b",
+       since(87, 100), kStores, selectStore},
+
       {"prefetch ?global|local .L1|L2", "[a]", since(20, 20), kHints, withoutEffect},
       {"prefetch ?global .L2::evict_last|L2::evict_normal", "[a]", since(74, 80), kHints, withoutEffect},
       {"prefetch ?const|param .tensormap", "[a]", since(80, 90), kHintsAtMap, withoutEffect},
@@ -142,6 +170,7 @@ std::span<const Form> memoryForms() {
   return kForms;
 }
 
+#undef PTXI_256_BITS
 #undef PTXI_DATA
 #undef PTXI_SHARED
 #undef PTXI_SCOPE

@@ -18,6 +18,8 @@ std::span<const Form> floatForms();
 std::span<const Form> halfForms();
 std::span<const Form> compareForms();
 std::span<const Form> convertForms();
+std::span<const Form> narrowConvertForms();
+std::span<const Form> fusedFloatForms();
 
 // Approximations.
 std::span<const Form> approximateForms();
@@ -34,6 +36,7 @@ std::span<const Form> synchroniseForms();
 // Matrices, asynchronous copies and clusters.
 std::span<const Form> matrixMoveForms();
 std::span<const Form> mmaForms();
+std::span<const Form> narrowMmaForms();
 std::span<const Form> wgmmaForms();
 std::span<const Form> asyncCopyForms();
 std::span<const Form> mbarrierForms();

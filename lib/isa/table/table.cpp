@@ -18,6 +18,8 @@ std::span<const Family> families() {
       {"Half precision", halfForms()},
       {"Comparison and selection", compareForms()},
       {"Conversion", convertForms()},
+      {"Narrow and stochastic conversion", narrowConvertForms()},
+      {"Pairs of f32, mixed precision and three operands", fusedFloatForms()},
 
       // Approximations.
       {"approximate", approximateForms()},
@@ -34,6 +36,7 @@ std::span<const Family> families() {
       // Matrices, asynchronous copies and clusters.
       {"Matrix moves", matrixMoveForms()},
       {"Warp matrix products", mmaForms()},
+      {"Narrow and block-scaled warp matrix products", narrowMmaForms()},
       {"Warpgroup matrix products", wgmmaForms()},
       {"Asynchronous copies", asyncCopyForms()},
       {"Mbarriers", mbarrierForms()},

@@ -17,9 +17,6 @@ struct Unsupported {
 
 std::span<const Unsupported> unsupportedInstructions();
 
-/// The entry for a load or store that a row fits, but that moves more than 128 bits; else null.
-const Unsupported* findTooWide(const ir::Mnemonic& mnemonic);
-
 /// The entry for a mnemonic that no row fits, or null.
 const Unsupported* findUnsupported(const ir::Mnemonic& mnemonic);
 

@@ -30,12 +30,15 @@ constexpr MapBits kMapStrideHigh = {224, 4};
 constexpr MapBits kMapDim = {256, 32};
 constexpr MapBits kMapElementStride = {416, 3};
 constexpr MapBits kMapBox = {440, 8};
+/// Hopper has no such field, so this place is ptxi's own.
+constexpr MapBits kMapSwizzleAtom = {83, 2};
 
-/// By the numbers of tensormap.replace. The last two are stored as the f32 types, with kMapRoundsToTf32.
+/// By the numbers of tensormap.replace. The tf32 types are stored as the f32 types, with kMapRoundsToTf32.
 constexpr std::array kElementsByCode = {
-    TensorElement::U8,   TensorElement::U16,  TensorElement::U32,    TensorElement::S32,    TensorElement::U64,
-    TensorElement::S64,  TensorElement::F16,  TensorElement::F32,    TensorElement::F32Ftz, TensorElement::F64,
-    TensorElement::Bf16, TensorElement::Tf32, TensorElement::Tf32Ftz};
+    TensorElement::U8,      TensorElement::U16,   TensorElement::U32,      TensorElement::S32,
+    TensorElement::U64,     TensorElement::S64,   TensorElement::F16,      TensorElement::F32,
+    TensorElement::F32Ftz,  TensorElement::F64,   TensorElement::Bf16,     TensorElement::Tf32,
+    TensorElement::Tf32Ftz, TensorElement::B4x16, TensorElement::B4x16P64, TensorElement::B6x16P32};
 constexpr unsigned kFirstTf32Code = 11;
 constexpr unsigned kFirstF32Code = 7;
 
@@ -83,8 +86,14 @@ std::string problemOfLayout(const TensorMap& map) {
     return "an interleaved tensor has at least 3 dimensions";
   if (map.interleave == 32 && map.swizzle != 32)
     return "an interleave of 32 bytes needs a swizzle of 32 bytes";
-  if (map.element > TensorElement::Tf32Ftz)
+  if (map.element > TensorElement::B6x16P32)
     return "the type of the elements is unknown";
+  if (map.atom != SwizzleAtom::Bytes16 && map.swizzle != 128)
+    return "only the swizzle of 128 bytes has atoms of more than 16";
+  if (map.unitElements() > 1 && (map.interleave != 0 || (map.dims[0] | map.box[0]) % map.unitElements() != 0))
+    return concat("elements of this type come in groups of ", map.unitElements(), ", and cannot be interleaved");
+  if (map.unitPitch() != map.unitBytes() && (map.box[0] != 128 || map.dims[0] % 128 != 0))
+    return "with padded elements, a row of the box has 128 of them, and a row of the tensor a multiple of that";
   if (map.fillsWithNan && !ir::isFloat(storageTypeOf(map.element)))
     return "only a floating-point tensor can be filled with NaN";
   return {};
@@ -100,9 +109,9 @@ void visitBoxRow(const TensorMap& map, std::int64_t first, std::int64_t end, std
     const std::int64_t at = first + done * step;
     const bool inside = row && at >= 0 && at < end;
     const std::int64_t alike = step != 1 ? 1 : (inside ? end - at : (row && at < 0 ? -at : count));
-    const std::int64_t length = std::min(alike, count - done);
-    visit({static_cast<std::uint32_t>(offset + done * unit), static_cast<std::uint32_t>(length * unit), inside,
-           inside ? *row + at * unit : 0});
+    const std::int64_t length = map.unitPitch() != unit ? 1 : std::min(alike, count - done);
+    visit({static_cast<std::uint32_t>(offset + done * map.unitPitch()), static_cast<std::uint32_t>(length * unit),
+           inside, inside ? *row + at * unit : 0});
     done += length;
   }
 }
@@ -110,14 +119,15 @@ void visitBoxRow(const TensorMap& map, std::int64_t first, std::int64_t end, std
 } // namespace
 
 std::span<const std::string_view> tensorElementNames() {
-  static constexpr std::string_view kNames[] = {"u8",  "u16", "u32",  "s32",     "u64",  "s64",     "f16",
-                                                "f32", "f64", "bf16", "f32.ftz", "tf32", "tf32.ftz"};
+  static constexpr std::string_view kNames[] = {"u8",       "u16",   "u32",       "s32",      "u64",     "s64",
+                                                "f16",      "f32",   "f64",       "bf16",     "f32.ftz", "tf32",
+                                                "tf32.ftz", "b4x16", "b4x16_p64", "b6x16_p32"};
   return kNames;
 }
 
 ir::Type storageTypeOf(TensorElement element) {
   using enum ir::Type;
-  static constexpr std::array kTypes = {U8, U16, U32, S32, U64, S64, F16, F32, F64, BF16, F32, F32, F32};
+  static constexpr std::array kTypes = {U8, U16, U32, S32, U64, S64, F16, F32, F64, BF16, F32, F32, F32, U8, U8, U8};
   return kTypes[static_cast<std::size_t>(element)];
 }
 
@@ -130,7 +140,7 @@ std::string TensorMap::problem() const {
   for (unsigned dimension = 0; dimension < rank; ++dimension)
     if (std::string problem = problemOfDimension(*this, dimension, alignment); !problem.empty())
       return problem;
-  const unsigned rowBytes = box[0] * unitBytes();
+  const unsigned rowBytes = box[0] / unitElements() * unitPitch();
   if (rowBytes % 16 != 0)
     return concat("a row of the box has ", counted(rowBytes, "byte"), "; it must be a multiple of 16");
   if (interleave == 0 && swizzle != 0 && rowBytes > swizzle)
@@ -146,6 +156,7 @@ TensorMapBytes TensorMap::encode() const {
   replaceField(bytes, ElementType, 0, std::ranges::find(kElementsByCode, element) - kElementsByCode.begin());
   replaceField(bytes, InterleaveLayout, 0, interleave / 16);
   replaceField(bytes, SwizzleMode, 0, std::bit_width(swizzle / 32));
+  replaceField(bytes, SwizzleAtomicity, 0, static_cast<unsigned>(atom));
   replaceField(bytes, FillMode, 0, fillsWithNan ? 1 : 0);
   for (unsigned dimension = 0; dimension < rank; ++dimension) {
     replaceField(bytes, GlobalDim, dimension, dims[dimension]);
@@ -167,6 +178,7 @@ TensorMap TensorMap::decode(const TensorMapBytes& bytes) {
   map.interleave = read(kMapInterleave) * 16;
   map.swizzle = read(kMapSwizzle) == 0 ? 0 : 16U << read(kMapSwizzle);
   map.fillsWithNan = read(kMapFill) != 0;
+  map.atom = static_cast<SwizzleAtom>(read(kMapSwizzleAtom));
   for (unsigned dimension = 0; dimension < std::min(map.rank, kMaxRank); ++dimension) {
     map.dims[dimension] = read(kMapDim[dimension]) + 1;
     map.box[dimension] = read(kMapBox[dimension]) + 1;
@@ -178,13 +190,23 @@ TensorMap TensorMap::decode(const TensorMapBytes& bytes) {
   return map;
 }
 
-unsigned TensorMap::unitBytes() const { return interleave != 0 ? interleave : ir::bytesOf(storageTypeOf(element)); }
+unsigned TensorMap::unitElements() const {
+  return element > TensorElement::B4x16 ? 16 : (element == TensorElement::B4x16 ? 2 : 1);
+}
+
+unsigned TensorMap::unitBytes() const {
+  if (element > TensorElement::B4x16)
+    return element == TensorElement::B4x16P64 ? 8 : 12;
+  return interleave != 0 ? interleave : ir::bytesOf(storageTypeOf(element));
+}
+
+unsigned TensorMap::unitPitch() const { return element > TensorElement::B4x16 ? 16 : unitBytes(); }
 
 std::uint32_t TensorMap::visitedAlong(unsigned dimension) const {
   // An interleaved box has one slice of channels. Without interleaving, dimension 0 has no stride.
   if (interleave != 0 && dimension == rank - 2)
     return 1;
-  const std::uint32_t step = dimension == 0 && interleave == 0 ? 1 : elementStrides[dimension];
+  const std::uint32_t step = dimension == 0 && interleave == 0 ? unitElements() : elementStrides[dimension];
   return (box[dimension] + step - 1) / step;
 }
 
@@ -196,7 +218,7 @@ std::uint64_t TensorMap::boxBytes() const {
 }
 
 std::uint32_t TensorMap::rowPitch() const {
-  return swizzle != 0 && interleave == 0 ? swizzle : visitedAlong(0) * unitBytes();
+  return swizzle != 0 && interleave == 0 ? swizzle : visitedAlong(0) * unitPitch();
 }
 
 void replaceField(TensorMapBytes& bytes, TensorMapField field, unsigned dimension, std::uint64_t value) {
@@ -208,6 +230,7 @@ void replaceField(TensorMapBytes& bytes, TensorMapField field, unsigned dimensio
   case TensorMapField::ElementStride: return writeMapBits(bytes, kMapElementStride[dimension], value - 1);
   case TensorMapField::InterleaveLayout: return writeMapBits(bytes, kMapInterleave, value);
   case TensorMapField::SwizzleMode: return writeMapBits(bytes, kMapSwizzle, value);
+  case TensorMapField::SwizzleAtomicity: return writeMapBits(bytes, kMapSwizzleAtom, value);
   case TensorMapField::FillMode: return writeMapBits(bytes, kMapFill, value);
   case TensorMapField::GlobalStride:
     if (dimension + 1 < TensorMap::kMaxRank) {
@@ -216,15 +239,17 @@ void replaceField(TensorMapBytes& bytes, TensorMapField field, unsigned dimensio
     }
     return;
   case TensorMapField::ElementType:
-    writeMapBits(bytes, kMapRoundsToTf32, value >= kFirstTf32Code ? 1 : 0);
-    return writeMapBits(bytes, kMapElement, value >= kFirstTf32Code ? value - kFirstTf32Code + kFirstF32Code : value);
+    const bool isTf32 = value - kFirstTf32Code < 2;
+    writeMapBits(bytes, kMapRoundsToTf32, isTf32 ? 1 : 0);
+    return writeMapBits(bytes, kMapElement, isTf32 ? value - kFirstTf32Code + kFirstF32Code : value);
   }
 }
 
 void forEachBoxRun(const TensorMap& map, std::span<const std::int32_t> corner, bool isStore,
                    llvm::function_ref<void(const BoxRun&)> visit) {
   const unsigned unit = map.unitBytes();
-  const std::int64_t end = isStore ? alignUp(map.dims[0] * unit, 16) / unit : map.dims[0];
+  const std::uint64_t units = map.dims[0] / map.unitElements();
+  const std::int64_t end = isStore ? alignUp(units * unit, 16) / unit : units;
   const std::uint32_t rows = map.boxBytes() / (map.visitedAlong(0) * unit);
   for (std::uint32_t row = 0; row < rows; ++row) {
     Address address = map.address;
@@ -236,7 +261,8 @@ void forEachBoxRun(const TensorMap& map, std::span<const std::int32_t> corner, b
       address += at * map.strides[dimension - 1];
       rest /= visited;
     }
-    visitBoxRow(map, corner[0], end, row * map.rowPitch(), inside ? std::optional(address) : std::nullopt, visit);
+    visitBoxRow(map, corner[0] / static_cast<std::int32_t>(map.unitElements()), end, row * map.rowPitch(),
+                inside ? std::optional(address) : std::nullopt, visit);
   }
 }
 

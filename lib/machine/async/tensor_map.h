@@ -11,21 +11,41 @@
 namespace ptxi::machine {
 
 /// In the order of CUtensorMapDataType.
-enum class TensorElement : std::uint8_t { U8, U16, U32, S32, U64, S64, F16, F32, F64, Bf16, F32Ftz, Tf32, Tf32Ftz };
+enum class TensorElement : std::uint8_t {
+  U8,
+  U16,
+  U32,
+  S32,
+  U64,
+  S64,
+  F16,
+  F32,
+  F64,
+  Bf16,
+  F32Ftz,
+  Tf32,
+  Tf32Ftz,
+  B4x16,
+  B4x16P64,
+  B6x16P32
+};
 
-/// "u8" to "tf32.ftz", in the same order.
+/// "u8" to "b6x16_p32", in the same order.
 std::span<const std::string_view> tensorElementNames();
-/// The type in memory: a tf32 is an f32 there.
+/// The type in memory: a tf32 is an f32 there, and elements of less than a byte are bytes.
 ir::Type storageTypeOf(TensorElement element);
 
-/// Exchanges the 16-byte pieces of shared memory within each `span` of 32, 64 or 128 bytes, by the number of the
-/// 128-byte line that they lie in, counted from `firstLine`. A span of 0 changes nothing.
-constexpr std::uint32_t swizzled(std::uint32_t address, unsigned span, unsigned firstLine = 0) {
-  return span == 0 ? address : address ^ ((address >> 7) - firstLine) % (span / 16) << 4;
+/// Exchanges the pieces of `atom` bytes in shared memory within each `span` of 32, 64 or 128 bytes, by the number of
+/// the 128-byte line that they lie in, counted from `firstLine`. A span of 0 changes nothing.
+constexpr std::uint32_t swizzled(std::uint32_t address, unsigned span, unsigned firstLine = 0, unsigned atom = 16) {
+  return span == 0 ? address : address ^ ((address >> 7) - firstLine) % (span / atom) * atom;
 }
 
 /// The 128 bytes that a kernel sees. Their fields lie where the driver puts them for sm_90.
 using TensorMapBytes = std::array<std::uint8_t, 128>;
+
+/// What a 128-byte swizzle keeps together, in the order of tensormap.replace.
+enum class SwizzleAtom : std::uint8_t { Bytes16, Bytes32, Bytes32Flipped, Bytes64 };
 
 /// A tiled tensor map, as cuTensorMapEncodeTiled takes it. Dimension 0 is the innermost.
 struct TensorMap {
@@ -42,15 +62,20 @@ struct TensorMap {
   unsigned interleave = 0; ///< In bytes: 0, 16 or 32.
   unsigned swizzle = 0;    ///< In bytes: 0, 32, 64 or 128.
   bool fillsWithNan = false;
+  SwizzleAtom atom = SwizzleAtom::Bytes16;
 
   /// Why the driver would refuse it, or nothing. Only a map without a problem may be encoded or walked.
   std::string problem() const;
   TensorMapBytes encode() const;
   static TensorMap decode(const TensorMapBytes& bytes);
 
-  /// What dimension 0 counts, in bytes: elements, or groups of interleaved channels.
+  /// The unit in which dimension 0 is copied: an element, a group of interleaved channels, or several elements of less
+  /// than a byte. These are its bytes in the tensor and in shared memory, and how far it advances the coordinate.
   unsigned unitBytes() const;
-  /// How many places of the box a copy visits along a dimension.
+  unsigned unitPitch() const;
+  unsigned unitElements() const;
+  unsigned atomBytes() const { return atom == SwizzleAtom::Bytes16 ? 16 : (atom == SwizzleAtom::Bytes64 ? 64 : 32); }
+  /// How many units or rows of the box a copy visits along a dimension.
   std::uint32_t visitedAlong(unsigned dimension) const;
   /// What a load adds to its mbarrier.
   std::uint64_t boxBytes() const;
@@ -71,6 +96,7 @@ enum class TensorMapField : std::uint8_t {
   ElementType,
   InterleaveLayout,
   SwizzleMode,
+  SwizzleAtomicity,
   FillMode,
 };
 

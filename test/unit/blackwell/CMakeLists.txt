@@ -1,0 +1,1 @@
+ptxi_add_tests(blackwell USES runtime)

@@ -1,0 +1,180 @@
+// The instructions that came with sm_100 and sm_120, but for tcgen05. The expected values follow from the PTX manual.
+
+#include "bench.h"
+#include "support/text.h"
+
+#include <gtest/gtest.h>
+
+#include <bit>
+#include <numeric>
+
+namespace ptxi::blackwell {
+namespace {
+
+std::vector<std::uint32_t> counting(std::size_t count) {
+  std::vector<std::uint32_t> words(count);
+  std::iota(words.begin(), words.end(), 0);
+  return words;
+}
+
+TEST(NarrowConversion, RoundsTiesToEvenAndSaturates) {
+  const auto nibbles = [](std::string_view operands) {
+    return evaluate(concat("cvt.rn.satfinite.e2m1x2.f32 %c0, ", operands, "; cvt.u32.u8 %r0, %c0;"));
+  };
+  EXPECT_EQ(nibbles("2.5, -0.75"), 0x4aU);
+  EXPECT_EQ(nibbles("100.0, 0fffc00000"), 0x77U) << "a NaN becomes the largest number";
+  EXPECT_EQ(evaluate("cvt.rn.satfinite.relu.e3m2x2.f32 %h0, -1.0, 28.0; cvt.u32.u16 %r0, %h0;"), 0x001fU);
+  EXPECT_EQ(evaluate("mov.b16 %h0, 0xe81f; cvt.rn.f16x2.e2m3x2 %r0, %h0;"), 0xbc004780U) << "the padding is ignored";
+  EXPECT_EQ(
+      evaluate("mov.b32 %r2, 0x3fc0c040; cvt.rn.satfinite.e2m1x2.bf16x2 %c0, %r2; cvt.rn.bf16x2.e2m1x2 %r0, %c0;"),
+      0x3fc0c040U);
+}
+
+TEST(NarrowConversion, ScalesArePowersOfTwo) {
+  EXPECT_EQ(evaluate("cvt.rp.ue8m0x2.f32 %h0, 3.0, -4.0; cvt.u32.u16 %r0, %h0;"), 0x8181U);
+  EXPECT_EQ(evaluate("cvt.rz.satfinite.ue8m0x2.f32 %h0, 0f7f800000, 0.0; cvt.u32.u16 %r0, %h0;"), 0xfe00U);
+  EXPECT_EQ(evaluate("mov.b16 %h0, 0xff00; cvt.rn.bf16x2.ue8m0x2 %r0, %h0;"), 0x7fff0040U);
+}
+
+TEST(StochasticRounding, CarriesWhenTheRandomBitsFillTheRest) {
+  const auto halves = [](std::string_view random) {
+    return evaluate(concat("mov.b32 %r2, ", random, "; cvt.rs.bf16x2.f32 %r0, 0f3f804000, 0fbf804000, %r2;"));
+  };
+  EXPECT_EQ(halves("0xc000bfff"), 0x3f81bf80U);
+  EXPECT_EQ(halves("0xbfffc000"), 0x3f80bf81U);
+  EXPECT_EQ(evaluate("mov.b32 %r2, 0x1000efff; cvt.rs.f16x2.f32 %r0, 0f3f801000, 0f3f801000, %r2;"), 0x3c013c00U);
+  EXPECT_EQ(evaluate("mov.b32 %r2, 0; cvt.rs.f16x2.f32 %r0, 65536.0, 65535.0, %r2;"), 0x7c007bffU);
+}
+
+TEST(StochasticRounding, APairSharesItsBitsAndTheFirstReversesThem) {
+  // 1.0625 is halfway between two .e4m3, and 1.25 between two .e2m1, so the top random bit decides.
+  const auto bytes = [](std::string_view random) {
+    return evaluate(
+        concat("mov.b32 %r2, ", random, "; cvt.rs.satfinite.e4m3x4.f32 %r0, {1.0625, 1.0625, 1.0625, 1.0625}, %r2;"));
+  };
+  EXPECT_EQ(bytes("0x00018000"), 0x39383839U);
+  EXPECT_EQ(bytes("0x80000001"), 0x38393938U);
+  EXPECT_EQ(evaluate("mov.b32 %r2, 0x00800100; cvt.rs.satfinite.e2m1x4.f32 %h0, {1.25, 1.25, 1.25, 1.25}, %r2; "
+                     "cvt.u32.u16 %r0, %h0;"),
+            0x3223U);
+}
+
+TEST(FusedFloat, PairsRoundEachHalf) {
+  const auto pairs = [](std::string_view instruction) {
+    return evaluate(concat("mov.b64 %a0, 0x400000003f800000; mov.b64 %a1, 0x4040000033000000; ", instruction,
+                           "; mov.b64 {%r0, %r1}, %a2;"));
+  };
+  EXPECT_EQ(pairs("add.f32x2 %a2, %a0, %a1"), 0x40a000003f800000U);
+  EXPECT_EQ(pairs("add.rp.f32x2 %a2, %a0, %a1"), 0x40a000003f800001U);
+  EXPECT_EQ(pairs("sub.rz.f32x2 %a2, %a0, %a1"), 0xbf8000003f7fffffU);
+  EXPECT_EQ(pairs("mul.f32x2 %a2, %a0, %a1"), 0x40c0000033000000U);
+  EXPECT_EQ(pairs("fma.rn.f32x2 %a2, %a0, %a0, %a1"), 0x40e000003f800000U);
+}
+
+TEST(FusedFloat, WidensBeforeItAdds) {
+  EXPECT_EQ(evaluate("mov.b16 %h0, 0x3fc0; sub.f32.bf16 %r0, %h0, 0.25;"), std::bit_cast<std::uint32_t>(1.25F));
+  EXPECT_EQ(evaluate("mov.b16 %h0, 0x7bff; fma.rn.f32.f16 %r0, %h0, %h0, 0.0;"),
+            std::bit_cast<std::uint32_t>(65504.0F * 65504));
+  EXPECT_EQ(evaluate("mov.b16 %h0, 0x4000; add.sat.f32.f16 %r0, %h0, 0.5;"), 0x3f800000U);
+}
+
+TEST(FusedFloat, TakesTheExtremeOfThree) {
+  EXPECT_EQ(evaluate("max.f32 %r0, 1.0, 0f7fc00000, -2.0;"), 0x3f800000U);
+  EXPECT_EQ(evaluate("max.abs.f32 %r0, 1.0, 0.5, -2.0;"), 0x40000000U);
+  EXPECT_EQ(evaluate("min.NaN.f32 %r0, 1.0, 2.0, 0f7fc00000;"), 0x7fffffffU);
+  EXPECT_EQ(evaluate("cvt.rn.satfinite.tf32.f32 %r0, 0f7f7fffff;"), 0x7f7fe000U);
+}
+
+TEST(WideAccess, MovesThirtyTwoAlignedBytes) {
+  const std::string load = "ld.global.L2::evict_last.v4.b64 {%a0, %a1, %a2, %a3}, [%data";
+  const KernelResult result =
+      Kernel{load + "+32]; st.global.v4.b64 [%data], {%a3, %a2, %a1, %a0};", counting(16), "sm_120", 1}.run();
+  EXPECT_EQ(result.words, (std::vector<std::uint32_t>{14, 15, 12, 13, 10, 11, 8, 9, 8, 9, 10, 11, 12, 13, 14, 15}));
+  EXPECT_EQ((Kernel{load + "+16];", counting(16)}.run().verdict), "misaligned-address");
+}
+
+TEST(BulkStore, ClearsAndDefinesItsBytesAlone) {
+  const auto after = [](std::string_view size) {
+    return Kernel{concat("mov.b64 %a0, ", size,
+                         "; st.bulk.shared::cta [%smem], %a0, 0; ld.shared.u32 %r0, [%smem+16]; st.u32 [%data], %r0;"),
+                  {7},
+                  "sm_100",
+                  1}
+        .run();
+  };
+  EXPECT_EQ(after("24").words[0], 0U);
+  EXPECT_EQ(after("24").verdict, "");
+  EXPECT_EQ(after("16").verdict, "undefined-value");
+  EXPECT_EQ(after("20").verdict, "bulk-size-misaligned");
+}
+
+TEST(BulkCopy, AMaskPicksBytesOfEachSixteen) {
+  const KernelResult result = Kernel{"st.bulk.shared::cta [%smem], 32, 0; fence.proxy.async; mov.b16 %h0, 0x8003;"
+                                     "cp.async.bulk.global.shared::cta.bulk_group.cp_mask [%data], [%smem], 32, %h0;"
+                                     "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;",
+                                     std::vector<std::uint32_t>(8, ~0U), "sm_100", 1}
+                                  .run();
+  EXPECT_EQ(result.words, (std::vector<std::uint32_t>{0xffff0000, ~0U, ~0U, 0xffffff, 0xffff0000, ~0U, ~0U, 0xffffff}));
+}
+
+/// Row r of 16 in shared memory holds the bytes 16 r and up. `code` leaves %r0 and %r1, which each lane stores.
+KernelResult afterMatrixMove(std::string_view code) {
+  std::vector<std::uint32_t> words;
+  for (std::uint32_t word = 0; word < 64; ++word)
+    words.push_back(0x03020100 + 0x04040404 * word);
+  return Kernel{
+      concat("mad.wide.u32 %a0, %t, 8, %data; mad.lo.u32 %r2, %t, 8, %smem; ld.v2.b32 {%r0, %r1}, [%a0];"
+             "st.shared.v2.b32 [%r2], {%r0, %r1}; bar.sync 0; and.b32 %r3, %t, 15; mad.lo.u32 %r3, %r3, 16, %smem;",
+             code, "st.v2.b32 [%a0], {%r0, %r1};"),
+      words}
+      .run();
+}
+
+TEST(ByteMatrices, AreTransposedAndWidened) {
+  const KernelResult transposed = afterMatrixMove("ldmatrix.sync.aligned.m16n16.x1.trans.shared.b8 {%r0, %r1}, [%r3];");
+  EXPECT_EQ(transposed.words[2 * 6], 0xb1a19181U) << "lane 6 has rows 8 to 11 of column 1";
+  EXPECT_EQ(transposed.words[2 * 6 + 1], 0xb9a99989U);
+  const KernelResult nibbles =
+      afterMatrixMove("ldmatrix.sync.aligned.m8n16.x2.shared.b8x16.b4x16_p64 {%r0, %r1}, [%r3];");
+  EXPECT_EQ(nibbles.words[2 * 6], 0x01050104U) << "lane 6 has bytes 4 and 5 of row 1";
+  const KernelResult sixes =
+      afterMatrixMove("ldmatrix.sync.aligned.m8n16.x2.shared.b8x16.b6x16_p32 {%r0, %r1}, [%r3];");
+  EXPECT_EQ(sixes.words[2 * 6], 0x06011c16U) << "lane 6 has bytes 6 to 8 of row 1";
+  const KernelResult stored = afterMatrixMove("stmatrix.sync.aligned.m16n8.x2.trans.shared.b8 [%r3], {%r0, %r1}; "
+                                              "bar.sync 0; ld.shared.v2.b32 {%r0, %r1}, [%r2];");
+  EXPECT_EQ(stored.words[3 * 4 + 2], 0x6b4b2b0bU) << "row 3 has, in columns 8 to 11, byte 3 of lanes 1, 5, 9 and 13";
+}
+
+/// A warp's product of constant matrices, whose lanes have the scale factors `scaleOfA` and `scaleOfB`.
+KernelResult scaledProduct(std::string_view form, std::uint32_t a, std::uint32_t b, std::string_view scales) {
+  return Kernel{
+      concat("mov.b32 %r4, ", a, "; mov.b32 %r5, ", b,
+             "; mov.b32 %r6, 0;"
+             "mad.lo.u32 %r7, %t, 0x100, 0x7f7f7f7f; and.b32 %r8, %t, 3; mad.lo.u32 %r8, %r8, 0x10000, 0x7f7f7f7f;"
+             "mma.sync.aligned.row.col.",
+             form, " {%r0, %r1, %r2, %r3}, {%r4, %r4, %r4, %r4}, {%r5, %r5}, {%r6, %r6, %r6, %r6}", scales,
+             "; mad.wide.u32 %a0, %t, 16, %data; st.v4.b32 [%a0], {%r0, %r1, %r2, %r3};"),
+      std::vector<std::uint32_t>(128), "sm_120a"}
+      .run();
+}
+
+TEST(NarrowProduct, TakesNibblesFromTheMiddleOfTheirBytes) {
+  // 1.5 times 0.25, 32 times.
+  const KernelResult result = scaledProduct("m16n8k32.kind::f8f6f4.f32.e2m1.e3m2.f32", 0x0c0c0c0c, 0x04040404, "");
+  EXPECT_EQ(std::bit_cast<float>(result.words[77]), 12);
+}
+
+TEST(NarrowProduct, SelectorsPickTheBytesAndThreadsOfTheScales) {
+  const std::string_view form = "m16n8k32.kind::mxf8f6f4.block_scale.f32.e4m3.e4m3.f32.ue8m0";
+  const KernelResult result = scaledProduct(form, 0x38383838, 0x38383838, ", %r7, {1, 1}, %r8, {2, 3}");
+  // Lane 4 has rows 1 and 9, whose scales lanes 6 and 7 hold. Those of B are all 2^3.
+  EXPECT_EQ(std::bit_cast<float>(result.words[4 * 4]), 32 << 6 << 3);
+  EXPECT_EQ(std::bit_cast<float>(result.words[4 * 4 + 2]), 32 << 7 << 3);
+  const KernelResult nibbles = scaledProduct("m16n8k64.kind::mxf4.block_scale.f32.e2m1.e2m1.f32.ue8m0", 0x22222222,
+                                             0x55555555, ", %r7, {0, 0}, %r8, {2, 1}");
+  EXPECT_EQ(std::bit_cast<float>(nibbles.words[4 * 4]), 3 * (32 * 2 + 32 * 16));
+  EXPECT_EQ(scaledProduct(form, 0, 0, ", %r7, {0, %h0}, %r8, {0, 0}").verdict, "undefined-value");
+}
+
+} // namespace
+} // namespace ptxi::blackwell
