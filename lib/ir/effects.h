@@ -40,6 +40,8 @@ enum class Role : std::uint8_t {
   ByteCount,
   MatrixStride,     ///< In elements.
   SparsityMetadata, ///< Which elements of a sparse matrix are stored.
+  TensorAddress,    ///< A lane and a column of tensor memory.
+  ColumnCount,      ///< Of tensor memory.
   BlockRank,        ///< Within the cluster.
   BlockMask,        ///< One bit for each block of the cluster.
 };
@@ -94,6 +96,7 @@ enum class AsyncClass : std::uint8_t {
   Copy,            ///< cp.async, in the generic proxy.
   Bulk,            ///< Bulk and tensor copies, in the async proxy.
   SignallingStore, ///< st.async and red.async.
+  TensorMemory,    ///< tcgen05.
   GroupProduct,    ///< wgmma, in the async proxy.
 };
 

@@ -1,6 +1,7 @@
 #include "check/race/race.h"
 
 #include "findings/rules/races.h"
+#include "findings/rules/tensor_memory.h"
 #include "machine/grid.h"
 #include "machine/report.h"
 #include "support/text.h"
@@ -26,7 +27,10 @@ const findings::Rule& ruleOf(const Race& race) {
   case Cause::MixedSizes: return kRaceRules["mixed-size-atomics"];
   case Cause::Volatile: return kRaceRules["volatile-within-warp"];
   case Cause::SameInstruction: return kRaceRules["lanes-store-to-one-address"];
-  case Cause::MissingProxyFence: return kRaceRules["missing-proxy-fence"];
+  case Cause::MissingProxyFence:
+    return race.later.op->instruction().effects->async == ir::AsyncClass::TensorMemory
+               ? findings::kTensorMemoryRules["tcgen05-operand-not-fenced"]
+               : kRaceRules["missing-proxy-fence"];
   case Cause::StaleReadOnly: return kRaceRules["stale-read-only-load"];
   case Cause::MissingProxyFenceForWrite: return kRaceRules["missing-proxy-fence-for-write"];
   case Cause::NarrowBarrierScope: return kRaceRules["barrier-scope-too-narrow"];
@@ -71,6 +75,7 @@ std::string_view waitFor(AsyncQueue queue) {
   case AsyncQueue::BulkRead: return "cp.async.bulk.wait_group.read";
   case AsyncQueue::BulkWrite: return "cp.async.bulk.wait_group, without .read";
   case AsyncQueue::Wgmma: return "wgmma.wait_group";
+  case AsyncQueue::TensorCore: return "tcgen05.commit and a wait at its mbarrier";
   case AsyncQueue::Mbarrier: break;
   }
   return "mbarrier.try_wait, until the phase that tracks it has ended";

@@ -38,11 +38,12 @@ enum class FenceRestriction : std::uint8_t { ReleaseMbarrierInits, ReleaseOwnSha
 
 /// What has to be waited for to know that an asynchronous access is over.
 enum class AsyncQueue : std::uint8_t {
-  Copy,      ///< Both sides of cp.async.
-  BulkRead,  ///< The source of a bulk copy in a bulk group.
-  BulkWrite, ///< Its destination.
-  Wgmma,     ///< Shared by the four warps of a warpgroup, whichever lanes an event names.
-  Mbarrier,  ///< Both sides of whatever ends in complete_tx.
+  Copy,       ///< Both sides of cp.async.
+  BulkRead,   ///< The source of a bulk copy in a bulk group.
+  BulkWrite,  ///< Its destination.
+  Wgmma,      ///< Shared by the four warps of a warpgroup, whichever lanes an event names.
+  TensorCore, ///< What tcgen05.mma and tcgen05.cp read of shared memory, and the commits that follow them.
+  Mbarrier,   ///< Both sides of whatever ends in complete_tx.
 };
 
 /// An asynchronous operation's place in its queue.

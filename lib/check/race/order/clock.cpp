@@ -11,7 +11,7 @@ using machine::AsyncQueue;
 
 Track::Track(unsigned warp, const machine::AsyncTicket& ticket) {
   // Work for different mbarriers completes independently. The few that share a track can only hide a race.
-  constexpr unsigned kMbarrierTracks = 1019;
+  constexpr unsigned kMbarrierTracks = 1013;
   unsigned queue = 1 + static_cast<unsigned>(ticket.queue);
   if (ticket.queue == AsyncQueue::Mbarrier)
     queue += ticket.barrier / 8 % kMbarrierTracks;
