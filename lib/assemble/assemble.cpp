@@ -2,6 +2,7 @@
 
 #include "assemble/directives.h"
 #include "assemble/functions.h"
+#include "assemble/link.h"
 #include "assemble/matching/instructions.h"
 #include "assemble/module_checks.h"
 #include "assemble/wrapping.h"
@@ -30,20 +31,24 @@ bool isVersion(const Node& statement) {
   return statement.kind == Kind::Directive && statement.first().text == ".version";
 }
 
-/// The modules of a dump share one list of names in the IR, so a repeated name gets a number.
-void separateNames(ir::Module& module) {
+/// The modules of a dump share one list of names in the IR, so a repeated name gets a number. After a link, the names
+/// that the host may ask for come first.
+void separateNames(ir::Module& module, bool isLinked) {
   llvm::StringSet<> taken;
   unsigned repeats = 0;
   const auto claim = [&](std::string& name) {
     for (const std::string wanted = name; !taken.insert(name).second;)
       name = concat(wanted, '$', ++repeats);
   };
-  for (ir::Function& function : module.functions)
-    if (function.hasBody)
-      claim(function.name);
-  for (ir::Variable& variable : module.variables)
-    if (variable.owner == ir::Variable::kModuleScope)
-      claim(variable.name);
+  for (const bool first : {true, false}) {
+    const auto isDue = [&](ir::Linkage linkage) { return first == (isLinked && linkage != ir::Linkage::Internal); };
+    for (ir::Function& function : module.functions)
+      if (function.hasBody && isDue(function.linkage))
+        claim(function.name);
+    for (ir::Variable& variable : module.variables)
+      if (variable.owner == ir::Variable::kModuleScope && isDue(variable.linkage))
+        claim(variable.name);
+  }
 }
 
 class Assembler {
@@ -213,8 +218,12 @@ private:
     if (snippet_)
       snippet_->finish();
     finishModule();
+    if (options_.links && module_.faults.empty()) {
+      link(module_);
+      requireDefinitions(module_, 0, " is used, but no module defines it");
+    }
     if (input_.severalModules)
-      separateNames(module_.module);
+      separateNames(module_.module, options_.links);
   }
 
   void beginModule() {
@@ -231,6 +240,9 @@ private:
       return;
     directives_->finish();
     checkModule(module_);
+    if (!options_.links)
+      requireDefinitions(module_, module_.firstFunction,
+                         " is used, but has no body in this module, and ptxi does not link");
     module_.module.version = std::max(module_.module.version, module_.dialect.version);
     if (module_.dialect.target.sm >= module_.module.target.sm)
       module_.module.target = module_.dialect.target;
@@ -280,6 +292,7 @@ private:
 
 Assembly assemble(std::shared_ptr<const SourceFile> source, const Options& options) {
   Unwrapped input = unwrap(std::move(source));
+  input.severalModules |= options.links;
   return {Assembler(input, options).run(), std::move(input.notes)};
 }
 

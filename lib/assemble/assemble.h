@@ -15,6 +15,8 @@ struct Options {
   bool inferRegisters = false;
   /// Registers that a snippet has without declaring them. They are the first of its Function::registers, used or not.
   std::vector<ir::Register> predeclared;
+  /// The text is several modules, each with its own .version, which are to be linked into one.
+  bool links = false;
 };
 
 struct Assembly {

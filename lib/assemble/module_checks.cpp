@@ -78,7 +78,7 @@ void checkSharedBytes(const ModuleBuilder& module, const std::map<std::uint32_t,
   }
 }
 
-/// The driver links these. Those that ptxi lacks, such as device-side launches, stop the kernels that reach them.
+/// The driver links these. Those that ptxi lacks stop the kernels that reach them.
 bool isOfDeviceRuntime(std::string_view name) {
   return name == "vprintf" || name == "malloc" || name == "free" || name.starts_with("__assert") ||
          name.starts_with("cuda") || name.starts_with("__cuda");
@@ -114,12 +114,22 @@ void checkModule(ModuleBuilder& module) {
     if (!function.hasBody && function.linkage != ir::Linkage::Extern)
       fail(module.textOf(function.range), quote(function.name),
            " is never defined; give it a body, or declare it .extern");
-    for (const std::uint32_t used : (uses[index] = usesOf(function, module.module)).functions)
-      if (const ir::Function& callee = functions[used]; !callee.hasBody && !isOfDeviceRuntime(callee.name))
-        fail(module.textOf(callee.range), quote(callee.name),
-             " is used, but has no body in this module, and ptxi does not link");
+    uses[index] = usesOf(function, module.module);
   }
   checkSharedBytes(module, uses);
+}
+
+void requireDefinitions(const ModuleBuilder& module, std::size_t firstFunction, std::string_view complaint) {
+  const std::vector<ir::Function>& functions = module.module.functions;
+  const auto isMissing = [](const ir::Function& function) {
+    return !function.hasBody && !isOfDeviceRuntime(function.name);
+  };
+  if (std::ranges::none_of(std::span(functions).subspan(firstFunction), isMissing))
+    return;
+  for (const ir::Function& function : std::span(functions).subspan(firstFunction))
+    for (const std::uint32_t used : usesOf(function, module.module).functions)
+      if (isMissing(functions[used]))
+        fail(module.textOf(functions[used].range), quote(functions[used].name), complaint);
 }
 
 std::vector<Diagnostic> missingOn(ir::Target target, const ir::Module& module,

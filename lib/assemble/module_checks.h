@@ -8,4 +8,7 @@ namespace ptxi::assemble {
 /// In a dump of several, it looks at the latest.
 void checkModule(ModuleBuilder& module);
 
+/// Throws a Fault, with the name and then `complaint`, if a function from that index on uses one without a body.
+void requireDefinitions(const ModuleBuilder& module, std::size_t firstFunction, std::string_view complaint);
+
 } // namespace ptxi::assemble
