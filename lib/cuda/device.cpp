@@ -83,16 +83,9 @@ Device::Device(Host& host)
 lower::Program& Device::load(Module& module) {
   if (module.program != nullptr)
     return *module.program;
-  const auto source = std::make_shared<SourceFile>(
-      module.name, module.fatBinary.empty() ? module.ptx : ptxFor(arch().target.sm, module.fatBinary));
-  const std::shared_ptr<const ir::Module> assembled = assemble::assemble(source).module;
-  if (assembled->isSnippet)
-    throw Error(Status::Invalid, "a module must begin with .version and .target", {.file = module.name});
-  if (assembled->target.sm > arch().target.sm)
-    host_.warn({Severity::Note,
-                {},
-                concat("the program's PTX is for sm_", assembled->target.sm, ", and runs under the older rules of ",
-                       arch().name)});
+  const auto [assembled, notes] = module.code.assemble(module.name, arch().target);
+  for (const Diagnostic& note : notes)
+    host_.warn(note);
   module.program = context_.load(assembled, placeManagedVariables(module, *assembled));
   return *module.program;
 }

@@ -3,6 +3,7 @@
 #include "cuda/code.h"
 
 #include <algorithm>
+#include <set>
 
 namespace ptxi::cuda {
 
@@ -44,12 +45,15 @@ const Symbol& Registry::symbol(const void* hostVariable) const {
 }
 
 std::optional<unsigned> Registry::newestTarget() const {
-  std::optional<unsigned> newest;
+  std::set<unsigned> targets;
   for (const Module& module : modules_)
-    if (!module.fatBinary.empty() && !module.kernels.empty())
-      for (const PtxImage& image : ptxImagesIn(module.fatBinary))
-        newest = std::max(newest.value_or(0), image.sm);
-  return newest;
+    if (!module.kernels.empty())
+      for (const ir::Target target : module.code.targets())
+        targets.insert(target.sm);
+  if (targets.empty())
+    return std::nullopt;
+  const unsigned usual = arch::defaultArch().target.sm;
+  return *targets.begin() <= usual ? std::min(*targets.rbegin(), usual) : *targets.rbegin();
 }
 
 Registry& registry() {

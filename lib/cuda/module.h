@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cuda/fat_binary.h"
+#include "cuda/images/device_code.h"
 #include "runtime/context.h"
 
 #include <list>
@@ -19,11 +19,11 @@ struct Kernel {
   int sharedCarveout = -1;
 };
 
-/// The device code of one translation unit, or one that the program has loaded. It is assembled on first use.
+/// The device code of a translation unit, of several that are linked, or that the program has loaded. It is assembled
+/// on first use.
 struct Module {
   std::string name; ///< For diagnostics.
-  std::span<const char> fatBinary;
-  std::string ptx; ///< If there is no fat binary.
+  DeviceCode code;
   std::map<std::string, Kernel, std::less<>> kernels;
   /// The pointers through which the host reaches the managed variables, by name.
   std::map<std::string, void**, std::less<>> managedPointers;
@@ -52,7 +52,7 @@ public:
   Kernel& kernel(const void* handle) const;
   const Symbol& symbol(const void* hostVariable) const;
 
-  /// The newest target for which the program has PTX.
+  /// The newest target for which the program has PTX. One after sm_90 counts only if there is no other.
   std::optional<unsigned> newestTarget() const;
 
 private:

@@ -24,6 +24,6 @@ ptxi_add_fuzzer(trace USES trace)
 ptxi_add_fuzzer(paste USES repl)
 
 # It takes the one file from lib/cuda, so that the interpreter need not be built.
-ptxi_add_fuzzer(fat_binary USES support)
-target_sources(fat_binary_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/lib/cuda/fat_binary.cpp)
+ptxi_add_fuzzer(fat_binary USES ir)
+target_sources(fat_binary_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/lib/cuda/images/fat_binary.cpp)
 target_link_libraries(fat_binary_fuzz PRIVATE PkgConfig::PTXI_CODECS)

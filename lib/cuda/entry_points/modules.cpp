@@ -1,6 +1,8 @@
 // Device code that the program loads itself.
 
 #include "cuda/entry.h"
+#include "cuda/images/jit_options.h"
+#include "elf/elf_file.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -9,50 +11,31 @@
 namespace ptxi::cuda {
 namespace {
 
-/// The options of a load: their numbers in CUjit_option, and their values. Only the logs matter here.
-struct JitOptions {
-  unsigned count = 0;
-  const int* options = nullptr;
-  void** values = nullptr;
-
-  static constexpr int kInfoLog = 3;
-  static constexpr int kErrorLog = 5;
-
-  /// The option after a log's gives its size.
-  void writeLog(int log, std::string_view text) const {
-    const auto valueOf = [&](int option) { return values + (std::find(options, options + count, option) - options); };
-    if (count == 0 || valueOf(log) == values + count || valueOf(log + 1) == values + count)
-      return;
-    auto* buffer = static_cast<char*>(*valueOf(log));
-    if (const auto room = static_cast<std::uint32_t>(addressOfPointer(*valueOf(log + 1)));
-        buffer != nullptr && room != 0)
-      buffer[text.copy(buffer, room - 1)] = '\0';
-  }
-};
-
 unsigned loadedModules = 0;
 
 /// `size` is that of a file. In memory, an image tells its own.
 Module* loadImage(Device& device, const char* image, std::string name, const JitOptions& options = {},
                   std::size_t size = SIZE_MAX) {
   require(image != nullptr);
-  if (std::string_view(image).starts_with("\177ELF"))
-    throw Error(Status::Unsupported, "the program loads a cubin, but ptxi runs PTX; build the module with nvcc -ptx");
   Module module{name.empty() ? concat("<loaded PTX ", ++loadedModules, '>') : std::move(name)};
-  const std::span<const char> fatBinary = fatBinaryAt(image);
-  require(fatBinary.size() <= size, Code::InvalidImage);
   // The image need not outlive the call.
-  module.ptx = fatBinary.empty() ? image : ptxFor(device.arch().target.sm, fatBinary);
-  if (module.ptx.find(".version") == std::string::npos)
+  for (const std::span<const char> unit : unitsAt(image)) {
+    require(unit.size() <= size, Code::InvalidImage);
+    module.code.add({unit.data(), unit.size()}, device.arch().target);
+  }
+  if (module.code.empty() && elf::isElf(image))
+    refuseWithoutPtx("a cubin");
+  if (module.code.empty() && !mentions(image, ".version"))
     throw Failure{Code::InvalidImage, "it is neither a fat binary nor PTX with a .version"};
+  if (module.code.empty())
+    module.code.add(image, device.arch().target);
 
   Module& added = registry().add(std::move(module));
-  options.writeLog(JitOptions::kInfoLog, "");
-  options.writeLog(JitOptions::kErrorLog, "");
+  const JitLog errorLog = options.startLogs();
   try {
     device.load(added);
   } catch (const Error& error) {
-    options.writeLog(JitOptions::kErrorLog, error.what());
+    errorLog.write(error.what());
     device.unload(added);
     throw;
   }

@@ -9,7 +9,7 @@ namespace ptxi::cuda {
 PTXI_ENTRY Module* __cudaRegisterFatBinary(const char* wrapper) {
   const auto lock = lockEntryPoints();
   const std::size_t number = registry().modules().size() + 1;
-  return &registry().add({concat("<PTX ", number, " of the program>"), fatBinaryAt(wrapper)});
+  return &registry().add({concat("<PTX ", number, " of the program>"), DeviceCode(wrapper)});
 }
 
 PTXI_ENTRY void __cudaRegisterFatBinaryEnd(Module* /*module*/) {}
