@@ -136,7 +136,11 @@ const machine::Op* fenceAsyncProxy(machine::Warp& warp, const machine::Op& op, L
   return op.next();
 }
 
-Semantics asyncProxyFence(const Instruction& /*instruction*/) { return {.handler = fenceAsyncProxy}; }
+Semantics asyncProxyFence(const Instruction& instruction) {
+  const bool restricted = instruction.has("async::generic");
+  return {.handler = fenceAsyncProxy,
+          .flags = machine::packFlags(restricted ? ir::Space::Shared : instruction.space())};
+}
 
 constexpr Effects kBulkToGlobal = {.operands = {writes(Role::BulkData), reads(Role::BulkData), Role::ByteCount},
                                    .async = AsyncClass::Bulk,

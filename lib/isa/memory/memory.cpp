@@ -1,9 +1,12 @@
 // The rows of loads, stores and cache hints.
+#include "findings/rules/memory.h"
+#include "isa/memory/discard.h"
 #include "isa/memory/load_store.h"
 #include "isa/memory/memory_order.h"
 #include "isa/table/families.h"
 #include "isa/table/lanewise.h"
 #include "machine/memory/footprint.h"
+#include "machine/report.h"
 #include "support/text.h"
 
 namespace ptxi::isa {
@@ -42,6 +45,26 @@ Semantics selectLoad(const Instruction& instruction) {
     semantics.refine = refineLoad;
   else
     semantics.data = std::make_shared<Handler>(std::exchange(semantics.handler, loadStrong));
+  return semantics;
+}
+
+const Op* loadUniform(Warp& warp, const Op& op, LaneMask lanes) {
+  LaneMask strays = 0;
+  for (const unsigned lane : Lanes(lanes))
+    strays |= warp.read(op.src[0], lane) != warp.read(op.src[0], lowestLane(lanes)) ? laneBit(lane) : 0;
+  if (strays != 0)
+    machine::report(
+        warp, {findings::kMemoryRules["uniform-load-differs"], op, strays}, [&](findings::Finding& finding) {
+          finding.message =
+              concat("ldu has another address in ", describeLanes(strays), " than in lane ", lowestLane(lanes));
+          finding.notes = {machine::remark("use ld.global.nc where the lanes read different places")};
+        });
+  return op.data<Handler>()(warp, op, lanes);
+}
+
+Semantics selectUniformLoad(const Instruction& instruction) {
+  Semantics semantics = accessSemantics(instruction, machine::AccessKind::Load, loadUniform);
+  semantics.data = std::make_shared<Handler>(loadHandler(instruction));
   return semantics;
 }
 
@@ -91,6 +114,7 @@ std::string checkPolicyRange(const Instruction& instruction) {
 }
 
 constexpr Effects kLoads = {ValueFlow::Loaded, {Role::Value, reads(Role::Data)}};
+constexpr Effects kLoadsReadOnly = {.flow = kLoads.flow, .operands = kLoads.operands, .nonCoherent = true};
 constexpr Effects kStores = {.operands = {writes(Role::Data), Role::Sent}};
 constexpr Effects kHints = {.operands = {Role::Data}};
 constexpr Effects kHintsAtMap = {.operands = {Role::TensorMap}};
@@ -125,14 +149,14 @@ std::span<const Form> memoryForms() {
       {"ld ?weak@60/70 ?const|global|local|param|param::entry@83/10|param::func@83/10|" PTXI_SHARED
        " ?ca|cg|cs|lu|cv " PTXI_EVICTION " " PTXI_PREFETCH " " PTXI_DATA,
        kLoad, kAlways, kLoads, selectLoad, checkAccess},
-      {"ld .global .nc ?ca|cg|cs " PTXI_EVICTION " " PTXI_PREFETCH " " PTXI_DATA, kLoad, since(31, 32), kLoads,
+      {"ld .global .nc ?ca|cg|cs " PTXI_EVICTION " " PTXI_PREFETCH " " PTXI_DATA, kLoad, since(31, 32), kLoadsReadOnly,
        selectLoad, checkAccess},
       {"ld .volatile ?global|" PTXI_SHARED " " PTXI_PREFETCH " " PTXI_DATA, kLoad, since(11, 10), kLoads, selectLoad,
        checkAccess},
       {"ld .relaxed|acquire " PTXI_SCOPE " ?global|" PTXI_SHARED " " PTXI_EVICTION " " PTXI_PREFETCH " " PTXI_DATA,
        kLoad, since(60, 70), kLoads, selectLoad, checkAccess},
       {"ld .mmio .relaxed .sys ?global " PTXI_DATA, kLoad, since(82, 70), kLoads, selectLoad, checkAccess},
-      {"ldu ?global " PTXI_DATA, "d~_{v}, [a]", since(20, 10), kLoads, selectLoad, checkAccess},
+      {"ldu ?global " PTXI_DATA, "d~_{v}, [a]", since(20, 10), kLoadsReadOnly, selectUniformLoad, checkAccess},
 
       {"st ?weak@60/70 ?global|local|param|param::func@83/10|" PTXI_SHARED " ?wb|cg|cs|wt " PTXI_EVICTION " " PTXI_DATA,
        kStore, kAlways, kStores, selectStore, checkAccess},
@@ -158,7 +182,11 @@ std::span<const Form> memoryForms() {
       {"prefetch ?const|param .tensormap", "[a]", since(80, 90), kHintsAtMap, withoutEffect},
       {"prefetchu .L1", "[a]", since(20, 20), kHints, withoutEffect},
       {"applypriority ?global .L2::evict_normal", "[a], size:u32##128..128", since(74, 80), kHints, withoutEffect},
-      {"discard ?global .L2", "[a], size:u32##128..128", since(74, 80), kHints, withoutEffect},
+      {"discard ?global .L2",
+       "[a], size:u32##128..128",
+       since(74, 80),
+       {.operands = {writes(Role::Data)}},
+       selectDiscard},
       {"createpolicy.fractional .L2::evict_last|L2::evict_normal|L2::evict_first|L2::evict_unchanged "
        "?L2::evict_first|L2::evict_unchanged .b64",
        "d, fraction:f32?", since(74, 80), kMakesToken, selectPolicy, checkPolicyFraction},
