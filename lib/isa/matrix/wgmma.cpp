@@ -4,6 +4,7 @@
 #include "isa/async/async_issue.h"
 #include "isa/matrix/matrix_descriptor.h"
 #include "isa/matrix/matrix_product.h"
+#include "isa/sync/register_limit.h"
 #include "isa/table/families.h"
 #include "machine/warp/control.h"
 
@@ -215,7 +216,7 @@ Semantics waitForProducts(const Instruction& /*instruction*/) {
           .flow = Flow::Custom};
 }
 
-/// Registers are neither counted nor reordered here, so all that is left is that the warp meets.
+/// Registers are not reordered here, so all that is left is that the warp meets.
 Semantics warpMeets(const Instruction& /*instruction*/) {
   const machine::Handler handler = [](machine::Warp& warp, const machine::Op& op, LaneMask lanes) {
     return machine::arriveAligned(warp, op, lanes, [](machine::Warp&, std::span<const machine::Party>) {});
@@ -291,7 +292,7 @@ constexpr Form kWgmmaForms[] = {
      [](const Instruction&) { return commitGroup(machine::AsyncQueue::Wgmma); }},
     {"wgmma.wait_group .sync ?aligned", "n:u32##0..2147483647", onlyOn(80, ir::kSm90a), ordersProducts(AsyncStep::Wait), waitForProducts},
     {"setmaxnreg.inc|dec .sync .aligned .u32", "n##24..256", onlyOn(80, ir::kSm90a | kBlackwellFamilies), {.collective = Collective::Warpgroup},
-     warpMeets, checkRegisterCount},
+     selectRegisterLimit, checkRegisterCount},
 };
 // clang-format on
 
