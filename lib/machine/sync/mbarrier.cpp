@@ -2,19 +2,13 @@
 
 #include "findings/rules/mbarriers.h"
 #include "machine/report.h"
+#include "machine/sync/mbarrier_fields.h"
 #include "support/text.h"
 
 #include <llvm/ADT/Hashing.h>
 
 namespace ptxi::machine {
 namespace {
-
-// The fields of the state on an H200. Each counts up to zero.
-constexpr unsigned kExpectedShift = 1;
-constexpr unsigned kBytesShift = 21;
-constexpr unsigned kBytesWidth = 21;
-constexpr unsigned kPendingShift = 43;
-constexpr unsigned kParityShift = 63;
 
 std::uint64_t stateInMemory(Place place) {
   std::uint64_t state = 0;
@@ -30,7 +24,7 @@ void storeState(Place place, std::uint64_t state) {
 
 } // namespace
 
-std::uint32_t Mbarrier::pendingIn(std::uint64_t state) { return -(state >> kPendingShift) & kMaxCount; }
+std::uint32_t Mbarrier::pendingIn(std::uint64_t state) { return MbarrierFields::decode(state).pending; }
 
 Mbarrier::Mbarrier(const Actor& actor, Place place, std::uint32_t count)
     : place_(place), initialisedAt_(&actor.op), expected_(count), pending_(count) {
@@ -39,20 +33,16 @@ Mbarrier::Mbarrier(const Actor& actor, Place place, std::uint32_t count)
 }
 
 std::optional<Mbarrier> Mbarrier::adopt(Place place) {
-  const std::uint64_t state = stateInMemory(place);
+  const MbarrierFields fields = MbarrierFields::decode(stateInMemory(place));
   Mbarrier barrier(place);
-  barrier.phase_ = state >> kParityShift;
-  barrier.expected_ = -(state >> kExpectedShift) & kMaxCount;
-  barrier.pending_ = pendingIn(state);
-  barrier.bytes_ = -(static_cast<std::int64_t>(state << (64 - kBytesShift - kBytesWidth)) >> (64 - kBytesWidth));
+  barrier.phase_ = fields.parity ? 1 : 0;
+  barrier.expected_ = fields.expected;
+  barrier.pending_ = fields.pending;
+  barrier.bytes_ = fields.bytes;
   return barrier.expected_ != 0 && barrier.intact() ? std::optional(barrier) : std::nullopt;
 }
 
-std::uint64_t Mbarrier::state() const {
-  const auto negated = [](std::uint64_t count, std::uint64_t mask) { return -count & mask; };
-  return negated(expected_, kMaxCount) << kExpectedShift | negated(bytes_, (1U << kBytesWidth) - 1) << kBytesShift |
-         negated(pending_, kMaxCount) << kPendingShift | phase_ << kParityShift;
-}
+std::uint64_t Mbarrier::state() const { return MbarrierFields{expected_, pending_, bytes_, phase_ % 2 != 0}.encode(); }
 
 bool Mbarrier::intact() const { return stateInMemory(place_) == state(); }
 
