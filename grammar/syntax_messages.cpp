@@ -51,13 +51,15 @@ SyntaxError malformedNumber(std::string_view before, std::string_view after) {
   const auto inNumber = [](char c) { return isTokenCharacter(c) || c == '.'; };
   const std::string_view number(std::find_if_not(before.rbegin(), before.rend(), inNumber).base(),
                                 std::find_if_not(after.begin(), after.end(), inNumber));
-  std::string_view hint;
+  std::string hint;
   if (llvm::StringRef(number.substr(0, 2)).equals_insensitive("0f"))
     hint = "; 0f takes exactly 8 hex digits";
   else if (llvm::StringRef(number.substr(0, 2)).equals_insensitive("0d"))
     hint = "; 0d takes exactly 16 hex digits";
   else if (llvm::isDigit(after[0]))
     hint = "; a leading 0 makes it octal, and 0b binary";
+  else if (llvm::toLower(after[0]) == 'f' && number.size() > 1)
+    hint = concat("; write ", number.substr(0, number.size() - 1), mentions(number, ".") ? "" : ".0");
   else if (std::string_view("uUlLfF").find(after[0]) != std::string_view::npos)
     hint = "; PTX has one suffix, a capital U on integers";
   return {number, concat("malformed number ", quote(number), hint)};

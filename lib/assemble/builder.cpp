@@ -111,7 +111,11 @@ std::optional<Symbol> FunctionBuilder::find(std::string_view name) {
 
 std::optional<Symbol> FunctionBuilder::infer(std::string_view name, ir::Type type) {
   using ir::Type;
-  if (!infersRegisters_ || type == Type::None)
+  // `%warpId` is a misspelling, not a new register.
+  const auto differsInCase = [&](const ir::SpecialRegister& special) {
+    return llvm::StringRef(name).equals_insensitive(special.name);
+  };
+  if (!infersRegisters_ || type == Type::None || std::ranges::any_of(ir::specialRegisters(), differsInCase))
     return std::nullopt;
   const bool storable = type == Type::Pred || type == Type::F16x2 || type == typeWith(kindOf(type), bitsOf(type));
   if (!storable || (bitsOf(type) <= 8 && type != Type::Pred))

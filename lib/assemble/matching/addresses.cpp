@@ -48,9 +48,14 @@ std::uint64_t constantElementOffset(const Node& element, const ir::Variable& arr
 }
 
 void OperandBinder::checkAddressWidth(std::string_view where, Type type, Space space) const {
+  if (space == Space::Tensor && bitsOf(type) != 32)
+    fail(where, "an address in tensor memory has 32 bits");
   if (bitsOf(type) != 32 || (space != Space::Global && space != Space::Generic))
     return;
   const std::string problem = concat("a ", nameOf(space), " address needs 64 bits");
+  const auto& uses = instruction_.effects->operands;
+  if (space == Space::Generic && std::ranges::count(uses, ir::Role::MatrixRow, &ir::OperandUse::role) != 0)
+    fail(where, problem + "; write .shared on the instruction if it is an offset there");
   // ptxas does not look at the width in these.
   if (body_.module().dialect.target.sm >= 90 && !isAnyOf(instruction_.opcode(), {"cp", "ldmatrix", "stmatrix", "wmma"}))
     fail(where, problem);
@@ -65,7 +70,9 @@ Operand OperandBinder::bindBase(const Node& name, Space space) {
     return bindScalar(name, {.takesSpecial = true},
                       describe(static_cast<ir::Special>(specialNamed(name.text)->index)).type);
   if (!symbol)
-    symbol = body_.infer(name.text, space == Space::Shared || space == Space::SharedCluster ? Type::U32 : Type::U64);
+    symbol = body_.infer(name.text, space == Space::Shared || space == Space::SharedCluster || space == Space::Tensor
+                                        ? Type::U32
+                                        : Type::U64);
   if (!symbol)
     body_.failUndeclared(name.text);
   if (symbol->kind == Symbol::Kind::Variable) {

@@ -40,7 +40,7 @@ TEST(Grammar, BuildsTreesAndLocatesErrors) {
       {".func f(.reg .u32 a) { }", "((.func) f (((.reg) (.u32) (a))) {)}"},
       {"ret\n}", "3: expected ';' at the end of the statement"},
       {"add a, b c;", "9: expected ',' or ';', but found 'c'"},
-      {"mov a, 1.0f;", "7: malformed number '1.0f'; PTX has one suffix, a capital U on integers"},
+      {"mov a, 1.0f;", "7: malformed number '1.0f'; write 1.0"},
       {"ret; /* open", "5: this comment is never closed"},
       {".rge .b32 a;", "0: '.rge' cannot begin a statement; did you mean '.reg'?"},
   };
