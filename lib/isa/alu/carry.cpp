@@ -67,7 +67,7 @@ constexpr U16 narrowProductLink(U16 a, U16 b, U16 c, bool carry, Flags<ChainMode
 }
 
 ChainMode chainModeOf(const Instruction& in) {
-  return {in.opcode().starts_with("sub"), in.has("hi"), ir::isSigned(in.type())};
+  return {in.effects->useOf(2).role == Role::Subtracted, in.has("hi"), ir::isSigned(in.type())};
 }
 
 template <class T, auto Link>
@@ -105,6 +105,7 @@ Semantics selectProductLink(const Instruction& in) {
 constexpr Effects kStartsChain = {.writesCarry = true};
 constexpr Effects kContinuesChain = {.readsCarry = true, .writesCarry = true};
 constexpr Effects kEndsChain = {.readsCarry = true};
+constexpr Effects subtracting(Effects link) { return link.with(2, Role::Subtracted); }
 
 // clang-format off
 constexpr Form kCarryRows[] = {
@@ -112,10 +113,10 @@ constexpr Form kCarryRows[] = {
     {"addc .cc .u32|s32|u64@43/20|s64@43/20",       "d, a, b",    since(12, 10), kContinuesChain, selectSumLink},
     {"addc .u16|u32|u64|s16|s32|s64",               "d, a, b",    since(12, 10), kEndsChain,      selectSumLink},
     {"addc .sat .s32",                              "d, a, b",    since(12, 10), kEndsChain,      selectSumLink},
-    {"sub .cc .u32|s32|u64@43/20|s64@43/20",        "d, a, b",    since(12, 10), kStartsChain,    selectSumLink},
-    {"subc .cc .u32|s32|u64@43/20|s64@43/20",       "d, a, b",    since(13, 10), kContinuesChain, selectSumLink},
-    {"subc .u16|u32|u64|s16|s32|s64",               "d, a, b",    since(13, 10), kEndsChain,      selectSumLink},
-    {"subc .sat .s32",                              "d, a, b",    since(13, 10), kEndsChain,      selectSumLink},
+    {"sub .cc .u32|s32|u64@43/20|s64@43/20",        "d, a, b",    since(12, 10), subtracting(kStartsChain),    selectSumLink},
+    {"subc .cc .u32|s32|u64@43/20|s64@43/20",       "d, a, b",    since(13, 10), subtracting(kContinuesChain), selectSumLink},
+    {"subc .u16|u32|u64|s16|s32|s64",               "d, a, b",    since(13, 10), subtracting(kEndsChain),      selectSumLink},
+    {"subc .sat .s32",                              "d, a, b",    since(13, 10), subtracting(kEndsChain),      selectSumLink},
     {"mad.lo|hi .cc .u32|s32|u64@43/20|s64@43/20",  "d, a, b, c", since(30, 20), kStartsChain,    selectProductLink},
     {"madc.lo|hi .cc .u32|s32|u64@43/20|s64@43/20", "d, a, b, c", since(30, 20), kContinuesChain, selectProductLink},
     {"madc.lo|hi .u16|u32|u64|s16|s32|s64",         "d, a, b, c", since(30, 20), kEndsChain,      selectProductLink},
