@@ -36,6 +36,12 @@ public:
   /// Destroys all freed regions but the latest few thousand. No launch may be in progress.
   void forgetOldRegions();
 
+  /// A copy with the same addresses and numbers, in which no region counts as written. It owns even what is adopted
+  /// here.
+  std::unique_ptr<GlobalMemory> clone() const;
+  /// Undoes what kernels have written to a clone of `original`. Returns false if they have allocated or freed.
+  bool revertTo(const GlobalMemory& original);
+
   /// The region that holds the generic address, or did until it was freed.
   Region* find(Address address) const;
   /// The region that the address is closest to, if it is in the gap around one.
@@ -73,6 +79,7 @@ private:
     Address next = begin;
   };
 
+  static void copyContents(const Entry& from, Entry& to);
   Address findRoom(const Request& request);
   Entry& enter(std::string name, Address base, std::uint64_t size);
 
