@@ -31,6 +31,10 @@ machine::Needs needsOf(const ir::Module& module, const Reach& reach) {
     for (const ir::Instruction& instruction : module.functions[function].body) {
       const ir::Effects& effects = *instruction.effects;
       needs.asyncWork |= effects.async != ir::AsyncClass::None;
+      needs.phasedBarriers |= instruction.operandIn(ir::Role::Mbarrier) != nullptr ||
+                              instruction.operandIn(ir::Role::BarrierThreads) != nullptr;
+      needs.tensorMemory |= effects.async == ir::AsyncClass::TensorMemory;
+      needs.tensorMemoryFences |= effects.is(ir::AsyncClass::TensorMemory, ir::AsyncStep::Fence);
       needs.groupProducts |= effects.async == ir::AsyncClass::GroupProduct;
       needs.registerLimits |= effects.collective == ir::Collective::Warpgroup && effects.async == ir::AsyncClass::None;
       needs.floatTensorSums |= effects.flow == ir::ValueFlow::MatrixProduct && ir::isFloat(instruction.type()) &&

@@ -1,10 +1,10 @@
 #include "lower/lower.h"
 
+#include "analysis/exposure.h"
 #include "analysis/flow_graph.h"
 #include "analysis/needs.h"
 #include "isa/alu/move.h"
 #include "isa/control/call.h"
-#include "isa/control/device_runtime.h"
 #include "isa/matrix/wgmma.h"
 #include "isa/table/table.h"
 #include "lower/layout.h"
@@ -360,24 +360,6 @@ framesOf(const KernelLowering& shared, const analysis::Reach& reach, std::uint32
   return frames;
 }
 
-bool ordersBlocks(const machine::Kernel& kernel) {
-  std::set<std::uint64_t> updateClasses;
-  for (const auto& routine : kernel.routines) {
-    if (!routine)
-      continue;
-    if (!routine->function->hasBody && isa::runtimeFunctionNamed(routine->function->name)->ordersBlocks)
-      return true;
-    for (const OpDetail& detail : routine->details) {
-      const machine::Semantics& semantics = detail.semantics;
-      if (semantics.ordersBlocks || (semantics.ordersBlocksIfRead && detail.resultRead))
-        return true;
-      if (semantics.updateClass != 0 && semantics.ordersBlocksIfRead)
-        updateClasses.insert(semantics.updateClass);
-    }
-  }
-  return updateClasses.size() > 1;
-}
-
 } // namespace
 
 std::unique_ptr<machine::Kernel> lowerKernel(const Program& program, std::uint32_t entry,
@@ -411,8 +393,8 @@ std::unique_ptr<machine::Kernel> lowerKernel(const Program& program, std::uint32
     RoutineLowering(shared, routine).run();
   }
   shared.rows.finish();
+  analysis::analyseExposure(*kernel);
   runPasses(*kernel, shared.rows, options);
-  kernel->ordersBlocks = ordersBlocks(*kernel);
   kernel->entry = kernel->routines[entry].get();
   return kernel;
 }

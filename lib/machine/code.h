@@ -86,6 +86,23 @@ struct SharedVariable {
   std::uint32_t size = 0;
 };
 
+/// How an op's result may depend on the schedule even though the kernel has no data race.
+enum class Sensitivity : std::uint8_t {
+  StrongAccess,
+  Atomic,
+  Phase,
+  Election,
+  Convergence,
+  Placement,
+  Clock,
+  DeviceRuntime
+};
+
+struct SensitiveOp {
+  const Op* op = nullptr;
+  Sensitivity why = Sensitivity::StrongAccess;
+};
+
 /// An entry with all that it can call, lowered for one size of dynamic shared memory.
 struct Kernel {
   std::shared_ptr<const ir::Module> module;
@@ -122,6 +139,9 @@ struct Kernel {
 
   /// Whether the result may depend on the order of the blocks even without a data race.
   bool ordersBlocks = false;
+  /// Whether it may draw from a work queue: it has an atomic on global memory in a loop, and reads the result.
+  bool drawsTickets = false;
+  std::vector<SensitiveOp> sensitiveOps;
   Needs needs;
   /// Unknown for a kernel that nothing watches.
   WriteSources writeSources;

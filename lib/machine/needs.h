@@ -19,6 +19,10 @@ struct WriteSources {
 struct Needs {
   bool asyncWork = false;
   bool groupProducts = false;
+  bool tensorMemory = false;
+  bool tensorMemoryFences = false;
+  /// It has mbarriers, or barriers with a thread count.
+  bool phasedBarriers = false;
   /// It changes the number of registers that its warps may use.
   bool registerLimits = false;
   /// Tensor cores add floats narrower than .f64, which each architecture rounds in its own way.

@@ -54,6 +54,23 @@ enum class Flow : std::uint8_t {
 /// What an op does to the order of execution, for the control-flow graph and for choosing host threads.
 enum class Control : std::uint8_t { None, Branch, Call, Return, Exit, Trap };
 
+/// How an op meets other threads.
+enum class Exposure : std::uint8_t {
+  None,
+  // These are events: their order in time can matter, so a schedule may switch warps before any of them.
+  PlainAccess,
+  StrongAccess,
+  Update, ///< An atomic operation or a reduction.
+  Mbarrier,
+  CountedBarrier,
+  Fence, ///< Only fence.sc, since the other fences have no order among themselves.
+  // The results of these depend on a choice of the hardware.
+  Election,
+  Convergence,
+};
+
+constexpr bool isEvent(Exposure exposure) { return exposure != Exposure::None && exposure <= Exposure::Fence; }
+
 /// The operations that superinstructions are made of. The shifts are by a constant.
 enum class Primitive : std::uint8_t {
   None,
@@ -84,6 +101,8 @@ struct Semantics {
   std::uint8_t steering = 0;
   Control control = Control::None;
   Primitive primitive = Primitive::None;
+  /// A form states it only if it does not follow from the instruction's effects.
+  Exposure exposure = Exposure::None;
   /// The carry flag is a predicate that becomes the last source, or the last destination.
   bool readsCarry = false;
   bool writesCarry = false;
@@ -120,6 +139,8 @@ struct OpDetail {
   /// Where a branch may go, and where the lanes that part there meet again; null if they never do.
   std::vector<const Op*> targets;
   const Op* rejoin = nullptr;
+  /// A later place where they may meet instead, if some op in between could tell.
+  const Op* lateRejoin = nullptr;
   /// Lowering added it to prepare or finish the instruction; it is no step of its own.
   bool auxiliary = false;
   /// Its result was computed beforehand, and Op::handler only skips it.

@@ -48,7 +48,7 @@ struct FenceMode {
   machine::Scope scope;
 };
 
-/// Memory here is sequentially consistent, so a fence matters only to those who check the kernel.
+/// Memory always holds the latest values, so a fence matters only to observers: the checkers, and weak memory.
 const Op* fenceMemory(Warp& warp, const Op& op, LaneMask lanes) {
   const auto [order, scope] = machine::unpackFlags<FenceMode>(op.flags);
   warp.grid->notify(&machine::Observer::onFence, warp, op, lanes, order, scope);
@@ -58,8 +58,11 @@ const Op* fenceMemory(Warp& warp, const Op& op, LaneMask lanes) {
 Semantics selectFence(const Instruction& instruction) {
   const auto unnamed =
       instruction.opcode() == "membar" ? machine::Order::SequentiallyConsistent : machine::Order::AcquireRelease;
+  const FenceMode mode{orderOf(instruction, unnamed), scopeOf(instruction)};
+  const bool totallyOrdered = mode.order == machine::Order::SequentiallyConsistent;
   return {.handler = fenceMemory,
-          .flags = machine::packFlags(FenceMode{orderOf(instruction, unnamed), scopeOf(instruction)})};
+          .flags = machine::packFlags(mode),
+          .exposure = totallyOrdered ? machine::Exposure::Fence : machine::Exposure::None};
 }
 
 constexpr Effects kBlockMeets = {.operands = {Role::BarrierNumber, Role::BarrierThreads},
