@@ -28,6 +28,9 @@ public:
   /// By mangled or demangled name; null if there is none.
   machine::Region* symbol(std::string_view name) const;
 
+  /// Counts a launch of the kernel, and returns how many it has counted.
+  std::uint64_t countLaunch(std::uint32_t kernel) { return ++launches_[kernel]; }
+
   /// What a kernel needs, which its checkers are chosen by before it is lowered.
   const machine::Needs& needsOf(std::uint32_t kernel);
 
@@ -44,6 +47,7 @@ private:
   std::vector<machine::Region*> regions_;
   std::map<std::tuple<std::uint32_t, std::uint32_t, Options>, std::unique_ptr<machine::Kernel>> kernels_;
   std::map<std::uint32_t, machine::Needs> needs_;
+  std::map<std::uint32_t, std::uint64_t> launches_;
 };
 
 } // namespace ptxi::lower

@@ -11,7 +11,8 @@ std::uint64_t threadValue(const machine::SpecialRow& row, const machine::Warp& w
   switch (*row.special) {
   case Special::Tid: return component(warp.grid->blockSize.positionOf(warp.firstThread() + lane), row.argument);
   case Special::LaneId: return lane;
-  case Special::WarpId: return warp.index;
+  case Special::WarpId:
+    return (warp.index + warp.worker->placement) % (warp.grid->arch->maxThreadsPerMultiprocessor / kWarpSize);
   case Special::LaneMaskEq: return laneBit(lane);
   case Special::LaneMaskLe: return firstLanes(lane + 1);
   case Special::LaneMaskLt: return firstLanes(lane);
@@ -31,7 +32,7 @@ std::uint64_t blockValue(const machine::SpecialRow& row, const machine::Block& b
   case Special::Ctaid: return component(block.position, row.argument);
   case Special::Nctaid: return component(grid.size, row.argument);
   case Special::NWarpId: return grid.arch->maxThreadsPerMultiprocessor / kWarpSize;
-  case Special::SmId: return block.index % grid.arch->multiprocessors;
+  case Special::SmId: return (block.index + block.cluster->worker->placement) % grid.arch->multiprocessors;
   case Special::NSmId: return grid.arch->multiprocessors;
   case Special::GridId: return grid.id;
   case Special::IsExplicitCluster: return grid.explicitCluster ? 1 : 0;

@@ -23,6 +23,9 @@ struct Barrier {
   const Op* firstOp = nullptr;
   unsigned firstWarp = 0;
   LaneMask firstLanes = 0;
+  /// A bit for each warp that has arrived, and the instruction of the last.
+  std::uint64_t arrivers = 0;
+  const Op* lastOp = nullptr;
 };
 
 struct Block {
@@ -36,6 +39,8 @@ struct Block {
   std::array<Barrier, kBarrierCount> barriers;
   std::uint32_t busyBarriers = 0; ///< A bit for each at which some warp has arrived.
   RowStorage blockBank;
+  /// Its atomics that changed global memory and whose results are read, as when it takes an item from a queue.
+  std::uint64_t tickets = 0;
 
   /// Indexed by shared address, less the rank.
   ZeroedBytes sharedBytes;

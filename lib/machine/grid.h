@@ -5,6 +5,8 @@
 #include "machine/memory/global_memory.h"
 #include "machine/observer.h"
 
+#include <functional>
+
 namespace ptxi::machine {
 
 struct Limits {
@@ -21,6 +23,9 @@ struct Statistics {
   /// The active lanes of each, whether or not their guard held.
   std::uint64_t threadInstructions = 0;
   std::uint64_t divergentBranches = 0;
+  /// See Block::tickets.
+  std::uint64_t tickets = 0;
+  std::uint64_t mostTicketsOfBlock = 0;
 };
 
 /// One launch, as all its threads see it. Nothing here changes while it runs.
@@ -69,10 +74,17 @@ struct Worker {
 
   Log log;
   FramePool frames;
+  /// Takes the next cluster out of the schedule, so that it never starts, and gives its index; nothing if none is left.
+  std::function<std::optional<std::uint64_t>()> cancelCluster;
   /// Grows whenever global memory may have changed or a clock was read: while it stands still, so does the world.
   std::uint64_t changes = 0;
   /// Null under the schedules that are fixed orders.
   Chooser* chooser = nullptr;
+  /// Warps stop before each event, and the chooser is asked about every freedom.
+  bool interleaves = false;
+  /// What it chose for Freedom::Placement and Freedom::Election.
+  unsigned placement = 0;
+  std::optional<unsigned> election;
 };
 
 } // namespace ptxi::machine

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "machine/block.h"
+#include "machine/memory/tensor_tile.h"
 #include "machine/sync/ordering.h"
 
 namespace ptxi::machine {
@@ -53,6 +54,9 @@ public:
   /// Before a store from registers changes shared or global memory. Its onAccess follows.
   virtual void beforeStore(Warp& /*warp*/, const Op& /*op*/, const Access& /*access*/, const Footprint& /*footprint*/,
                            const StoredValues& /*values*/) {}
+  /// Before an atomic operation, but only under a schedule that interleaves events. Its onAccess follows.
+  virtual void beforeUpdate(Warp& /*warp*/, const Op& /*op*/, const Access& /*access*/,
+                            const Footprint& /*footprint*/) {}
   /// After the bytes have moved. `warp.active` are the lanes that run together.
   virtual void onAccess(Warp& /*warp*/, const Op& /*op*/, const Access& /*access*/, const Footprint& /*footprint*/) {}
   virtual void onFence(Warp& /*warp*/, const Op& /*op*/, LaneMask /*lanes*/, Order /*order*/, Scope /*scope*/) {}
@@ -100,6 +104,11 @@ public:
 
   /// The warp has asked with setmaxnreg for more registers a thread, or given some up.
   virtual void onRegisterLimit(Warp& /*warp*/, const Op& /*op*/, unsigned /*limit*/, bool /*raises*/) {}
+
+  /// A tcgen05 instruction has been issued that will touch the tile. It causes no other event for tensor memory.
+  virtual void onTensorAccess(Warp& /*warp*/, const Op& /*op*/, LaneMask /*lanes*/, const TensorTile& /*tile*/,
+                              TensorUse /*use*/) {}
+  virtual void onTensorOrdering(Warp& /*warp*/, TensorOrdering /*ordering*/) {}
 
   virtual void onPrint(Warp& /*warp*/, const Op& /*op*/, unsigned /*lane*/, std::string_view /*text*/) {}
   /// Only for the first at its place.

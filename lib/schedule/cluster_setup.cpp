@@ -48,6 +48,7 @@ void buildWarps(machine::Block& block, machine::Grid& grid, machine::Worker& wor
     warp.tracksDefinedness = grid.checks.has(findings::FindingKind::Uninitialized);
     warp.observed = !grid.observers.empty();
     warp.stepped = !grid.stepObservers.empty();
+    warp.interleaved = worker.interleaves;
     warp.usesAvx2 = useAvx2();
     warp.sites = block.sites.data();
     warp.fixedQuarters.resize(grid.kernel->fixedSites);
@@ -67,6 +68,7 @@ void beginBlock(machine::Block& block) {
   block.liveWarps = block.warps.size();
   if (std::exchange(block.busyBarriers, 0) != 0)
     block.barriers = {};
+  block.tickets = 0;
   block.storedOrigins.clear();
   for (machine::Region& region : block.shared) {
     machine::fillUndefined(region.contents(), grid.arch->undefinedFill, block.index << 16 | region.id);
@@ -76,6 +78,7 @@ void beginBlock(machine::Block& block) {
   for (machine::Warp& warp : block.warps) {
     warp.live = warp.present;
     warp.started = false;
+    warp.stepsForgiven = warp.ticketsWhenForgiven = 0;
     warp.steps = warp.polls = warp.nanosecondsSlept = 0;
   }
   lower::fillPositionSpecials(block);
@@ -121,6 +124,11 @@ void beginCluster(machine::Cluster& cluster, std::uint64_t index) {
 
 void endCluster(machine::Cluster& cluster) {
   while (cluster.background != nullptr && cluster.background->advance()) {
+  }
+  machine::Statistics& statistics = cluster.worker->log.statistics;
+  for (const machine::Block& block : cluster.blocks) {
+    statistics.tickets += block.tickets;
+    statistics.mostTicketsOfBlock = std::max(statistics.mostTicketsOfBlock, block.tickets);
   }
   cluster.grid->notify(&Observer::onClusterEnd, cluster);
 }

@@ -1,14 +1,15 @@
 #include "schedule/collector.h"
 
 #include "machine/report.h"
+#include "schedule/deadlock.h"
 
 namespace ptxi::schedule {
 namespace {
 
-Ending interruptedEnding(const Dispatcher& dispatcher) {
+Ending interruptedEnding(const Scheduler& scheduler) {
   constexpr std::size_t kMostClusters = 4;
   Diagnostic diagnostic{Severity::Note, {}, "the launch was interrupted"};
-  const std::vector<machine::Cluster*> clusters = dispatcher.residentClusters();
+  const std::vector<machine::Cluster*> clusters = scheduler.residentClusters();
   for (std::size_t i = 0; i < std::min(clusters.size(), kMostClusters); ++i)
     for (Note& note : describeStanding(*clusters[i]))
       diagnostic.notes.push_back(std::move(note));
@@ -17,12 +18,12 @@ Ending interruptedEnding(const Dispatcher& dispatcher) {
 
 } // namespace
 
-Dispatcher::State advanceGuarded(Dispatcher& dispatcher, const RunOptions& options, Ending& ending) {
+Scheduler::State advanceGuarded(Scheduler& scheduler, const RunOptions& options, Ending& ending) {
   try {
-    const Dispatcher::State state = dispatcher.advance();
-    if (state != Dispatcher::State::Running || options.interrupt == nullptr || !*options.interrupt)
+    const Scheduler::State state = scheduler.advance();
+    if (state != Scheduler::State::Running || options.interrupt == nullptr || !*options.interrupt)
       return state;
-    ending = interruptedEnding(dispatcher);
+    ending = interruptedEnding(scheduler);
   } catch (const machine::Halt&) {
     ending = {Outcome::End::Faulted};
   } catch (const Error& error) {
@@ -32,7 +33,7 @@ Dispatcher::State advanceGuarded(Dispatcher& dispatcher, const RunOptions& optio
   } catch (const std::bad_alloc&) {
     ending = {Outcome::End::GaveUp, {{Severity::Error, {}, "this machine has too little memory for the launch"}}};
   }
-  return Dispatcher::State::Done;
+  return Scheduler::State::Done;
 }
 
 void Collector::takeOutput(machine::Log& log, std::uint64_t newClustersDone) {
@@ -48,6 +49,8 @@ void Collector::takeOutput(machine::Log& log, std::uint64_t newClustersDone) {
   total.warpInstructions += part.warpInstructions;
   total.threadInstructions += part.threadInstructions;
   total.divergentBranches += part.divergentBranches;
+  total.tickets += part.tickets;
+  total.mostTicketsOfBlock = std::max(total.mostTicketsOfBlock, part.mostTicketsOfBlock);
   clustersDone_ += newClustersDone;
 
   constexpr std::uint64_t kStepsBetweenProgress = 1 << 18;
@@ -74,7 +77,9 @@ Status Outcome::status() const {
   const auto counts = [](const findings::Finding& finding) { return finding.severity == Severity::Error; };
   if (std::any_of(findings.begin(), findings.end(), counts))
     return Status::Finding;
-  return end == End::Completed ? Status::Ok : Status::Unsupported;
+  if (end != End::Completed)
+    return Status::Unsupported;
+  return exploration ? exploration->status : Status::Ok;
 }
 
 } // namespace ptxi::schedule

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "schedule/dispatcher.h"
+#include "schedule/scheduler.h"
 
 namespace ptxi::schedule {
 
@@ -12,8 +12,8 @@ struct Ending {
   explicit operator bool() const { return end != Outcome::End::Completed; }
 };
 
-/// Lets a dispatcher run for one quantum, and turns a fault, a limit or an interrupt into `ending` and State::Done.
-Dispatcher::State advanceGuarded(Dispatcher& dispatcher, const RunOptions& options, Ending& ending);
+/// Lets a scheduler run for one quantum, and turns a fault, a limit or an interrupt into `ending` and State::Done.
+Scheduler::State advanceGuarded(Scheduler& scheduler, const RunOptions& options, Ending& ending);
 
 /// Gathers the logs of a launch, which must come in the order of one host thread, into its outcome.
 class Collector {

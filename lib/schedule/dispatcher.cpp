@@ -1,28 +1,16 @@
 #include "schedule/dispatcher.h"
 
-#include "arch/occupancy.h"
-
 namespace ptxi::schedule {
 namespace {
 
 /// A random schedule starts clusters in any order within a window, and interleaves a few of them.
 constexpr std::uint64_t kShuffleWindow = 64;
 constexpr std::size_t kInterleavedClusters = 4;
-/// How often each resident cluster waits before the launch counts as stalled.
-constexpr std::uint64_t kWaitsBeforeStall = 64;
-
-std::size_t clustersThatFit(const machine::Grid& grid) {
-  const std::uint64_t sharedBytes = std::uint64_t{grid.kernel->staticSharedBytes} + grid.kernel->dynamicSharedBytes;
-  const std::uint64_t blocks = arch::residentBlocks(*grid.arch, {grid.blockSize.volume(), sharedBytes});
-  return std::max<std::uint64_t>(blocks / grid.clusterSize.volume(), 1);
-}
 
 } // namespace
 
 Dispatcher::Dispatcher(machine::Grid& grid, Schedule schedule, machine::Chooser* chooser)
-    : grid_(grid), worker_(grid), schedule_(schedule), capacity_(clustersThatFit(grid)) {
-  worker_.chooser = chooser;
-}
+    : Scheduler(grid, chooser), schedule_(schedule), end_(grid.clusterCount().volume()) {}
 
 void Dispatcher::assign(std::uint64_t first, std::uint64_t end) {
   next_ = first;
@@ -64,26 +52,19 @@ void Dispatcher::chooseCluster() {
 Stall Dispatcher::moveOn() {
   if (startCluster())
     return Stall::None;
-  if (waits_++ == 0)
-    changesBeforeWaits_ = worker_.changes;
+  const Stall stall = noteWait(resident_.size());
   for (std::size_t tried = 0; tried < resident_.size(); ++tried) {
     current_ = (current_ + 1) % resident_.size();
-    if (resident_[current_]->stillStuck())
-      continue;
-    if (!pausesAtStalls_ || waits_ < kWaitsBeforeStall * resident_.size())
-      return Stall::None;
-    return worker_.changes == changesBeforeWaits_ ? Stall::Polling : Stall::Busy;
+    if (!resident_[current_]->stillStuck())
+      return stall;
   }
-  if (pausesAtStalls_)
+  if (pausesAtStalls())
     return Stall::Stuck;
   faultDeadlock(resident_.front()->cluster(), (end_ - next_) * grid_.clusterSize.volume());
 }
 
 Dispatcher::State Dispatcher::advance() {
-  if (std::exchange(stall_, Stall::None) != Stall::None) {
-    ++worker_.changes; // Others have had their turn.
-    waits_ = 0;
-  }
+  endStall();
   if (resident_.empty() && !startCluster())
     return State::Done;
   if (worker_.chooser != nullptr && pausedWarp() == nullptr)
@@ -93,10 +74,9 @@ Dispatcher::State Dispatcher::advance() {
   case ClusterState::Paused: return State::Paused;
   case ClusterState::Deadlocked: faultDeadlock(resident_[current_]->cluster(), 0);
   case ClusterState::Waiting:
-  case ClusterState::Stuck: stall_ = moveOn(); return stall_ == Stall::None ? State::Running : State::Paused;
+  case ClusterState::Stuck: return pauseIf(moveOn());
   case ClusterState::Done:
-    ++done_;
-    waits_ = 0;
+    noteClusterDone();
     spare_.push_back(std::move(resident_[current_]));
     resident_.erase(resident_.begin() + current_);
     current_ = current_ < resident_.size() ? current_ : 0;

@@ -1,6 +1,9 @@
 #include "schedule/execution.h"
 
+#include "schedule/adversarial/interleaver.h"
 #include "schedule/choosers/random.h"
+#include "schedule/choosers/replay.h"
+#include "schedule/dispatcher.h"
 #include "schedule/parallel.h"
 #include "schedule/validate.h"
 
@@ -66,25 +69,48 @@ struct Execution::State {
   std::vector<std::uint8_t> parameters;
   Collector collector{grid, options};
   std::unique_ptr<machine::Chooser> chooser;
-  std::optional<Dispatcher> dispatcher;
+  std::optional<WeakMemory> weakMemory;
+  std::unique_ptr<Scheduler> scheduler;
   bool begun = false;
   bool ended = false;
 
+  void prepareSchedule(std::uint64_t id);
+  void makeScheduler();
   /// Returns nothing if the launch was paused.
   std::optional<Ending> proceed();
 };
 
+void Execution::State::prepareSchedule(std::uint64_t id) {
+  if (options.schedule == Schedule::Replay && options.script.launch.value_or(id) != id)
+    options.schedule = Schedule::Default;
+  if (options.schedule == Schedule::Random)
+    chooser = std::make_unique<RandomChooser>(options.seed);
+  if (options.schedule == Schedule::Adversarial || options.schedule == Schedule::Replay) {
+    chooser = chooserFor(options.schedule == Schedule::Replay ? options.script : Script{.seed = options.seed});
+    options.chooser = chooser.get();
+  }
+  if (options.chooser != nullptr)
+    options.observers.insert(options.observers.begin(), &weakMemory.emplace());
+}
+
+void Execution::State::makeScheduler() {
+  if (weakMemory)
+    scheduler = std::make_unique<Interleaver>(grid, *options.chooser, *weakMemory);
+  else
+    scheduler = std::make_unique<Dispatcher>(grid, options.schedule, chooser.get());
+}
+
 std::optional<Ending> Execution::State::proceed() {
   Ending ending;
   for (;;) {
-    const std::uint64_t doneBefore = dispatcher->clustersDone();
-    const Dispatcher::State state = advanceGuarded(*dispatcher, options, ending);
-    collector.takeOutput(dispatcher->log(), dispatcher->clustersDone() - doneBefore);
-    if (state != Dispatcher::State::Running)
-      return state == Dispatcher::State::Done ? std::optional(ending) : std::nullopt;
+    const std::uint64_t doneBefore = scheduler->clustersDone();
+    const Scheduler::State state = advanceGuarded(*scheduler, options, ending);
+    collector.takeOutput(scheduler->log(), scheduler->clustersDone() - doneBefore);
+    if (state != Scheduler::State::Running)
+      return state == Scheduler::State::Done ? std::optional(ending) : std::nullopt;
     const std::uint64_t steps = collector.statistics().warpInstructions;
-    if (const auto next = dispatcher->boundary(); grid.concurrent && next && steps >= kStepsAlone) {
-      collector.takeFindings(dispatcher->log());
+    if (const auto next = scheduler->boundary(); grid.concurrent && next && steps >= kStepsAlone) {
+      collector.takeFindings(scheduler->log());
       return runInParallel(grid, options, collector, *next, std::max<std::uint64_t>(*next * kStepsInBatch / steps, 1));
     }
   }
@@ -96,12 +122,13 @@ Execution::Execution(lower::Program& program, const Launch& launch, RunOptions o
   const ir::Function& function = program.module().functions[launch.kernel];
   state_->options = std::move(options);
   machine::Grid& grid = state_->grid;
+  state_->prepareSchedule(id);
   enlistObservers(grid, state_->options);
   grid.checks = state_->options.checks;
   const lower::Passes passes = state_->options.passes ? *state_->options.passes : lower::Passes::fromEnvironment();
   grid.kernel = &program.kernel(launch.kernel, launch.sharedBytes, {instrumentationOf(grid), passes});
   grid.arch = &program.arch();
-  grid.memory = &program.memory();
+  grid.memory = state_->options.memory != nullptr ? state_->options.memory : &program.memory();
   grid.size = launch.grid;
   grid.blockSize = launch.block;
   grid.clusterSize = launch.cluster.value_or(function.requiredCluster.value_or(ir::Dim3()));
@@ -111,11 +138,8 @@ Execution::Execution(lower::Program& program, const Launch& launch, RunOptions o
   grid.limits = state_->options.limits;
   bindParameters(grid, launch, state_->parameters);
   grid.concurrent = usableThreads(grid, state_->options) > 1;
-  if (state_->options.schedule == Schedule::Random)
-    state_->chooser = std::make_unique<RandomChooser>(state_->options.seed);
-  state_->dispatcher.emplace(grid, state_->options.schedule, state_->chooser.get())
-      .assign(0, grid.clusterCount().volume());
-  state_->dispatcher->pauseAtStalls(state_->options.pausesAtStalls && grid.kernel->ordersBlocks);
+  state_->makeScheduler();
+  state_->scheduler->pauseAtStalls(state_->options.pausesAtStalls && grid.kernel->ordersBlocks);
 }
 
 Execution::~Execution() = default;
@@ -135,11 +159,11 @@ bool Execution::run() {
   return true;
 }
 
-const Outcome& Execution::outcome() { return state_->collector.outcome(state_->dispatcher->log()); }
-Stall Execution::stall() const { return state_->dispatcher->stall(); }
-void Execution::abandon() { state_->dispatcher->pauseAtStalls(false); }
+const Outcome& Execution::outcome() { return state_->collector.outcome(state_->scheduler->log()); }
+Stall Execution::stall() const { return state_->scheduler->stall(); }
+void Execution::abandon() { state_->scheduler->pauseAtStalls(false); }
 const machine::Grid& Execution::grid() const { return state_->grid; }
-machine::Warp* Execution::pausedWarp() const { return state_->dispatcher->pausedWarp(); }
-std::vector<machine::Cluster*> Execution::residentClusters() const { return state_->dispatcher->residentClusters(); }
+machine::Warp* Execution::pausedWarp() const { return state_->scheduler->pausedWarp(); }
+std::vector<machine::Cluster*> Execution::residentClusters() const { return state_->scheduler->residentClusters(); }
 
 } // namespace ptxi::schedule

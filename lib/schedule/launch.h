@@ -2,6 +2,7 @@
 
 #include "lower/options.h"
 #include "machine/grid.h"
+#include "schedule/coverage.h"
 
 #include <functional>
 
@@ -22,13 +23,16 @@ struct Launch {
 };
 
 enum class Schedule : std::uint8_t {
-  Default, ///< Blocks and warps in ascending order, each until it must wait.
-  Reverse, ///< Blocks and warps in descending order, each until it must wait.
-  Random,  ///< Any legal interleaving of blocks, warps and lane groups, fixed by the seed.
+  Default,     ///< Blocks and warps in ascending order, each until it must wait.
+  Reverse,     ///< Blocks and warps in descending order, each until it must wait.
+  Random,      ///< Any legal interleaving of blocks, warps and lane groups, fixed by the seed.
+  Adversarial, ///< Takes every freedom that PTX leaves, weak memory included, from the seed.
+  Replay,      ///< Follows a script that an exploration gave.
 };
 
 /// In the order of Schedule.
-inline constexpr std::array<std::string_view, 3> kScheduleNames = {"default", "reverse", "random"};
+inline constexpr std::array<std::string_view, 5> kScheduleNames = {"default", "reverse", "random", "adversarial",
+                                                                   "replay"};
 
 /// Why a launch has paused for the rest of the device and the host, one of which all its resident blocks may wait for.
 enum class Stall : std::uint8_t {
@@ -42,6 +46,9 @@ struct Progress {
   std::uint64_t blocksDone = 0;
   std::uint64_t blocks = 0;
   std::uint64_t warpInstructions = 0;
+  /// Instead of those, while other schedules are explored. The total is 0 if it is not known.
+  std::optional<std::uint64_t> schedulesDone;
+  std::uint64_t schedules = 0;
 };
 
 /// How to run it.
@@ -64,6 +71,13 @@ struct RunOptions {
   bool pausesAtStalls = false;
   /// If absent, those that the environment names.
   std::optional<lower::Passes> passes;
+  Script script; ///< For Schedule::Replay.
+  /// The runtime sees to this, and to the Outcome's certificate and exploration.
+  ExploreOptions explore;
+  /// It takes the place of `schedule`, and is asked what the adversary would be. It must outlive the execution.
+  machine::Chooser* chooser = nullptr;
+  /// A clone of the program's memory, to run on instead.
+  machine::GlobalMemory* memory = nullptr;
 };
 
 struct Outcome {
@@ -81,6 +95,8 @@ struct Outcome {
   machine::Statistics statistics;
   /// The checks that were cut short.
   std::vector<findings::Shortfall> shortfalls;
+  std::optional<Certificate> certificate;
+  std::optional<Exploration> exploration;
 
   Status status() const;
 };

@@ -1,6 +1,7 @@
 #include "schedule/parallel.h"
 
 #include "schedule/cores.h"
+#include "schedule/dispatcher.h"
 
 #include <llvm/Support/Threading.h>
 
@@ -99,7 +100,8 @@ unsigned usableThreads(const machine::Grid& grid, const RunOptions& options) {
       std::all_of(grid.observers.begin(), grid.observers.end(),
                   [](const machine::Observer* observer) { return observer->interests().concurrent; });
   const std::uint64_t clusters = grid.clusterCount().volume();
-  if (options.schedule != Schedule::Default || grid.kernel->ordersBlocks || !observersAgree || clusters < 2)
+  if (options.schedule != Schedule::Default || options.chooser != nullptr || grid.kernel->ordersBlocks ||
+      !observersAgree || clusters < 2)
     return 1;
   constexpr std::uint64_t kMostThreads = 256;
   const unsigned wanted = options.threads != 0 ? options.threads : llvm::hardware_concurrency().compute_thread_count();

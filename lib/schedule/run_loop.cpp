@@ -182,16 +182,17 @@ bool anyonePauses(Warp& warp, const Op& op) {
         return false;
       else
         op = issueObserved(issuer, warp, *op);
-    } while (issuer.goesOnTo(op) && !(warp.sliceEndsAnywhere && warp.steps >= warp.sliceEnd));
+    } while (issuer.goesOnTo(op) && !(warp.sliceEndsAnywhere && warp.steps >= warp.sliceEnd) &&
+             !(warp.interleaved && standsAtEvent(warp, warp.active, *op)));
     stopAt(warp, op);
-  } while (warp.steps < warp.sliceEnd && !warp.sliceEndsAnywhere && goesStraightOn(warp));
+  } while (warp.steps < warp.sliceEnd && !warp.sliceEndsAnywhere && !warp.interleaved && goesStraightOn(warp));
   return true;
 }
 
 } // namespace
 
 bool runGroup(Warp& warp, bool resuming) {
-  if (warp.sliceEndsAnywhere || warp.stepped)
+  if (warp.sliceEndsAnywhere || warp.stepped || warp.interleaved)
     return stepGroup(warp, resuming);
   warp.tracksDefinedness ? runToStop<true>(warp) : runToStop<false>(warp);
   return true;

@@ -4,7 +4,9 @@
 #include "machine/sync/barrier.h"
 #include "machine/sync/collective.h"
 #include "machine/warp/control.h"
+#include "schedule/adversarial/wording.h"
 #include "schedule/run_loop.h"
+#include "schedule/scheduler.h"
 #include "support/setting.h"
 #include "support/text.h"
 
@@ -89,7 +91,17 @@ bool unblock(machine::Warp& warp) {
   return alone && (group.ready() || group.wait.reason == For::Barrier) ? group.ready() : searchForWork(warp);
 }
 
-[[noreturn, gnu::noinline]] void giveUpAtStepLimit(machine::Warp& warp) {
+/// A block that empties a work queue by itself does the work of all that the device would hold at once. So as long as
+/// it goes on drawing tickets, its warps may spend their steps too.
+[[gnu::noinline]] void reachStepLimit(machine::Warp& warp) {
+  const machine::Grid& grid = *warp.grid;
+  const std::uint64_t shares = std::min<std::uint64_t>(grid.clusterCount().volume(), clustersThatFit(grid));
+  if (grid.kernel->drawsTickets && warp.block->tickets > warp.ticketsWhenForgiven + 1 &&
+      warp.steps / grid.limits.stepsPerWarp < shares) {
+    warp.stepsForgiven = warp.steps;
+    warp.ticketsWhenForgiven = warp.block->tickets;
+    return;
+  }
   giveUp(warp, *warp.running().op,
          concat("a warp has run for more than ", warp.grid->limits.stepsPerWarp, " steps, and may never end"),
          Setting::MaxSteps);
@@ -99,8 +111,8 @@ bool unblock(machine::Warp& warp) {
 std::optional<Turn> afterStop(machine::Warp& warp, std::size_t& spinners) {
   if (warp.groups.empty())
     return Turn::Worked;
-  if (warp.steps > warp.grid->limits.stepsPerWarp)
-    giveUpAtStepLimit(warp);
+  if (warp.steps - warp.stepsForgiven > warp.grid->limits.stepsPerWarp)
+    reachStepLimit(warp);
   const bool spinning = warp.yield == machine::Warp::Yield::Spinning;
   if (!spinning && warp.steps < warp.sliceEnd)
     return std::nullopt;
@@ -130,7 +142,66 @@ std::optional<Turn> afterStop(machine::Warp& warp, std::size_t& spinners) {
   }
 }
 
+bool standsAtEvent(const machine::Warp& warp, const LaneGroup& group) {
+  return schedule::standsAtEvent(warp.rowsOf(*group.frame), group.lanes, *group.op);
+}
+
+/// Makes a ready group that is not at an event the running one, if there is any. No other thread can tell its steps, so
+/// their order is not worth a choice.
+bool pickLocalWork(machine::Warp& warp) {
+  const auto last = isIndependent(warp) ? warp.groups.rend() : warp.groups.rbegin() + 1;
+  const auto local = std::find_if(warp.groups.rbegin(), last,
+                                  [&](const LaneGroup& group) { return group.ready() && !standsAtEvent(warp, group); });
+  if (local != last)
+    std::rotate(warp.groups.rbegin(), local, local + 1);
+  return local != last;
+}
+
+void chooseGroupAtEvent(machine::Warp& warp) {
+  const auto readyGroup = [&](std::size_t skip) {
+    return std::find_if(warp.groups.rbegin(), warp.groups.rend(),
+                        [&](const LaneGroup& group) { return group.ready() && skip-- == 0; });
+  };
+  const auto describe = [&](std::size_t option) {
+    return concat("in ", nameOf(warp), ", ", describeLanes(readyGroup(option)->lanes), " ran ",
+                  lineOf(*warp.grid, *readyGroup(option)->op), " before ", describeLanes(warp.running().lanes), " ran ",
+                  lineOf(*warp.grid, *warp.running().op), '.');
+  };
+  if (const std::size_t count = schedulableGroups(warp); count > 1) {
+    const auto chosen = readyGroup(warp.worker->chooser->choose({.freedom = machine::Freedom::Group,
+                                                                 .options = count,
+                                                                 .warp = &warp,
+                                                                 .op = warp.running().op,
+                                                                 .describe = describe}));
+    std::rotate(warp.groups.rbegin(), chosen, chosen + 1);
+  }
+}
+
 } // namespace
+
+bool canRun(machine::Warp& warp) { return findWork(warp); }
+
+std::size_t schedulableGroups(const machine::Warp& warp) { return isIndependent(warp) ? readyGroups(warp) : 1; }
+
+Turn runToNextEvent(machine::Warp& warp, bool resuming) {
+  if (!resuming && findWork(warp) && !pickLocalWork(warp))
+    chooseGroupAtEvent(warp);
+  do {
+    if (!runGroup(warp, std::exchange(resuming, false)))
+      return Turn::Paused;
+    if (warp.groups.empty())
+      break;
+    if (warp.steps - warp.stepsForgiven > warp.grid->limits.stepsPerWarp)
+      reachStepLimit(warp);
+    const bool spinning = warp.yield == machine::Warp::Yield::Spinning;
+    if (spinning || warp.steps >= warp.sliceEnd) {
+      if (isIndependent(warp))
+        std::rotate(warp.groups.begin(), warp.groups.end() - 1, warp.groups.end());
+      return spinning ? Turn::Spun : Turn::Worked;
+    }
+  } while (findWork(warp) && pickLocalWork(warp));
+  return Turn::Worked;
+}
 
 Turn takeTurn(machine::Warp& warp, bool resuming) {
   if (!resuming) {

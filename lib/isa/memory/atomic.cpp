@@ -1,10 +1,12 @@
-// atom and red. The lanes of a warp take their turns in ascending order.
+// atom and red. The lanes of a warp take their turns in ascending order, unless the schedule chooses another.
 #include "isa/memory/memory_order.h"
 #include "isa/memory/reduction.h"
 #include "isa/table/families.h"
 #include "isa/table/lanewise.h"
 #include "machine/memory/quick_access.h"
 #include "numeric/host_float.h"
+
+#include <llvm/ADT/SmallVector.h>
 
 #include <algorithm>
 #include <mutex>
@@ -128,12 +130,34 @@ private:
 
 void finishAtomic(Warp& warp, const Op& op, const machine::Footprint& footprint, bool changed) {
   // One that changes nothing is how a loop waits for a lock.
-  if (changed)
+  if (changed) {
     noteWritten(warp, *footprint.region);
-  else if (op.detail->resultRead)
+    warp.block->tickets += op.detail->resultRead && footprint.region->block == nullptr ? 1 : 0;
+  } else if (op.detail->resultRead) {
     warp.notePoll(footprint.address(lowestLane(footprint.lanes)) * 31 +
                   *footprint.bytesOf(lowestLane(footprint.lanes)));
+  }
   announce(warp, op, machine::unpackFlags<machine::Access>(op.flags), footprint);
+}
+
+/// Under a schedule that interleaves events: tells the observers what is coming, and returns the lane that goes first.
+unsigned prepareInterleavedAtomic(Warp& warp, const Op& op, const machine::Footprint& footprint) {
+  warp.grid->notify(&machine::Observer::beforeUpdate, warp, op, machine::unpackFlags<machine::Access>(op.flags),
+                    footprint);
+  if (!op.detail->resultRead && op.detail->semantics.updateClass != 0)
+    return 0;
+  llvm::SmallVector<unsigned, kWarpSize> contenders;
+  for (const unsigned lane : Lanes(footprint.lanes)) {
+    bool meetsAnother = false;
+    for (const unsigned other : Lanes(footprint.lanes & ~laneBit(lane)))
+      meetsAnother |= footprint.offsets[other] == footprint.offsets[lane];
+    if (meetsAnother)
+      contenders.push_back(lane);
+  }
+  if (contenders.empty())
+    return 0;
+  return contenders[warp.worker->chooser->choose(
+      {.freedom = machine::Freedom::FirstLane, .options = contenders.size(), .warp = &warp, .op = &op})];
 }
 
 [[gnu::noinline]] const Op* atomicGenerally(Warp& warp, const Op& op, LaneMask lanes) {
@@ -145,7 +169,9 @@ void finishAtomic(Warp& warp, const Op& op, const machine::Footprint& footprint,
         bool changed = false;
         LaneMask misusers = 0;
         machine::Origin origin;
-        for (const unsigned lane : Lanes(footprint.lanes)) {
+        const unsigned first = warp.interleaved ? prepareInterleavedAtomic(warp, op, footprint) : 0;
+        for (const unsigned distance : Lanes(std::rotr(footprint.lanes, static_cast<int>(first)))) {
+          const unsigned lane = (first + distance) % kWarpSize;
           AtomicTurn turn(warp, op, footprint, lane);
           changed |= turn.take();
           if (turn.misuse() && misusers == 0)
@@ -187,7 +213,7 @@ template <class Word, Update How>
 const Op* atomicQuickly(Warp& warp, const Op& op, LaneMask lanes) {
   machine::Footprint footprint;
   const Slot& last = op.src[How == Update::CompareAndSwap ? 2 : 1];
-  if (((undefinedLanes(*warp.frame, op.src[1]) | undefinedLanes(*warp.frame, last)) & lanes) != 0 ||
+  if (((undefinedLanes(*warp.frame, op.src[1]) | undefinedLanes(*warp.frame, last)) & lanes) != 0 || warp.interleaved ||
       !quickFootprint(warp, op, lanes, footprint))
     return atomicGenerally(warp, op, lanes);
   auto lock = lockIfConcurrent(warp, *footprint.region);

@@ -4,6 +4,7 @@
 #include "isa/table/families.h"
 #include "machine/grid.h"
 #include "machine/warp/definedness.h"
+#include "numeric/gpu_float.h"
 
 #include <algorithm>
 
@@ -105,14 +106,40 @@ void reduceLanes(Warp& /*warp*/, Parties parties) {
     party.rows.fill(party.op->dst[0], party.lanes, result);
 }
 
+template <auto Extreme>
+void reduceFloatsOfLanes(Warp& /*warp*/, Parties parties) {
+  const Instruction& instruction = parties.front().op->instruction();
+  const numeric::FloatMode mode = {.nan = instruction.has("NaN")};
+  const std::uint64_t kept = instruction.has("abs") ? numeric::kF32.nan() : ~0U;
+  const auto values = contributions(parties);
+  numeric::Bits result = values[lowestLane(lanesOf(parties))] & kept;
+  for (const unsigned lane : Lanes(lanesOf(parties)))
+    result = Extreme(numeric::kF32, result, values[lane] & kept, mode);
+  shareDefinedness(parties);
+  for (const Party& party : parties)
+    party.rows.fill(party.op->dst[0], party.lanes, result);
+}
+
+Semantics selectFloatRedux(const Instruction& instruction) {
+  return {.handler = instruction.has("min") ? synchronised<reduceFloatsOfLanes<numeric::gpu::minimum>>
+                                            : synchronised<reduceFloatsOfLanes<numeric::gpu::maximum>>,
+          .flow = Flow::Custom};
+}
+
 Semantics selectRedux(const Instruction& instruction) {
   return {.handler = synchronised<reduceLanes>,
           .flags = machine::packFlags(reductionOf(instruction)),
           .flow = Flow::Custom};
 }
 
-void elect(Warp& /*warp*/, Parties parties) {
-  const unsigned leader = lowestLane(lanesOf(parties));
+/// PTX promises the same leader for the same mask, so a schedule chooses once for the whole launch.
+void elect(Warp& warp, Parties parties) {
+  std::optional<unsigned>& first = warp.worker->election;
+  if (!first && warp.interleaved)
+    first = warp.worker->chooser->choose(
+        {.freedom = machine::Freedom::Election, .options = kWarpSize, .warp = &warp, .op = parties.front().op});
+  const LaneMask later = lanesOf(parties) & ~firstLanes(first.value_or(0));
+  const unsigned leader = lowestLane(later != 0 ? later : lanesOf(parties));
   for (const Party& party : parties) {
     party.rows.fill(party.op->dst[0], party.lanes, leader);
     party.rows.setPredicate(party.op->dst[1], laneBit(leader), party.lanes);
@@ -131,10 +158,15 @@ Semantics selectCollective(const Instruction& /*instruction*/) {
 }
 
 Semantics selectActiveMask(const Instruction& /*instruction*/) {
-  return {.handler = [](Warp& warp, const Op& op, LaneMask lanes) {
+  const auto handler = [](Warp& warp, const Op& op, LaneMask lanes) {
     warp.fill(op.dst[0], lanes, lanes);
     return op.next();
-  }};
+  };
+  return {.handler = handler, .exposure = machine::Exposure::Convergence};
+}
+
+Semantics selectElect(const Instruction& /*instruction*/) {
+  return {.handler = synchronised<elect>, .flow = Flow::Custom, .exposure = machine::Exposure::Election};
 }
 
 constexpr Effects kLanesMeet = {.collective = Collective::Warp};
@@ -153,7 +185,9 @@ std::span<const Form> warpForms() {
       {"match .all .sync .b32|b64", "d:b32_|p_?, a, mask:u32", since(60, 70), withMaskAt(2), selectMatch},
       {"redux .sync .add|min|max .u32|s32", "d, a, mask:u32", since(70, 80), withMaskAt(2), selectRedux},
       {"redux .sync .and|or|xor .b32", "d, a, mask:u32", since(70, 80), withMaskAt(2), selectRedux},
-      {"elect .sync", "d:b32_|p, mask:u32", since(80, 90), withMaskAt(1), selectCollective<elect>},
+      {"redux .sync .min|max ?abs ?NaN .f32", "d, a, mask:u32", onlyOn(86, ir::kSm100f), withMaskAt(2),
+       selectFloatRedux},
+      {"elect .sync", "d:b32_|p, mask:u32", since(80, 90), withMaskAt(1), selectElect},
       {"bar.warp .sync", "mask:u32", since(60, 30), withMaskAt(0), selectCollective<orderLanes>},
       {"activemask .b32", "d", since(62, 30), kComputes, selectActiveMask},
   };

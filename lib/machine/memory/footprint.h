@@ -3,7 +3,9 @@
 #include "machine/memory/region.h"
 #include "support/lane_mask.h"
 
+#include <algorithm>
 #include <array>
+#include <vector>
 
 namespace ptxi::machine {
 
@@ -47,6 +49,22 @@ struct Footprint {
   std::uint64_t offsetInRegion(unsigned lane) const { return origin + offsets[lane] - lane * laneStride; }
   Address address(unsigned lane) const { return base + offsetInRegion(lane); }
   std::uint8_t* bytesOf(unsigned lane) const { return bytes + offsets[lane]; }
+
+  /// Replaces `copy` with `size` bytes of each lane, one lane after the other.
+  void copyBytes(std::uint32_t size, std::vector<std::uint8_t>& copy) const {
+    copy.clear();
+    for (const unsigned lane : Lanes(lanes))
+      copy.insert(copy.end(), bytesOf(lane), bytesOf(lane) + size);
+  }
+  /// Whether memory still holds such a copy.
+  bool holds(std::uint32_t size, std::span<const std::uint8_t> copy) const {
+    for (const unsigned lane : Lanes(lanes)) {
+      if (!std::equal(bytesOf(lane), bytesOf(lane) + size, copy.begin()))
+        return false;
+      copy = copy.subspan(size);
+    }
+    return true;
+  }
 };
 
 } // namespace ptxi::machine

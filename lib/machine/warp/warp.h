@@ -116,11 +116,15 @@ public:
   bool observed = false; ///< Whether the grid has any observer.
   bool stepped = false;  ///< Whether any of those wants steps.
   bool usesAvx2 = false;
-  Site* sites = nullptr; ///< The block's.
+  bool interleaved = false; ///< Worker::interleaves.
+  Site* sites = nullptr;    ///< The block's.
   /// By Op::site: the accesses to shared memory whose addresses depend on the thread alone, and so never change.
   std::vector<Quarters> fixedQuarters;
   /// Instructions issued so far. Each takes a nanosecond on the clock.
   std::uint64_t steps = 0;
+  /// The step limit counts from here. See schedule/warp_turn.cpp.
+  std::uint64_t stepsForgiven = 0;
+  std::uint64_t ticketsWhenForgiven = 0;
   /// The step after which a backward branch yields.
   std::uint64_t sliceEnd = 0;
   /// Under a random schedule: any instruction yields then, not only a backward branch.

@@ -1,0 +1,87 @@
+#pragma once
+
+#include "machine/block.h"
+#include "machine/memory/footprint.h"
+#include "schedule/adversarial/view.h"
+
+#include <deque>
+
+namespace ptxi::schedule {
+
+/// Where a warp is, as far as scopes care.
+struct Position {
+  std::uint64_t cluster = 0;
+  std::uint64_t block = 0;
+  unsigned warp = 0;
+
+  static Position of(const machine::Warp& warp) { return {warp.block->cluster->index, warp.block->index, warp.index}; }
+  /// The narrowest scope that holds both.
+  machine::Scope scopeWith(const Position& other) const {
+    using enum machine::Scope;
+    return block == other.block ? Block : (cluster == other.cluster ? Cluster : Device);
+  }
+  bool operator==(const Position&) const = default;
+};
+
+/// What a release pattern offers to the acquire patterns within its scope.
+struct Release {
+  Position from;
+  machine::Scope scope;
+  View view;
+};
+
+/// One store or atomic instruction of a warp, in one region.
+struct Store {
+  std::uint64_t number = 0;
+  const machine::Op* op = nullptr;
+  Position by;
+  machine::Access access;
+  machine::Footprint footprint;
+  std::uint64_t begin = 0; ///< With `end`, the offsets in the region that bound it.
+  std::uint64_t end = 0;
+  /// The bytes that it replaced, lane after lane.
+  std::vector<std::uint8_t> replaced;
+  /// Every warp sees it.
+  bool propagated = false;
+  std::vector<Release> releases;
+
+  /// Fills in all but `number` and `releases`, for an access that is about to happen.
+  void describe(const machine::Warp& warp, const machine::Op& at, const machine::Access& how,
+                const machine::Footprint& where);
+  /// The lanes of another access, of `size` bytes each, that touch any of its bytes.
+  LaneMask overlap(const machine::Footprint& other, std::uint32_t size) const;
+  /// Puts what it replaced into `bytes`, which stand for those at `offset` in the region.
+  void undo(std::uint64_t offset, std::span<std::uint8_t> bytes) const;
+};
+
+/// The stores in the window, oldest first. Their order here is their coherence order.
+class StoreHistory {
+public:
+  /// A store that shares bytes with some lanes of an access.
+  struct Overlap {
+    Store* store;
+    LaneMask lanes;
+  };
+
+  std::uint64_t newest() const { return newest_; }
+  /// Gives the store its number. It may be handed the storage of one that has left the window.
+  Store& add(Store& store);
+  /// Null once it has left the window.
+  const Store* find(std::uint64_t number) const;
+
+  /// Newest first. It stops once every lane has met a store that `view` has or that has propagated.
+  std::vector<Overlap> overlaps(const machine::Footprint& footprint, std::uint32_t size, const View& view);
+  /// Whether some store that `view` lacks may overlap the access.
+  bool mayHide(const machine::Footprint& footprint, std::uint32_t size, const View& view) const;
+
+  /// Lets every warp see the stores to a region; with null, all stores.
+  void propagate(const machine::Region* region);
+  /// Drops what it knows of a region whose memory begins a new life.
+  void forget(const machine::Region& region);
+
+private:
+  std::deque<Store> stores_;
+  std::uint64_t newest_ = 0;
+};
+
+} // namespace ptxi::schedule
