@@ -15,6 +15,17 @@ target_link_libraries(ptxi_cli PUBLIC
   PkgConfig::libedit
 )
 
+# The examples of `ptxi explain` are built in, as one string. An empty line ends each.
+file(GLOB example_files CONFIGURE_DEPENDS explain/examples/*.txt)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${example_files})
+set(examples "")
+foreach(file IN LISTS example_files)
+  file(READ ${file} text)
+  string(APPEND examples "R\"example(\n${text}\n)example\"\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/explain/examples.inc CONTENT "@examples@" @ONLY)
+target_include_directories(ptxi_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
 add_executable(ptxi main.cpp)
 target_link_libraries(ptxi PRIVATE ptxi_cli)
 set_target_properties(ptxi PROPERTIES EXPORT_NAME cli)

@@ -5,6 +5,8 @@ _ptxi_words() {
   local ptxi=$1 current=$2 previous=$3
   case $previous in
     --arch | arch) "$ptxi" arch | awk 'NR > 1 { print $1 }' ;;
+    explain) "$ptxi" explain | awk 'NR > 1 { print $1 }' ;;
+    --example) echo wrong right ;;
     --schedule) echo default reverse random ;;
     --checks) echo all none uninitialized data-race member-mask barrier-divergence ;;
     --by) echo step thread result ;;

@@ -6,8 +6,8 @@ namespace ptxi::cli {
 
 std::span<const Subcommand* const> subcommands() {
   static constexpr const Subcommand* kAll[] = {
-      &kRunCommand,  &kExecCommand, &kBuildCommand, &kAsCommand,   &kReplCommand,
-      &kDiffCommand, &kViewCommand, &kArchCommand,  &kHelpCommand,
+      &kRunCommand,  &kExecCommand, &kBuildCommand,   &kAsCommand,   &kReplCommand,
+      &kDiffCommand, &kViewCommand, &kExplainCommand, &kArchCommand, &kHelpCommand,
   };
   return kAll;
 }

@@ -39,6 +39,7 @@ extern const Subcommand kReplCommand;
 extern const Subcommand kRunCommand;
 extern const Subcommand kDiffCommand;
 extern const Subcommand kExecCommand;
+extern const Subcommand kExplainCommand;
 extern const Subcommand kHelpCommand;
 extern const Subcommand kViewCommand;
 
