@@ -2,6 +2,7 @@
 
 #include "support/diagnostic.h"
 #include "support/files.h"
+#include "support/setting.h"
 #include "support/text.h"
 #include "toolchain/clang_prelude.h"
 
@@ -168,10 +169,10 @@ std::string CudaCompiler::compileKernels() const {
 
 std::string CudaCompiler::buildProgram() const {
   if (isClang_)
-    throw Error(
-        Status::Invalid,
-        "a program with main needs nvcc; install the CUDA toolkit (it needs no GPU), or run one kernel with --kernel",
-        {.file = path_});
+    throw Error(Status::Invalid,
+                {{.location = {.file = path_},
+                  .message = "a program with main needs nvcc; install the CUDA toolkit (it needs no GPU)",
+                  .setting = Setting::KernelOfProgram}});
   std::vector<std::string> flags = nvccFlags();
   flags.insert(flags.end(), {"-cudart", "shared", "-g"});
   const int program = open(compile(std::move(flags)).c_str(), O_RDONLY);

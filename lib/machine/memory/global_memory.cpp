@@ -1,6 +1,7 @@
 #include "machine/memory/global_memory.h"
 
 #include "support/diagnostic.h"
+#include "support/setting.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -64,9 +65,10 @@ GlobalMemory::Entry& GlobalMemory::enter(std::string name, Address base, std::ui
 
 Region& GlobalMemory::allocate(const Request& request) {
   if (request.size > limit_ - inUse_)
-    throw Error(Status::Unsupported, concat(quote(request.name), " needs ", byteSize(request.size),
-                                            ", which takes global memory past its limit of ", byteSize(limit_),
-                                            "; --max-memory raises the limit"));
+    throw Error(Status::Unsupported,
+                concat(quote(request.name), " needs ", byteSize(request.size),
+                       ", which takes global memory past its limit of ", byteSize(limit_)),
+                Setting::MaxMemory);
   ZeroedBytes storage(request.size);
   ZeroedBytes definedness = request.zeroed ? ZeroedBytes() : ZeroedBytes(request.size);
 

@@ -4,6 +4,7 @@
 #include "machine/grid.h"
 #include "machine/report.h"
 #include "machine/sync/barrier.h"
+#include "support/setting.h"
 #include "support/text.h"
 
 #include <llvm/ADT/STLExtras.h>
@@ -52,7 +53,7 @@ void requireStackRoom(const Warp& warp, const Op& call, const Routine& callee) {
   const Frame& caller = *warp.frame;
   const arch::Arch& arch = *warp.grid->arch;
   if (caller.depth >= warp.grid->limits.callDepth)
-    giveUp(warp, call, concat("calls are nested more than ", caller.depth, " deep; --max-call-depth raises the limit"));
+    giveUp(warp, call, concat("calls are nested more than ", caller.depth, " deep"), Setting::MaxCallDepth);
   if (std::uint64_t{callee.localBytes} + caller.stackBytes > arch.maxLocalBytes || caller.localEnd() > kWindowSize / 2)
     giveUp(warp, call,
            concat("this call takes a thread's stack past the ", byteSize(arch.maxLocalBytes), " that ", arch.name,
