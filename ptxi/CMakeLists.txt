@@ -10,6 +10,7 @@ target_link_libraries(ptxi_cli PUBLIC
   ptxi_gpu
   ptxi_launch
   ptxi_repl
+  ptxi_report
   ptxi_toolchain
   ptxi_trace
   PkgConfig::libedit

@@ -43,7 +43,7 @@ public:
       showNote(concat("with --schedule random --seed ", seed, ':'));
       job_.showOutcome(outcome);
     }
-    job_.record(*instance, options, outcome);
+
     std::vector<std::string> differences = differencesOf(*instance, outcome);
     if (!differences.empty() && odd_++ == 0) {
       oddSeed_ = seed;

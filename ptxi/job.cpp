@@ -1,6 +1,6 @@
 #include "ptxi/job.h"
 
-#include "ptxi/cuda_source.h"
+#include "findings/stack.h"
 #include "ptxi/terminal/terminal.h"
 #include "support/text.h"
 
@@ -12,14 +12,14 @@ std::unique_ptr<launch::Instance> Job::load(const arch::Arch& arch) const {
   return std::make_unique<launch::Instance>(plan, arch, execution.policy);
 }
 
-void Job::record(const launch::Instance& instance, const schedule::RunOptions& options,
-                 const schedule::Outcome& outcome) {
-  report.add(outcome, plan.kernel().name, instance.arch().name, options);
+unsigned Job::lineOf(const findings::Finding& finding) const {
+  const std::vector<Location> stack = findings::stackOf(finding);
+  return compiled && !stack.empty() ? findings::ownLine(stack)->line : finding.location.line;
 }
 
 void Job::showOutcome(const schedule::Outcome& outcome) const {
   for (const findings::Finding& finding : outcome.findings)
-    show(compiled ? atSourceLine(finding) : toDiagnostic(finding));
+    show(toDiagnostic(finding, compiled ? findings::View::Source : findings::View::Ptx));
   show(outcome.diagnostics);
 }
 
@@ -33,15 +33,6 @@ std::string Job::verdict(const schedule::Outcome& outcome) const {
   if (outcome.end != schedule::Outcome::End::Completed)
     parts.emplace_back("stopped early");
   return parts.empty() ? "clean" : listed(parts, "and");
-}
-
-void finishRun(const launch::Report& report, OutputFile* file) {
-  if (file != nullptr) {
-    file->write(report.json());
-    file->commit();
-  }
-  if (ProgressWatch::interrupted())
-    endByInterrupt();
 }
 
 } // namespace ptxi::cli

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "launch/instance.h"
-#include "launch/report.h"
+
 #include "ptxi/options/execution_options.h"
 #include "ptxi/terminal/progress.h"
 #include "support/files.h"
@@ -14,23 +14,18 @@ struct Job {
   ExecutionOptions execution;
   bool quiet = false;
   bool silent = false; ///< An output takes standard output, so not even printf's text may go there.
-  launch::Report report;
+
   bool compiled = false; ///< The user wrote CUDA C++, and has not seen the PTX.
 
   std::unique_ptr<launch::Instance> load(const arch::Arch& arch) const;
-  void record(const launch::Instance& instance, const schedule::RunOptions& options, const schedule::Outcome& outcome);
+
   /// Shows the findings, and why the launch ended early if it did.
   void showOutcome(const schedule::Outcome& outcome) const;
   /// In the file that the user wrote.
-  unsigned lineOf(const findings::Finding& finding) const {
-    return compiled ? finding.source.line : finding.location.line;
-  }
+  unsigned lineOf(const findings::Finding& finding) const;
   /// "clean", "1 error and 2 warnings", "stopped early".
   std::string verdict(const schedule::Outcome& outcome) const;
 };
-
-/// Writes the report if there is a file for it. If Ctrl-C stopped the run, it then ends the process.
-void finishRun(const launch::Report& report, OutputFile* file);
 
 /// `--arch A,B`: runs the job under each, and prints the verdicts and the differences side by side.
 Status compareArchs(Job& job, std::span<const arch::Arch> archs);

@@ -1,9 +1,12 @@
 #include <ptxi/ptxi.h>
 
 #include "assemble/assemble.h"
+#include "findings/stack.h"
 #include "launch/binding.h"
 #include "launch/checks.h"
 #include "launch/files/rules.h"
+#include "report/sarif.h"
+#include "report/suppression_file.h"
 #include "runtime/tracer.h"
 #include "support/encoding.h"
 #include "support/files.h"
@@ -77,8 +80,11 @@ Result toResult(schedule::Outcome outcome) {
   Result result = {.completed = outcome.end == schedule::Outcome::End::Completed,
                    .printed = std::move(outcome.printed)};
   for (const findings::Finding& finding : outcome.findings) {
+    const std::vector<Location> stack = findings::stackOf(finding);
+    const Location source = stack.empty() ? Location() : *findings::ownLine(stack);
     result.findings.push_back({std::string(nameOf(finding.kind)), finding.severity == Severity::Error,
-                               finding.location.line, finding.message});
+                               finding.location.line, finding.message, std::string(finding.rule->id), source.file,
+                               source.line});
     result.diagnostics += render(withCures(toDiagnostic(finding), cureByMember));
   }
   result.diagnostics += textOf(outcome.diagnostics);
@@ -135,6 +141,11 @@ struct Device::State : DeviceMemory {
 
   void unloadAbandonedModules() {
     std::erase_if(modules, [](const auto& entry) { return entry.first.expired(); });
+  }
+
+  report::Report report() {
+    const std::lock_guard guard(lock);
+    return {*context.policy().ledger, cureByMember, findings::View::Ptx};
   }
 
   runtime::Allocation allocate(const std::string& name, std::size_t size) {
@@ -199,7 +210,9 @@ bool Result::ok() const { return completed && std::ranges::none_of(findings, &Fi
 
 Device::Device(const std::string& arch, std::uint64_t maxMemory)
     : state_(translatingErrors([&] {
-        return std::make_shared<State>(launch::ArchChoice(arch).resolve(), runtime::Policy{.memoryLimit = maxMemory});
+        return std::make_shared<State>(
+            launch::ArchChoice(arch).resolve(),
+            runtime::Policy{.memoryLimit = maxMemory, .ledger = std::make_shared<runtime::Ledger>()});
       })) {}
 
 Buffer Device::allocateBytes(const std::string& name, std::size_t size) {
@@ -247,6 +260,40 @@ Result Device::launch(const Module& module, const Launch& launch, const std::vec
     schedule::Outcome outcome = device.context.launch(program, plan.launch, options);
     tracer.finish(outcome.end);
     return toResult(std::move(outcome));
+  });
+}
+
+void Device::setCheckOptions(const CheckOptions& options) {
+  translatingErrors([&] {
+    State& device = stateOf(state_, "Device");
+    const std::lock_guard lock(device.lock);
+    runtime::Policy policy = device.context.policy();
+    policy.strict = options.strict;
+    policy.keepGoing = options.keepGoing;
+    policy.checkedKernels = options.checkKernels;
+    policy.checkedLaunches = options.checkLaunches;
+    policy.suppressions.clear();
+    for (const std::string& path : options.suppress)
+      for (findings::Suppression& suppression : report::readSuppressions(path))
+        policy.suppressions.push_back(std::move(suppression));
+    device.context.setPolicy(std::move(policy));
+  });
+}
+
+std::string Device::summary() const { return stateOf(state_, "Device").report().summary(); }
+
+void Device::writeReport(const std::string& path) const {
+  translatingErrors([&] { writeFile(path, stateOf(state_, "Device").report().json()); });
+}
+
+void Device::writeSarif(const std::string& path) const {
+  translatingErrors([&] { writeFile(path, report::sarifText(stateOf(state_, "Device").report())); });
+}
+
+void Device::writeSuppressions(const std::string& path) const {
+  translatingErrors([&] {
+    State& device = stateOf(state_, "Device");
+    writeFile(path, report::suppressionsText(device.context.policy().suppressions, device.report()));
   });
 }
 

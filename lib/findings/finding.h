@@ -30,8 +30,7 @@ struct Finding {
   Location location; ///< In the PTX.
   /// As in CodePlace.
   std::vector<Location> sources;
-  /// The last of those, which is in the function's own text. Its line is 0 if there is none.
-  Location source;
+
   std::string kernel;
   ir::Dim3 block;
   unsigned warp = 0;
@@ -48,22 +47,26 @@ struct Finding {
   std::optional<Memory> memory;
   Payload payload;
 
-  /// The launch in which it was first met, counted from 1. It is 0 for a mistake of the host.
+  /// The launch in which it was first met, counted from 1. It is 0 for a snippet or a mistake of the host.
   std::uint64_t launch = 0;
   /// An earlier launch made the same mistake, so the user has seen it.
   bool isRepeat = false;
+  bool endedLaunch = false;
+  /// The reason of the suppression that accepts it, if one does.
+  std::string suppressedBecause;
 };
 
 /// A finding of `rule` with no place in a kernel.
 Finding makeFinding(const Rule& rule, std::string message);
 
-/// Two findings are one mistake if this is the same for both.
-std::string identityOf(const Finding& finding);
+/// Which text the user has in front of them.
+enum class View : std::uint8_t {
+  Ptx,
+  Source, ///< A compiler made the PTX. Without line information, this is the same as Ptx.
+};
 
-/// As a compiler would put it, with the kind, the threads and the count.
-Diagnostic toDiagnostic(const Finding& finding);
-/// The note with its source line added to its message.
-Note withSourceLine(Note note);
+/// As a compiler would put it, with the kind, the threads, the stack, the kernel and the rule.
+Diagnostic toDiagnostic(const Finding& finding, View view = View::Ptx);
 
 /// "threads 32-36 of block (1,0,0)".
 std::string describeThreads(ir::Dim3 block, unsigned warp, LaneMask lanes);
@@ -86,6 +89,7 @@ public:
     const Rule* rule;
     const void* instruction;
     const void* other;
+    std::size_t calls;
 
     auto operator<=>(const Key&) const = default;
   };

@@ -1,6 +1,8 @@
 // A Device through the CUDA driver.
 
 #include "arch/arch.h"
+#include "findings/rules/control.h"
+#include "findings/rules/memory.h"
 #include "gpu/device.h"
 #include "gpu/driver.h"
 #include "gpu/output_capture.h"
@@ -33,13 +35,12 @@ constexpr unsigned kMappedHostMemory = 2;
 constexpr std::size_t kPrintfBytes = 64 << 20;
 
 LaunchResult::Fault faultOf(const Driver& driver, Driver::Result result) {
-  using findings::FindingKind;
-  FindingKind kind = FindingKind::Trap;
+  const findings::Rule* rule = &findings::kControlRules["trap-executed"];
   if (result == Driver::kMisalignedAddress)
-    kind = FindingKind::Misaligned;
+    rule = &findings::kMemoryRules["misaligned-address"];
   else if (result == Driver::kIllegalAddress || result == Driver::kInvalidAddressSpace || result == Driver::kStackError)
-    kind = FindingKind::OutOfBounds;
-  return {kind, concat("the GPU stopped the kernel: ", driver.describe(result))};
+    rule = &findings::kMemoryRules["wild-address"];
+  return {rule, concat("the GPU stopped the kernel: ", driver.describe(result))};
 }
 
 class CudaModule final : public LoadedModule {

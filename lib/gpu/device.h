@@ -39,7 +39,7 @@ struct KernelLaunch {
 /// After a fault or an interrupt, the process can make no more use of the GPU.
 struct LaunchResult {
   struct Fault {
-    findings::FindingKind kind;
+    const findings::Rule* rule;
     std::string message;
   };
 

@@ -5,6 +5,7 @@
 #include "gpu/thread_logs.h"
 #include "ir/print.h"
 #include "schedule/validate.h"
+#include "support/setting.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -61,11 +62,12 @@ schedule::Outcome launchOn(LoadedModule& loaded, const Mirror& mirror, const low
     outcome.end = schedule::Outcome::End::Interrupted;
   } else if (result.fault) {
     outcome.end = schedule::Outcome::End::Faulted;
-    outcome.findings.push_back({.kind = result.fault->kind,
+    outcome.findings.push_back({.kind = result.fault->rule->kind,
                                 .message = result.fault->message,
                                 .location = module.source->locate(kernel.range),
                                 .kernel = kernel.name,
-                                .notes = {{.message = "a GPU does not say where; the interpreter does"}}});
+                                .notes = {{.message = "a GPU does not say where; the interpreter does"}},
+                                .rule = result.fault->rule});
   } else {
     mirror.fetch();
   }
@@ -126,9 +128,9 @@ schedule::Outcome runTraced(Device& device, lower::Program& program, const sched
   if (const std::uint64_t overflowed = logs.replay(provenance, nullptr))
     outcome.diagnostics.push_back(
         {.severity = Severity::Warning,
-         .message =
-             concat("the logs of ", counted(overflowed, "thread"), " overflowed at ", byteSize(logs.capacity()),
-                    " each, so the trace lacks their later steps; narrow it to some blocks, or raise --gpu-log")});
+         .message = concat("the logs of ", counted(overflowed, "thread"), " overflowed at ", byteSize(logs.capacity()),
+                           " each, so the trace lacks their later steps; narrow it to some blocks"),
+         .setting = Setting::GpuLogSize});
   const ir::Function& kernel = module.functions[launch.kernel];
   trace::FilteredSink sink(tracing.filter, *tracing.sink);
   sink.write(trace::Header{.launch = {.kernel = kernel.name,

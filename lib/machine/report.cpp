@@ -1,50 +1,17 @@
 #include "machine/report.h"
 
+#include "machine/finding_facts.h"
 #include "machine/grid.h"
 #include "support/text.h"
 
 namespace ptxi::machine {
 namespace {
 
-/// The line that `.loc` gives, and then the calls that inlined it.
-std::vector<Location> sourcesOf(const Grid& grid, const Op& op) {
-  const std::vector<ir::DebugLocation>& callers = op.detail->function->inlinedAt;
-  std::vector<Location> sources;
-  ir::DebugLocation debug = op.instruction().debug;
-  for (std::size_t hops = 0; hops <= callers.size(); ++hops) {
-    if (const auto file = grid.module().files.find(debug.file); debug.line != 0 && file != grid.module().files.end())
-      sources.push_back({.file = file->second, .line = debug.line, .column = debug.column});
-    if (debug.inlinedAt == 0)
-      break;
-    debug = callers[debug.inlinedAt - 1];
-  }
-  return sources;
-}
-
-findings::CodePlace placeOf(const Grid& grid, const Op& op) { return {locate(grid, op), sourcesOf(grid, op)}; }
-
-/// A header's function that is not inlined, as under -G, says little without the calls that led to it.
-void noteCallers(const Warp& warp, const Op& op, findings::Finding& finding) {
-  constexpr unsigned kMostCallers = 4;
-  const Frame* frame = warp.frame;
-  if (frame == nullptr || frame->routine->function != op.detail->function)
-    return;
-  for (unsigned shown = 0; frame->call != nullptr && shown < kMostCallers; frame = frame->caller, ++shown) {
-    finding.calls.push_back({demangle(frame->routine->function->name), placeOf(*warp.grid, *frame->call)});
-    finding.notes.push_back(
-        noteAt(*warp.grid, *frame->call, concat(quote(finding.calls.back().callee), " was called here")));
-  }
-}
-
-findings::Memory memoryOf(const Region& region) {
-  return {
-      .space = region.space, .name = region.name, .size = region.allocatedSize, .allocatedAt = region.whereAllocated()};
-}
-
 void record(Warp& warp, const Incident& incident, llvm::function_ref<void(findings::Finding&)> explain) {
   const ir::Instruction* instruction = &incident.op.instruction();
   const findings::FindingList::Key key{&incident.rule, instruction,
-                                       incident.other != nullptr ? &incident.other->instruction() : nullptr};
+                                       incident.other != nullptr ? &incident.other->instruction() : nullptr,
+                                       digestOfCallsTo(warp, incident.op)};
   findings::FindingList& findings = warp.worker->log.findings;
   if (findings.fold(key))
     return;
@@ -57,29 +24,18 @@ void record(Warp& warp, const Incident& incident, llvm::function_ref<void(findin
                             .block = warp.block->position,
                             .warp = warp.index,
                             .lanes = incident.lanes,
-                            .rule = &incident.rule};
-  if (!finding.sources.empty())
-    finding.source = finding.sources.back();
+                            .rule = &incident.rule,
+                            .calls = callsTo(warp, incident.op),
+                            .endedLaunch = grid.checks.endsLaunch(incident.rule)};
+
   if (incident.other != nullptr)
-    finding.other = placeOf(grid, *incident.other);
-  if (incident.region != nullptr)
-    finding.memory = memoryOf(*incident.region);
+    finding.other = {locate(grid, *incident.other), sourcesOf(grid, *incident.other)};
   explain(finding);
-  noteCallers(warp, incident.op, finding);
-  if (findings.isFirstAt(instruction, finding.kind, finding.severity) || grid.checks.endsLaunch(incident.rule))
+  if (incident.region != nullptr)
+    describeMemory(grid, *incident.region, finding);
+  if (findings.isFirstAt(instruction, finding.kind, finding.severity) || finding.endedLaunch)
     grid.notify(&Observer::onFinding, finding);
   findings.add(key, std::move(finding));
-}
-
-const findings::Rule& unnamedRule(findings::FindingKind kind, Severity severity) {
-  static const auto kRules = [] {
-    std::map<std::pair<findings::FindingKind, Severity>, findings::Rule> rules;
-    for (const std::string_view name : findings::findingKindNames())
-      for (const Severity each : {Severity::Warning, Severity::Error})
-        rules[{*findings::findingKindNamed(name), each}] = {name, *findings::findingKindNamed(name), each};
-    return rules;
-  }();
-  return kRules.at({kind, severity});
 }
 
 std::string describeWait(const Wait& wait) {
@@ -98,12 +54,8 @@ std::string describeWait(const Wait& wait) {
 
 Location locate(const Grid& grid, const Op& op) { return grid.module().source->locate(op.instruction().range); }
 
-Incident::Incident(findings::FindingKind kind, const Op& op, LaneMask lanes, Severity severity, const Op* other)
-    : Incident(unnamedRule(kind, severity), op, lanes, other) {}
-
 Note noteAt(const Grid& grid, const Op& op, std::string message) {
-  return findings::withSourceLine(
-      {.location = locate(grid, op), .message = std::move(message), .sources = sourcesOf(grid, op)});
+  return {.location = locate(grid, op), .message = std::move(message), .sources = sourcesOf(grid, op)};
 }
 
 void report(Warp& warp, const Incident& incident, llvm::function_ref<void(findings::Finding&)> explain) {

@@ -15,20 +15,13 @@ struct Halt {};
 
 /// What is wrong, where, and with whom.
 struct Incident {
-  Incident(const findings::Rule& rule, const Op& op, LaneMask lanes, const Op* other = nullptr,
-           const Region* region = nullptr)
-      : rule(rule), op(op), lanes(lanes), other(other), region(region) {}
-  /// For sites that do not name their rule yet.
-  Incident(findings::FindingKind kind, const Op& op, LaneMask lanes, Severity severity = Severity::Error,
-           const Op* other = nullptr);
-
   const findings::Rule& rule;
   const Op& op;
   LaneMask lanes;
   /// The other instruction of a pair, such as the earlier access of a race.
-  const Op* other;
+  const Op* other = nullptr;
   /// The memory that is concerned.
-  const Region* region;
+  const Region* region = nullptr;
 };
 
 /// Records a finding unless its check is off, and ends the launch if the rule says so. `explain` fills in the message,

@@ -3,6 +3,7 @@
 #include "check/accumulator_checker.h"
 #include "check/lifetime_checker.h"
 #include "check/race/race_checker.h"
+#include "findings/folding.h"
 #include "runtime/verdict.h"
 
 namespace ptxi::runtime {
@@ -12,8 +13,7 @@ std::vector<std::unique_ptr<machine::Observer>> checkersFor(lower::Program& prog
                                                             findings::Checks checks) {
   std::vector<std::unique_ptr<machine::Observer>> checkers;
   const ir::Module& module = program.module();
-  if (launch.kernel >= module.functions.size()) // The launch is about to be refused.
-    return checkers;
+
   if (launch.cluster || module.functions[launch.kernel].requiredCluster)
     checkers.push_back(check::makeLifetimeChecker());
   if (checks.has(findings::FindingKind::DataRace)) {
@@ -32,6 +32,11 @@ schedule::RunOptions watchedBy(const std::vector<std::unique_ptr<machine::Observ
   return options;
 }
 
+schedule::RunOptions underPolicy(schedule::RunOptions options, const LaunchRecord& record, const Policy& policy) {
+  options.checks = (record.checked ? options.checks : findings::Checks::none()).keepingGoing(policy.keepGoing);
+  return options;
+}
+
 struct ProgramAndVariables {
   lower::Program program;
   std::vector<Allocation> variables;
@@ -46,8 +51,13 @@ void FreeRegion::operator()(machine::Region* region) const {
 
 ActiveLaunch::ActiveLaunch(Context& context, lower::Program& program, const schedule::Launch& launch,
                            schedule::RunOptions options)
-    : context_(context), checkers_(checkersFor(program, launch, options.checks)),
-      execution_(program, launch, watchedBy(checkers_, std::move(options)), ++context.launches_) {
+    : context_(context), record_(context.recordOf(program, launch, options)),
+      number_(program.module().isSnippet ? 0 : context.launches_ + 1),
+      checkers_(record_.checked ? checkersFor(program, launch, options.checks) : decltype(checkers_)()),
+      execution_(program, launch, watchedBy(checkers_, underPolicy(std::move(options), record_, context.policy_)),
+                 ++context.launches_) {
+  if (!record_.checked)
+    uncheckedWrites_.emplace(context.memory_);
   context_.forgetOldRegions();
   context_.memory_.defineAdoptedRegions();
   ++context_.activeLaunches_;
@@ -55,14 +65,34 @@ ActiveLaunch::ActiveLaunch(Context& context, lower::Program& program, const sche
 
 ActiveLaunch::~ActiveLaunch() { --context_.activeLaunches_; }
 
+bool ActiveLaunch::resume() {
+  if (outcome_ || !execution_.run())
+    return outcome_.has_value();
+  uncheckedWrites_.reset();
+  outcome_ = execution_.outcome();
+  if (!showedFindings_)
+    findings::dropConsequencesOfRaces(outcome_->findings);
+  judgeLaunch(*outcome_, record_, number_, context_.policy_);
+  return true;
+}
+
 schedule::Outcome ActiveLaunch::outcome() {
+  if (outcome_)
+    return *outcome_;
   schedule::Outcome outcome = execution_.outcome();
-  judge(outcome.findings, context_.policy_);
+  judgePausedLaunch(outcome, record_.checked, number_, context_.policy_);
+  showedFindings_ = !outcome.findings.empty();
   return outcome;
 }
 
 Context::Context(arch::Arch arch, Policy policy)
     : arch_(std::move(arch)), policy_(std::move(policy)), memory_(policy_.memoryLimit, arch_.undefinedFill) {}
+
+void Context::setPolicy(Policy policy) {
+  policy.memoryLimit = policy_.memoryLimit;
+  policy_ = std::move(policy);
+  selection_ = {};
+}
 
 Allocation Context::allocate(const machine::GlobalMemory::Request& request) {
   return {&memory_.allocate(request), {this}};
@@ -102,6 +132,16 @@ schedule::Outcome Context::launch(lower::Program& program, const schedule::Launc
 std::unique_ptr<ActiveLaunch> Context::start(lower::Program& program, const schedule::Launch& launch,
                                              schedule::RunOptions options) {
   return std::make_unique<ActiveLaunch>(*this, program, launch, std::move(options));
+}
+
+LaunchRecord Context::recordOf(const lower::Program& program, const schedule::Launch& launch,
+                               const schedule::RunOptions& options) {
+  const std::string& kernel = program.module().functions.at(launch.kernel).name;
+  return {.kernel = kernel,
+          .arch = arch_.name,
+          .schedule = options.schedule,
+          .seed = options.seed,
+          .checked = selection_.checksNext(kernel, policy_)};
 }
 
 /// A launch holds pointers to the regions that it has touched, freed ones included.

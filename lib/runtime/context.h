@@ -1,7 +1,9 @@
 #pragma once
 
 #include "runtime/kernel_names.h"
+#include "runtime/ledger.h"
 #include "runtime/policy.h"
+#include "runtime/selection.h"
 #include "schedule/execution.h"
 
 namespace ptxi::runtime {
@@ -28,15 +30,23 @@ public:
   ~ActiveLaunch();
 
   /// Returns true once the launch has ended, and false if it has paused.
-  bool resume() { return execution_.run(); }
+  bool resume();
   /// What has happened so far, with the policy applied to the findings.
   schedule::Outcome outcome();
   const schedule::Execution& execution() const { return execution_; }
 
 private:
   Context& context_;
+  LaunchRecord record_;
+  /// As findings name the launch.
+  std::uint64_t number_;
+  std::optional<UncheckedWrites> uncheckedWrites_;
   std::vector<std::unique_ptr<machine::Observer>> checkers_;
   schedule::Execution execution_;
+  /// What was handed out during a pause cannot be taken back.
+  bool showedFindings_ = false;
+  /// Once the launch has ended.
+  std::optional<schedule::Outcome> outcome_;
 };
 
 /// The memory and the modules of a simulated GPU, and the one path by which kernels are launched on it.
@@ -51,6 +61,8 @@ public:
 
   const arch::Arch& arch() const { return arch_; }
   const Policy& policy() const { return policy_; }
+  /// Changes all of the policy but the memory limit. No launch may be in progress.
+  void setPolicy(Policy policy);
   machine::GlobalMemory& memory() { return memory_; }
   /// Sets how much the device's malloc may hand out.
   void resizeHeap(std::uint32_t bytes) { arch_.heapBytes = bytes; }
@@ -72,11 +84,15 @@ private:
   friend FreeRegion;
   friend ActiveLaunch;
 
+  /// Counts a launch, and decides whether it is checked.
+  LaunchRecord recordOf(const lower::Program& program, const schedule::Launch& launch,
+                        const schedule::RunOptions& options);
   void forgetOldRegions();
 
   arch::Arch arch_;
   Policy policy_;
   machine::GlobalMemory memory_;
+  LaunchSelection selection_;
   std::uint64_t launches_ = 0;
   unsigned activeLaunches_ = 0;
 };

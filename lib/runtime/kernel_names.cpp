@@ -1,5 +1,6 @@
 #include "runtime/kernel_names.h"
 
+#include "findings/names.h"
 #include "support/diagnostic.h"
 #include "support/setting.h"
 #include "support/text.h"
@@ -8,26 +9,6 @@
 
 namespace ptxi::runtime {
 namespace {
-
-/// The ways in which one might name a kernel, from the most exact to the least: "_Z1kIiEvPT_", "void k<int>(int*)",
-/// "k<int>", "k".
-std::array<std::string, 4> spellingsOf(const std::string& symbol) {
-  const std::string whole = demangle(symbol);
-  std::string_view name = whole;
-  // The parameters are the last bracketed part; "(anonymous namespace)" may come before.
-  for (std::size_t at = name.size(), depth = 0; name.ends_with(')') && at-- > 0;) {
-    depth += name[at] == ')' ? 1 : 0;
-    if (name[at] == '(' && --depth == 0) {
-      name = name.substr(0, at);
-      break;
-    }
-  }
-  if (name.starts_with("void "))
-    name.remove_prefix(std::string_view("void ").size());
-  std::string_view bare = name.substr(0, name.find('<'));
-  bare.remove_prefix(bare.rfind(':') + 1);
-  return {symbol, whole, std::string(name), std::string(bare)};
-}
 
 [[noreturn]] void refuseChoice(const ir::Module& module, const std::string& message,
                                std::span<const std::uint32_t> kernels, Setting setting = Setting::None) {
@@ -60,7 +41,8 @@ std::uint32_t findKernel(const ir::Module& module, std::string_view name) {
 
   std::array<std::vector<std::uint32_t>, 4> matches;
   for (const std::uint32_t index : kernels) {
-    const auto spellings = spellingsOf(module.functions[index].name);
+    const findings::KernelName kernel(module.functions[index].name);
+    const std::array spellings = {kernel.symbol, kernel.signature, kernel.qualified, kernel.bare};
     for (std::size_t i = 0; i < spellings.size(); ++i)
       if (spellings[i] == name)
         matches[i].push_back(index);

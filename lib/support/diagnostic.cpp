@@ -43,6 +43,14 @@ std::string caretLine(const Location& location) {
   return line;
 }
 
+/// " (a.cu:2, inlined at a.cu:7, a.cu:15)".
+std::string describeSources(const std::vector<Location>& sources) {
+  std::string text;
+  for (std::size_t i = 0; i < sources.size(); ++i)
+    text += concat(i == 0 ? " (" : (i == 1 ? ", inlined at " : ", "), sources[i].file, ':', sources[i].line);
+  return text.empty() ? text : text + ')';
+}
+
 std::string renderOne(Severity severity, const Location& location, std::string_view message, bool colour) {
   std::string place = printable(location.file);
   if (location.line != 0)
@@ -86,7 +94,7 @@ std::string printable(std::string_view text) {
 std::string render(const Diagnostic& diagnostic, bool colour) {
   std::string text = renderOne(diagnostic.severity, diagnostic.location, diagnostic.message, colour);
   for (const Note& note : diagnostic.notes)
-    text += renderOne(Severity::Note, note.location, note.message, colour);
+    text += renderOne(Severity::Note, note.location, note.message + describeSources(note.sources), colour);
   return text;
 }
 

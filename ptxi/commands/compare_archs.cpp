@@ -125,10 +125,11 @@ Status compareArchs(Job& job, std::span<const arch::Arch> archs) {
     } catch (const Error& error) {
       showNote(concat("on ", arch.name, ':'));
       show(error.diagnostics());
+      job.execution.policy.ledger->addRefusal(error.status(), error.diagnostics().front());
       worst = std::max(worst, error.status());
       continue;
     }
-    job.record(*trial.instance, options, *trial.outcome);
+
     if (job.quiet && !job.silent)
       print(trial.outcome->printed);
     if (!trial.outcome->findings.empty() || !trial.outcome->diagnostics.empty())

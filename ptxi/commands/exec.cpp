@@ -1,21 +1,28 @@
-#include "launch/report.h"
+
 #include "ptxi/commands/command.h"
 #include "ptxi/commands/watched_command.h"
 #include "ptxi/options/program_options.h"
+#include "ptxi/report_log.h"
 #include "ptxi/terminal/terminal.h"
+#include "report/suppression_file.h"
 #include "support/text.h"
 
 #include <filesystem>
+#include <fstream>
 
 namespace ptxi::cli {
 namespace {
 
 using Event = loader::Record::Event;
 
-/// The program may change its working folder before it first calls CUDA.
-std::string encodeOptions(const Operands& operands) {
+/// The program may change its working folder before it first calls CUDA. It gets all the suppressions in one file,
+/// because the user's may have been pipes.
+std::string encodeOptions(const Operands& operands, const Mailbox& suppressions) {
   std::string text;
-  for (const auto& [name, value] : operands.options) {
+  for (const auto& [name, given] : operands.options) {
+    if (name == "suppress" && mentions(text, suppressions.path()))
+      continue;
+    const std::string& value = name == "suppress" ? suppressions.path() : given;
     std::error_code absent;
     const bool isPath = name == "arch" ? std::filesystem::is_regular_file(value, absent)
                                        : (name == "report" || name == "trace" || name == "expect") && value != "-";
@@ -61,16 +68,21 @@ public:
     checkOptions(command);
 
     const Mailbox statuses;
+    const Mailbox reports;
+    const Mailbox suppressions;
+    std::ofstream(suppressions.path()) << report::suppressionsText(options_.execution.policy.suppressions,
+                                                                   options_.reporting.report(findings::View::Source));
     WatchedCommand program;
+    program.set(kReportLogVariable, reports.path());
     program.set(kStatusFileVariable, statuses.path());
-    program.set(kOptionsVariable, encodeOptions(operands));
+    program.set(kOptionsVariable, encodeOptions(operands, suppressions));
     provideStandIn(program);
     program.run(command);
     for (const auto& [name, path] : operands.options)
       if (name == "trace" || name == "expect")
         for (const int process : program.processesThatSaw(Event::LoadedStandIn))
           discardDraftsOf(process, path);
-    return conclude(program, statuses.contents());
+    return conclude(program, statuses.contents(), mergeReportLog(reports.path()));
   }
 
 private:
@@ -80,14 +92,27 @@ private:
     for (const std::string& word : command)
       if (word != "-")
         protectInput(word);
-    Outputs outputs;
-    outputs.open(options_.reportPath);
-    options_.tracing.open(outputs);
+    options_.reporting.open(outputs_);
+    options_.tracing.open(outputs_);
   }
 
-  Status conclude(const WatchedCommand& program, std::string_view statuses) const {
-    if (statuses.empty() && !options_.reportPath.empty())
-      writeFile(options_.reportPath, launch::Report().json());
+  Status conclude(const WatchedCommand& program, std::string_view statuses, MergedReports merged) {
+    Reporting& reporting = options_.reporting;
+    showText(merged.unseenText);
+    Status status = Status::Ok;
+    try {
+      status = statusOf(program, statuses);
+    } catch (const Error& error) {
+      show(error.diagnostics());
+      reporting.ledger().addRefusal(error.status(), error.diagnostics().front());
+      merged.report.merge(reporting.report(findings::View::Source));
+      status = error.status();
+    }
+    reporting.finish(merged.report, options_.quiet);
+    return status;
+  }
+
+  Status statusOf(const WatchedCommand& program, std::string_view statuses) const {
     if (const Status own = program.exitStatus(); own != Status::Ok)
       return own;
     for (const Status status : {Status::Finding, Status::Invalid, Status::Unsupported})
@@ -102,6 +127,7 @@ private:
   }
 
   ProgramOptions options_;
+  Outputs outputs_;
 };
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "ptxi/commands/command.h"
 #include "ptxi/repl_host.h"
+#include "ptxi/reporting.h"
 #include "ptxi/terminal/line_editor.h"
 #include "ptxi/terminal/terminal.h"
 #include "support/encoding.h"
@@ -111,11 +112,22 @@ public:
   void declare(OptionTable& options) override {
     options.flag("json", "Make every line of standard output a JSON object", json_);
     execution_.declare(options);
+    reporting_.declare(options, execution_.policy);
     execution_.declareLimits(options);
   }
 
   Status run(const Operands& operands) override {
     operands.exactly({});
+    Outputs outputs;
+    reporting_.open(outputs);
+    const Status status = converse();
+    // Each input has shown its own findings, so a dialogue needs no summary line.
+    reporting_.finish(reporting_.report(findings::View::Ptx), true);
+    return status;
+  }
+
+private:
+  Status converse() {
     const bool isInteractive = isatty(STDIN_FILENO) != 0 && !json_;
     if (execution_.archs.size() > 1)
       throw Error(Status::Invalid, "--arch: the REPL runs under one architecture at a time; :arch changes it");
@@ -135,8 +147,8 @@ public:
     return Status::Ok;
   }
 
-private:
   ExecutionOptions execution_;
+  Reporting reporting_;
   bool json_ = false;
 };
 

@@ -10,6 +10,7 @@
 #include "ptxi/terminal/terminal.h"
 #include "ptxi/tracing.h"
 #include "runtime/default_arch.h"
+#include "runtime/verdict.h"
 #include "support/text.h"
 #include "toolchain/module_file.h"
 
@@ -29,8 +30,8 @@ std::string pathAmong(const Operands& operands) {
 std::string commandToRepeat(const Operands& operands, std::uint64_t seed) {
   std::string command = "ptxi run " + launch::shellWord(pathAmong(operands));
   for (const auto& [name, value] : operands.options)
-    if (!isAnyOf(name,
-                 {"explore", "schedule", "seed", "save", "report", "update", "expect", "by", "ulps", "relative"}) &&
+    if (!isAnyOf(name, {"explore", "schedule", "seed", "save", "report", "sarif", "write-suppressions", "update",
+                        "expect", "by", "ulps", "relative"}) &&
         !name.starts_with("trace"))
       command += concat(" --", name, value.empty() ? "" : ' ' + launch::shellWord(value));
   command += concat(" --schedule random --seed ", seed);
@@ -49,11 +50,12 @@ public:
     execution_.declare(options);
     options.add({"explore", "N", "Afterwards try N random schedules, and say whether the results differ",
                  [this](const std::string& text) { explored_ = launch::parseCount(text, 1); }});
+    reporting_.declare(options, execution_.policy);
     options.section("Output");
     options.add({"save", "NAME=FILE", "Write a buffer or a .global variable afterwards: .npy, .csv or raw bytes",
                  [this](const std::string& text) { addSave(text); }});
-    options.text("report", "FILE", "Write the findings and statistics as JSON", reportPath_);
-    options.flag("quiet", "Print only the kernel's printf text on standard output", quiet_);
+
+    options.flag("quiet", "Print only the kernel's printf text on standard output, and no summary line", quiet_);
     tracing_.declare(options);
     device_.declare(options);
     execution_.declareLimits(options);
@@ -64,27 +66,34 @@ public:
     device_.check(operands);
     const std::shared_ptr<const SourceFile> source = toolchain::readSource(path);
     const toolchain::InputKind kind = toolchain::kindOf(*source);
-    if (isPaste(*source, kind, operands))
-      return runPaste(readPasteJob(source, path), tracing_);
-    if (runsAsProgram(kind, operands))
+    const bool pasted = isPaste(*source, kind, operands);
+    if (!pasted && runsAsProgram(kind, operands))
       return runCudaProgram(*source, operands, execution_);
-    Job job = readJob(source, path, operands);
-    const std::vector<arch::Arch> archs = archsFor(job);
-    show(notesOnDefaults(job.plan));
-    if (!job.quiet)
-      noteFusableArithmetic(job.plan);
-
-    Outputs outputs;
-    OutputFile* report = outputs.open(reportPath_);
-    const Status status = archs.size() > 1 ? compareArchs(job, archs) : runOnce(job, archs.front(), outputs, operands);
-    finishRun(job.report, report);
+    const auto work = [&] {
+      return pasted ? runPaste(readPasteJob(source, path), tracing_, reporting_, outputs_)
+                    : runJob(readJob(source, path, operands), operands);
+    };
+    const Status status =
+        reporting_.cover(work, toolchain::isCudaPath(path) ? findings::View::Source : findings::View::Ptx, quiet_);
+    if (ProgressWatch::interrupted())
+      endByInterrupt();
     return status;
   }
 
 private:
+  Status runJob(Job job, const Operands& operands) {
+    const std::vector<arch::Arch> archs = archsFor(job);
+    show(notesOnDefaults(job.plan));
+    if (!job.quiet)
+      noteFusableArithmetic(job.plan);
+    reporting_.open(outputs_);
+    return archs.size() > 1 ? compareArchs(job, archs) : runOnce(job, archs.front(), operands);
+  }
+
   /// Then nothing else may be printed there.
   bool takesStandardOutput() const {
-    return tracing_.takesStandardOutput() || reportPath_ == "-" || std::ranges::count(saves_, "-", &Save::path) > 0;
+    return tracing_.takesStandardOutput() || reporting_.takesStandardOutput() ||
+           std::ranges::count(saves_, "-", &Save::path) > 0;
   }
 
   void addSave(const std::string& text) {
@@ -102,23 +111,32 @@ private:
                     .execution = execution_,
                     .quiet = quiet_ || takesStandardOutput(),
                     .silent = takesStandardOutput(),
-                    .reportPath = reportPath_,
+
                     .saves = saves_};
     job.execution.fallBackOn(inFile.execution);
     return job;
   }
 
+  /// A snippet has no `.target`. Its own options may widen the default one.
+  ir::Target snippetTarget(const SourceFile& source, const std::string& folder) const {
+    if (!execution_.archs.empty())
+      return execution_.archs.back().resolve().target;
+    const std::vector<launch::ArchChoice> archs = readOptionComments(source, folder, nullptr, "").execution.archs;
+    const ir::Target target = archs.empty() ? ir::Target() : archs.back().resolve().target;
+    return ir::includes(target, ir::Target()) ? target : ir::Target();
+  }
+
   Job readJob(const std::shared_ptr<const SourceFile>& source, const std::string& path,
               const Operands& operands) const {
-    const ir::Target snippetTarget = execution_.archs.empty() ? ir::Target() : execution_.archs.back().resolve().target;
+    const std::string folder = std::filesystem::path(path).parent_path();
     const assemble::Assembly assembly = toolchain::assembleSource(
-        toolchain::isCudaPath(path) ? compileCudaKernels(*source, operands, execution_) : source, snippetTarget);
+        toolchain::isCudaPath(path) ? compileCudaKernels(*source, operands, execution_) : source,
+        snippetTarget(*source, folder));
     show(assembly.diagnostics);
     const std::shared_ptr<const ir::Module> module = assembly.module;
 
     const launch::Spec spec = launch_.spec();
-    FileOptions inFile =
-        readOptionComments(*source, std::filesystem::path(path).parent_path(), module.get(), spec.kernel);
+    FileOptions inFile = readOptionComments(*source, folder, module.get(), spec.kernel);
     inFile.spec.overrideWith(spec);
     ExecutionOptions execution = execution_;
     execution.fallBackOn(inFile.execution);
@@ -153,12 +171,12 @@ private:
     return archs;
   }
 
-  Status runOnce(Job& job, const arch::Arch& arch, Outputs& outputs, const Operands& operands) {
+  Status runOnce(Job& job, const arch::Arch& arch, const Operands& operands) {
     const std::unique_ptr<launch::Instance> instance = job.load(arch);
     std::vector<std::pair<const launch::Buffer*, OutputFile*>> saves;
     for (const Save& save : saves_)
-      saves.emplace_back(&instance->buffer(save.name), outputs.open(save.path, FileKind::Data));
-    tracing_.open(outputs);
+      saves.emplace_back(&instance->buffer(save.name), outputs_.open(save.path, FileKind::Data));
+    tracing_.open(outputs_);
 
     const schedule::Outcome outcome = execute(job, *instance);
     if (job.plan.hasDefaults() && !outcome.findings.empty())
@@ -207,8 +225,11 @@ private:
     progress.watch(options);
     schedule::Outcome outcome =
         device_.onGpu() ? device_.run(instance, options, tracing_, types) : instance.run(options);
+    if (device_.onGpu())
+      runtime::judgeLaunch(outcome, {.kernel = job.plan.kernel().name, .arch = instance.arch().name, .checked = false},
+                           1, job.execution.policy);
     outcome.printed = std::move(printed);
-    job.record(instance, options, outcome);
+
     job.showOutcome(outcome);
     return outcome;
   }
@@ -231,7 +252,8 @@ private:
   DeviceOptions device_;
   std::uint64_t explored_ = 0;
   std::vector<Save> saves_;
-  std::string reportPath_;
+  Reporting reporting_;
+  Outputs outputs_;
   bool quiet_ = false;
   std::optional<char> lastPrinted_;
 };

@@ -38,8 +38,8 @@ Status runCudaProgram(const SourceFile& source, const Operands& operands, const 
   std::vector<std::string> words;
   for (const Operands* given : {&inFile.operands, &operands})
     for (const auto& [name, value] : given->options)
-      if (name != "quiet") // A program's output is all its own.
-        words.push_back(concat("--", name, value.empty() ? "" : "=", value));
+
+      words.push_back(concat("--", name, value.empty() ? "" : "=", value));
 
   const Subcommand& exec = subcommandNamed("exec");
   try { // Before the compiler takes its time.
@@ -48,7 +48,7 @@ Status runCudaProgram(const SourceFile& source, const Operands& operands, const 
     command->declare(options);
     for (const Operands* given : {&inFile.operands, &operands})
       for (const auto& [name, value] : given->options)
-        if (name != "quiet" && options.find(name) == nullptr)
+        if (options.find(name) == nullptr)
           throw Error(Status::Invalid, concat("a whole program does not take --", name));
     options.parse(words);
   } catch (const Error& error) {

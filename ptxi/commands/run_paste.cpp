@@ -2,7 +2,7 @@
 
 #include "launch/data/data_file.h"
 #include "launch/data/values.h"
-#include "launch/report.h"
+
 #include "ptxi/job.h"
 #include "ptxi/repl_host.h"
 #include "ptxi/terminal/progress.h"
@@ -15,19 +15,21 @@
 namespace ptxi::cli {
 namespace {
 
-/// Keeps each launch for --report.
+/// Keeps how the last launch ended, and the last error.
 struct PasteHost final : ReplHost {
   explicit PasteHost(const PasteJob& pasteJob) : job(pasteJob) {}
 
   void print(std::string_view text) override { ReplHost::print(job.quiet ? "" : text); }
   void printKernelText(std::string_view text) override { ReplHost::print(job.silent ? "" : text); }
-  void onOutcome(const schedule::Outcome& outcome, const arch::Arch& arch) override {
-    report.add(outcome, "paste", arch.name, job.execution.runOptions());
-    end = outcome.end;
+  void show(const Diagnostic& diagnostic) override {
+    if (diagnostic.severity == Severity::Error)
+      error = diagnostic;
+    ReplHost::show(diagnostic);
   }
+  void onOutcome(const schedule::Outcome& outcome, const arch::Arch& /*arch*/) override { end = outcome.end; }
 
   const PasteJob& job;
-  launch::Report report;
+  std::optional<Diagnostic> error;
   std::optional<schedule::Outcome::End> end;
 };
 
@@ -92,17 +94,17 @@ bool isPaste(const SourceFile& source, toolchain::InputKind kind, const Operands
   return true;
 }
 
-Status runPaste(const PasteJob& job, Tracing& tracing) {
+Status runPaste(const PasteJob& job, Tracing& tracing, Reporting& reporting, Outputs& outputs) {
   const std::vector<launch::ArchChoice>& archs = job.execution.archs;
   if (archs.size() > 1 && (!job.saves.empty() || tracing.records() || tracing.profiles()))
     throw Error(Status::Invalid, "--save, --trace, --expect and --profile need a single architecture");
-  Outputs outputs;
-  OutputFile* report = outputs.open(job.reportPath);
+  reporting.open(outputs);
   std::vector<OutputFile*> files;
   for (const auto& [name, path] : job.saves)
     files.push_back(outputs.open(path, FileKind::Data));
   tracing.open(outputs);
 
+  using End = schedule::Outcome::End;
   PasteHost host(job);
   ProgressWatch progress;
   Status status = Status::Ok;
@@ -118,7 +120,9 @@ Status runPaste(const PasteJob& job, Tracing& tracing) {
     if (repl.status() == Status::Ok)
       repl.script(job.source->name(), job.source->text());
     status = std::max(status, repl.status());
-    if (status <= Status::Finding && host.end == schedule::Outcome::End::Completed)
+    if (repl.status() >= Status::Invalid && host.error && host.end.value_or(End::Completed) == End::Completed)
+      reporting.ledger().addRefusal(repl.status(), *host.error);
+    if (status <= Status::Finding && host.end == End::Completed)
       for (std::size_t save = 0; save < files.size(); ++save)
         saveResult(repl.state(), job.saves[save].name, *files[save]);
   }
@@ -127,9 +131,7 @@ Status runPaste(const PasteJob& job, Tracing& tracing) {
   if (!host.end)
     return status;
   tracing.showProfile(job.quiet);
-  status = std::max(status, tracing.finish(*host.end));
-  finishRun(host.report, report);
-  return status;
+  return std::max(status, tracing.finish(*host.end));
 }
 
 } // namespace ptxi::cli

@@ -2,6 +2,7 @@
 
 #include "launch/spec.h"
 #include "ptxi/options/execution_options.h"
+#include "ptxi/reporting.h"
 #include "ptxi/tracing.h"
 #include "toolchain/input_kind.h"
 
@@ -14,7 +15,7 @@ struct PasteJob {
   ExecutionOptions execution;
   bool quiet = false;
   bool silent = false; ///< As in Job.
-  std::string reportPath;
+
   std::vector<Save> saves;
 };
 
@@ -23,6 +24,6 @@ struct PasteJob {
 bool isPaste(const SourceFile& source, toolchain::InputKind kind, const Operands& operands);
 
 /// Throws Error.
-Status runPaste(const PasteJob& job, Tracing& tracing);
+Status runPaste(const PasteJob& job, Tracing& tracing, Reporting& reporting, Outputs& outputs);
 
 } // namespace ptxi::cli

@@ -4,6 +4,7 @@
 // The two talk through the environment.
 
 #include "ptxi/options/execution_options.h"
+#include "ptxi/reporting.h"
 #include "ptxi/tracing.h"
 
 namespace ptxi::cli {
@@ -13,17 +14,21 @@ inline constexpr const char* kOptionsVariable = "PTXI_EXEC_OPTIONS";
 inline constexpr char kOptionSeparator = '\x1f';
 /// A file to which the libraries append a digit for each Status that they come to.
 inline constexpr const char* kStatusFileVariable = "PTXI_EXEC_STATUS";
+/// The file of report_log.h.
+inline constexpr const char* kReportLogVariable = "PTXI_EXEC_REPORTS";
 
 /// The options of `ptxi exec`.
 struct ProgramOptions {
   ExecutionOptions execution;
   Tracing tracing;
-  std::string reportPath;
+  Reporting reporting;
+  bool quiet = false;
 
   void declare(OptionTable& options) {
     execution.declare(options);
+    reporting.declare(options, execution.policy);
     options.section("Output");
-    options.text("report", "FILE", "Write the findings and statistics of all launches as JSON", reportPath);
+    options.flag("quiet", "Leave out the summary line", quiet);
     tracing.declare(options);
     execution.declareLimits(options);
   }

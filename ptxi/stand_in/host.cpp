@@ -1,9 +1,9 @@
 // The part of `ptxi exec` that lives in the program's process.
 
 #include "cuda/entry.h"
-#include "launch/report.h"
-#include "ptxi/cuda_source.h"
+
 #include "ptxi/options/program_options.h"
+#include "ptxi/report_log.h"
 #include "ptxi/stand_in/process.h"
 #include "ptxi/stand_in/redirect.h"
 #include "ptxi/terminal/progress.h"
@@ -12,6 +12,7 @@
 
 #include <unistd.h>
 
+#include <chrono>
 #include <set>
 #include <utility>
 
@@ -66,8 +67,7 @@ public:
       outcome = context.launch(program, launch, options);
     }
     lastEnd_ = outcome.end;
-    const std::string& kernel = program.module().functions[launch.kernel].name;
-    report_.add(outcome, kernel, context.arch().name, options);
+
     present(outcome);
     if (outcome.end == schedule::Outcome::End::Interrupted) {
       finish();
@@ -76,16 +76,15 @@ public:
     return outcome;
   }
 
-  void report(const findings::Finding& finding) override {
-    report_.addHostFinding(finding);
-    present({.findings = {finding}});
-  }
+  void report(const findings::Finding& finding) override { present({.findings = {finding}}); }
 
   void warn(const Diagnostic& diagnostic) override { showOnce(diagnostic.message, {&diagnostic, 1}); }
 
   void fail(const Error& error) override {
     tell(error.status());
     showOnce(error.what(), error.diagnostics());
+    options_.reporting.ledger().addRefusal(error.status(), error.diagnostics().front());
+    passOnNews();
   }
 
   bool isInForkedChild() const { return getpid() != process_; }
@@ -97,7 +96,7 @@ public:
     cuda::flushDevice();
     if (repeats_ != 0)
       showNote(concat("left out ", counted(repeats_, "repeat"), " of the messages above"));
-    writeReport();
+    passOnReport(stopRequested() || lastEnd_ == schedule::Outcome::End::Interrupted);
     try {
       options_.tracing.showProfile(true);
       tell(options_.tracing.finish(lastEnd_));
@@ -107,36 +106,46 @@ public:
   }
 
 private:
-  /// A program that launches in a loop would repeat them without end. Returns whether they were new.
-  bool showOnce(std::string key, std::span<const Diagnostic> diagnostics) {
+  /// A program that launches in a loop would repeat them without end.
+  void showOnce(std::string key, std::span<const Diagnostic> diagnostics) {
     const bool isNew = shown_.insert(std::move(key)).second;
     if (isNew)
       show(diagnostics);
     repeats_ += isNew ? 0 : 1;
-    return isNew;
   }
 
   void present(const schedule::Outcome& outcome) {
-    bool news = outcome.end != schedule::Outcome::End::Completed;
-    for (const findings::Finding& finding : outcome.findings) {
-      const Diagnostic diagnostic = atSourceLine(finding);
-      const Location& place = finding.location;
-      news |= showOnce(concat(nameOf(finding.kind), nameOf(finding.severity), place.file, ':', place.line,
-                              place.line == 0 ? finding.message : ""),
-                       {&diagnostic, 1});
-    }
+    for (const findings::Finding& finding : outcome.findings)
+      if (finding.isRepeat)
+        ++repeats_;
+      else
+        show(toDiagnostic(finding, findings::View::Source));
     show(outcome.diagnostics);
     tell(outcome.status());
-    if (news) // The program may well abort next.
-      writeReport();
+    passOnNews();
   }
 
-  void writeReport() {
+  /// The program may well abort next.
+  void passOnNews() {
+    const runtime::Ledger& ledger = options_.reporting.ledger();
+    const std::size_t news = ledger.entries().size() + ledger.shortfalls().size() + ledger.refusals().size() +
+                             (ledger.launches().empty() ? 0 : 1);
+    if (std::exchange(newsPassedOn_, news) != news)
+      passOnReport(!ledger.entries().empty() || !ledger.refusals().empty());
+  }
+
+  /// With `saves`, the user's report is brought up to date too, in case `ptxi exec` does not live to write it.
+  void passOnReport(bool saves) {
+    const std::string log = inheritedVariable(kReportLogVariable);
+    if (log.empty())
+      return;
     try {
-      if (!options_.reportPath.empty() && (options_.reportPath != "-" || finished_))
-        writeFile(options_.reportPath, report_.json());
+      appendToReportLog(log, name_, options_.reporting.report(findings::View::Source));
+      if (saves)
+        options_.reporting.saveProgress([&] { return mergeReportLog(log).report; });
     } catch (const Error& error) {
-      fail(error);
+      tell(error.status());
+      showOnce(error.what(), error.diagnostics());
     }
   }
 
@@ -147,7 +156,9 @@ private:
 
   ProgramOptions options_;
   Outputs outputs_;
-  launch::Report report_;
+  /// The system reuses the numbers of processes.
+  std::string name_ = concat(getpid(), '-', std::chrono::steady_clock::now().time_since_epoch().count());
+  std::size_t newsPassedOn_ = 0;
   schedule::Outcome::End lastEnd_ = schedule::Outcome::End::Completed;
   std::set<std::string> shown_;
   std::uint64_t repeats_ = 0;

@@ -91,6 +91,21 @@ class Schemas(unittest.TestCase):
         self.assertEqual(self.rejected("launch", [bad[0], *samples]).keys(), {0})
         self.agree("launch", ["run", ROOT / "samples/questions/shift_selp.ptx", "--launch"], good, bad)
 
+    def test_suppression_files(self) -> None:
+        command: list[object] = ["run", ROOT / "samples/questions/shared_constructor.ptx"]
+        self.run_ptxi(*command, "--write-suppressions", "written")
+        self.run_ptxi(*command, "--suppress", "written", "--report", "report")
+        report = json.loads((self.folder / "report").read_text())
+        self.assertTrue(report["suppressed"])
+        self.assertEqual(self.rejected("report", [report]), {})
+        entry: Any = {"rule": "data-race", "reason": "known"}
+        good = [json.loads((self.folder / "written").read_text()), {"suppressions": []},
+                {"suppressions": [{**entry, "kernel": "k*", "line": 3, "other": {"file": "a.cu", "code": "x = 1;"}}]}]
+        bad = [{}, *({"suppressions": [each]} for each in (
+            {"rule": "*"}, {"reason": "known"}, {**entry, "line": 0}, {**entry, "file": ""}, {**entry, "lines": 1},
+            {**entry, "other": {"kernel": "k"}}))]
+        self.agree("suppressions", ["run", ROOT / "samples/hello.ptx", "--suppress"], good, bad)
+
     def test_rules_files(self) -> None:
         names = [line.split()[0] for line in self.run_ptxi("arch").stdout.decode().splitlines()[1:]]
         presets = [json.loads(self.run_ptxi("arch", name).stdout) for name in names]

@@ -272,8 +272,11 @@ void writeChunks(machine::Warp& warp, const machine::Op& op, const machine::Acce
 }
 
 void requireWholeWarp(machine::Warp& warp, const machine::Party& party) {
-  // Lanes that are alive and elsewhere have been reported by the collective.
-  if (warp.live == kAllLanes)
+  // Lanes that are alive and elsewhere, or that went on working, have been reported by the collective.
+  const auto wasSkipped = [&](const machine::LaneGroup& group) {
+    return group.wait.reason == machine::Wait::For::Collective && (group.wait.skipped & ~warp.live) != 0;
+  };
+  if (warp.live == kAllLanes || std::ranges::any_of(warp.groups, wasSkipped))
     return;
   machine::report(warp, {findings::kCollectiveRules["matrix-needs-whole-warp"], *party.op, party.lanes},
                   [&](findings::Finding& finding) {

@@ -154,8 +154,8 @@ void reportOutOfBounds(Warp& warp, const Op& op, const Access& access, const Ext
                              region.freed ? "has been freed" : concat("has ", counted(region.size, "byte")));
     if (const Location freed = region.whereFreed(); freed.line != 0)
       finding.notes.push_back({freed, "it was freed here"});
-    if (const Location allocated = region.whereAllocated(); allocated.line != 0)
-      finding.notes.push_back({allocated, "it was allocated here"});
+    if (region.allocatedAt.line != 0)
+      finding.notes.push_back({region.allocatedAt, "it was allocated here"});
     if (region.size == 0 && region.space == Space::Shared)
       finding.notes.push_back(remark("dynamic shared memory gets its size from the launch", Setting::SharedBytes));
     else if (!region.freed)

@@ -105,5 +105,29 @@ TEST_F(Api, TracesCompare) {
   std::remove(second.c_str());
 }
 
+TEST(ApiFindings, AcceptsWhatAnEarlierDeviceFound) {
+  const Module racy = Module::fromText(".global .u32 x; mov.u32 lane, %laneid; st.global.u32 [x], lane;");
+  const std::string known = testing::TempDir() + "api_known_findings.json";
+  Device first;
+  EXPECT_EQ(first.launch(racy, {}).findings.at(0).rule, "lanes-store-to-one-address");
+  EXPECT_FALSE(first.launch(racy, {}).ok());
+  EXPECT_EQ(first.summary(), "1 error");
+  first.writeSuppressions(known);
+
+  Device second;
+  second.setCheckOptions({.suppress = {known}, .checkLaunches = 1});
+  EXPECT_TRUE(second.launch(racy, {}).ok());
+  EXPECT_TRUE(second.launch(racy, {}).ok());
+  EXPECT_EQ(second.summary(), "no findings, 1 suppressed; 1 of 2 launches ran unchecked");
+}
+
+TEST(ApiFindings, NamesItsOwnMembersAsCures) {
+  Launch launch;
+  launch.maxSteps = 1;
+  const std::string text =
+      Device().launch(Module::fromText("mov.u32 i, 0; L: add.u32 i, i, 1; bra L;"), launch).diagnostics;
+  EXPECT_NE(text.find("Launch::maxSteps raises the limit"), std::string::npos) << text;
+}
+
 } // namespace
 } // namespace ptxi

@@ -132,6 +132,19 @@ struct Finding {
   bool isError = true; ///< Or else a warning.
   unsigned line = 0;   ///< In the PTX.
   std::string message;
+  std::string rule{}; ///< The id that `ptxi explain` takes.
+  /// The innermost line that the user wrote, if the module has line information.
+  std::string sourceFile{};
+  unsigned sourceLine = 0;
+};
+
+/// Which findings count, for all the launches of a device. The members mean what the options of `ptxi run` do.
+struct CheckOptions {
+  std::vector<std::string> suppress{}; ///< Paths of suppression files.
+  std::vector<std::string> checkKernels{};
+  std::optional<std::uint64_t> checkLaunches{};
+  bool keepGoing = false;
+  bool strict = false;
 };
 
 struct Result {
@@ -173,6 +186,15 @@ public:
   Buffer symbol(const Module& module, const std::string& name);
 
   Result launch(const Module& module, const Launch& launch, const std::vector<Argument>& arguments = {});
+
+  /// Applies to later launches, which `checkLaunches` counts afresh.
+  void setCheckOptions(const CheckOptions& options);
+
+  /// These cover all the launches so far, with each mistake once. The summary is a line such as "2 errors, 1 warning".
+  std::string summary() const;
+  void writeReport(const std::string& path) const;
+  void writeSarif(const std::string& path) const;
+  void writeSuppressions(const std::string& path) const;
 
 private:
   struct State;
