@@ -112,7 +112,11 @@ std::vector<std::string> CudaCompiler::nvccFlags() const {
   std::ranges::sort(known);
   const auto newer = std::ranges::upper_bound(known, target_.sm);
   const unsigned sm = newer == known.begin() ? known.front() : newer[-1];
-  flags.push_back(concat("-arch=compute_", sm, sm == target_.sm && target_.suffix == 'a' ? "a" : ""));
+  std::string arch = concat("compute_", sm);
+  if (sm == target_.sm && target_.suffix != 0)
+    arch += target_.suffix;
+  // With -arch=compute_90a, nvcc would compile for compute_90 too, which code for sm_90a need not survive.
+  flags.push_back(concat("-gencode=arch=", arch, ",code=", arch));
   flags.emplace_back("-Wno-deprecated-gpu-targets");
   return flags;
 }

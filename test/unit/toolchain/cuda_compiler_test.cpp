@@ -45,9 +45,9 @@ private:
 };
 
 TEST_F(MockNvcc, CompilesForTheNearestArchitecture) {
-  EXPECT_THAT(argumentsFor({61}), HasSubstr("-arch=compute_75 "));
-  EXPECT_THAT(argumentsFor({86}), HasSubstr("-arch=compute_80 "));
-  EXPECT_THAT(argumentsFor({90, 'a'}), HasSubstr("-arch=compute_90a "));
+  EXPECT_THAT(argumentsFor({61}), HasSubstr("=compute_75,code=compute_75 "));
+  EXPECT_THAT(argumentsFor({86}), HasSubstr("=compute_80,code=compute_80 "));
+  EXPECT_THAT(argumentsFor({90, 'a'}), HasSubstr("=compute_90a,code=compute_90a "));
 }
 
 TEST_F(MockNvcc, YieldsToTheUsersFlags) {
