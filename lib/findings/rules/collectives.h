@@ -36,6 +36,10 @@ inline constexpr Topic kCollectiveRules = {
          "The start and the stride of a wmma tile should be multiples of 16 bytes. Whether less will do depends on "
          "ptxas.",
          "PTX ISA, Matrix Storage for WMMA"},
+        {"invalid-sparsity-metadata", FindingKind::Trap, Severity::Warning, Consequence::Continues,
+         "The metadata of a sparse product must name two different parts of each chunk of A, in ascending order "
+         "under .sp::ordered_metadata. Other values give an undefined result.",
+         "PTX ISA, Sparse matrix storage"},
     }};
 
 } // namespace ptxi::findings

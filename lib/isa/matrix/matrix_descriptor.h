@@ -27,10 +27,12 @@ struct MatrixDescriptor {
 
   /// K-major: the address of a piece along K, in a row of A or a column of B.
   constexpr std::uint32_t alongK(unsigned line, unsigned piece) const {
-    if (const std::uint32_t along = start % 128 + piece * kPieceBytes; continuesAtLeading && along >= 128)
-      return addressOf(leadingOffset - start + line / 8 * strideOffset + line % 8 * swizzle + along - 128);
-    const std::uint32_t within =
-        swizzle != 0 ? line % 8 * swizzle + piece * kPieceBytes : line % 8 * kPieceBytes + piece * leadingOffset;
+    if (const std::uint32_t inLine = start % 128 + piece * kPieceBytes; continuesAtLeading && inLine >= 128)
+      return addressOf(leadingOffset - start + line / 8 * strideOffset + line % 8 * swizzle + inLine - 128);
+    // Only the B of a sparse product can be deeper than its swizzle.
+    const std::uint32_t along = piece * kPieceBytes;
+    const std::uint32_t within = swizzle != 0 ? line % 8 * swizzle + along % swizzle + along / swizzle * leadingOffset
+                                              : line % 8 * kPieceBytes + piece * leadingOffset;
     return addressOf(line / 8 * strideOffset + within);
   }
 

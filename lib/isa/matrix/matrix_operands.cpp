@@ -1,5 +1,6 @@
 #include "isa/matrix/matrix_operands.h"
 
+#include "isa/matrix/sparsity.h"
 #include "support/text.h"
 
 #include <charconv>
@@ -21,9 +22,9 @@ struct FactorPattern {
 /// A, and the transpose of B.
 constexpr FactorPattern kFactorPatterns[] = {
     {1, {"c32 c64 r1 r2 r4 r16 r32", "c1 c2 c4 c8 c16 r8 c128"}, ""},
-    {4, {"c8 c16 r1 r2 r4 r16 r32", "c1 c2 c4 r8 c32"}, ""},
-    {8, {"c4 c8 r1 r2 r4 r16 r32", "c1 c2 r8 c16 r16"}, "c1 c2 r8"},
-    {16, {"c2 c4 r1 r2 r4 r16 r32", "c1 r8 c8 r16"}, "c1 c8 r8"},
+    {4, {"c8 c16 r1 r2 r4 r16 r32", "c1 c2 c4 r8 c32 c64"}, ""},
+    {8, {"c4 c8 r1 r2 r4 r16 r32", "c1 c2 r8 c16 r16 c32"}, "c1 c2 r8"},
+    {16, {"c2 c4 r1 r2 r4 r16 r32", "c1 r8 c8 r16 c16"}, "c1 c8 r8"},
     {32, {"c1 c2 r1 r2 r4 r16 r32", "r8 c4 c8"}, "c4 r8"},
 };
 constexpr Pattern kSumPattern = {"c2 c4 r1 r2 r4 r16 r32", "c1 r8 c8 c16 c32 c64 c128 r16"};
@@ -76,8 +77,9 @@ MatrixOperand productOperand(const ir::Instruction& instruction, std::string_vie
   if (name == "C" || name == "D")
     return {name, index, sumLayout(shape, type), type};
   const bool nibbles = instruction.has("kind::mxf4") || instruction.has("kind::mxf4nvf4");
+  const unsigned depth = name == "A" && isSparse(instruction) ? shape.k / 2 : shape.k;
   FragmentLayout layout =
-      factorLayout(name == "A" ? shape.m : shape.n, shape.k, nibbles ? 4 : ir::bitsOf(type), name == "B");
+      factorLayout(name == "A" ? shape.m : shape.n, depth, nibbles ? 4 : ir::bitsOf(type), name == "B");
   // These have the eight registers that Volta needed, and fill them with copies.
   if (instruction.opcode() == "wmma" && type == ir::Type::F16)
     layout.elements = 16;

@@ -111,10 +111,10 @@ void MatrixProduct::accumulateIntegers(Workspace& matrices) const {
   const bool avx2 = useAvx2();
   extendSigns(matrices.a, types_.a);
   extendSigns(matrices.b, types_.b);
-  for (unsigned row = 0; row < m; ++row) {
+  for (unsigned row = 0; row < count_ * m; ++row) {
     // The products alone never overflow. Of single bits, the product is the AND.
     std::array<std::uint32_t, kMaxColumns> products;
-    (avx2 ? multiplyRowWithAvx2 : multiplyRow)({matrices.a.words() + row * k, k}, matrices.b.words(),
+    (avx2 ? multiplyRowWithAvx2 : multiplyRow)({matrices.a.words() + row * k, k}, matrices.b.words() + row / m * k * n,
                                                {products.data(), n}, arithmetic_ == Arithmetic::XorCount);
     std::uint32_t* sums = matrices.sum.words() + row * n;
     for (unsigned column = 0; column < n; ++column) {

@@ -1,6 +1,7 @@
 // mma and wmma.mma: a warp multiplies matrices that are all in registers.
 
 #include "isa/matrix/matrix_product.h"
+#include "isa/matrix/sparsity.h"
 #include "isa/table/families.h"
 
 namespace ptxi::isa {
@@ -12,15 +13,24 @@ struct WarpProduct {
   Fragment b;
   Fragment c;
   MatrixProduct product;
+  std::optional<Sparsity> sparsity;
+  unsigned selector = 0;
 };
 
 void multiplyInWarp(machine::Warp& warp, const machine::Party& party) {
-  const auto& [d, a, b, c, product] = party.op->data<WarpProduct>();
+  const auto& [d, a, b, c, product, sparsity, selector] = party.op->data<WarpProduct>();
   const std::span<const machine::Slot> sources = party.op->sources();
   Workspace& matrices = Workspace::of(warp);
   a.gather(party, sources, matrices.a);
   b.gather(party, sources.subspan(a.registers()), matrices.b);
-  c.gather(party, sources.last(c.registers()), matrices.sum);
+  const std::span<const machine::Slot> rest = sources.subspan(a.registers() + b.registers());
+  c.gather(party, rest, matrices.sum);
+  if (sparsity) {
+    Matrix codes;
+    sparsity->gather(party, rest[c.registers()], selector, codes);
+    sparsity->check(warp, party, codes, matrices.a);
+    sparsity->select(codes, matrices);
+  }
   product.accumulate(warp.grid->arch->tensorCore, matrices);
   d.scatter(party, party.op->destinations(), matrices.sum);
 }
@@ -28,18 +38,26 @@ void multiplyInWarp(machine::Warp& warp, const machine::Party& party) {
 Semantics warpProduct(const Instruction& instruction) {
   const std::vector<MatrixOperand> operands = matrixOperandsOf(instruction);
   const MatrixOperand &d = operands[0], &a = operands[1], &b = operands[2], &c = operands[3];
-  const MatrixShape shape = shapeOf(instruction);
+  const auto sparsity =
+      isSparse(instruction) ? std::optional(sparsityOf(instruction, a.layout.elementBits)) : std::nullopt;
+  const MatrixShape shape = sparsity ? sparsity->rowShape() : shapeOf(instruction);
   const MatrixProduct product(instruction, shape, {a.type, b.type, c.type, d.type}, d.layout.rows / shape.m);
   return {.handler = byWholeWarp<multiplyInWarp>,
           .flow = Flow::Custom,
-          .data = std::make_shared<WarpProduct>(
-              WarpProduct{Fragment(d.layout), Fragment(a.layout), Fragment(b.layout), Fragment(c.layout), product})};
+          .data = std::make_shared<WarpProduct>(WarpProduct{Fragment(d.layout), Fragment(a.layout), Fragment(b.layout),
+                                                            Fragment(c.layout), product, sparsity,
+                                                            sparsity ? sparsitySelectorOf(instruction) : 0})};
 }
 
 std::string checkWmmaFactors(const Instruction& instruction) {
   if (instruction.type(1) != instruction.type(2))
     return "the factors of wmma.mma must be of one type";
   return checkFragmentSizes(instruction);
+}
+
+std::string checkSparseProduct(const Instruction& instruction) {
+  const std::string why = checkFragmentSizes(instruction);
+  return why.empty() ? checkSparsitySelector(instruction, ir::bitsOf(instruction.type(1))) : why;
 }
 
 constexpr std::string_view kHalvesToHalves = "d:f16x2_{*}, a:f16x2{*}, b:f16x2{*}, c:f16x2{*}";
@@ -57,6 +75,14 @@ constexpr Effects kWarpMultiplies = {.flow = ValueFlow::MatrixProduct, .collecti
 constexpr Form productRow(std::string_view syntax, std::string_view operands, Gate gate) {
   return {syntax, operands, gate, kWarpMultiplies, warpProduct, checkFragmentSizes};
 }
+
+constexpr Form sparseRow(std::string_view syntax, std::string_view operands, Gate gate = since(71, 80)) {
+  return {syntax, operands, gate, kWarpMultiplies.with(4, Role::SparsityMetadata), warpProduct, checkSparseProduct};
+}
+
+#define PTXI_SPARSE "mma .sp|sp::ordered_metadata@85/80 .sync .aligned .row .col "
+#define PTXI_METADATA ", e:b32, f:u32#"
+constexpr std::string_view kSparseWordsToSums = "d_{*}, a:b32{*}, b:b32{*}, c{*}" PTXI_METADATA;
 
 // clang-format off
 constexpr Form kMmaForms[] = {
@@ -78,6 +104,14 @@ constexpr Form kMmaForms[] = {
     productRow("mma .sync .aligned .m8n8k128|m16n8k128@70/80|m16n8k256@70/80 .row .col .s32 .b1 .b1 .s32 .xor|and@71/80 .popc",
                kWordsToSums, since(70, 75)),
 
+    sparseRow(PTXI_SPARSE ".m16n8k16|m16n8k32 .f16 .f16 .f16 .f16", "d:f16x2_{*}, a:f16x2{*}, b:f16x2{*}, c:f16x2{*}" PTXI_METADATA),
+    sparseRow(PTXI_SPARSE ".m16n8k16|m16n8k32 .f32 .f16 .f16 .f32", "d_{*}, a:f16x2{*}, b:f16x2{*}, c{*}" PTXI_METADATA),
+    sparseRow(PTXI_SPARSE ".m16n8k16|m16n8k32 .f32 .bf16 .bf16 .f32", "d_{*}, a:bf16x2{*}, b:bf16x2{*}, c{*}" PTXI_METADATA),
+    sparseRow(PTXI_SPARSE ".m16n8k8|m16n8k16 .f32 .tf32 .tf32 .f32", "d_{*}, a:tf32{*}, b:tf32{*}, c{*}" PTXI_METADATA),
+    sparseRow(PTXI_SPARSE ".m16n8k64 .f32 .e4m3|e5m2 .e4m3|e5m2 .f32", kSparseWordsToSums, since(84, 89)),
+    sparseRow(PTXI_SPARSE ".m16n8k32|m16n8k64 ?satfinite .s32 .s8|u8 .s8|u8 .s32", kSparseWordsToSums),
+    sparseRow(PTXI_SPARSE ".m16n8k64|m16n8k128 ?satfinite .s32 .s4|u4 .s4|u4 .s32", kSparseWordsToSums),
+
     productRow("wmma.mma .sync .aligned .row|col .row|col .m16n16k16|m32n8k16|m8n32k16 .f16 .f16", kHalvesToHalves, since(63, 70)),
     productRow("wmma.mma .sync .aligned .row|col .row|col .m16n16k16|m32n8k16|m8n32k16 .f16 .f32", kSingleSumToHalves, since(63, 70)),
     productRow("wmma.mma .sync .aligned .row|col .row|col .m16n16k16|m32n8k16|m8n32k16 .f32 .f16", kHalfSumToSingles, since(63, 70)),
@@ -93,6 +127,9 @@ constexpr Form kMmaForms[] = {
     productRow("wmma.mma .xor|and@71/80 .popc .sync .aligned .row .col .m8n8k128 .s32 .b1 .b1 .s32", kWordsToSums, since(63, 75)),
 };
 // clang-format on
+
+#undef PTXI_SPARSE
+#undef PTXI_METADATA
 
 } // namespace
 

@@ -4,8 +4,7 @@
 #include "isa/async/async_issue.h"
 #include "isa/matrix/matrix_descriptor.h"
 #include "isa/matrix/matrix_product.h"
-#include "isa/sync/register_limit.h"
-#include "isa/table/families.h"
+#include "isa/matrix/sparsity.h"
 #include "machine/warp/control.h"
 
 #include <llvm/ADT/STLExtras.h>
@@ -22,6 +21,7 @@ struct Factor {
   bool negated = false;
   bool transposed = false;
   unsigned lines = 0; ///< The warp's rows of A, or the columns of B.
+  unsigned depth = 0; ///< Of what is stored: a sparse A has half the depth of B.
 };
 
 struct GroupProduct {
@@ -29,23 +29,27 @@ struct GroupProduct {
   std::optional<Fragment> heldA; ///< If A is in registers.
   Factor a;
   Factor b;
-  unsigned depth = 0;
   unsigned factorBits = 0;
   MatrixProduct product;
+  std::optional<Sparsity> sparsity;
+  unsigned selector = 0;
+
+  unsigned elementsInPiece() const { return MatrixDescriptor::kPieceBytes * 8 / factorBits; }
 };
 
 /// Where the piece numbered `index` lies in memory and in the matrix.
 void placePiece(const GroupProduct& plan, const Factor& factor, const MatrixDescriptor& descriptor, unsigned firstLine,
                 unsigned index, Chunks& chunks) {
-  const unsigned perPiece = MatrixDescriptor::kPieceBytes * 8 / plan.factorBits;
-  const unsigned line = factor.transposed ? index / plan.depth * perPiece : index / 2;
-  const unsigned k = factor.transposed ? index % plan.depth : index % 2 * perPiece;
-  const unsigned lineStep = factor.isB ? 1 : plan.depth;
+  const unsigned perPiece = plan.elementsInPiece();
+  const unsigned piecesInLine = factor.depth / perPiece;
+  const unsigned line = factor.transposed ? index / factor.depth * perPiece : index / piecesInLine;
+  const unsigned k = factor.transposed ? index % factor.depth : index % piecesInLine * perPiece;
+  const unsigned lineStep = factor.isB ? 1 : factor.depth;
   const unsigned depthStep = factor.isB ? factor.lines : 1;
   const unsigned lane = index % kWarpSize;
   chunks.lanes |= laneBit(lane);
   chunks.addresses[lane] = factor.transposed ? descriptor.acrossK((firstLine + line) / perPiece, k)
-                                             : descriptor.alongK(firstLine + line, index % 2);
+                                             : descriptor.alongK(firstLine + line, index % piecesInLine);
   chunks.indices[lane] = line * lineStep + k * depthStep;
   chunks.step = factor.transposed ? lineStep : depthStep;
 }
@@ -67,9 +71,12 @@ public:
       locate(plan_.a, sources[0], ticket, matrices_.a);
     sources = sources.subspan(plan_.heldA ? plan_.heldA->registers() : 1);
     locate(plan_.b, sources[0], ticket, matrices_.b);
+    if (plan_.sparsity)
+      plan_.sparsity->gather(party, sources[1], plan_.selector, codes_);
 
-    machine::requireDefined(warp, party, sources[1], "as the scale of an accumulator");
-    accumulates_ = party.rows.read(sources[1], lowestLane(party.lanes)) != 0;
+    const machine::Slot& scale = sources[plan_.sparsity ? 3 : 1];
+    machine::requireDefined(warp, party, scale, "as the scale of an accumulator");
+    accumulates_ = party.rows.read(scale, lowestLane(party.lanes)) != 0;
     // Reading a sum too early is one mistake, even if nothing was in its register before.
     if (!accumulates_)
       for (const machine::Slot& slot : party.op->destinations())
@@ -83,6 +90,10 @@ public:
 
   void deliver() override {
     fetch();
+    if (plan_.sparsity) {
+      plan_.sparsity->check(warp_, party_, codes_, matrices_.a);
+      plan_.sparsity->select(codes_, matrices_);
+    }
     if (plan_.a.negated)
       negateFactor(matrices_.a);
     if (plan_.b.negated)
@@ -111,8 +122,8 @@ private:
     machine::requireDefined(warp_, party_, slot, "as a matrix descriptor");
     const auto descriptor = MatrixDescriptor::decode(party_.rows.read(slot, lowestLane(party_.lanes)));
     const unsigned firstLine = factor.isB ? 0 : warp_.index % kWarpsInGroup * kRowsOfWarp;
-    matrix.reset(factor.lines * plan_.depth, plan_.factorBits);
-    const unsigned pieces = 2 * factor.lines;
+    matrix.reset(factor.lines * factor.depth, plan_.factorBits);
+    const unsigned pieces = factor.lines * factor.depth / plan_.elementsInPiece();
     for (unsigned first = 0; first < pieces; first += kWarpSize) {
       Chunks chunks;
       for (unsigned index = first; index < std::min(pieces, first + kWarpSize); ++index)
@@ -129,6 +140,7 @@ private:
   machine::Party party_;
   const GroupProduct& plan_;
   Workspace matrices_; ///< Its own, so they start as zeros.
+  Matrix codes_;
   std::vector<Part> unread_;
   bool accumulates_ = false;
 };
@@ -146,35 +158,6 @@ void multiplyInGroup(machine::Warp& warp, const machine::Party& party) {
                 .lanes = party.lanes,
                 .ticket = ticket,
                 .computation = std::make_unique<ProductInFlight>(warp, party, ticket)});
-}
-
-Semantics groupProduct(const Instruction& instruction) {
-  const std::vector<MatrixOperand> held = matrixOperandsOf(instruction);
-  const MatrixShape shape = shapeOf(instruction);
-  const bool holdsA = held.size() > 1;
-  const auto immediate = [&](std::size_t index) {
-    return index < instruction.operands.size() ? static_cast<std::int32_t>(instruction.operands[index].value) : 0;
-  };
-  const ir::Type sum = instruction.type(0);
-  GroupProduct plan = {Fragment(held[0].layout),
-                       holdsA ? std::optional(Fragment(held[1].layout)) : std::nullopt,
-                       {false, immediate(4) < 0, !holdsA && immediate(6) != 0, kRowsOfWarp},
-                       {true, immediate(5) < 0, immediate(holdsA ? 6 : 7) != 0, shape.n},
-                       shape.k,
-                       ir::bitsOf(instruction.type(1)),
-                       MatrixProduct(instruction, {kRowsOfWarp, shape.n, shape.k},
-                                     {instruction.type(1), instruction.type(2), sum, sum})};
-  return {.handler = byWholeWarp<multiplyInGroup>,
-          .flow = Flow::Custom,
-          .completesLater = true,
-          .data = std::make_shared<GroupProduct>(std::move(plan))};
-}
-
-std::string checkGroupProduct(const Instruction& instruction) {
-  for (std::size_t index = 4; index < std::min<std::size_t>(instruction.operands.size(), 6); ++index)
-    if (const auto scale = static_cast<std::int32_t>(instruction.operands[index].value); scale != 1 && scale != -1)
-      return "the scale of a factor is 1 or -1";
-  return checkFragmentSizes(instruction);
 }
 
 /// The number of the last product that a wait covers, or 0.
@@ -210,20 +193,6 @@ void finishGroupProducts(machine::Warp& warp, const machine::Party& party) {
 constexpr machine::Condition kGroupHasIssued = {"all four warps of the warpgroup to issue the same wgmma.mma_async",
                                                 groupHasIssued, finishGroupProducts};
 
-Semantics waitForProducts(const Instruction& /*instruction*/) {
-  return {.handler = [](machine::Warp& warp, const machine::Op& op,
-                        LaneMask lanes) { return machine::waitUntil(warp, op, lanes, kGroupHasIssued); },
-          .flow = Flow::Custom};
-}
-
-/// Registers are not reordered here, so all that is left is that the warp meets.
-Semantics warpMeets(const Instruction& /*instruction*/) {
-  const machine::Handler handler = [](machine::Warp& warp, const machine::Op& op, LaneMask lanes) {
-    return machine::arriveAligned(warp, op, lanes, [](machine::Warp&, std::span<const machine::Party>) {});
-  };
-  return {.handler = handler, .flow = Flow::Custom};
-}
-
 /// Completes the products that write the op's sources, which come after the address if there is one.
 const machine::Op* awaitAccumulators(machine::Warp& warp, const machine::Op& op, LaneMask lanes) {
   const bool addressed = !op.detail->offsets.empty();
@@ -239,68 +208,44 @@ const machine::Op* awaitAccumulators(machine::Warp& warp, const machine::Op& op,
   return op.next();
 }
 
-std::string checkRegisterCount(const Instruction& instruction) {
-  return instruction.operands[0].value % 8 == 0 ? "" : "the number of registers must be a multiple of 8";
-}
-
-constexpr Effects kGroupMultiplies = {ValueFlow::MatrixProduct,
-                                      {Role::Value, reads(Role::MatrixDescriptor), reads(Role::MatrixDescriptor)},
-                                      Collective::Warpgroup,
-                                      AsyncClass::GroupProduct,
-                                      AsyncStep::Issue};
-
-constexpr Effects ordersProducts(AsyncStep step) {
-  return orders(AsyncClass::GroupProduct, step, Collective::Warpgroup);
-}
-
-constexpr Form groupRow(std::string_view syntax, std::string_view operands) {
-  return {syntax, operands, onlyOn(80, ir::kSm90a), kGroupMultiplies, groupProduct, checkGroupProduct};
-}
-
-// clang-format off
-#define PTXI_WGMMA_INTEGER(k)                                                                                          \
-  "wgmma.mma_async .sync ?aligned .m64n8" k "|m64n16" k "|m64n24" k "|m64n32" k "|m64n48" k "|m64n64" k "|m64n80" k    \
-  "|m64n96" k "|m64n112" k "|m64n128" k "|m64n144" k "|m64n160" k "|m64n176" k "|m64n192" k "|m64n208" k "|m64n224" k  \
-  "|m64n240" k "|m64n256" k
-#define PTXI_WGMMA(k)                                                                                                  \
-  PTXI_WGMMA_INTEGER(k) "|m64n40" k "|m64n56" k "|m64n72" k "|m64n88" k "|m64n104" k "|m64n120" k "|m64n136" k         \
-  "|m64n152" k "|m64n168" k "|m64n184" k "|m64n200" k "|m64n216" k "|m64n232" k "|m64n248" k
-#define PTXI_SCALES "b:b64, !s:pred#0..1, i:s32#, j:s32#"
-
-constexpr Form kWgmmaForms[] = {
-    groupRow(PTXI_WGMMA("k16") " .f32 .f16 .f16", "+d{*}, a:b64, " PTXI_SCALES ", t:u32##0..1, u:u32##0..1"),
-    groupRow(PTXI_WGMMA("k16") " .f32 .f16 .f16", "+d{*}, a:f16x2{*}, " PTXI_SCALES ", u:u32##0..1"),
-    groupRow(PTXI_WGMMA("k16") " .f16 .f16 .f16", "+d:f16x2{*}, a:b64, " PTXI_SCALES ", t:u32##0..1, u:u32##0..1"),
-    groupRow(PTXI_WGMMA("k16") " .f16 .f16 .f16", "+d:f16x2{*}, a:f16x2{*}, " PTXI_SCALES ", u:u32##0..1"),
-    groupRow(PTXI_WGMMA("k16") " .f32 .bf16 .bf16", "+d{*}, a:b64, " PTXI_SCALES ", t:u32##0..1, u:u32##0..1"),
-    groupRow(PTXI_WGMMA("k16") " .f32 .bf16 .bf16", "+d{*}, a:bf16x2{*}, " PTXI_SCALES ", u:u32##0..1"),
-    groupRow(PTXI_WGMMA("k8") " .f32 .tf32 .tf32", "+d{*}, a:b64, " PTXI_SCALES),
-    groupRow(PTXI_WGMMA("k8") " .f32 .tf32 .tf32", "+d{*}, a:tf32{*}, " PTXI_SCALES),
-    groupRow(PTXI_WGMMA("k32") " .f32 .e4m3|e5m2 .e4m3|e5m2", "+d{*}, a:b64, " PTXI_SCALES),
-    groupRow(PTXI_WGMMA("k32") " .f32 .e4m3|e5m2 .e4m3|e5m2", "+d{*}, a:b32{*}, " PTXI_SCALES),
-    groupRow(PTXI_WGMMA("k32") " .f16 .e4m3|e5m2 .e4m3|e5m2", "+d:f16x2{*}, a:b64, " PTXI_SCALES),
-    groupRow(PTXI_WGMMA("k32") " .f16 .e4m3|e5m2 .e4m3|e5m2", "+d:f16x2{*}, a:b32{*}, " PTXI_SCALES),
-    groupRow(PTXI_WGMMA_INTEGER("k32") " ?satfinite .s32 .s8 .s8|u8@84/90a", "+d{*}, a:b64, b:b64, !s:pred#0..1"),
-    groupRow(PTXI_WGMMA_INTEGER("k32") " ?satfinite .s32 .s8 .s8|u8@84/90a", "+d{*}, a:b32{*}, b:b64, !s:pred#0..1"),
-    groupRow(PTXI_WGMMA_INTEGER("k32") " ?satfinite .s32 .u8 .u8|s8@84/90a", "+d{*}, a:b64, b:b64, !s:pred#0..1"),
-    groupRow(PTXI_WGMMA_INTEGER("k32") " ?satfinite .s32 .u8 .u8|s8@84/90a", "+d{*}, a:b32{*}, b:b64, !s:pred#0..1"),
-    groupRow(PTXI_WGMMA_INTEGER("k256") " .s32 .b1 .b1 .and .popc", "+d{*}, a:b64, b:b64, !s:pred#0..1"),
-    groupRow(PTXI_WGMMA_INTEGER("k256") " .s32 .b1 .b1 .and .popc", "+d{*}, a:b32{*}, b:b64, !s:pred#0..1"),
-
-    {"wgmma.fence .sync ?aligned", "", onlyOn(80, ir::kSm90a), ordersProducts(AsyncStep::Fence), warpMeets},
-    {"wgmma.commit_group .sync ?aligned", "", onlyOn(80, ir::kSm90a), ordersProducts(AsyncStep::Commit),
-     [](const Instruction&) { return commitGroup(machine::AsyncQueue::Wgmma); }},
-    {"wgmma.wait_group .sync ?aligned", "n:u32##0..2147483647", onlyOn(80, ir::kSm90a), ordersProducts(AsyncStep::Wait), waitForProducts},
-    {"setmaxnreg.inc|dec .sync .aligned .u32", "n##24..256", onlyOn(80, ir::kSm90a | kBlackwellFamilies), {.collective = Collective::Warpgroup},
-     selectRegisterLimit, checkRegisterCount},
-};
-// clang-format on
-
-#undef PTXI_WGMMA_INTEGER
-#undef PTXI_WGMMA
-#undef PTXI_SCALES
-
 } // namespace
+
+std::span<const ir::Operand> factorOptionsOf(const Instruction& product) {
+  return std::span(product.operands).subspan(isSparse(product) ? 6 : 4);
+}
+
+Semantics groupProduct(const Instruction& instruction) {
+  const std::vector<MatrixOperand> held = matrixOperandsOf(instruction);
+  const MatrixShape shape = shapeOf(instruction);
+  const bool holdsA = held.size() > 1;
+  const std::span<const ir::Operand> options = factorOptionsOf(instruction);
+  const auto option = [&](std::size_t index) {
+    return index < options.size() ? static_cast<std::int32_t>(options[index].value) : 0;
+  };
+  const unsigned bits = ir::bitsOf(instruction.type(1));
+  const auto sparsity = isSparse(instruction) ? std::optional(sparsityOf(instruction, bits)) : std::nullopt;
+  const MatrixShape part = sparsity ? sparsity->rowShape() : MatrixShape{kRowsOfWarp, shape.n, shape.k};
+  const ir::Type sum = instruction.type(0);
+  GroupProduct plan = {
+      Fragment(held[0].layout),
+      holdsA ? std::optional(Fragment(held[1].layout)) : std::nullopt,
+      {false, option(0) < 0, !holdsA && option(2) != 0, kRowsOfWarp, part.k},
+      {true, option(1) < 0, option(holdsA ? 2 : 3) != 0, shape.n, shape.k},
+      bits,
+      MatrixProduct(instruction, part, {instruction.type(1), instruction.type(2), sum, sum}, kRowsOfWarp / part.m),
+      sparsity,
+      sparsity ? sparsitySelectorOf(instruction) : 0};
+  return {.handler = byWholeWarp<multiplyInGroup>,
+          .flow = Flow::Custom,
+          .completesLater = true,
+          .data = std::make_shared<GroupProduct>(std::move(plan))};
+}
+
+Semantics waitForProducts(const Instruction& /*instruction*/) {
+  return {.handler = [](machine::Warp& warp, const machine::Op& op,
+                        LaneMask lanes) { return machine::waitUntil(warp, op, lanes, kGroupHasIssued); },
+          .flow = Flow::Custom};
+}
 
 bool mayCopyRegisters(const Instruction& instruction) {
   const Effects& effects = *instruction.effects;
@@ -310,7 +255,5 @@ bool mayCopyRegisters(const Instruction& instruction) {
 }
 
 Semantics awaitingAccumulators() { return {.handler = awaitAccumulators, .flow = Flow::Custom}; }
-
-std::span<const Form> wgmmaForms() { return kWgmmaForms; }
 
 } // namespace ptxi::isa

@@ -29,6 +29,11 @@ DATA = {
     "tf32": repeated(32, 0x80601FFF, 0x3F800000),
     "f32": repeated(32, 0x80600000, 0x3F800000),
     "f64": repeated(64, 0x801FFFFFFFFFFFFF, 0x3FE0000000000000),
+    # These have many magnitudes, and their sums are not exact.
+    "bytes": repeated(8, 0xBF, 0),
+    "halves": repeated(16, 0xBFFF, 0),
+    "bfloats": repeated(16, 0x87FF, 0x3800),
+    "singles": repeated(32, 0x87FFFFFF, 0x38000000),
 }
 
 
