@@ -22,6 +22,25 @@ void readPerDimension(const JsonValue& list, std::span<T> numbers, std::string_v
     numbers[i] = list.elements()[i].count(0, std::numeric_limits<T>::max());
 }
 
+void readIm2col(const JsonValue& entry, const JsonValue& column, TensorMap& map) {
+  static constexpr std::string_view kKeys[] = {"lower", "upper", "channels", "pixels"};
+  column.allowKeys(kKeys);
+  if (const JsonValue* box = entry.find("box"))
+    box->refuse(R"(a map with "im2col" has no "box")");
+  if (map.rank < 3)
+    column.refuse("a tensor in im2col mode has at least 3 dimensions");
+  machine::Im2col& im2col = map.im2col.emplace();
+  for (const auto& [key, corner] : {std::pair{"lower", &im2col.lower}, {"upper", &im2col.upper}}) {
+    const JsonValue& list = column.at(key);
+    if (list.elements().size() != map.imageRank())
+      list.refuse(concat("expected ", counted(map.imageRank(), "number"), ", one for each dimension of an image"));
+    for (unsigned axis = 0; axis < map.imageRank(); ++axis)
+      (*corner)[axis] = static_cast<std::int32_t>(list.elements()[axis].integer(INT16_MIN, INT16_MAX));
+  }
+  map.box[0] = column.at("channels").count(0, UINT32_MAX);
+  im2col.pixels = column.at("pixels").count(0, UINT32_MAX);
+}
+
 TensorMap readTensorMap(const JsonValue& entry) {
   static constexpr std::string_view kFills[] = {"zero", "nan"};
   TensorMap map;
@@ -32,7 +51,10 @@ TensorMap readTensorMap(const JsonValue& entry) {
     dims.refuse("expected one to five sizes, the innermost dimension's first");
   map.rank = dims.elements().size();
   readPerDimension(dims, std::span(map.dims).first(map.rank));
-  readPerDimension(entry.at("box"), std::span(map.box).first(map.rank));
+  if (const JsonValue* column = entry.find("im2col"))
+    readIm2col(entry, *column, map);
+  else
+    readPerDimension(entry.at("box"), std::span(map.box).first(map.rank));
   if (const JsonValue* steps = entry.find("element_strides"))
     readPerDimension(*steps, std::span(map.elementStrides).first(map.rank));
   for (const auto& [key, bytes] : {std::pair{"interleave", &map.interleave}, {"swizzle", &map.swizzle}})
@@ -68,8 +90,9 @@ machine::TensorMapBytes TensorArgument::encodeOver(const machine::Region& target
 }
 
 Argument readTensorArgument(const JsonValue& entry, llvm::function_ref<Argument(const JsonValue&)> readBuffer) {
-  static constexpr std::string_view kKeys[] = {"name",    "type", "buffer",          "offset",     "element", "dims",
-                                               "strides", "box",  "element_strides", "interleave", "swizzle", "fill"};
+  static constexpr std::string_view kKeys[] = {"name",    "type",    "buffer", "offset",          "element",
+                                               "dims",    "strides", "box",    "element_strides", "interleave",
+                                               "swizzle", "fill",    "im2col"};
   entry.allowKeys(kKeys);
   TensorArgument tensor = {.map = readTensorMap(entry), .location = entry.location()};
   if (const std::string problem = tensor.map.problem(); !problem.empty())

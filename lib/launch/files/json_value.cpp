@@ -190,6 +190,13 @@ std::uint64_t JsonValue::count(std::uint64_t least, std::uint64_t most) const {
   return locating([&] { return parseCount(numeral(), least, most); });
 }
 
+std::int64_t JsonValue::integer(std::int64_t least, std::int64_t most) const {
+  std::int64_t value = 0;
+  if (llvm::StringRef(numeral()).getAsInteger(10, value) || value < least || value > most)
+    refuse(concat("expected a whole number from ", least, " to ", most));
+  return value;
+}
+
 std::span<const JsonValue> JsonValue::elements() const {
   expect(Kind::Array);
   return children_;

@@ -24,6 +24,7 @@ public:
   /// A number as it was written, or a string that may spell one, such as "0xff" or "nan".
   const std::string& numeral() const;
   std::uint64_t count(std::uint64_t least, std::uint64_t most) const;
+  std::int64_t integer(std::int64_t least, std::int64_t most) const;
   std::span<const JsonValue> elements() const;
 
   /// Refuses an object that has any other key, or one twice.

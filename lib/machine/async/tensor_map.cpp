@@ -2,9 +2,10 @@
 
 #include "support/text.h"
 
+#include <llvm/Support/MathExtras.h>
+
 #include <algorithm>
 #include <bit>
-#include <optional>
 
 namespace ptxi::machine {
 namespace {
@@ -19,6 +20,7 @@ struct MapBits {
 
 // Found by encoding maps with driver 580 on an H200. Sizes are stored less one, and strides in units of 16 bytes.
 constexpr MapBits kMapAddress = {0, 64};
+constexpr MapBits kMapIm2col = {64, 1};
 constexpr MapBits kMapRank = {68, 3};
 constexpr MapBits kMapElement = {71, 4};
 constexpr MapBits kMapInterleave = {75, 2};
@@ -30,6 +32,9 @@ constexpr MapBits kMapStrideHigh = {224, 4};
 constexpr MapBits kMapDim = {256, 32};
 constexpr MapBits kMapElementStride = {416, 3};
 constexpr MapBits kMapBox = {440, 8};
+/// In im2col mode these take the place of the box beyond its first dimension.
+constexpr MapBits kMapCorners = {448, 16};
+constexpr MapBits kMapPixels = {480, 10};
 /// Hopper has no such field, so this place is ptxi's own.
 constexpr MapBits kMapSwizzleAtom = {83, 2};
 
@@ -99,21 +104,22 @@ std::string problemOfLayout(const TensorMap& map) {
   return {};
 }
 
-/// The runs of the box's row that lies `offset` into it. `row` is the address of the tensor's row, if there is one.
-void visitBoxRow(const TensorMap& map, std::int64_t first, std::int64_t end, std::uint32_t offset,
-                 std::optional<Address> row, llvm::function_ref<void(const BoxRun&)> visit) {
-  const std::int64_t unit = map.unitBytes();
-  const std::int64_t step = map.interleave != 0 ? map.elementStrides[0] : 1;
-  const std::int64_t count = map.visitedAlong(0);
-  for (std::int64_t done = 0; done < count;) {
-    const std::int64_t at = first + done * step;
-    const bool inside = row && at >= 0 && at < end;
-    const std::int64_t alike = step != 1 ? 1 : (inside ? end - at : (row && at < 0 ? -at : count));
-    const std::int64_t length = map.unitPitch() != unit ? 1 : std::min(alike, count - done);
-    visit({static_cast<std::uint32_t>(offset + done * map.unitPitch()), static_cast<std::uint32_t>(length * unit),
-           inside, inside ? *row + at * unit : 0});
-    done += length;
+std::string problemOfIm2col(const TensorMap& map) {
+  if (map.rank < 3)
+    return "a tensor in im2col mode has at least 3 dimensions";
+  if (map.im2col->pixels < 1 || map.im2col->pixels > 1024)
+    return concat("a column has 1 to 1024 pixels, not ", map.im2col->pixels);
+  const std::int32_t limit = 1 << (map.cornerBits() - 1);
+  for (unsigned axis = 0; axis < map.imageRank(); ++axis) {
+    const auto [least, most] = std::minmax(map.im2col->lower[axis], map.im2col->upper[axis]);
+    if (least < -limit || most >= limit)
+      return concat("in ", map.rank, " dimensions the corners must be from ", -limit, " to ", limit - 1);
+    if (map.windowEnd(axis) < map.im2col->lower[axis])
+      return concat("the corners leave no room along dimension ", map.firstImageDimension() + axis);
   }
+  if (map.box[0] * ir::bytesOf(storageTypeOf(map.element)) % 16 != 0 && map.unitElements() == 1)
+    return "the channels of a pixel must fill a multiple of 16 bytes";
+  return {};
 }
 
 } // namespace
@@ -140,6 +146,8 @@ std::string TensorMap::problem() const {
   for (unsigned dimension = 0; dimension < rank; ++dimension)
     if (std::string problem = problemOfDimension(*this, dimension, alignment); !problem.empty())
       return problem;
+  if (std::string problem = im2col ? problemOfIm2col(*this) : ""; !problem.empty())
+    return problem;
   const unsigned rowBytes = box[0] / unitElements() * unitPitch();
   if (rowBytes % 16 != 0)
     return concat("a row of the box has ", counted(rowBytes, "byte"), "; it must be a multiple of 16");
@@ -165,6 +173,14 @@ TensorMapBytes TensorMap::encode() const {
     if (dimension + 1 < rank)
       replaceField(bytes, GlobalStride, dimension, strides[dimension]);
   }
+  if (im2col) {
+    writeMapBits(bytes, kMapIm2col, 1);
+    writeMapBits(bytes, kMapPixels, im2col->pixels - 1);
+    for (unsigned axis = 0; axis < imageRank(); ++axis) {
+      writeMapBits(bytes, MapBits{kMapCorners[0].first, cornerBits()}[axis], im2col->lower[axis]);
+      writeMapBits(bytes, MapBits{kMapCorners[1].first, cornerBits()}[axis], im2col->upper[axis]);
+    }
+  }
   return bytes;
 }
 
@@ -187,6 +203,17 @@ TensorMap TensorMap::decode(const TensorMapBytes& bytes) {
       map.strides[dimension - 1] =
           (read(kMapStrideHigh[dimension - 1]) << 32 | read(kMapStrideLow[dimension - 1])) * 16;
   }
+  if (read(kMapIm2col) != 0) {
+    std::fill(map.box.begin() + 1, map.box.end(), 1);
+    map.im2col = Im2col{.pixels = static_cast<std::uint32_t>(read(kMapPixels) + 1)};
+    for (unsigned axis = 0; map.rank <= kMaxRank && axis + 2 < map.rank; ++axis) {
+      const auto corner = [&](unsigned which) {
+        return llvm::SignExtend32(read(MapBits{kMapCorners[which].first, map.cornerBits()}[axis]), map.cornerBits());
+      };
+      map.im2col->lower[axis] = corner(0);
+      map.im2col->upper[axis] = corner(1);
+    }
+  }
   return map;
 }
 
@@ -204,14 +231,14 @@ unsigned TensorMap::unitPitch() const { return element > TensorElement::B4x16 ? 
 
 std::uint32_t TensorMap::visitedAlong(unsigned dimension) const {
   // An interleaved box has one slice of channels. Without interleaving, dimension 0 has no stride.
-  if (interleave != 0 && dimension == rank - 2)
+  if (interleave != 0 && (dimension == rank - 2 || im2col))
     return 1;
   const std::uint32_t step = dimension == 0 && interleave == 0 ? unitElements() : elementStrides[dimension];
   return (box[dimension] + step - 1) / step;
 }
 
 std::uint64_t TensorMap::boxBytes() const {
-  std::uint64_t bytes = unitBytes();
+  std::uint64_t bytes = std::uint64_t{unitBytes()} * (im2col ? im2col->pixels : 1);
   for (unsigned dimension = 0; dimension < rank; ++dimension)
     bytes *= visitedAlong(dimension);
   return bytes;
@@ -242,27 +269,6 @@ void replaceField(TensorMapBytes& bytes, TensorMapField field, unsigned dimensio
     const bool isTf32 = value - kFirstTf32Code < 2;
     writeMapBits(bytes, kMapRoundsToTf32, isTf32 ? 1 : 0);
     return writeMapBits(bytes, kMapElement, isTf32 ? value - kFirstTf32Code + kFirstF32Code : value);
-  }
-}
-
-void forEachBoxRun(const TensorMap& map, std::span<const std::int32_t> corner, bool isStore,
-                   llvm::function_ref<void(const BoxRun&)> visit) {
-  const unsigned unit = map.unitBytes();
-  const std::uint64_t units = map.dims[0] / map.unitElements();
-  const std::int64_t end = isStore ? alignUp(units * unit, 16) / unit : units;
-  const std::uint32_t rows = map.boxBytes() / (map.visitedAlong(0) * unit);
-  for (std::uint32_t row = 0; row < rows; ++row) {
-    Address address = map.address;
-    bool inside = true;
-    for (std::uint32_t dimension = 1, rest = row; dimension < map.rank; ++dimension) {
-      const std::uint32_t visited = map.visitedAlong(dimension);
-      const std::uint64_t at = corner[dimension] + std::int64_t{rest % visited} * map.elementStrides[dimension];
-      inside &= at < map.dims[dimension];
-      address += at * map.strides[dimension - 1];
-      rest /= visited;
-    }
-    visitBoxRow(map, corner[0] / static_cast<std::int32_t>(map.unitElements()), end, row * map.rowPitch(),
-                inside ? std::optional(address) : std::nullopt, visit);
   }
 }
 

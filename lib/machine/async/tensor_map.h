@@ -5,6 +5,7 @@
 #include <llvm/ADT/STLFunctionalExtras.h>
 
 #include <array>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -47,7 +48,18 @@ using TensorMapBytes = std::array<std::uint8_t, 128>;
 /// What a 128-byte swizzle keeps together, in the order of tensormap.replace.
 enum class SwizzleAtom : std::uint8_t { Bytes16, Bytes32, Bytes32Flipped, Bytes64 };
 
-/// A tiled tensor map, as cuTensorMapEncodeTiled takes it. Dimension 0 is the innermost.
+/// What a map in im2col mode has in the place of a box. A copy takes a column of pixels, each with TensorMap::box[0]
+/// channels. It walks them through a window of the image row by row, and goes on in the next image.
+struct Im2col {
+  /// How far the window's corners are from the image's, along W, H and D.
+  std::array<std::int32_t, 3> lower{};
+  std::array<std::int32_t, 3> upper{};
+  std::uint32_t pixels = 1;
+
+  bool operator==(const Im2col&) const = default;
+};
+
+/// A tensor map, as cuTensorMapEncodeTiled or cuTensorMapEncodeIm2col takes it. Dimension 0 is the innermost.
 struct TensorMap {
   static constexpr unsigned kMaxRank = 5;
   static constexpr unsigned kAlignment = 64;
@@ -63,6 +75,7 @@ struct TensorMap {
   unsigned swizzle = 0;    ///< In bytes: 0, 32, 64 or 128.
   bool fillsWithNan = false;
   SwizzleAtom atom = SwizzleAtom::Bytes16;
+  std::optional<Im2col> im2col;
 
   /// Why the driver would refuse it, or nothing. Only a map without a problem may be encoded or walked.
   std::string problem() const;
@@ -81,6 +94,16 @@ struct TensorMap {
   std::uint64_t boxBytes() const;
   /// The distance between the box's rows in shared memory. A swizzle pads short rows.
   std::uint32_t rowPitch() const;
+
+  /// In im2col mode: how many dimensions an image has, and which is W. Interleaved channels come after them.
+  unsigned imageRank() const { return rank - 2; }
+  unsigned firstImageDimension() const { return interleave != 0 ? 0 : 1; }
+  /// The corners and the offsets of all of an image's dimensions share 16 bits.
+  unsigned cornerBits() const { return 16 / imageRank(); }
+  /// The last coordinate inside the window, along W, H or D.
+  std::int64_t windowEnd(unsigned axis) const {
+    return static_cast<std::int64_t>(dims[firstImageDimension() + axis]) - 1 + im2col->upper[axis];
+  }
 
   bool operator==(const TensorMap&) const = default;
 };
@@ -112,8 +135,9 @@ struct BoxRun {
 };
 
 /// Walks the box whose first element is at `corner`. A store goes on to the end of the 16 bytes in which a row of the
-/// tensor ends, as the hardware's does.
-void forEachBoxRun(const TensorMap& map, std::span<const std::int32_t> corner, bool isStore,
+/// tensor ends, as the hardware's does. In im2col mode, `offsets` are added to each pixel's coordinates; they are
+/// packed in fields of TensorMap::cornerBits.
+void forEachBoxRun(const TensorMap& map, std::span<const std::int32_t> corner, std::uint16_t offsets, bool isStore,
                    llvm::function_ref<void(const BoxRun&)> visit);
 
 } // namespace ptxi::machine

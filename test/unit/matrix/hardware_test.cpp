@@ -75,7 +75,9 @@ TEST_P(RecordedOnH200, GivesTheSameBytesAndNoFinding) {
 
 INSTANTIATE_TEST_SUITE_P(Families, RecordedOnH200,
                          testing::Values("wmma_moves", "wmma_products", "mma_products", "wgmma_products", "tiles",
-                                         "tile_reductions", "replacements", "copies", "clusters", "barriers"),
+                                         "tile_reductions", "replacements", "copies", "clusters", "barriers",
+                                         "sparse_mma_products", "sparse_wgmma_products", "im2col_loads",
+                                         "im2col_stores"),
                          [](const auto& info) { return std::string(info.param); });
 
 } // namespace

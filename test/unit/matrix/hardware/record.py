@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import async_cases
+import im2col_cases
 import matrix_cases
+import sparse_cases
 from case import DATA, Case
 
 HARNESS = (Path(__file__).parent / "harness.ptx").read_text()
@@ -38,9 +40,14 @@ class Gpu:
         room = ctypes.create_string_buffer(256)
         start = -ctypes.addressof(room) % 128
         rank = len(tensor["dims"])
-        self.call("cuTensorMapEncodeTiled", ctypes.byref(room, start), list(async_cases.SIZES).index(tensor["element"]),
-                  rank, self.memory, array(ctypes.c_uint64, tensor["dims"]),
-                  array(ctypes.c_uint64, tensor.get("strides", [])), array(ctypes.c_uint32, tensor["box"]),
+        if column := tensor.get("im2col"):
+            box = [array(ctypes.c_int32, column["lower"]), array(ctypes.c_int32, column["upper"]), column["channels"],
+                   column["pixels"]]
+        else:
+            box = [array(ctypes.c_uint32, tensor["box"])]
+        self.call("cuTensorMapEncodeIm2col" if column else "cuTensorMapEncodeTiled", ctypes.byref(room, start),
+                  list(async_cases.SIZES).index(tensor["element"]), rank, self.memory,
+                  array(ctypes.c_uint64, tensor["dims"]), array(ctypes.c_uint64, tensor.get("strides", [])), *box,
                   array(ctypes.c_uint32, tensor.get("element_strides", [1] * rank)), tensor.get("interleave", 0) // 16,
                   (0, 32, 64, 128).index(tensor.get("swizzle", 0)), 0, int(tensor.get("fill") == "nan"))
         return room.raw[start:start + 128]
@@ -75,7 +82,7 @@ def record(family: str, case: Case, output: bytes) -> str:
 
 def main() -> int:
     gpu = Gpu()
-    for family in (*matrix_cases.FAMILIES, *async_cases.FAMILIES):
+    for family in (*matrix_cases.FAMILIES, *async_cases.FAMILIES, *sparse_cases.FAMILIES, *im2col_cases.FAMILIES):
         for case in family():
             print(record(family.__name__, case, gpu.run(case)))
     return 0
