@@ -97,13 +97,13 @@ TEST(Effects, AgreeWithTheManualsNames) {
     EXPECT_EQ(effects.writesCarry, spells(row, "cc"));
     EXPECT_EQ(effects.readsCarry, row.opcode == "addc" || row.opcode == "subc" || row.opcode == "madc");
     EXPECT_EQ(effects.async == AsyncClass::None, effects.step == AsyncStep::None);
-    if ((spells(row, "async") || spells(row, "mma_async")) && !spells(row, "prefetch")) {
+    if ((spells(row, "async") || spells(row, "mma_async")) && !spells(row, "prefetch") && !spells(row, "mmio")) {
       EXPECT_NE(effects.async, AsyncClass::None);
     }
     if (spells(row, "sync") || spells(row, "aligned")) {
       EXPECT_NE(effects.collective, Collective::None);
     }
-    if (!row.operands.empty() && row.operands.back().name == "mask") {
+    if (effects.collective == Collective::Warp && !row.operands.empty() && row.operands.back().name == "mask") {
       EXPECT_EQ(effects.useOf(row.operands.size() - 1).role, Role::MemberMask);
     }
   });

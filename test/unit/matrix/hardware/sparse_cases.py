@@ -26,7 +26,8 @@ def mma(types: str, k: int, selector: int, table: int = ORDERED, operands: str =
     registers = k * BITS.get(kind, 32) // 128
     name = f"mma.sp{'::ordered_metadata' * (table == ORDERED)}.sync.aligned.m16n8k{k}.row.col.{types}"
     held = vector("c", 2 if d == "f16" else 4)
-    code = f"{metadata(kind, table)}{name} {held},{vector('a', registers)},{vector('b', registers)},{held},r1,{selector};"
+    factors = f"{vector('a', registers)},{vector('b', registers)}"
+    code = f"{metadata(kind, table)}{name} {held},{factors},{held},r1,{selector};"
     return Case(f"{name.replace('.sync.aligned', '')} selector {selector} {operands}".strip(), code,
                 operands or VARIED.get(kind, "bits"), sums or VARIED.get(d, "bits"))
 
