@@ -16,6 +16,8 @@ struct ExploreOptions {
   std::uint64_t maxExecutions = 200'000;
   /// Whether a script must say which launch it is for, because a program makes several.
   bool namesLaunch = false;
+  /// Whether the front end sets a snippet's registers, which a second run would lack.
+  bool seedsSnippets = false;
   /// The front end's command for repeating an execution.
   std::function<std::string(const Script&)> commandFor;
 

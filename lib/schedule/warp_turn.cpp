@@ -167,7 +167,7 @@ void chooseGroupAtEvent(machine::Warp& warp) {
                   lineOf(*warp.grid, *readyGroup(option)->op), " before ", describeLanes(warp.running().lanes), " ran ",
                   lineOf(*warp.grid, *warp.running().op), '.');
   };
-  if (const std::size_t count = schedulableGroups(warp); count > 1) {
+  if (const std::size_t count = readyGroups(warp); count > 1 && isIndependent(warp)) {
     const auto chosen = readyGroup(warp.worker->chooser->choose({.freedom = machine::Freedom::Group,
                                                                  .options = count,
                                                                  .warp = &warp,
@@ -181,7 +181,12 @@ void chooseGroupAtEvent(machine::Warp& warp) {
 
 bool canRun(machine::Warp& warp) { return findWork(warp); }
 
-std::size_t schedulableGroups(const machine::Warp& warp) { return isIndependent(warp) ? readyGroups(warp) : 1; }
+LaneMask schedulableLanes(const machine::Warp& warp) {
+  LaneMask lanes = 0;
+  for (const LaneGroup& group : warp.groups)
+    lanes |= group.ready() && (isIndependent(warp) || &group == &warp.groups.back()) ? group.lanes : 0;
+  return lanes;
+}
 
 Turn runToNextEvent(machine::Warp& warp, bool resuming) {
   if (!resuming && findWork(warp) && !pickLocalWork(warp))

@@ -19,8 +19,8 @@ Turn takeTurn(machine::Warp& warp, bool resuming);
 
 /// Finishes whatever a warp that has begun was waiting for, and returns whether it can run.
 bool canRun(machine::Warp& warp);
-/// How many of its lane groups can take turns.
-std::size_t schedulableGroups(const machine::Warp& warp);
+/// The lanes of those of its groups that can take turns.
+LaneMask schedulableLanes(const machine::Warp& warp);
 /// Runs a warp that can run through at most one event, and on until all its ready groups stand before another. It stops
 /// sooner if a group spins, or at `warp.sliceEnd`.
 Turn runToNextEvent(machine::Warp& warp, bool resuming);

@@ -137,6 +137,19 @@ void parkAtJoin(Warp& warp, LaneMask lanes) {
   warp.groups.push_back({rest, nullptr, group.frame, group.join, {}, group.lastPolls});
 }
 
+/// Branches that have one post-dominator must share one join, or the inner one would carry lanes past the outer.
+[[gnu::noinline]] const Op* chooseRejoin(Warp& warp, const Op& branch) {
+  const LaneGroup& group = warp.running();
+  if (const Join* join = group.join;
+      join != nullptr && join->frame == group.frame &&
+      (join->op == branch.detail->rejoin || join->split->detail->rejoin == branch.detail->rejoin))
+    return join->op;
+  const bool late =
+      warp.grid->arch->scheduling == arch::Scheduling::Independent &&
+      warp.worker->chooser->choose({.freedom = Freedom::Join, .options = 2, .warp = &warp, .op = &branch}) != 0;
+  return late ? branch.detail->lateRejoin : branch.detail->rejoin;
+}
+
 /// The lanes that could help those that are not at a join.
 LaneMask awaitedLanes(const Warp& warp) {
   LaneMask awaited = 0;
@@ -165,9 +178,9 @@ const Op* diverge(Warp& warp, const Op& op, LaneMask taken, const Op* target) {
   if (target == op.next())
     return target;
   const LaneMask others = warp.active & ~taken;
-  const Op* rejoin = op.detail->rejoin;
+  const Op* rejoin = warp.interleaved && op.detail->lateRejoin != nullptr ? chooseRejoin(warp, op) : op.detail->rejoin;
   bool takenFirst = warp.grid->arch->firstSide == arch::BranchSide::Taken;
-  if (Chooser* chooser = warp.worker->chooser)
+  if (Chooser* chooser = warp.worker->chooser; chooser != nullptr && !warp.interleaved)
     takenFirst = chooser->choose({Freedom::Side, 2}) != 0;
   // One side has nothing to do but wait for the other, as at an `if` without an `else` and at the exit of a loop.
   if (rejoin == target || rejoin == op.next()) {

@@ -108,7 +108,7 @@ void Interleaver::chooseRunner() {
   usual_ = worker_.chooser->choose({Freedom::Warp, candidates_.size(), usual_, previous, next, candidates_});
   last_ = runners_[usual_];
   if (std::exchange(last_->yielded, false)) {
-    last_->groupsSpun = 0;
+    last_->lanesSpun = 0;
     last_->turnBegan = last_->warp->steps;
     candidatesChanged_ = true;
   }
@@ -120,7 +120,8 @@ void Interleaver::endTurnIfOver(Runner& runner, bool spun) {
   round.polled |= warp.polled;
   if (spun) {
     ++runner.spins;
-    runner.yielded = ++runner.groupsSpun >= schedulableGroups(warp);
+    runner.lanesSpun |= warp.active;
+    runner.yielded = (schedulableLanes(warp) & ~runner.lanesSpun) == 0;
     round.spun = true;
   } else if (warp.steps >= warp.sliceEnd) {
     runner.yielded = round.worked = true;

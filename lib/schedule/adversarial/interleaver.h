@@ -33,7 +33,7 @@ private:
     bool runnable = true;
     bool yielded = false;
     unsigned spins = 0;
-    std::size_t groupsSpun = 0;  ///< In this turn.
+    LaneMask lanesSpun = 0;      ///< In this turn.
     std::uint64_t turnBegan = 0; ///< As a count of the warp's steps.
   };
   struct Resident {
