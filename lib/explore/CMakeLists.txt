@@ -1,0 +1,1 @@
+ptxi_add_library(explore HOT USES schedule)

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "explore/tally.h"
+
+namespace ptxi::explore {
+
+/// Runs the launch under as many adversarial schedules as its options ask for, on all cores. The tally does not depend
+/// on the number of those.
+void trySeeds(const Subject& subject, Tally& tally);
+
+} // namespace ptxi::explore
