@@ -7,7 +7,8 @@ _ptxi_words() {
     --arch | arch) "$ptxi" arch | awk 'NR > 1 { print $1 }' ;;
     explain) "$ptxi" explain | awk 'NR > 1 { print $1 }' ;;
     --example) echo wrong right ;;
-    --schedule) echo default reverse random ;;
+    --schedule) echo default reverse random adversarial ;;
+    --explore) echo all ;;
     --checks) echo all none uninitialized data-race member-mask barrier-divergence ;;
     --by) echo step thread result ;;
     --emit) echo ptx json ;;

@@ -30,9 +30,4 @@ struct Job {
 /// `--arch A,B`: runs the job under each, and prints the verdicts and the differences side by side.
 Status compareArchs(Job& job, std::span<const arch::Arch> archs);
 
-/// `--explore`: runs the job under `count` random schedules, and compares each with the launch that has already run.
-/// `commandFor` gives the command line that repeats the launch under a seed.
-Status exploreSchedules(Job& job, const launch::Instance& reference, const schedule::Outcome& expected,
-                        std::uint64_t count, const std::function<std::string(std::uint64_t)>& commandFor);
-
 } // namespace ptxi::cli

@@ -1,5 +1,7 @@
 #include "ptxi/repl_host.h"
 
+#include "launch/coverage_text.h"
+#include "ptxi/coverage.h"
 #include "ptxi/options/launch_options.h"
 #include "ptxi/options/option_comments.h"
 #include "ptxi/terminal/terminal.h"
@@ -26,11 +28,18 @@ launch::Spec ReplHost::parseLaunch(const ir::Module& module, std::span<const std
   return spec;
 }
 
+void ReplHost::onOutcome(const schedule::Outcome& outcome, const arch::Arch& /*arch*/) {
+  if (outcome.exploration)
+    showAsNote(launch::describe(*outcome.exploration));
+}
+
 void ReplHost::onPlan(const launch::Plan& plan) { cli::show(notesOnDefaults(plan)); }
 
 repl::Settings replSettings(const ExecutionOptions& execution, const launch::ArchChoice* arch) {
+  schedule::RunOptions options = execution.runOptions();
+  options.explore.seedsSnippets = true;
   return {.arch = arch != nullptr ? std::optional(arch->resolve()) : std::nullopt,
-          .options = execution.runOptions(),
+          .options = options,
           .policy = execution.policy};
 }
 

@@ -12,6 +12,7 @@ public:
   void show(const Diagnostic& diagnostic) override;
   unsigned width() const override;
   launch::Spec parseLaunch(const ir::Module& module, std::span<const std::string> words) const override;
+  void onOutcome(const schedule::Outcome& outcome, const arch::Arch& arch) override;
   void onPlan(const launch::Plan& plan) override;
 };
 

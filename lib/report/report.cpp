@@ -151,6 +151,13 @@ Report::Report(const runtime::Ledger& ledger, Cures cures, findings::View view)
   for (const findings::Shortfall& shortfall : ledger.shortfalls())
     addOnce(document["incomplete"],
             {{"check", nameOf(shortfall.check)}, {"reason", concat(shortfall.reason, cures(shortfall.setting))}});
+  const runtime::Ledger::Schedules& schedules = ledger.schedules();
+  document["schedules"] = {{"decided_launches", schedules.decidedLaunches},
+                           {"undecided_launches", schedules.undecidedLaunches},
+                           {"explored_executions", schedules.exploredExecutions},
+                           {"differing_executions", schedules.differingExecutions}};
+  for (const std::string& reason : schedules.incomplete)
+    addReason(document, concat("in exploring a launch, ", reason));
   for (const runtime::Ledger::Refusal& refusal : ledger.refusals())
     addRefusal(document, refusal, cures);
 }
@@ -185,6 +192,7 @@ std::string Report::merge(const Report& other) {
       document[list].push_back(std::move(finding));
     }
   addStatistics(document["stats"], more.at("stats"));
+  addStatistics(document["schedules"], more.at("schedules"));
   for (const Json& reason : more.value("incomplete", Json::array()))
     addOnce(document["incomplete"], reason);
   for (const Json& refusal : more.value("refusals", Json::array())) {

@@ -1,1 +1,1 @@
-ptxi_add_library(runtime USES schedule check trace)
+ptxi_add_library(runtime USES explore check trace)

@@ -54,8 +54,9 @@ ActiveLaunch::ActiveLaunch(Context& context, lower::Program& program, const sche
     : context_(context), record_(context.recordOf(program, launch, options)),
       number_(program.module().isSnippet ? 0 : context.launches_ + 1),
       checkers_(record_.checked ? checkersFor(program, launch, options.checks) : decltype(checkers_)()),
-      execution_(program, launch, watchedBy(checkers_, underPolicy(std::move(options), record_, context.policy_)),
-                 ++context.launches_) {
+      explorer_(program, launch, underPolicy(std::move(options), record_, context.policy_), context.launches_ + 1,
+                record_.checked ? checkersFor : nullptr),
+      execution_(program, launch, watchedBy(checkers_, explorer_.launchOptions()), ++context.launches_) {
   if (!record_.checked)
     uncheckedWrites_.emplace(context.memory_);
   context_.forgetOldRegions();
@@ -66,12 +67,20 @@ ActiveLaunch::ActiveLaunch(Context& context, lower::Program& program, const sche
 ActiveLaunch::~ActiveLaunch() { --context_.activeLaunches_; }
 
 bool ActiveLaunch::resume() {
-  if (outcome_ || !execution_.run())
-    return outcome_.has_value();
+  if (outcome_)
+    return true;
+  if (!std::exchange(begun_, true))
+    explorer_.begin(execution_.grid());
+  if (!execution_.run()) {
+    if (execution_.stall() != schedule::Stall::None)
+      explorer_.noteStall();
+    return false;
+  }
   uncheckedWrites_.reset();
   outcome_ = execution_.outcome();
   if (!showedFindings_)
     findings::dropConsequencesOfRaces(outcome_->findings);
+  explorer_.finish(execution_.grid(), *outcome_);
   judgeLaunch(*outcome_, record_, number_, context_.policy_);
   return true;
 }

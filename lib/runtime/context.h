@@ -1,5 +1,6 @@
 #pragma once
 
+#include "explore/explorer.h"
 #include "runtime/kernel_names.h"
 #include "runtime/ledger.h"
 #include "runtime/policy.h"
@@ -42,7 +43,9 @@ private:
   std::uint64_t number_;
   std::optional<UncheckedWrites> uncheckedWrites_;
   std::vector<std::unique_ptr<machine::Observer>> checkers_;
+  explore::Explorer explorer_;
   schedule::Execution execution_;
+  bool begun_ = false;
   /// What was handed out during a pause cannot be taken back.
   bool showedFindings_ = false;
   /// Once the launch has ended.

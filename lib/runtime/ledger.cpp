@@ -35,6 +35,12 @@ void Ledger::addLaunch(LaunchRecord record, schedule::Outcome& outcome) {
       shortfalls_.push_back(shortfall);
   if (outcome.end == schedule::Outcome::End::GaveUp && !outcome.diagnostics.empty())
     addRefusal(Status::Unsupported, outcome.diagnostics.front());
+  ++(outcome.certificate && outcome.certificate->holds() ? schedules_.decidedLaunches : schedules_.undecidedLaunches);
+  if (const std::optional<schedule::Exploration>& exploration = outcome.exploration) {
+    schedules_.exploredExecutions += exploration->executions;
+    schedules_.differingExecutions += exploration->differing;
+    schedules_.incomplete.insert(exploration->incomplete.begin(), exploration->incomplete.end());
+  }
 
   record.end = outcome.end;
   record.statistics = outcome.statistics;

@@ -41,6 +41,15 @@ public:
     std::uint64_t count = 1;
   };
 
+  /// What the launches say about the schedules that they did not take.
+  struct Schedules {
+    std::uint64_t decidedLaunches = 0;
+    std::uint64_t undecidedLaunches = 0;
+    std::uint64_t exploredExecutions = 0;
+    std::uint64_t differingExecutions = 0;
+    std::set<std::string> incomplete;
+  };
+
   /// Records a launch that has ended, and marks the findings that it has seen before as repeats.
   void addLaunch(LaunchRecord record, schedule::Outcome& outcome);
   /// The same for a finding that belongs to no launch.
@@ -51,6 +60,7 @@ public:
   const std::vector<std::pair<std::string, Entry>>& entries() const { return entries_; }
   const std::vector<LaunchRecord>& launches() const { return launches_; }
   const std::vector<findings::Shortfall>& shortfalls() const { return shortfalls_; }
+  const Schedules& schedules() const { return schedules_; }
   const std::vector<Refusal>& refusals() const { return refusals_; }
 
 private:
@@ -66,6 +76,7 @@ private:
   std::map<const findings::Rule*, std::vector<std::string>> unlocatedKeys_;
   std::vector<findings::Shortfall> shortfalls_;
   std::vector<Refusal> refusals_;
+  Schedules schedules_;
 };
 
 } // namespace ptxi::runtime

@@ -34,6 +34,8 @@ void applyPolicy(schedule::Outcome& outcome, bool checked, std::uint64_t number,
     applyPolicy(finding, policy);
   }
   findings::abridgeUnlocated(outcome.findings);
+  if (policy.strict && outcome.exploration && outcome.exploration->differing != 0)
+    outcome.exploration->status = Status::Finding;
 }
 
 void dropSuppressed(std::vector<Finding>& findings) {

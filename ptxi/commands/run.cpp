@@ -1,5 +1,6 @@
 #include "launch/data/values.h"
 #include "ptxi/commands/command.h"
+#include "ptxi/commands/run_coverage.h"
 #include "ptxi/commands/run_cuda.h"
 #include "ptxi/commands/run_paste.h"
 #include "ptxi/job.h"
@@ -26,15 +27,15 @@ std::string pathAmong(const Operands& operands) {
   return compiles ? operands.words.front() : operands.exactly({"FILE"}).front();
 }
 
-/// The command line without what writes a file, and under a random schedule.
-std::string commandToRepeat(const Operands& operands, std::uint64_t seed) {
+/// The command line without what writes a file, and with the script's schedule.
+std::string commandToRepeat(const Operands& operands, const schedule::Script& script) {
   std::string command = "ptxi run " + launch::shellWord(pathAmong(operands));
   for (const auto& [name, value] : operands.options)
-    if (!isAnyOf(name, {"explore", "schedule", "seed", "save", "report", "sarif", "write-suppressions", "update",
-                        "expect", "by", "ulps", "relative"}) &&
+    if (!isAnyOf(name, {"explore", "max-executions", "witness", "replay", "schedule", "seed", "save", "report", "sarif",
+                        "write-suppressions", "update", "expect", "by", "ulps", "relative"}) &&
         !name.starts_with("trace"))
       command += concat(" --", name, value.empty() ? "" : ' ' + launch::shellWord(value));
-  command += concat(" --schedule random --seed ", seed);
+  command += ' ' + optionsFor(script);
   if (!operands.words.empty() && !operands.afterDashes.empty()) {
     command += " --";
     for (const std::string& word : operands.afterDashes)
@@ -43,19 +44,25 @@ std::string commandToRepeat(const Operands& operands, std::uint64_t seed) {
   return command;
 }
 
+trace::BufferTypes typesOf(const launch::Instance& instance) {
+  trace::BufferTypes types;
+  for (const launch::Buffer& buffer : instance.buffers())
+    types[buffer.name] = buffer.type;
+  return types;
+}
+
 class RunCommand final : public Command {
 public:
   void declare(OptionTable& options) override {
     launch_.declare(options);
     execution_.declare(options);
-    options.add({"explore", "N", "Afterwards try N random schedules, and say whether the results differ",
-                 [this](const std::string& text) { explored_ = launch::parseCount(text, 1); }});
     reporting_.declare(options, execution_.policy);
     options.section("Output");
     options.add({"save", "NAME=FILE", "Write a buffer or a .global variable afterwards: .npy, .csv or raw bytes",
                  [this](const std::string& text) { addSave(text); }});
 
     options.flag("quiet", "Print only the kernel's printf text on standard output, and no summary line", quiet_);
+    options.text("witness", "FILE", "Write the trace of the execution that --explore tells of", witnessPath_);
     tracing_.declare(options);
     device_.declare(options);
     execution_.declareLimits(options);
@@ -92,7 +99,7 @@ private:
 
   /// Then nothing else may be printed there.
   bool takesStandardOutput() const {
-    return tracing_.takesStandardOutput() || reporting_.takesStandardOutput() ||
+    return tracing_.takesStandardOutput() || reporting_.takesStandardOutput() || witnessPath_ == "-" ||
            std::ranges::count(saves_, "-", &Save::path) > 0;
   }
 
@@ -159,7 +166,8 @@ private:
       archs.push_back(choice.resolve(runtime::defaultArchFor(module)));
     if (archs.empty())
       archs.push_back(runtime::defaultArchFor(module));
-    if (archs.size() > 1 && (!saves_.empty() || explored_ != 0 || tracing_.records() || tracing_.profiles()))
+    if (archs.size() > 1 &&
+        (!saves_.empty() || job.execution.explore.isWanted() || tracing_.records() || tracing_.profiles()))
       throw Error(
           Status::Invalid,
           "--save, --explore, --trace, --expect and --profile need a single architecture; name one with --arch");
@@ -177,8 +185,11 @@ private:
     for (const Save& save : saves_)
       saves.emplace_back(&instance->buffer(save.name), outputs_.open(save.path, FileKind::Data));
     tracing_.open(outputs_);
+    if (!witnessPath_.empty() && !job.execution.explore.isWanted())
+      throw Error(Status::Invalid, "--witness needs --explore");
+    OutputFile* witness = outputs_.open(witnessPath_);
 
-    const schedule::Outcome outcome = execute(job, *instance);
+    const schedule::Outcome outcome = execute(job, *instance, operands);
     if (job.plan.hasDefaults() && !outcome.findings.empty())
       showNote("the defaults are guesses: check --block and the arguments before you blame the kernel");
     const Status status = std::max(outcome.status(), tracing_.finish(outcome.end));
@@ -197,28 +208,22 @@ private:
       buffer->save(*file);
       file->commit();
     }
-    return explored_ == 0
-               ? status
-               : std::max(status, exploreSchedules(job, *instance, outcome, explored_, [&](std::uint64_t seed) {
-                            return commandToRepeat(operands, seed);
-                          }));
+    showCoverage(job, outcome, typesOf(*instance));
+    if (witness != nullptr)
+      traceWitness(job, arch, outcome, typesOf(*instance), *witness);
+    return status;
   }
 
-  schedule::Outcome execute(Job& job, launch::Instance& instance) {
+  schedule::Outcome execute(Job& job, launch::Instance& instance, const Operands& operands) {
     schedule::RunOptions options = job.execution.runOptions();
-    if (explored_ != 0)
-      options.threads = 1;
-    std::string printed;
+    options.explore.namesLaunch = false;
+    options.explore.commandFor = [&](const schedule::Script& script) { return commandToRepeat(operands, script); };
     options.print = [&](std::string_view text) {
       if (!job.silent)
         print(text);
       lastPrinted_ = text.empty() ? lastPrinted_ : text.back();
-      if (explored_ != 0)
-        printed += text;
     };
-    trace::BufferTypes types;
-    for (const launch::Buffer& buffer : instance.buffers())
-      types[buffer.name] = buffer.type;
+    const trace::BufferTypes types = typesOf(instance);
     if (!device_.onGpu())
       tracing_.watch(options, types);
     ProgressWatch progress;
@@ -228,7 +233,6 @@ private:
     if (device_.onGpu())
       runtime::judgeLaunch(outcome, {.kernel = job.plan.kernel().name, .arch = instance.arch().name, .checked = false},
                            1, job.execution.policy);
-    outcome.printed = std::move(printed);
 
     job.showOutcome(outcome);
     return outcome;
@@ -250,7 +254,7 @@ private:
   ExecutionOptions execution_;
   Tracing tracing_;
   DeviceOptions device_;
-  std::uint64_t explored_ = 0;
+  std::string witnessPath_;
   std::vector<Save> saves_;
   Reporting reporting_;
   Outputs outputs_;

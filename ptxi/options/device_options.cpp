@@ -23,8 +23,8 @@ void DeviceOptions::check(const Operands& operands) const {
   if (!onGpu_ && logBytes_)
     throw Error(Status::Invalid, "--gpu-log needs --device gpu");
   for (const auto& [name, value] : operands.options)
-    if (onGpu_ && isAnyOf(name, {"checks", "schedule", "seed", "threads", "explore", "profile", "max-steps",
-                                 "max-call-depth", "max-race-memory"}))
+    if (onGpu_ && isAnyOf(name, {"checks", "schedule", "seed", "threads", "explore", "replay", "witness",
+                                 "max-executions", "profile", "max-steps", "max-call-depth", "max-race-memory"}))
       throw Error(Status::Invalid, concat("--", name, " is for the interpreter, and cannot be used with --device gpu"));
 }
 

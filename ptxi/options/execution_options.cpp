@@ -34,12 +34,22 @@ void ExecutionOptions::declare(OptionTable& options, const std::string& folder) 
                "between commas. Faults that stop a GPU too are always reported",
                [this](const std::string& text) { checks = launch::parseChecks(text); }});
   options.flag("strict", "Count warnings as errors", policy.strict);
-  options.add({"schedule", "NAME", "Which legal interleaving runs: default, reverse or random",
+  options.add({"schedule", "NAME", "Which legal interleaving runs: default, reverse, random or adversarial",
                [this](const std::string& name) {
-                 schedule = static_cast<schedule::Schedule>(launch::parseChoice(name, schedule::kScheduleNames));
+                 const auto names =
+                     std::span(schedule::kScheduleNames).first(static_cast<std::size_t>(schedule::Schedule::Replay));
+                 schedule = static_cast<schedule::Schedule>(launch::parseChoice(name, names));
                }});
-  options.add({"seed", "N", "Which random schedule; alone, it implies --schedule random",
+  options.add({"seed", "N", "Which random or adversarial schedule; alone, it implies --schedule random",
                [this](const std::string& text) { seed = launch::parseCount(text); }});
+  options.add({"explore", "N|all",
+               "After each launch, try N adversarial schedules, or every execution, and say whether the results differ",
+               [this](const std::string& text) {
+                 explore.all = text == "all";
+                 explore.seeds = explore.all ? 0 : launch::parseCount(text, 1);
+               }});
+  options.add({"replay", "SCHEDULE", "Repeat an execution that --explore has printed",
+               [this](const std::string& text) { script = schedule::Script::parse(text); }});
   options.add({"threads", "N", "Host threads (default: one a core)",
                [this](const std::string& text) { threads = launch::parseCount(text, 1, kMostThreads); }});
 }
@@ -51,6 +61,10 @@ void ExecutionOptions::declareLimits(OptionTable& options) {
                [this](const std::string& text) { limits.stepsPerWarp = launch::parseCount(text, 1); }});
   options.add({"max-call-depth", "N", concat("Nested calls (default ", defaults.callDepth, ')'),
                [this](const std::string& text) { limits.callDepth = launch::parseCount(text, 1, UINT32_MAX); }});
+  options.add(
+      {"max-executions", "N",
+       concat("The budget of --explore all, for each launch (default ", schedule::ExploreOptions().maxExecutions, ')'),
+       [this](const std::string& text) { explore.maxExecutions = launch::parseCount(text, 1); }});
   options.add({"max-memory", "BYTES",
                concat("Global memory, such as 16G (default ", byteSize(runtime::kDefaultMemoryLimit), ')'),
                [this](const std::string& text) { policy.memoryLimit = launch::parseByteCount(text); }});
@@ -64,6 +78,11 @@ void ExecutionOptions::fallBackOn(const ExecutionOptions& other) {
   policy.strict |= other.policy.strict;
   schedule = schedule ? schedule : other.schedule;
   seed = seed ? seed : other.seed;
+  script = script ? script : other.script;
+  if (!explore.isWanted()) {
+    explore.seeds = other.explore.seeds;
+    explore.all = other.explore.all;
+  }
   threads = threads ? threads : other.threads;
 }
 
@@ -74,11 +93,24 @@ arch::Arch ExecutionOptions::singleArch(const arch::Arch& fallback) const {
 }
 
 schedule::RunOptions ExecutionOptions::runOptions() const {
-  return {.checks = checks.value_or(findings::Checks::all()),
-          .limits = limits,
-          .schedule = schedule.value_or(seed ? schedule::Schedule::Random : schedule::Schedule::Default),
-          .seed = seed.value_or(0),
-          .threads = schedule || seed ? 1 : threads.value_or(0)};
+  const schedule::Schedule named = schedule.value_or(seed ? schedule::Schedule::Random : schedule::Schedule::Default);
+  schedule::RunOptions options{.checks = checks.value_or(findings::Checks::all()),
+                               .limits = limits,
+                               .schedule = script ? schedule::Schedule::Replay : named,
+                               .seed = seed.value_or(0),
+                               .threads = (schedule || seed) && !explore.isWanted() ? 1 : threads.value_or(0),
+                               .script = script.value_or(schedule::Script()),
+                               .explore = explore};
+  options.explore.namesLaunch = true;
+  options.explore.commandFor = [](const schedule::Script& repeated) {
+    return concat("run it again with ", optionsFor(repeated));
+  };
+  return options;
+}
+
+std::string optionsFor(const schedule::Script& script) {
+  return script.seed && !script.launch ? concat("--schedule adversarial --seed ", *script.seed)
+                                       : concat("--replay ", script.text());
 }
 
 } // namespace ptxi::cli

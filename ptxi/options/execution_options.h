@@ -14,10 +14,13 @@ struct ExecutionOptions {
   std::optional<schedule::Schedule> schedule;
   std::optional<std::uint64_t> seed;
   std::optional<unsigned> threads;
+  std::optional<schedule::Script> script;
+  schedule::ExploreOptions explore;
   machine::Limits limits;
   runtime::Policy policy;
 
-  /// --arch, --checks, --strict, --schedule, --seed and --threads. A rules file's path starts from `folder`.
+  /// --arch, --checks, --strict, --schedule, --seed, --replay, --explore and --threads. A rules file's path starts from
+  /// `folder`.
   void declare(OptionTable& options, const std::string& folder = "");
   /// --max-steps, --max-call-depth and --max-memory.
   void declareLimits(OptionTable& options);
@@ -29,5 +32,8 @@ struct ExecutionOptions {
   arch::Arch singleArch(const arch::Arch& fallback) const;
   schedule::RunOptions runOptions() const;
 };
+
+/// The options that make a run follow the script.
+std::string optionsFor(const schedule::Script& script);
 
 } // namespace ptxi::cli

@@ -2,6 +2,7 @@
 
 #include "cuda/entry.h"
 
+#include "ptxi/coverage.h"
 #include "ptxi/options/program_options.h"
 #include "ptxi/report_log.h"
 #include "ptxi/stand_in/process.h"
@@ -69,6 +70,7 @@ public:
     lastEnd_ = outcome.end;
 
     present(outcome);
+    coverage_.add(program.module().functions[launch.kernel].name, outcome);
     if (outcome.end == schedule::Outcome::End::Interrupted) {
       finish();
       endByInterrupt();
@@ -96,6 +98,7 @@ public:
     cuda::flushDevice();
     if (repeats_ != 0)
       showNote(concat("left out ", counted(repeats_, "repeat"), " of the messages above"));
+    coverage_.finish(options_.quiet);
     passOnReport(stopRequested() || lastEnd_ == schedule::Outcome::End::Interrupted);
     try {
       options_.tracing.showProfile(true);
@@ -157,6 +160,7 @@ private:
   ProgramOptions options_;
   Outputs outputs_;
   /// The system reuses the numbers of processes.
+  ProgramCoverage coverage_;
   std::string name_ = concat(getpid(), '-', std::chrono::steady_clock::now().time_since_epoch().count());
   std::size_t newsPassedOn_ = 0;
   schedule::Outcome::End lastEnd_ = schedule::Outcome::End::Completed;

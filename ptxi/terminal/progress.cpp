@@ -33,6 +33,10 @@ void ProgressWatch::update(const std::string& label, const schedule::Progress& p
   if (now < nextUpdate_)
     return;
   nextUpdate_ = now + std::chrono::milliseconds(200);
+  if (progress.schedulesDone)
+    return showStatusLine(concat(
+        "exploring: ", *progress.schedulesDone, progress.schedules != 0 ? concat(" of ", progress.schedules) : "",
+        " executions done, ", (now - start_) / std::chrono::seconds(1), " s; Ctrl-C gives the outcomes so far"));
   showStatusLine(concat(printable(label), label.empty() ? "" : ": ", progress.blocksDone, " of ",
                         counted(progress.blocks, "block"), " done, ", progress.warpInstructions / 1'000'000,
                         " M warp instructions, ", (now - start_) / std::chrono::seconds(1), " s; Ctrl-C stops"));

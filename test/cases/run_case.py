@@ -12,7 +12,8 @@
     the file's text
 
 The commands run one by one in bash, in an empty folder with the files, a link to `samples` and ptxi on the PATH.
-A comment `# requires: PROGRAM` skips the test where that program is missing.
+A comment `# requires: PROGRAM` skips the test where that program is missing. The note on whether a run decides
+every schedule is left out, unless the test has the comment `# shows: certificate`.
 """
 
 import argparse
@@ -31,6 +32,7 @@ FILE_HEADER = re.compile(r"^--- (\S+)\n", re.MULTILINE)
 COMMAND = re.compile(r"^\$ (?:.*\\\n> )*.*\n", re.MULTILINE)
 # What stands between a command's output and the next command.
 COMMENTS = re.compile(r"(?:^(?:#.*)?\n)*\Z", re.MULTILINE)
+CERTIFICATE = re.compile(r"^2> note: this run (?:decides|does not decide) every schedule.*\n", re.MULTILINE)
 
 
 def transcript(command: str, folder: Path, ptxi: Path) -> str:
@@ -62,7 +64,7 @@ def replay(text: str, ptxi: Path) -> str:
             (folder / path).write_text(contents.rstrip("\n") + "\n", encoding="utf-8")
         for command, gap in zip(commands, gaps):
             result += command + transcript(command, folder, ptxi) + COMMENTS.findall(gap)[0]
-    return result + text[len(script):]
+    return (result if "# shows: certificate" in script else CERTIFICATE.sub("", result)) + text[len(script):]
 
 
 def check(case: Path, ptxi: Path, update: bool) -> int:
