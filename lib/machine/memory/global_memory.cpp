@@ -29,7 +29,9 @@ Address endOfGap(const Region& region) { return region.base + region.allocatedSi
 
 /// Steps over live regions, which are in the way only once the range has been used up and started over.
 Address GlobalMemory::findRoom(const Request& request) {
-  AddressRange& range = request.space == ir::Space::Const ? constRange_ : globalRange_;
+  AddressRange& range = request.space == ir::Space::Const ? constRange_
+                        : request.borrowed != nullptr     ? borrowedRange_
+                                                          : globalRange_;
   const Address gap = gapAround(request.kind, request.space);
   for (bool startedOver = false;;) {
     const Address base = alignUp(range.next + gap, std::max(request.alignment, gap));
@@ -64,24 +66,26 @@ GlobalMemory::Entry& GlobalMemory::enter(std::string name, Address base, std::ui
 }
 
 Region& GlobalMemory::allocate(const Request& request) {
-  if (request.size > limit_ - inUse_)
+  const bool owned = request.borrowed == nullptr;
+  if (owned && request.size > limit_ - inUse_)
     throw Error(Status::Unsupported,
                 concat(quote(request.name), " needs ", byteSize(request.size),
                        ", which takes global memory past its limit of ", byteSize(limit_)),
                 Setting::MaxMemory);
-  ZeroedBytes storage(request.size);
+  ZeroedBytes storage = owned ? ZeroedBytes(request.size) : ZeroedBytes();
   ZeroedBytes definedness = request.zeroed ? ZeroedBytes() : ZeroedBytes(request.size);
 
   Entry& entry = enter(request.name, request.base ? *request.base : findRoom(request), request.size);
   entry.kind = request.kind;
   entry.space = request.space;
-  entry.bytes = storage.get();
+  entry.bytes = owned ? storage.get() : request.borrowed;
   entry.defined = definedness.get();
   entry.storage = std::move(storage);
   entry.definedness = std::move(definedness);
-  if (!request.zeroed && fill_ != arch::UndefinedFill::Zeros)
+  if (owned && !request.zeroed && fill_ != arch::UndefinedFill::Zeros)
     fillUndefined(entry.contents(), fill_, entry.id);
-  inUse_ += request.size;
+  borrowedRegions_ += owned ? 0 : 1;
+  inUse_ += owned ? request.size : 0;
   heapInUse_ += request.kind == Region::Kind::Heap ? request.size : 0;
   return entry;
 }
@@ -96,6 +100,8 @@ void GlobalMemory::free(Region& region) {
   auto& entry = static_cast<Entry&>(region);
   inUse_ -= entry.storage.get() != nullptr ? entry.size : 0;
   heapInUse_ -= entry.kind == Region::Kind::Heap ? entry.size : 0;
+  if (entry.base >= borrowedRange_.begin && entry.base < borrowedRange_.end && --borrowedRegions_ == 0)
+    borrowedRange_.next = borrowedRange_.begin;
   entry.freed = true;
   entry.size = 0;
   entry.bytes = nullptr;

@@ -23,6 +23,8 @@ public:
     std::uint64_t alignment = 256;
     /// An address among the reservations, which the caller has kept free.
     std::optional<Address> base;
+    /// Bytes of the host that serve as its storage. They keep their values, and do not count towards the limit.
+    std::uint8_t* borrowed = nullptr;
   };
 
   GlobalMemory(std::uint64_t limit, arch::UndefinedFill fill) : limit_(limit), fill_(fill) {}
@@ -87,7 +89,11 @@ private:
   arch::UndefinedFill fill_;
   std::uint64_t inUse_ = 0;
   std::uint64_t heapInUse_ = 0;
-  AddressRange globalRange_{kGlobalBase, kReservationBase};
+  static constexpr Address kBorrowedBase = kReservationBase - (Address{1} << 40);
+  AddressRange globalRange_{kGlobalBase, kBorrowedBase};
+  /// It starts over whenever it is empty, so that launches which borrow like arrays have like traces.
+  AddressRange borrowedRange_{kBorrowedBase, kReservationBase};
+  std::size_t borrowedRegions_ = 0;
   AddressRange constRange_{kConstWindow, kConstWindow + kWindowSize};
   std::uint32_t nextId_ = 0;
   std::map<std::uint32_t, std::unique_ptr<Entry>> entries_;
