@@ -7,12 +7,6 @@
 namespace ptxi::launch {
 namespace {
 
-std::string describeParameter(const ir::Variable& parameter) {
-  const bool scalar = parameter.dimensions.empty() && parameter.vectorLength == 1;
-  return concat('.', ir::nameOf(parameter.type),
-                scalar ? "" : concat('[', parameter.size / ir::bytesOf(parameter.type), ']'));
-}
-
 std::string describeArgument(const Argument& argument) {
   const Array& array = argument.array;
   if (argument.isBuffer())
@@ -35,11 +29,18 @@ bool kindsAgree(ir::Type given, ir::Type declared) {
 
 } // namespace
 
+std::string Signature::typeAt(std::size_t position) const {
+  const ir::Variable& parameter = (*this)[position];
+  const bool scalar = parameter.dimensions.empty() && parameter.vectorLength == 1;
+  return concat(ir::nameOf(parameter.type),
+                scalar ? "" : concat('[', parameter.size / ir::bytesOf(parameter.type), ']'));
+}
+
 Note Signature::note() const {
   constexpr std::size_t kMostShown = 64;
   std::string types;
   for (std::size_t i = 0; i < std::min(size(), kMostShown); ++i)
-    types += concat(i == 0 ? "" : ", ", describeParameter((*this)[i]));
+    types += concat(i == 0 ? "" : ", ", '.', typeAt(i));
   const std::string source = demangle(kernel_.name);
   return {module_.source->locate(kernel_.range),
           concat("the signature is ", kernel_.name, '(', types, size() > kMostShown ? ", ...)" : ")",
@@ -58,8 +59,7 @@ std::string Signature::mismatch(std::size_t position, const Argument& argument) 
   else if (!argument.isBuffer() && argument.array.count > 1 && parameter.size == sizeof(std::uint64_t))
     cure = "; give it a name to pass a buffer";
   return concat("argument ", position + 1, " is ", describeArgument(argument), ", but the parameter ",
-                quote(parameter.name), " is ", describeParameter(parameter), " (", counted(parameter.size, "byte"), ')',
-                cure);
+                quote(parameter.name), " is .", typeAt(position), " (", counted(parameter.size, "byte"), ')', cure);
 }
 
 void Signature::check(std::span<const Argument> arguments) const {

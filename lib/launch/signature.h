@@ -16,6 +16,9 @@ public:
     return module_.variables[kernel_.parameters[position].index];
   }
 
+  /// "u64", or "b8[24]" for a struct.
+  std::string typeAt(std::size_t position) const;
+
   /// Points at the kernel, and lists its parameters.
   Note note() const;
 

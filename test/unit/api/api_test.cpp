@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 #include <ptxi/ptxi.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <unistd.h>
 
@@ -105,8 +106,32 @@ TEST_F(Api, TracesCompare) {
   std::remove(second.c_str());
 }
 
+TEST(ApiMemory, KernelsWorkOnBorrowedMemoryInPlace) {
+  const Module module = Module::fromFile(PTXI_SOURCE_DIR "/samples/saxpy.ptx");
+  EXPECT_EQ(module.kernel("saxpy").parameters.at(1).type, "f32");
+  std::vector<float> mine = {1, 2, 10, 20};
+  Device device(module.arch(), 0);
+  const Buffer buffer = device.borrow("mine", mine.data(), sizeof(float) * mine.size());
+  const float factor = 3;
+  const Result result =
+      device.launch(module, {}, {3U, Argument::value(&factor, sizeof factor), buffer, Argument::pointer(buffer, 8)});
+  EXPECT_EQ(mine, (std::vector<float>{1, 2, 13, 26}));
+  EXPECT_EQ(result.findings.at(0).kind, "out-of-bounds");
+  EXPECT_EQ(result.findings.at(0).lanes, 0b100U);
+}
+
+TEST(ApiPastes, TakeAndGiveTheBitsOfEachLane) {
+  const PasteResult result = runPaste("neg.f32 y, x;", {{"x", "f32", 4, {0x3f800000, std::nullopt}}}, 2);
+  ASSERT_TRUE(result.ok()) << result.diagnostics;
+  const auto y = std::ranges::find(result.variables, "y", &Variable::name);
+  ASSERT_NE(y, result.variables.end());
+  EXPECT_EQ(y->bits, (std::vector<std::optional<std::uint64_t>>{0xbf800000, std::nullopt}));
+  EXPECT_THROW(runPaste("neg.f32 y;"), Exception);
+}
+
 TEST(ApiFindings, AcceptsWhatAnEarlierDeviceFound) {
-  const Module racy = Module::fromText(".global .u32 x; mov.u32 lane, %laneid; st.global.u32 [x], lane;");
+  const Module racy =
+      Module::fromText(".global .u32 x; .reg .u32 lane; mov.u32 lane, %laneid; st.global.u32 [x], lane;");
   const std::string known = testing::TempDir() + "api_known_findings.json";
   Device first;
   EXPECT_EQ(first.launch(racy, {}).findings.at(0).rule, "lanes-store-to-one-address");
@@ -125,7 +150,7 @@ TEST(ApiFindings, NamesItsOwnMembersAsCures) {
   Launch launch;
   launch.maxSteps = 1;
   const std::string text =
-      Device().launch(Module::fromText("mov.u32 i, 0; L: add.u32 i, i, 1; bra L;"), launch).diagnostics;
+      Device().launch(Module::fromText(".reg .u32 i; mov.u32 i, 0; L: add.u32 i, i, 1; bra L;"), launch).diagnostics;
   EXPECT_NE(text.find("Launch::maxSteps raises the limit"), std::string::npos) << text;
 }
 

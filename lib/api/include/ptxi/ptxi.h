@@ -6,6 +6,8 @@
 
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -33,6 +35,18 @@ private:
   bool unsupported_;
 };
 
+struct Parameter {
+  std::string name;
+  std::string type; ///< As PTX declares it, without the dot: "u64", or "b8[24]" for a struct.
+  std::size_t size = 0;
+};
+
+struct Kernel {
+  std::string symbol;
+  std::string name; ///< The symbol, demangled.
+  std::vector<Parameter> parameters{};
+};
+
 /// Assembled and verified PTX. Copies are cheap, and any number of devices can run it. Its variables on a device are
 /// freed once no copy of it, and no Buffer of one of them, is left.
 class Module {
@@ -40,6 +54,15 @@ public:
   /// `name` stands for the file in messages.
   static Module fromText(const std::string& ptx, const std::string& name = "<string>");
   static Module fromFile(const std::string& path);
+  /// Compiles the kernels of a .cu file with nvcc or clang, whose messages go to standard error.
+  static Module fromCudaFile(const std::string& path, const std::string& arch = "sm_90a",
+                             const std::vector<std::string>& flags = {});
+
+  /// The architecture that `ptxi run` would choose for it.
+  std::string arch() const;
+  std::vector<Kernel> kernels() const;
+  /// By any name that Launch::kernel takes.
+  Kernel kernel(const std::string& name) const;
 
 private:
   friend class Device;
@@ -94,11 +117,19 @@ public:
                   "a kernel cannot see the host's memory; pass a Buffer");
   }
 
+  /// The address of a buffer's byte.
+  static Argument pointer(const Buffer& buffer, std::size_t offset);
+  /// A value whose size is not known at compile time.
+  static Argument value(const void* bytes, std::size_t size);
+
 private:
   friend class Device;
   enum class Kind : std::uint8_t { Bytes, Integer, Float };
 
+  Argument() = default;
+
   std::optional<Buffer> buffer_;
+  std::size_t offset_ = 0;
   Kind kind_ = Kind::Bytes;
   std::vector<std::uint8_t> bytes_;
 };
@@ -124,6 +155,18 @@ struct Launch {
   std::optional<std::uint64_t> maxSteps{};
   /// A file to write a trace to.
   std::string trace{};
+  /// "default", "reverse", "random" or "adversarial". If it is empty, `seed` decides.
+  std::string schedule{};
+  /// The launch ends soon after this becomes true. Another thread or a signal handler may set it.
+  const std::atomic<bool>* interrupt = nullptr;
+  std::optional<std::uint64_t> maxRaceMemory{};
+};
+
+/// A part of a finding's explanation. Its line is 0 if it has no place.
+struct Remark {
+  std::string message;
+  std::string file;
+  unsigned line = 0;
 };
 
 /// Something wrong with a kernel.
@@ -136,6 +179,15 @@ struct Finding {
   /// The innermost line that the user wrote, if the module has line information.
   std::string sourceFile{};
   unsigned sourceLine = 0;
+
+  /// These four say which threads made the mistake first. Bit i of `lanes` stands for lane i.
+  std::string kernel{};
+  std::array<std::uint32_t, 3> block{};
+  unsigned warp = 0;
+  std::uint32_t lanes = 0;
+  std::uint64_t count = 1;
+  std::vector<Remark> notes{};
+  std::string text{}; ///< All of it, as the command line would print it.
 };
 
 /// Which findings count, for all the launches of a device. The members mean what the options of `ptxi run` do.
@@ -182,6 +234,9 @@ public:
     return buffer;
   }
 
+  /// Lets kernels work on the caller's memory, which must outlive the buffer. All of it counts as defined.
+  Buffer borrow(const std::string& name, void* bytes, std::size_t size);
+
   /// A .global or .const variable of the module, on this device.
   Buffer symbol(const Module& module, const std::string& name);
 
@@ -201,10 +256,30 @@ private:
   std::shared_ptr<State> state_;
 };
 
+/// An operand or a register of a paste, with its bits in each thread. They are absent where it is undefined.
+struct Variable {
+  std::string name;
+  std::string type; ///< Such as "u32", "f16x2" or "pred".
+  std::size_t size = 0;
+  std::vector<std::optional<std::uint64_t>> bits{};
+};
+
+struct PasteResult : Result {
+  /// All those of up to 64 bits.
+  std::vector<Variable> variables;
+};
+
+/// Runs inline asm or lines of PTX in one block, as the REPL would. An input that is not given gets the REPL's default.
+PasteResult runPaste(const std::string& text, const std::vector<Variable>& inputs = {}, unsigned threads = 32,
+                     const std::string& arch = "sm_90a");
+
 enum class CompareBy : std::uint8_t { Step, Thread, Result };
 
 /// What `ptxi diff` would say of the first difference between two trace files; nothing if they are the same.
 std::optional<std::string> compareTraces(const std::string& a, const std::string& b, CompareBy by = CompareBy::Step);
+
+/// The page that `ptxi view` would write for a trace file.
+std::string drawTrace(const std::string& path);
 
 } // namespace v1
 } // namespace ptxi
