@@ -13,7 +13,8 @@ namespace {
 bool asksForHelp(const std::string& word) { return word == "--help" || word == "-h"; }
 
 Status runSubcommand(const Subcommand& subcommand, std::span<const std::string> words) {
-  if (std::any_of(words.begin(), std::ranges::find(words, "--"), asksForHelp)) {
+  const auto precedesProgramsWords = [](const std::string& word) { return word == "--" || word == "--interpreter"; };
+  if (std::any_of(words.begin(), std::ranges::find_if(words, precedesProgramsWords), asksForHelp)) {
     print(helpFor(subcommand));
     return Status::Ok;
   }

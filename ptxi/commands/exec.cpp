@@ -58,10 +58,21 @@ void requireWatched(const WatchedCommand& program, bool usedCuda) {
 
 class ExecCommand final : public Command {
 public:
-  void declare(OptionTable& options) override { options_.declare(options); }
+  void declare(OptionTable& options) override {
+    options_.declare(options);
+    options.section("Scripts");
+    options.add(
+        {"interpreter", "PROGRAM",
+         "Run PROGRAM, with all the words from the first that is no option of ptxi's. 'python -m ptxi' uses this",
+         [this, &options](const std::string& program) {
+           interpreter_ = {program};
+           options.endAtFirstOperand();
+         }});
+  }
 
   Status run(const Operands& operands) override {
-    std::vector<std::string> command = operands.words;
+    std::vector<std::string> command = interpreter_;
+    command.insert(command.end(), operands.words.begin(), operands.words.end());
     command.insert(command.end(), operands.afterDashes.begin(), operands.afterDashes.end());
     if (command.empty())
       throw Error(Status::Invalid, "missing PROGRAM; --help shows the usage");
@@ -127,6 +138,7 @@ private:
   }
 
   ProgramOptions options_;
+  std::vector<std::string> interpreter_;
   Outputs outputs_;
 };
 

@@ -109,6 +109,8 @@ Operands OptionTable::parse(std::span<const std::string> words) const {
   optind = 0; // Starts afresh.
   while (true) {
     const int position = std::max(optind, 1);
+    if (endsAtFirstOperand_ && position < argc && !std::string_view(argv[position]).starts_with("--"))
+      break;
     const int code = getopt_long(argc, argv.data(), table.letters.c_str(), table.longOptions.data(), nullptr);
     if (code == -1)
       break;

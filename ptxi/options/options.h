@@ -41,6 +41,9 @@ public:
   void flag(std::string name, std::string help, bool& target);
   void text(std::string name, std::string value, std::string help, std::string& target, char letter = 0);
 
+  /// An option may call this. The first word that is no long option then acts as if `--` stood before it.
+  void endAtFirstOperand() { endsAtFirstOperand_ = true; }
+
   const std::vector<Section>& sections() const { return sections_; }
 
   /// Null if there is no option of that name.
@@ -51,6 +54,7 @@ public:
 
 private:
   std::vector<Section> sections_;
+  bool endsAtFirstOperand_ = false;
 };
 
 } // namespace ptxi::cli
