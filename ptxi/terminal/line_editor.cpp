@@ -38,7 +38,7 @@ std::string readPaste() {
 }
 
 void showNow(std::string_view text) {
-  print(text);
+  printStyled(text);
   std::fflush(stdout);
 }
 
