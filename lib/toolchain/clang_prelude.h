@@ -23,11 +23,13 @@ inline constexpr std::string_view kClangPrelude = R"cuda(#pragma once
 #define __VECTORS(name, T)                                                                         \
   struct __align__(2 * sizeof(T)) name##2 { T x, y; };                                             \
   struct name##3 { T x, y, z; };                                                                   \
-  struct __align__(4 * sizeof(T)) name##4 { T x, y, z, w; };                                       \
+  struct __align__(sizeof(T) > 4 ? 16 : 4 * sizeof(T)) name##4 { T x, y, z, w; };                  \
   __host__ __INTRINSIC name##2 make_##name##2(T x, T y) { return {x, y}; }                         \
   __host__ __INTRINSIC name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }                 \
   __host__ __INTRINSIC name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
 __VECTORS(uchar, unsigned char) __VECTORS(int, int) __VECTORS(uint, unsigned) __VECTORS(float, float)
+__VECTORS(char, signed char) __VECTORS(short, short) __VECTORS(ushort, unsigned short)
+__VECTORS(longlong, long long) __VECTORS(ulonglong, unsigned long long) __VECTORS(double, double)
 #include <__clang_cuda_builtin_vars.h>
 
 extern "C" {
@@ -92,6 +94,15 @@ __INTRINSIC int __float_as_int(float x) { return __builtin_bit_cast(int, x); }
 __INTRINSIC unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
 __INTRINSIC float __int_as_float(int x) { return __builtin_bit_cast(float, x); }
 __INTRINSIC float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
+__INTRINSIC long long __double_as_longlong(double x) { return __builtin_bit_cast(long long, x); }
+__INTRINSIC double __longlong_as_double(long long x) { return __builtin_bit_cast(double, x); }
+__INTRINSIC int __clzll(long long x) { return x == 0 ? 64 : __builtin_clzll(x); }
+__INTRINSIC int __ffsll(long long x) { return __builtin_ffsll(x); }
+__INTRINSIC unsigned __umulhi(unsigned a, unsigned b) { return __nvvm_mulhi_ui(a, b); }
+__INTRINSIC int __mulhi(int a, int b) { return __nvvm_mulhi_i(a, b); }
+__INTRINSIC unsigned __byte_perm(unsigned a, unsigned b, unsigned s) { return __nvvm_prmt(a, b, s & 0x7777); }
+__INTRINSIC size_t __cvta_generic_to_shared(const void* p) { return (size_t)(__attribute__((address_space(3))) const void*)p; }
+__INTRINSIC size_t __cvta_generic_to_global(const void* p) { return (size_t)(__attribute__((address_space(1))) const void*)p; }
 
 // Only the functions that are exact. The others are in the toolkit's libdevice.
 #define __EXACT_MATH(T, f)                                                       \

@@ -45,8 +45,10 @@ InputKind kindOf(const SourceFile& source) {
   const std::string_view text = source.text();
   if (isCudaPath(source.name()))
     return kindOfCuda(text);
-  if (text.size() > paste::kLongestPaste)
-    return InputKind::Ptx;
+  // Searching takes much longer than assembling, so a long file must give a reason for it.
+  constexpr std::size_t kLongestSearched = 1 << 20;
+  if (text.size() > kLongestSearched)
+    return !mentions(text, ".version") && mentions(text, "asm") ? InputKind::InlineAsm : InputKind::Ptx;
   if (paste::holdsInlineAsm(text))
     return InputKind::InlineAsm;
   const std::vector<paste::Token> tokens = paste::tokenize(text, paste::Language::C);

@@ -1,0 +1,36 @@
+#pragma once
+
+// Compiles device code that is text in memory, and hands the compiler's errors back as data.
+
+#include "ir/target.h"
+
+#include <string>
+#include <vector>
+
+namespace ptxi::toolchain {
+
+/// What the PTX's `.file` calls the text.
+inline constexpr std::string_view kTextName = "paste.cu";
+
+struct CompilerError {
+  unsigned line = 0; ///< In the text; 0 if the error is elsewhere.
+  unsigned column = 0;
+  std::string message;
+  std::string unknownName; ///< If that is what the error is about.
+};
+
+struct CompiledText {
+  std::string ptx;
+  std::vector<CompilerError> errors; ///< Empty if it compiled.
+};
+
+/// clang answers in a tenth of nvcc's time, and nvcc knows all of CUDA.
+enum class Compiler : std::uint8_t { Clang, Nvcc };
+
+/// Empty if it is not installed. If $CUDACXX names a compiler, there is no other.
+std::string findCompiler(Compiler compiler);
+
+/// `header` comes before `text`. Throws Error if the compiler cannot be started.
+CompiledText compileText(Compiler compiler, std::string_view header, std::string_view text, ir::Target target);
+
+} // namespace ptxi::toolchain
