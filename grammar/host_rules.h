@@ -98,7 +98,7 @@ struct Operand : seq<opt<one<'['>, Gap, Label, Gap, one<']'>, Gap>, plus<Constra
                      Expect<Expression>, Gap, Expect<ExpressionEnd>, Gap> {
   static constexpr const char* kExpected = "an operand such as \"r\"(x)";
 };
-struct Operands : opt<Operand, star<one<','>, Gap, Expect<Operand>>> {};
+struct Operands : opt<Operand, star<sor<seq<one<','>, Gap, Expect<Operand>>, seq<at<one<'"'>>, Operand>>>> {};
 struct Clobber : seq<String> {};
 struct Clobbers : opt<list<seq<Clobber, Gap>, seq<one<','>, Gap>>> {};
 struct GotoLabels : opt<list<seq<identifier, Gap>, seq<one<','>, Gap>>> {};

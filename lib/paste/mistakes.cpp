@@ -43,7 +43,8 @@ public:
     body_ = {from(expansion_.range.offset), from(expansion_.range.end())};
   }
 
-  void checkCarry(std::optional<Location>& looseCarry) {
+  void checkCarry(CarrySource& carry) {
+    std::optional<Location>& looseCarry = carry.looseStatement;
     bool isOurs = false;
     for (const ir::Instruction& instruction : body_) {
       if (!isOurs && looseCarry && instruction.effects->readsCarry) {
@@ -55,7 +56,15 @@ public:
                                "this would then read a carry that nobody set; make both volatile, or join them"}}});
         looseCarry.reset();
       }
+      const bool subtracts = instruction.operandIn(ir::Role::Subtracted) != nullptr;
+      if (instruction.effects->readsCarry && carry.isBorrow == !subtracts)
+        warnings_.push_back(
+            {Severity::Warning, locate(instruction.range),
+             concat("this takes ",
+                    subtracts ? "the carry of an addition for a borrow" : "the borrow of a subtraction for a carry",
+                    "; a GPU keeps a borrow inverted, so it gets the opposite of what the PTX manual says")});
       if (instruction.effects->writesCarry) {
+        carry.isBorrow = subtracts;
         isOurs = true;
         looseCarry = statement_.isVolatile ? std::nullopt : std::optional(paste_.source->locate(statement_.range));
       }
@@ -63,6 +72,9 @@ public:
   }
 
   void checkOperands() {
+    // Nothing says what an instruction outside the subset writes.
+    if (std::ranges::count(body_, ir::Instruction::kNone, &ir::Instruction::form) != 0)
+      return;
     for (std::size_t i = 0; i < statement_.operands.size(); ++i) {
       const std::optional<std::uint32_t> held = expansion_.registers[i];
       if (!held || statement_.operands[i].tiedTo)
@@ -71,6 +83,39 @@ public:
         checkOutput(i, *held);
       else if (statement_.operands[i].access == Operand::Access::In)
         checkInput(i, *held);
+    }
+  }
+
+  /// An input that the template never names is the usual sign of operands that are numbered wrongly.
+  void checkUnusedOperands() {
+    for (std::size_t i = 0; i < statement_.operands.size() && !body_.empty(); ++i) {
+      const Operand& operand = statement_.operands[i];
+      if (operand.access == Operand::Access::In && !operand.tiedTo &&
+          std::ranges::count(expansion_.uses, i, &OperandUse::operand) == 0)
+        warnings_.push_back({Severity::Note, paste_.source->locate(operand.range),
+                             concat("operand ", statement_.syntax == Statement::Syntax::Percent ? "%" : "", i, ", ",
+                                    quote(operand.name), ", is never used; check the numbers in the template")});
+    }
+  }
+
+  /// A function is inlined at each call, so the names that it declares for good would be declared twice.
+  void checkUnscoped() {
+    const std::string_view text = snippet_.source->text().substr(0, expansion_.range.end());
+    const std::string_view own = text.substr(expansion_.range.offset);
+    if (!statement_.isInFunction || (!mentions(own, ".reg") && !mentions(own, ":")))
+      return;
+    const std::vector<Token> tokens = tokenize(text, Language::C);
+    int depth = 0;
+    for (std::size_t i = 0; i < tokens.size(); ++i) {
+      depth += int{tokens[i].is("{")} - int{tokens[i].is("}")};
+      const bool declares = tokens[i].is(".") && tokenAt(tokens, i + 1).is("reg");
+      const bool labels =
+          tokens[i].is(Token::Kind::Name) && tokenAt(tokens, i + 1).is(":") && !mentions(statement_.text.text(), "%=");
+      if (depth == 0 && tokens[i].offset >= expansion_.range.offset && (declares || labels))
+        return warnings_.push_back({Severity::Warning, snippet_.source->locate(tokens[i].range()),
+                                    concat("this ", labels ? "label" : "declaration",
+                                           " is outside braces, so ptxas refuses a kernel "
+                                           "that calls the function twice; put { } around the asm")});
     }
   }
 
@@ -202,13 +247,15 @@ std::vector<Diagnostic> findSwallowedLiterals(const Paste& paste) {
 }
 
 std::vector<Diagnostic> findMistakes(const Paste& paste, const Snippet& snippet, AssembledSnippet assembled,
-                                     std::optional<Location>& looseCarry) {
+                                     CarrySource& carry) {
   std::vector<Diagnostic> warnings;
   for (std::size_t i = 0; i < paste.statements.size(); ++i) {
     MistakeFinder finder(paste, snippet, assembled, i, warnings);
-    finder.checkCarry(looseCarry);
+    finder.checkCarry(carry);
     finder.checkOperands();
+    finder.checkUnusedOperands();
     finder.checkCapture();
+    finder.checkUnscoped();
   }
   return warnings;
 }

@@ -15,9 +15,16 @@ struct AssembledSnippet {
 /// Warns of a `//` comment that swallows the next literal. It needs no assembly, which that mistake often breaks.
 std::vector<Diagnostic> findSwallowedLiterals(const Paste& paste);
 
-/// Warns of the other mistakes that nvcc compiles without a word. `looseCarry` is the statement, not volatile, that set
-/// the carry flag last; it passes from one paste to the next.
+/// What one paste leaves for the next of the carry flag.
+struct CarrySource {
+  /// The statement that set it last, if that is not volatile.
+  std::optional<Location> looseStatement;
+  /// Whether a subtraction set it, if anything has.
+  std::optional<bool> isBorrow;
+};
+
+/// Warns of the other mistakes that nvcc compiles without a word.
 std::vector<Diagnostic> findMistakes(const Paste& paste, const Snippet& snippet, AssembledSnippet assembled,
-                                     std::optional<Location>& looseCarry);
+                                     CarrySource& carry);
 
 } // namespace ptxi::paste

@@ -38,6 +38,17 @@ void Paste::remark(Severity severity, SourceRange range, std::string message) {
   remarks.push_back({severity, source->locate(range), std::move(message)});
 }
 
+void Paste::skip(SourceRange range, std::string message) {
+  skipped.push_back({Severity::Note, source->locate(range), std::move(message)});
+}
+
+void Definitions::forget(const std::string& name) {
+  constants.erase(name);
+  strings.erase(name);
+  declarations.erase(name);
+  std::erase_if(code, [&](const auto& definition) { return definition->names == std::vector{name}; });
+}
+
 void Paste::refuse(SourceRange range, std::string message, Status status) const {
   throw Error(status, std::move(message), source->locate(range));
 }
@@ -52,16 +63,17 @@ Paste read(SourcePtr source, ir::Target target, Definitions& definitions, const 
   Paste paste;
   paste.source = repair(std::move(source), paste.remarks);
   const std::optional<Language> language = languageOf(paste.source->text(), definitions.macros);
+  paste.language = language;
   if (!language) {
     paste.statements = {barePtx(*paste.source, {0, static_cast<std::uint32_t>(paste.source->text().size())})};
     return paste;
   }
   switch (*language) {
   case Language::C:
-    paste.source = preprocess(paste.source, target, definitions.macros, paste.remarks);
+    preprocess(paste, target, definitions.macros);
     readC(paste, definitions, variables);
     break;
-  case Language::Python: readPython(paste); break;
+  case Language::Python: readPython(paste, definitions, variables); break;
   case Language::Rust: readRust(paste); break;
   case Language::Llvm: readLlvm(paste); break;
   }
@@ -78,6 +90,15 @@ ir::Type registerTypeOf(char constraint) {
   case 'f': return ir::Type::F32;
   case 'd': return ir::Type::F64;
   default: return ir::Type::None;
+  }
+}
+
+char constraintFor(ir::Type type) {
+  switch (type) {
+  case ir::Type::Pred: return 'b';
+  case ir::Type::F32: return 'f';
+  case ir::Type::F64: return 'd';
+  default: return ir::bitsOf(type) <= 16 ? 'h' : ir::bitsOf(type) == 32 ? 'r' : ir::bitsOf(type) == 64 ? 'l' : 'q';
   }
 }
 

@@ -5,6 +5,8 @@
 #include "paste/c/macros.h"
 #include "support/diagnostic.h"
 
+#include <set>
+
 /// Inline assembly as people paste it: the statements, without the code around them.
 namespace ptxi::paste {
 
@@ -38,11 +40,12 @@ struct Operand {
 struct Statement {
   /// How the template names its operands.
   enum class Syntax : std::uint8_t {
-    Bare,    ///< PTX on its own.
-    Basic,   ///< C without a colon: it has none.
-    Percent, ///< `%0`
-    Dollar,  ///< `$0`
-    Braces,  ///< `{0}`
+    Bare,     ///< PTX on its own.
+    Basic,    ///< C without a colon: it has none.
+    Percent,  ///< `%0`
+    Dollar,   ///< `$0`
+    Braces,   ///< `{0}`
+    Labelled, ///< `{$r0}`
   };
 
   Syntax syntax = Syntax::Bare;
@@ -51,6 +54,8 @@ struct Statement {
   std::vector<std::uint32_t> literalEnds;
   std::vector<Operand> operands;
   bool isVolatile = true;
+  bool isGenerated = false;  ///< A compiler made it from C.
+  bool isInFunction = false; ///< Of C, and not a kernel.
   SourceRange range;
 };
 
@@ -59,10 +64,33 @@ struct Paste {
   SourcePtr source;
   std::vector<Statement> statements;
   std::vector<Diagnostic> remarks;
+  /// A note at each piece of the surrounding code that would have changed the outcome.
+  std::vector<Diagnostic> skipped;
+  /// The first error of the compiler that was given that code, or that there is none.
+  std::optional<Diagnostic> whyNotCompiled;
+  bool lacksCompiler = false;
+  std::optional<Language> language;
+  /// `#if` has kept some asm out, which another architecture might let in.
+  bool leavesAsmOut = false;
+
+  /// The statements are what a compiler made of C. Their operands are the C's variables.
+  bool isCompiled = false;
+  /// The variables that the compiler's registers hold.
+  std::map<std::string, std::string, std::less<>> aliases;
+  /// Memory that the compiler declared for its own use.
+  std::vector<std::string> scratch;
 
   bool isBarePtx() const { return statements.size() == 1 && statements[0].syntax == Statement::Syntax::Bare; }
   void remark(Severity severity, SourceRange range, std::string message);
+  void skip(SourceRange range, std::string message);
   [[noreturn]] void refuse(SourceRange range, std::string message, Status status = Status::Invalid) const;
+};
+
+/// A function, a type or a constant of C, which later pastes may use.
+struct Definition {
+  std::vector<std::string> names;
+  std::set<std::string, std::less<>> mentions;
+  SourcePtr source;
 };
 
 /// What one paste leaves for the next.
@@ -70,6 +98,12 @@ struct Definitions {
   Macros macros;
   std::map<std::string, Scalar> constants;
   std::map<std::string, std::string> strings;
+  std::vector<std::shared_ptr<const Definition>> code;
+  /// For variables whose values do not tell their types, such as `float* p`.
+  std::map<std::string, std::string> declarations;
+
+  /// Drops all that would hide a value which the user now gives the name.
+  void forget(const std::string& name);
 };
 
 /// Finds the statements. `variables` knows those that have one value in all threads. Throws Error.
@@ -77,6 +111,8 @@ Paste read(SourcePtr source, ir::Target target, Definitions& definitions, const 
 
 /// The type with which nvcc declares the register of a constraint.
 ir::Type registerTypeOf(char constraint);
+/// The constraint whose register holds a value of that type.
+char constraintFor(ir::Type type);
 
 /// Throws the Error with which nvcc would refuse a value of that type as the operand, and says which cast it needs.
 void checkOperandType(const Paste& paste, const Operand& operand, ir::Type type);

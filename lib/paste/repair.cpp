@@ -134,12 +134,15 @@ private:
   }
 
   void replaceCharacters() {
+    const std::string code = blankComments(source_->text());
     MappedText repaired;
     for (std::string_view rest = source_->text(); !rest.empty();) {
       const char ascii = narrowed(rest);
       Replacement step = ascii != 0 ? Replacement{rest.substr(0, 3), {&ascii, 1}, kWide} : replacementAt(rest);
       const std::string_view part = rest.substr(0, step.from.size());
-      noteOnce(step.note, part);
+      // No compiler minds what a comment holds.
+      if (code[rangeOf(part).offset] == part[0])
+        noteOnce(step.note, part);
       repaired.append(step.to, rangeOf(part));
       rest.remove_prefix(part.size());
     }

@@ -45,6 +45,7 @@ public:
       statement_ = &statement;
       implicitOperand_ = 0;
       Expansion expansion = assignRegisters();
+      expansion.isGenerated = statement.isGenerated;
       expansion.range.offset = text_.size();
       fill(expansion);
       expansion.range.length = text_.size() - expansion.range.offset;
@@ -53,6 +54,8 @@ public:
     }
     for (const auto& [name, index] : current_)
       snippet_.registers[index].isFinal = !name.empty();
+    snippet_.isCompiled = paste_.isCompiled;
+    snippet_.aliases = paste_.aliases;
     snippet_.source = std::move(text_).finish(paste_.source);
     return std::move(snippet_);
   }
@@ -177,6 +180,7 @@ private:
     case Statement::Syntax::Basic: return rest[0] == '%' ? checkBasic(rest, at) : std::nullopt;
     case Statement::Syntax::Percent: return rest[0] == '%' ? percentDirective(rest, at) : std::nullopt;
     case Statement::Syntax::Dollar: return rest[0] == '$' ? dollarDirective(rest) : std::nullopt;
+    case Statement::Syntax::Labelled: return labelDirective(rest);
     default: return braceDirective(rest);
     }
   }
@@ -235,6 +239,12 @@ private:
     return std::nullopt;
   }
 
+  static std::optional<Directive> labelDirective(std::string_view rest) {
+    const std::size_t end = rest.starts_with("{$") ? rest.find('}') : std::string_view::npos;
+    return end == std::string_view::npos ? std::nullopt
+                                         : std::optional(Directive{end + 1, "", rest.substr(2, end - 2)});
+  }
+
   std::optional<Directive> braceDirective(std::string_view rest) {
     if (rest.starts_with("{{") || rest.starts_with("}}"))
       return Directive{2, std::string(1, rest[0])};
@@ -262,11 +272,14 @@ private:
 
 std::string Snippet::withOperandNames(std::string_view text) const {
   std::string result;
-  for (std::size_t at = 0; (at = text.find(kRegisterPrefix)) != std::string_view::npos;) {
+  for (std::size_t at = 0; (at = text.find('%')) != std::string_view::npos;) {
     const std::string_view name = text.substr(at, 1 + leadingName(text.substr(at + 1)).size());
     const auto found = std::ranges::find(registers, name, &OperandRegister::name);
     result += text.substr(0, at);
-    result += found == registers.end() || found->operand.name.empty() ? name : found->operand.name;
+    const auto alias = aliases.find(name);
+    result += alias != aliases.end()                                    ? alias->second
+              : found == registers.end() || found->operand.name.empty() ? name
+                                                                        : found->operand.name;
     text.remove_prefix(at + name.size());
   }
   return result += text;

@@ -27,6 +27,7 @@ struct Expansion {
   /// For each operand, its index in Snippet::registers.
   std::vector<std::optional<std::uint32_t>> registers;
   std::vector<OperandUse> uses;
+  bool isGenerated = false; ///< A compiler made it from C.
   /// The moves, from and to, that precede it and give tied outputs their first values.
   std::vector<std::pair<std::uint32_t, std::uint32_t>> copies;
 };
@@ -36,6 +37,9 @@ struct Snippet {
   SourcePtr source;
   std::vector<OperandRegister> registers;
   std::vector<Expansion> expansions;
+  /// As in Paste.
+  bool isCompiled = false;
+  std::map<std::string, std::string, std::less<>> aliases;
 
   /// The text with the operands' own names in place of their registers'.
   std::string withOperandNames(std::string_view text) const;

@@ -73,6 +73,24 @@ std::size_t closingOf(Tokens tokens, std::size_t opening) {
   return tokens.size();
 }
 
+std::size_t findOnTop(Tokens tokens, std::initializer_list<std::string_view> words) {
+  std::size_t i = 0;
+  while (i < tokens.size() && !isAnyOf(tokens[i].text, words))
+    i = opensBracket(tokens[i]) ? closingOf(tokens, i) + 1 : i + 1;
+  return std::min(i, tokens.size());
+}
+
+std::vector<Tokens> splitAtCommas(Tokens tokens) {
+  std::vector<Tokens> parts;
+  while (!tokens.empty()) {
+    const std::size_t end = findOnTop(tokens, {","});
+    if (end != 0)
+      parts.push_back(tokens.first(end));
+    tokens = tokens.subspan(std::min(end + 1, tokens.size()));
+  }
+  return parts;
+}
+
 bool TokenCursor::accept(std::string_view text) {
   const bool found = peek().is(text);
   next_ += found ? 1 : 0;

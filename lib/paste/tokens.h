@@ -19,6 +19,11 @@ bool opensBracket(const Token& token);
 bool closesBracket(const Token& token);
 /// The index of the bracket that closes the one at `opening`; the list's size if none does.
 std::size_t closingOf(Tokens tokens, std::size_t opening);
+/// The first of `words` that stands outside all brackets; the list's size if none does.
+std::size_t findOnTop(Tokens tokens, std::initializer_list<std::string_view> words);
+/// The parts between the commas that stand outside all brackets.
+std::vector<Tokens> splitAtCommas(Tokens tokens);
+
 /// What a recursive descent over tokens builds on.
 class TokenCursor {
 protected:

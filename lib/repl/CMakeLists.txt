@@ -1,1 +1,1 @@
-ptxi_add_library(repl USES assemble launch paste runtime LINKS nlohmann_json::nlohmann_json)
+ptxi_add_library(repl USES assemble launch paste runtime toolchain LINKS nlohmann_json::nlohmann_json)

@@ -1,58 +1,23 @@
 #include "launch/data/values.h"
 #include "launch/files/rules.h"
+#include "repl/arguments.h"
+#include "repl/code.h"
 #include "repl/display/display.h"
+#include "repl/display/drawing.h"
 #include "repl/display/export_cuda.h"
 #include "repl/display/printing.h"
+#include "repl/display/why.h"
 #include "repl/lane_values.h"
 #include "repl/repl.h"
+#include "repl/state/objects.h"
 #include "support/files.h"
 #include "support/text.h"
+#include "toolchain/input_kind.h"
 
 #include <algorithm>
 
 namespace ptxi::repl {
 namespace {
-
-/// Takes the first word off `text`. It may hold spaces within brackets, or within quotes around all of it.
-std::string_view takeWord(std::string_view& text) {
-  const std::size_t closingQuote = text.starts_with('"') || text.starts_with('\'') ? text.find(text[0], 1) : 0;
-  std::size_t end = closingQuote == std::string_view::npos ? 0 : closingQuote;
-  for (int depth = 0; end < text.size() && (depth > 0 || (text[end] != ' ' && text[end] != '\t')); ++end)
-    depth += int{mentions("([{", text.substr(end, 1))} - int{mentions(")]}", text.substr(end, 1))};
-  const std::string_view word = text.substr(0, end);
-  text = trim(text.substr(end));
-  return word;
-}
-
-/// Takes `NAME`, `NAME =` or `NAME=` off `text`.
-std::string takeAssignedName(std::string_view& text) {
-  const std::string_view whole = text;
-  std::string_view word = takeWord(text);
-  const std::size_t equals = word.find('=');
-  const bool isComparison =
-      mentions(word, "==") || mentions(word, "!=") || mentions(word, "<=") || mentions(word, ">=");
-  if (equals != std::string_view::npos && !isComparison) {
-    word = word.substr(0, equals);
-    text = whole.substr(equals);
-  }
-  text = trim(text.substr(text.starts_with('=') ? 1 : 0));
-  return paste::variableName(word);
-}
-
-std::string_view unquoted(std::string_view word) {
-  const bool isQuoted = word.size() > 1 && (word[0] == '\'' || word[0] == '"') && word.back() == word[0];
-  return isQuoted ? word.substr(1, word.size() - 2) : word;
-}
-
-/// Takes a leading `shared` or `global` off `text`.
-ir::Space takeSpace(std::string_view& text) {
-  std::string_view rest = text;
-  const std::string_view word = takeWord(rest);
-  const bool isShared = word == "shared" || word == ".shared";
-  if (!rest.empty() && (isShared || word == "global" || word == ".global"))
-    text = rest;
-  return isShared ? ir::Space::Shared : ir::Space::Global;
-}
 
 /// `f32[256]:iota`, rather than an expression such as `b8[0]`.
 bool isBufferSpec(const State& state, std::string_view text) {
@@ -64,81 +29,20 @@ bool isBufferSpec(const State& state, std::string_view text) {
 
 } // namespace
 
-std::span<const Repl::Command> Repl::commands() {
-  // clang-format off
-  static constexpr Command kCommands[] = {
-      {"set", "NAME [TYPE] VALUES", "Give a variable its value in each lane", &Repl::doSet,
-       ":set x 10                      one value for all lanes\n"
-       ":set x s32 lane*4 - 7          an expression of lane, tid, variables and buffers\n"
-       ":set x u32 1 2 3 ... 32        a value for each lane; ? is undefined\n"
-       ":set x [1, 2, 3]               a list that repeats\n"
-       ":set x f32 random(7)           also: edges, @dump.npy\n"
-       ":set p src + 4*lane            an address; it counts bytes. generic(tile) is a generic one\n"
-       ":set p f32[256]:iota           a new buffer, with each lane at its own element\n"
-       ":set p shared u32[32]:0        the same in shared memory\n"},
-      {"buffer", "NAME [shared] SPEC", "Make a buffer, with --arg's syntax: f32[256]:iota", &Repl::doBuffer,
-       "An operand of that name is its address, and PTX may name it: [src+16].\n"
-       "SPEC is TYPE[COUNT], TYPE[COUNT]:FILL, TYPE:1,2,3 or @FILE.npy; FILL is a value, iota or random.\n"},
-      {"print", "[NAME] [as VIEW]", "Show variables, registers, memory or matrices", &Repl::doPrint,
-       ":print h as f16x2              also: hex, bin, signed, unsigned, float, bf16x2, s8x4, e4m3, e5m2\n"
-       ":print a[0..3] as u128         several variables as one number\n"
-       ":print src[8..15]              memory; 'as u8' cuts it anew\n"
-       ":print reg x                   the register, where a variable has the name too\n"
-       ":print matrix [A]              the operands of the last mma, wgmma or ldmatrix, and who holds each element\n"
-       "? is undefined. In a predicate's strip, # is true and . is false.\n"},
-      {"why", "NAME [LANE]", "Walk back through the steps that made a value", &Repl::doWhy,
-       "It follows guards, shuffles and stores, last step first. LANE is 0 unless you give it.\n"},
-      {"again", "", "Run the last code again, on the values as they are now", &Repl::doAgain, ""},
-      {"undo", "", "Take back the last input", &Repl::doUndo, ""},
-      {"reset", "", "Forget everything", &Repl::doReset, ""},
-      {"arch", "[sm_NN | RULES.json]", "Show or choose the architecture", &Repl::doArch, ""},
-      {"threads", "[N]", "Show or choose how many threads run the code", &Repl::doThreads,
-       "They are one block. With more than 32, :warp chooses the warp that :why means.\n"},
-      {"load", "FILE", "Read a script, a paste or a module", &Repl::doLoad, ""},
-      {"save", "FILE", "Write a script that replays the session", &Repl::doSave, ""},
-      {"export", "cuda FILE", "Write a program that repeats the last code on a GPU", &Repl::doExport, ""},
-      {"run", "", "In a script, end one input before the next", &Repl::doRun, ""},
-      {"launch", "[KERNEL] [OPTION...]", "Run a kernel of the loaded module", &Repl::doLaunch,
-       "It takes the launch options of 'ptxi run': --grid, --block, --cluster, --shared, --arg, --symbol, --launch.\n"
-       "--arg NAME passes a buffer that is already there.\n"},
-      {"debug", "[KERNEL] [OPTION...]", "Launch it, paused before its first instruction", &Repl::doDebug,
-       ":step, :continue and :break move on; :print, :why and :groups look; :stop abandons it.\n"},
-      {"break", "[PLACE]", "Pause at a line, label, function or FILE:LINE", &Repl::doBreak, ""},
-      {"delete", "[PLACE]", "Remove a breakpoint, or all", &Repl::doDelete, ""},
-      {"step", "[N]", "Run the chosen warp's next instruction", &Repl::doStep, ""},
-      {"continue", "", "Run to the next breakpoint", &Repl::doContinue, ""},
-      {"warp", "N [BLOCK]", "Choose the warp to step and to print", &Repl::doWarp, ""},
-      {"groups", "[all]", "List lane groups, and what each waits for", &Repl::doGroups, ""},
-      {"stop", "", "Abandon the paused kernel", &Repl::doStop, ""},
-      {"help", "[COMMAND]", "Show this, or more about one command", &Repl::doHelp, ""},
-      {"quit", "", "Leave; so does Ctrl-D", &Repl::doQuit, ""},
-  };
-  // clang-format on
-  return kCommands;
-}
-
-void Repl::doHelp(std::string_view arguments) {
-  constexpr std::size_t kColumn = 30;
-  arguments.remove_prefix(arguments.starts_with(':') ? 1 : 0);
-  std::string text;
-  for (const Command& command : commands())
-    if (arguments.empty() || command.name == arguments)
-      text += concat(leftAligned(concat(':', command.name, ' ', command.arguments), kColumn), command.summary, '\n',
-                     arguments.empty() || command.details.empty() ? "" : concat('\n', command.details));
-  if (text.empty())
-    throw Error(Status::Invalid, concat("there is no command ", quote(arguments)));
-  console_.text(arguments.empty()
-                    ? "Paste an asm statement, lines of PTX or a whole module, and see what each lane gets.\n\n" + text
-                    : text);
-}
-
 void Repl::doSet(std::string_view arguments) {
-  State next = draft();
   std::string_view text = arguments;
   const std::string name = takeAssignedName(text);
+  if (debugger_ && !text.empty())
+    return debugger_->set(name, text);
+  State next = draft();
   if (text.empty() || name.empty() || paste::parseLiteral(name))
     throw Error(Status::Invalid,
                 text.empty() ? "usage: :set NAME [TYPE] VALUES" : concat(quote(name), " cannot be set"));
+  if (const std::string_view words = unquoted(text); words != text && (text[0] == '"' || words.size() > 2)) {
+    next.definitions.forget(name);
+    next.definitions.strings[name] = words;
+    return commit(std::move(next), concat(":set ", arguments));
+  }
   Value value;
   if (isBufferSpec(next, text)) {
     const ir::Space space = takeSpace(text);
@@ -161,7 +65,7 @@ void Repl::doSet(std::string_view arguments) {
     next.carry = withType(value, ir::Type::Pred);
   else
     next.variables[name] = std::move(value);
-  next.definitions.constants.erase(name);
+  next.definitions.forget(name);
   commit(std::move(next), concat(":set ", arguments));
 }
 
@@ -174,7 +78,34 @@ void Repl::doBuffer(std::string_view arguments) {
     throw Error(Status::Invalid, "usage: :buffer NAME [shared] SPEC, such as ':buffer src f32[256]:iota'");
   repl::addBuffer(next, name, space, launch::parseArray(text), environment_.policy);
   next.variables.erase(name);
+  next.definitions.forget(name);
   commit(std::move(next), concat(":buffer ", arguments));
+}
+
+void Repl::doMbarrier(std::string_view arguments) {
+  State next = draft();
+  std::string_view text = arguments;
+  const auto [name, count] = takeCountedName(text);
+  const bool hasEnded = text.ends_with("parity=1");
+  text = trim(text.substr(0, text.rfind(hasEnded ? "parity=1" : "parity=0")));
+  const auto arrivals = static_cast<std::uint32_t>(
+      text.empty() ? next.threads : launch::parseCount(text, 1, machine::MbarrierFields::kCountMask));
+  addMbarriers(next, name, {arrivals, arrivals, 0, hasEnded}, count, environment_.policy);
+  next.variables.erase(name);
+  commit(std::move(next), concat(":mbarrier ", arguments));
+}
+
+void Repl::doTensorMap(std::string_view arguments) {
+  State next = draft();
+  std::string_view text = arguments;
+  const auto [name, count] = takeCountedName(text);
+  const ir::Space space = takeSpace(text);
+  std::vector<std::string_view> words;
+  while (!text.empty())
+    words.push_back(takeWord(text));
+  addTensorMaps(next, name, space, parseTensorMap(next, words), count, environment_.policy);
+  next.variables.erase(name);
+  commit(std::move(next), concat(":tensormap ", arguments));
 }
 
 void Repl::doPrint(std::string_view arguments) {
@@ -190,6 +121,12 @@ void Repl::doWhy(std::string_view arguments) {
   const unsigned first = debugger_ ? 0 : environment_.warp * kWarpSize;
   const unsigned lane =
       arguments.empty() ? 0 : launch::parseCount(arguments, 0, (debugger_ ? kWarpSize : state_.threads - first) - 1);
+  const State seen = debugger_ ? debugger_->view() : state_;
+  if (const auto [buffer, index] = elementNamed(seen, seen.find(name) == nullptr ? name : ""); buffer != nullptr)
+    return console_.text(buffer->writer
+                             ? explainMemory(environment_.histories, *buffer,
+                                             index.value_or(lane) * ir::bytesOf(buffer->type), console_.width())
+                             : "no recorded step has stored there\n");
   if (debugger_)
     return console_.text(debugger_->why(name, lane));
   const Value* value = state_.find(name);
@@ -201,6 +138,16 @@ void Repl::doWhy(std::string_view arguments) {
   console_.text(value->origin.empty() ? name + " has never been written\n"
                                       : concat(name, " = ", formatHeld(held, viewFor(value->view, std::span(&held, 1))),
                                                ' ', value->origin, '\n'));
+}
+
+void Repl::doExplain(std::string_view arguments) {
+  const State seen = debugger_ ? debugger_->view() : state_;
+  if (!seen.lastHistory)
+    throw Error(Status::Invalid, "nothing has been recorded yet; a kernel is recorded under :debug, in block 0");
+  const unsigned warp = debugger_ ? seen.firstWarp : environment_.warp;
+  const unsigned lane = arguments.empty() ? 0 : launch::parseCount(arguments, 0, kWarpSize - 1);
+  console_.text(
+      drawLastInstruction(*environment_.histories[*seen.lastHistory], warp * kWarpSize + lane, console_.width()));
 }
 
 void Repl::doAgain(std::string_view /*arguments*/) {
@@ -253,6 +200,16 @@ void Repl::doLoad(std::string_view arguments) {
     throw Error(Status::Unsupported, concat(":load nests deeper than ", kDeepestLoad));
   }
   const std::string text = readText(path);
+  const toolchain::InputKind kind =
+      toolchain::isCudaPath(path) ? toolchain::kindOf(SourceFile(path, text)) : toolchain::InputKind::Ptx;
+  if (kind == toolchain::InputKind::CudaProgram ||
+      (kind == toolchain::InputKind::CudaKernels && mentions(text, "__global__"))) {
+    State next = draft();
+    loadCudaFile(next, path, environment_);
+    // Its functions can be called from later inputs too.
+    defineAllOf(std::make_shared<SourceFile>(path, text), next);
+    return commit(std::move(next), concat(":load ", arguments));
+  }
   Checkpoint before = {draft(), script_.size()};
   ++loadDepth_;
   script(path, text);
@@ -296,77 +253,5 @@ void Repl::doExport(std::string_view arguments) {
 void Repl::doRun(std::string_view /*arguments*/) {}
 
 void Repl::doQuit(std::string_view /*arguments*/) { hasQuit_ = true; }
-
-void Repl::startKernel(std::string_view arguments, bool pausesAtOnce) {
-  std::vector<std::string> words;
-  for (std::string_view rest = arguments; !rest.empty();)
-    words.emplace_back(unquoted(takeWord(rest)));
-  debugger_ = std::make_unique<Debugger>(state_, std::move(words), breakpoints_, pausesAtOnce || !breakpoints_.empty(),
-                                         environment_);
-  launchEntry_ = concat(":launch ", arguments);
-  resumeKernel(pausesAtOnce ? std::optional<std::uint64_t>(0) : std::nullopt);
-}
-
-void Repl::resumeKernel(std::optional<std::uint64_t> steps) {
-  paused();
-  std::unique_ptr<Debugger> debugger = std::move(debugger_);
-  switch (debugger->resume(steps)) {
-  case Debugger::Result::Paused: debugger_ = std::move(debugger); break;
-  case Debugger::Result::Failed: console_.note("the kernel did not complete, so it has changed nothing"); break;
-  case Debugger::Result::Completed:
-    State next = state_;
-    debugger->store(next);
-    commit(std::move(next), launchEntry_);
-  }
-}
-
-Debugger& Repl::paused() {
-  if (!debugger_)
-    throw Error(Status::Invalid, "no kernel is paused; :debug starts one");
-  return *debugger_;
-}
-
-void Repl::doLaunch(std::string_view arguments) { startKernel(arguments, false); }
-void Repl::doDebug(std::string_view arguments) { startKernel(arguments, true); }
-void Repl::doStep(std::string_view arguments) {
-  resumeKernel(arguments.empty() ? 1 : launch::parseCount(arguments, 1));
-}
-void Repl::doContinue(std::string_view /*arguments*/) { resumeKernel(std::nullopt); }
-void Repl::doGroups(std::string_view arguments) { console_.text(paused().describeGroups(!arguments.empty())); }
-
-void Repl::doStop(std::string_view /*arguments*/) {
-  paused();
-  debugger_.reset();
-}
-
-void Repl::doBreak(std::string_view arguments) {
-  const ir::Module& module = moduleOf(state_);
-  const ir::Instruction* added = arguments.empty() ? nullptr : &findInstruction(module, arguments);
-  if (added != nullptr)
-    breakpoints_.insert(added);
-  for (const ir::Function& function : module.functions)
-    for (const ir::Instruction& instruction : function.body)
-      if (added != nullptr ? &instruction == added : breakpoints_.contains(&instruction))
-        console_.text(concat("breakpoint at line ", module.source->lineOf(instruction.range.offset), ": ",
-                             instructionText(module, instruction), '\n'));
-  if (breakpoints_.empty())
-    console_.text("there are no breakpoints\n");
-}
-
-void Repl::doDelete(std::string_view arguments) {
-  if (arguments.empty())
-    breakpoints_.clear();
-  else if (breakpoints_.erase(&findInstruction(moduleOf(state_), arguments)) == 0)
-    throw Error(Status::Invalid, concat("there is no breakpoint at ", quote(arguments)));
-}
-
-void Repl::doWarp(std::string_view arguments) {
-  const std::string_view warp = takeWord(arguments);
-  if (debugger_)
-    debugger_->chooseWarp(launch::parseCount(warp, 0, UINT32_MAX),
-                          arguments.empty() ? std::nullopt : std::optional(launch::parseCount(arguments)));
-  else
-    environment_.warp = launch::parseCount(warp, 0, warpsFor(state_.threads) - 1);
-}
 
 } // namespace ptxi::repl

@@ -67,6 +67,8 @@ Candidates commandArguments(std::string_view before, std::string_view word, std:
   if (before.empty() || command == ":help") {
     for (const Repl::Command& each : Repl::commands())
       candidates.insert(concat(before.empty() ? ":" : "", each.name));
+    if (!before.empty())
+      candidates.merge(mnemonicsAfter(word));
   } else if (command == ":arch") {
     for (const arch::Arch& arch : arch::archPresets())
       candidates.insert(arch.name);

@@ -230,6 +230,14 @@ Value parseLaneValues(const State& state, std::string_view text, std::optional<i
   return type && value.typing != Value::Typing::Fixed ? withType(value, *type) : value;
 }
 
+std::pair<const Buffer*, std::optional<std::uint64_t>> elementNamed(const State& state, std::string_view name) {
+  const std::size_t bracket = name.ends_with(']') ? name.rfind('[') : std::string_view::npos;
+  const Buffer* buffer = state.findBuffer(name.substr(0, bracket));
+  if (buffer == nullptr || buffer->isFreed || bracket == std::string_view::npos)
+    return {buffer != nullptr && buffer->isFreed ? nullptr : buffer, std::nullopt};
+  return {buffer, launch::parseCount(name.substr(bracket + 1, name.size() - bracket - 2), 0, buffer->count() - 1)};
+}
+
 paste::Lookup uniformVariables(const State& state) {
   return [&state](const std::string& name) -> std::optional<Scalar> {
     const auto found = state.variables.find(name);

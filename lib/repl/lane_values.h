@@ -15,6 +15,9 @@ Value parseLaneValues(const State& state, std::string_view text, std::optional<i
 /// A value that has no type yet, as one of `type`. Throws Error.
 Value withType(const Value& value, ir::Type type);
 
+/// The buffer that `out` or `out[3]` names, which may be null, and the subscript. Throws Error for one beyond its end.
+std::pair<const Buffer*, std::optional<std::uint64_t>> elementNamed(const State& state, std::string_view name);
+
 /// The variables that hold one value in all threads.
 paste::Lookup uniformVariables(const State& state);
 

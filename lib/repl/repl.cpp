@@ -1,7 +1,7 @@
 #include "repl/repl.h"
 
+#include "repl/code.h"
 #include "repl/display/changes.h"
-#include "repl/lane_values.h"
 #include "support/encoding.h"
 #include "support/text.h"
 
@@ -26,9 +26,19 @@ const Repl::Command& commandNamed(std::string_view word) {
     if (command.name.starts_with(word))
       matches.push_back(&command);
   }
+  // An abbreviation goes on meaning what it did before these commands came, since scripts may use it.
+  if (const auto isNewer =
+          [](const Repl::Command* command) {
+            return isAnyOf(command->name, {"explain", "watch", "list", "where", "tensormap"});
+          };
+      !std::ranges::all_of(matches, isNewer))
+    std::erase_if(matches, isNewer);
   if (matches.size() == 1)
     return *matches[0];
-  const std::string hint = didYouMean(word, names);
+  // Two letters that have changed places are two edits apart, as many other commands are.
+  const auto swapped =
+      std::ranges::find_if(names, [&](std::string_view name) { return std::ranges::is_permutation(name, word); });
+  const std::string hint = didYouMean(swapped != names.end() ? *swapped : word, names);
   throw Error(Status::Invalid,
               concat("unknown command ", quote(concat(':', word)), hint.empty() ? "; :help lists them" : hint));
 }
@@ -47,16 +57,19 @@ Repl::Repl(Host& host, const Settings& settings)
     : console_(host, settings.json, settings.policy.strict), environment_{console_, settings.options, settings.policy,
                                                                           !settings.isBatch},
       isBatch_(settings.isBatch), initial_{settings.arch.value_or(arch::defaultArch()), settings.arch.has_value()},
-      state_(initial_) {}
+      state_(initial_) {
+  environment_.mayCompile = settings.mayCompile;
+}
 
 void Repl::guarded(const Location& location, const std::function<void()>& action) {
   try {
     action();
   } catch (const Error& error) {
+    environment_.shown.clear();
     for (Diagnostic diagnostic : error.diagnostics()) {
       if (diagnostic.location.file.empty())
         diagnostic.location = location;
-      console_.show(std::move(diagnostic));
+      environment_.showOnce(diagnostic);
     }
     console_.status = std::max(console_.status, error.status());
   } catch (const std::bad_alloc&) {
@@ -99,21 +112,18 @@ paste::Completeness Repl::completenessOf(std::string_view text) const {
 
 void Repl::runCode(const paste::SourcePtr& source) {
   State next = draft();
-  paste::Paste paste = paste::read(source, next.arch.target, next.definitions, uniformVariables(next));
-  for (const Diagnostic& remark : paste.remarks)
-    console_.show(remark);
-  if (paste.isBarePtx() && paste::isModule(paste.source->text())) {
-    loadModule(next, paste.source, environment_);
-  } else if (paste.statements.empty()) {
-    console_.note(
-        mentions(source->text(), "__global__")
-            ? "no asm statement ran; to launch a CUDA kernel here, :load what 'nvcc -ptx -lineinfo' makes of it"
-            : "no asm statement ran; other code only supplies macros and constants, and :set gives a variable its "
-              "value");
-  } else if (!runSnippet(next, std::move(paste), environment_)) {
+  environment_.shown.clear();
+  if (!repl::runCode(next, source, environment_)) {
+    // A function that fails on invented inputs may well work when it is called.
+    const bool defines = next.definitions.code != state_.definitions.code;
     if (!isBatch_)
-      console_.note("the input failed, so it has changed nothing");
-    return;
+      console_.note(defines ? "the input failed, so only its definitions are kept"
+                            : "the input failed, so it has changed nothing");
+    if (!defines)
+      return;
+    paste::Definitions definitions = std::move(next.definitions);
+    next = state_;
+    next.definitions = std::move(definitions);
   }
   commit(std::move(next), std::string(source->text()));
 }

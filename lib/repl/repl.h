@@ -1,7 +1,7 @@
 #pragma once
 
 #include "paste/readers/language.h"
-#include "repl/debugger.h"
+#include "repl/debugger/debugger.h"
 
 /// The dialogue of `ptxi repl`, without the terminal.
 namespace ptxi::repl {
@@ -13,6 +13,8 @@ struct Settings {
   bool json = false;
   /// For `ptxi run`, whose file is all that there is, and may not write other files.
   bool isBatch = false;
+  /// Whether C may be handed to clang or nvcc.
+  bool mayCompile = true;
 };
 
 /// Takes commands and code, one input at a time. Nothing that it is given makes it throw: a failed input is reported,
@@ -65,13 +67,16 @@ private:
   void runCode(const paste::SourcePtr& source);
   Debugger& paused();
   void startKernel(std::string_view arguments, bool pausesAtOnce);
-  void resumeKernel(std::optional<std::uint64_t> steps);
+  void resumeKernel(Debugger::Goal goal);
   void write(std::string_view path, std::string_view text);
 
   void doSet(std::string_view arguments);
   void doBuffer(std::string_view arguments);
+  void doMbarrier(std::string_view arguments);
+  void doTensorMap(std::string_view arguments);
   void doPrint(std::string_view arguments);
   void doWhy(std::string_view arguments);
+  void doExplain(std::string_view arguments);
   void doAgain(std::string_view arguments);
   void doUndo(std::string_view arguments);
   void doReset(std::string_view arguments);
@@ -86,6 +91,11 @@ private:
   void doBreak(std::string_view arguments);
   void doDelete(std::string_view arguments);
   void doStep(std::string_view arguments);
+  void doNext(std::string_view arguments);
+  void doFinish(std::string_view arguments);
+  void doWatch(std::string_view arguments);
+  void doList(std::string_view arguments);
+  void doWhere(std::string_view arguments);
   void doContinue(std::string_view arguments);
   void doWarp(std::string_view arguments);
   void doGroups(std::string_view arguments);

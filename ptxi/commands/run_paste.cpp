@@ -59,7 +59,7 @@ void saveResult(const repl::State& state, const std::string& name, OutputFile& f
     throw Error(Status::Invalid, concat("--save: there is no buffer or variable of up to 64 bits named ", quote(name)));
   const ir::Type type = value == nullptr ? buffer->type : value->type == ir::Type::Pred ? ir::Type::U8 : value->view;
   std::vector<std::uint8_t> bytes = value == nullptr
-                                        ? buffer->contents->bytes
+                                        ? buffer->contents->bytes.flat()
                                         : std::vector<std::uint8_t>(std::size_t{state.threads} * ir::bytesOf(type));
   for (unsigned thread = 0; value != nullptr && thread < state.threads; ++thread)
     launch::storeElement(type, bytes, thread, value->at(thread).bits);
@@ -79,7 +79,8 @@ bool holdsCommands(std::string_view text) {
 
 bool isPaste(const SourceFile& source, toolchain::InputKind kind, const Operands& operands) {
   using toolchain::InputKind;
-  if (kind == InputKind::CudaKernels || kind == InputKind::CudaProgram || source.text().size() > paste::kLongestPaste)
+  if (kind == InputKind::CudaKernels || kind == InputKind::CudaProgram ||
+      (kind == InputKind::Ptx && source.text().size() > paste::kLongestPaste))
     return false;
   const auto forLaunches = std::ranges::find_if(operands.options, [](const auto& option) {
     return isAnyOf(option.first, {"kernel", "grid", "cluster", "shared", "symbol", "explore"}) ||

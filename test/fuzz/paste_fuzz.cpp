@@ -28,6 +28,7 @@ void pasteAndAsk(std::string_view text) {
   Settings settings;
   settings.options.limits.stepsPerWarp = 2000;
   settings.policy.memoryLimit = 1 << 20;
+  settings.mayCompile = false;
   SilentHost host;
   Repl repl(host, settings);
   repl.completenessOf(text);

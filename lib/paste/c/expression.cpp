@@ -46,7 +46,7 @@ constexpr std::pair<std::string_view, unsigned> kVectorTypeSizes[] = {
 };
 
 constexpr std::pair<std::string_view, int> kPrecedences[] = {
-    {"||", 1}, {"&&", 2}, {"|", 3}, {"^", 4}, {"&", 5}, {"==", 6}, {"!=", 6}, {"<", 7}, {">", 7}, {"<=", 7}, {">=", 7},
+    {"||", 1}, {"or", 1}, {"&&", 2}, {"and", 2}, {"|", 3}, {"^", 4}, {"&", 5}, {"==", 6}, {"!=", 6}, {"<", 7}, {">", 7}, {"<=", 7}, {">=", 7},
     {"<<", 8}, {">>", 8}, {"+", 9}, {"-", 9}, {"*", 10}, {"/", 10}, {"%", 10},
 };
 // clang-format on
@@ -118,8 +118,8 @@ std::uint64_t integerArithmetic(char op, Scalar a, Scalar b) {
 }
 
 Scalar applyBinary(std::string_view op, Scalar left, Scalar right) {
-  if (op == "&&" || op == "||")
-    return truth(op == "&&" ? left.isTrue() && right.isTrue() : left.isTrue() || right.isTrue());
+  if (isAnyOf(op, {"&&", "and", "||", "or"}))
+    return truth(op == "&&" || op == "and" ? left.isTrue() && right.isTrue() : left.isTrue() || right.isTrue());
   if (op == "<<" || op == ">>")
     return shifted(op, left, right);
   const Type type = commonType(left.type, right.type);
@@ -206,6 +206,8 @@ private:
   }
 
   Scalar unary() {
+    if (accept("not"))
+      return applyUnary('!', deeper(&Evaluator::unary));
     if (isAnyOf(peek().text, {"+", "-", "~", "!"})) {
       const char op = tokens_[next_++].text[0];
       return applyUnary(op, deeper(&Evaluator::unary));

@@ -1,7 +1,7 @@
 #include "paste/c/preprocessor.h"
 
 #include "paste/c/expression.h"
-#include "paste/readers/language.h"
+#include "paste/compile/structure.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -19,6 +19,8 @@ Macros compilerMacros(ir::Target target) {
     macros[name].body = {{Token::Kind::Number, std::to_string(value)}};
   };
   add("__CUDA_ARCH__", target.sm * 10);
+  if (target.suffix != 0 && target.sm >= 100)
+    add("__CUDA_ARCH_FAMILY_SPECIFIC__", target.sm * 10);
   if (target.suffix == 'a') {
     add(concat("__CUDA_ARCH_FEAT_SM", target.sm, "_ALL"), 1);
     add("__CUDA_ARCH_SPECIFIC__", target.sm * 10);
@@ -33,13 +35,6 @@ Macros compilerMacros(ir::Target target) {
   add("CUDART_VERSION", 13000);
   add("__cplusplus", 201703);
   return macros;
-}
-
-bool holdsAsm(Tokens tokens) {
-  for (std::size_t i = 0; i < tokens.size(); ++i)
-    if (beginsAsmStatement(tokens, i))
-      return true;
-  return false;
 }
 
 std::vector<Tokens> linesOf(Tokens tokens) {
@@ -67,7 +62,7 @@ public:
   void run(const std::vector<Tokens>& lines) {
     for (const Tokens line : lines) {
       const auto off = std::ranges::find(branches_, false, &Branch::isTaken);
-      if (off != branches_.end() && holdsAsm(line) &&
+      if (off != branches_.end() && holdsAsmStatement(line) &&
           (skipped.empty() || skipped.back().range.offset != off->range.offset))
         skipped.push_back(*off);
       if (line[0].is("#") && isDirectiveName(tokenAt(line, 1).text)) {
@@ -175,7 +170,9 @@ void forgetIncludeGuards(Macros& macros, const std::vector<Tokens>& lines) {
 
 } // namespace
 
-SourcePtr preprocess(const SourcePtr& source, ir::Target target, Macros& macros, std::vector<Diagnostic>& remarks) {
+void preprocess(Paste& paste, ir::Target target, Macros& macros) {
+  const SourcePtr source = paste.source;
+  std::vector<Diagnostic>& remarks = paste.remarks;
   constexpr int kMaxAssumptions = 4;
   const std::vector<Token> tokens = tokenize(source->text(), Language::C);
   const std::vector<Tokens> lines = linesOf(tokens);
@@ -186,12 +183,14 @@ SourcePtr preprocess(const SourcePtr& source, ir::Target target, Macros& macros,
     Preprocessor pass(source, macros);
     pass.run(lines);
     MappedText text = spell(pass.output);
-    const bool foundAsm = holdsAsm(tokenize(text.text(), Language::C));
+    const bool foundAsm = holdsAsmStatement(tokenize(text.text(), Language::C));
     const auto doubtful =
         std::ranges::find_if(pass.skipped, [](const Branch& branch) { return !branch.unknown.empty(); });
     if (!foundAsm && doubtful != pass.skipped.end() && round < kMaxAssumptions) {
       const std::string& name = doubtful->unknown.front();
-      macros[name].body = {{Token::Kind::Number, "1"}};
+      Macro& assumed = macros[name.substr(0, name.find('('))] = {.body = {{Token::Kind::Number, "1"}}};
+      if ((assumed.isVariadic = mentions(name, "(")))
+        assumed.parameters = {"__VA_ARGS__"};
       remarks.push_back({Severity::Note, source->locate(doubtful->range),
                          concat(quote(name), " is not defined; assuming that it is 1, to reach the asm")});
       continue;
@@ -206,7 +205,9 @@ SourcePtr preprocess(const SourcePtr& source, ir::Target target, Macros& macros,
     // Only what the user defined lasts.
     macros = pass.macros();
     std::erase_if(macros, [](const auto& entry) { return entry.second.source == nullptr; });
-    return std::move(text).finish(source);
+    paste.leavesAsmOut = !foundAsm && !pass.skipped.empty();
+    paste.source = std::move(text).finish(source);
+    return;
   }
 }
 

@@ -136,6 +136,13 @@ std::optional<Type> scalarTypeNamed(std::string_view words) {
   return named;
 }
 
+bool isVectorType(std::string_view name) {
+  return !name.empty() && name.find_last_of("1234") + 1 == name.size() &&
+         isAnyOf(name.substr(0, name.size() - 1),
+                 {"char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "longlong", "ulonglong", "float",
+                  "double", "half", "__half", "nv_bfloat16", "__nv_bfloat16"});
+}
+
 std::string cTypeName(Type type) {
   switch (type) {
   case Type::Pred: return "bool";

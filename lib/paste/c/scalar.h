@@ -25,6 +25,9 @@ struct Scalar {
 /// The type that a C or Rust type name such as "unsigned long long", "std::uint32_t" or "u32" stands for.
 std::optional<ir::Type> scalarTypeNamed(std::string_view words);
 
+/// Whether it is one of CUDA's structures, such as `float4` or `half2`.
+bool isVectorType(std::string_view name);
+
 /// "uint32_t", "float"
 std::string cTypeName(ir::Type type);
 

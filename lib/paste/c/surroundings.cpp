@@ -79,6 +79,7 @@ std::optional<Surroundings::Declaration> Surroundings::declarationBefore(Tokens 
     }
   }
   declaration.base = scalarTypeNamed(words);
+  declaration.isAggregate = isVectorType(trim(words));
   // With an unknown name before it, `a * b` is more likely a product.
   const bool isProduct = isIndirect && !declaration.base && !declaration.isConstant;
   if (words.empty() || isProduct || words.starts_with("return ") || words.starts_with("else "))
@@ -99,7 +100,7 @@ void Surroundings::scan(Tokens code) {
       if (isEnum && next.is("="))
         declaration = {std::nullopt, 0, true};
       else if (!declaration && first && depth == 0 && code[i - 1].is(","))
-        declaration = {first->base, 0, first->isConstant};
+        declaration = {first->base, 0, first->isConstant, first->isAggregate};
       if (declaration) {
         first = depth == 0 && !code[0].is("template") ? declaration : first;
         declaration->isConstant &= depth == 0 || isEnum; // A parameter's default is no constant.
@@ -193,6 +194,10 @@ std::optional<ir::Type> Surroundings::typeOf(const std::string& name) const {
 void Surroundings::explain(Statement& statement) {
   for (Operand& operand : statement.operands) {
     operand.declared = typeOf(operand.name);
+    if (const auto found = declarations_.find(operand.name);
+        found != declarations_.end() && found->second.isAggregate && found->second.indirections == 0)
+      paste_.refuse(operand.range, concat("an asm operand must have a scalar type, but ", quote(operand.name),
+                                          " is a structure; pass its members, or its bits through reinterpret_cast"));
     if (operand.tiedTo && *operand.tiedTo < statement.operands.size())
       operand.constraint = statement.operands[*operand.tiedTo].constraint;
     if (!operand.isWritten())
@@ -247,10 +252,10 @@ void Surroundings::explainChanges(Operand& operand) {
   for (std::size_t i = 0; i < parts.size() && parts.size() > 1 && operand.isRead(); ++i) {
     if (written_.contains(parts[i].text) && !written_.contains(operand.name) &&
         !isAnyOf(tokenAt(parts, i - 1).text, {".", "->"}))
-      paste_.remark(Severity::Note, operand.range,
-                    concat(quote(operand.name),
-                           " is a variable of its own here, and does not follow what this paste writes to ",
-                           quote(parts[i].text)));
+      paste_.skip(operand.range,
+                  concat(quote(operand.name),
+                         " is a variable of its own here, and does not follow what this paste writes to ",
+                         quote(parts[i].text)));
     const auto found = changes_.find(parts[i].text);
     if (found == changes_.end() || isAnyOf(tokenAt(parts, i - 1).text, {".", "->"}))
       continue;
@@ -267,7 +272,7 @@ void Surroundings::explainChanges(Operand& operand) {
 
 void Surroundings::noteSkipped(SourceRange range, std::string_view name) {
   if (noted_.insert(range.offset).second)
-    paste_.remark(Severity::Note, range, concat("this C is skipped; it would have changed ", quote(name)));
+    paste_.skip(range, concat("this C is skipped; it would have changed ", quote(name)));
 }
 
 } // namespace ptxi::paste

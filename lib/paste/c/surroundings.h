@@ -6,8 +6,8 @@
 
 namespace ptxi::paste {
 
-/// What the C code around the asm statements says of their operands. That code is never run: it only gives types,
-/// constants and defaults, and a note wherever it would have changed an operand.
+/// What the C code around the asm statements says of their operands. That takes no compiler. It gives types,
+/// constants and defaults, and notes wherever the code would change an operand if it ran.
 class Surroundings {
 public:
   Surroundings(Paste& paste, Definitions& definitions, const Lookup& variables)
@@ -27,6 +27,7 @@ private:
     std::optional<ir::Type> base;
     unsigned indirections = 0; ///< Stars and subscripts.
     bool isConstant = false;
+    bool isAggregate = false;
   };
 
   /// An assignment that no statement has met yet.

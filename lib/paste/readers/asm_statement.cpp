@@ -6,6 +6,29 @@
 namespace ptxi::paste {
 namespace {
 
+Operand readOperand(Paste& paste, Tokens tokens, const grammar::host::AsmOperand& syntax, bool isOutput) {
+  const std::string_view expression = paste.source->text(syntax.expression);
+  Operand operand{.name = variableName(expression),
+                  .expression = std::string(expression),
+                  .label = std::string(paste.source->text(syntax.label)),
+                  .range = syntax.expression};
+  const std::uint32_t start = syntax.constraint.front().offset;
+  readConstraint(paste, operand, tokensIn(tokens, {start, syntax.constraint.back().end() - start}), isOutput);
+  if (isOutput && evaluate(expression, {}).value)
+    paste.refuse(operand.range, "an output must be a variable");
+  return operand;
+}
+
+void checkClobber(const Paste& paste, Tokens literal) {
+  const std::string name = literalText(literal, Language::C);
+  if (name == "cc")
+    paste.refuse(rangeOf(literal), "nvcc refuses the \"cc\" clobber; to keep a carry chain together, make it volatile");
+  if (name != "memory")
+    paste.refuse(rangeOf(literal), concat("unknown clobber ", quote(name), "; CUDA has only \"memory\""));
+}
+
+} // namespace
+
 void readConstraint(Paste& paste, Operand& operand, Tokens literals, bool isOutput) {
   const std::string whole = literalText(literals, Language::C);
   const SourceRange range = rangeOf(literals);
@@ -41,29 +64,6 @@ void readConstraint(Paste& paste, Operand& operand, Tokens literals, bool isOutp
     paste.refuse(range, "an output must be a register");
 }
 
-Operand readOperand(Paste& paste, Tokens tokens, const grammar::host::AsmOperand& syntax, bool isOutput) {
-  const std::string_view expression = paste.source->text(syntax.expression);
-  Operand operand{.name = variableName(expression),
-                  .expression = std::string(expression),
-                  .label = std::string(paste.source->text(syntax.label)),
-                  .range = syntax.expression};
-  const std::uint32_t start = syntax.constraint.front().offset;
-  readConstraint(paste, operand, tokensIn(tokens, {start, syntax.constraint.back().end() - start}), isOutput);
-  if (isOutput && evaluate(expression, {}).value)
-    paste.refuse(operand.range, "an output must be a variable");
-  return operand;
-}
-
-void checkClobber(const Paste& paste, Tokens literal) {
-  const std::string name = literalText(literal, Language::C);
-  if (name == "cc")
-    paste.refuse(rangeOf(literal), "nvcc refuses the \"cc\" clobber; to keep a carry chain together, make it volatile");
-  if (name != "memory")
-    paste.refuse(rangeOf(literal), concat("unknown clobber ", quote(name), "; CUDA has only \"memory\""));
-}
-
-} // namespace
-
 Statement readAsmStatement(Paste& paste, Tokens tokens, std::size_t& index) {
   const Token& keyword = tokens[index];
   const grammar::host::AsmStatement syntax = grammar::host::parseAsmStatement(*paste.source, keyword.offset);
@@ -87,6 +87,14 @@ Statement readAsmStatement(Paste& paste, Tokens tokens, std::size_t& index) {
     statement.operands.push_back(readOperand(paste, tokens, input, false));
   for (const SourceRange clobber : syntax.clobbers)
     checkClobber(paste, tokensIn(tokens, clobber));
+
+  for (const auto* list : {&syntax.outputs, &syntax.inputs})
+    for (std::size_t i = 1; i < list->size(); ++i) {
+      const std::uint32_t end = (*list)[i - 1].expression.end();
+      const SourceRange next = (*list)[i].constraint.front();
+      if (std::ranges::count(tokensIn(tokens, {end, next.offset - end}), ",", &Token::text) == 0)
+        paste.remark(Severity::Note, next, "nvcc takes an operand with no comma before it, but clang does not");
+    }
 
   const auto labelled =
       std::ranges::find_if(statement.operands, [](const Operand& operand) { return !operand.label.empty(); });

@@ -1,4 +1,5 @@
 #include "paste/c/surroundings.h"
+#include "paste/compile/structure.h"
 #include "paste/readers/language.h"
 #include "paste/readers/readers.h"
 #include "support/text.h"
@@ -23,10 +24,6 @@ public:
     const auto isBare = [](const Statement& statement) { return statement.syntax == Statement::Syntax::Bare; };
     if (!paste_.statements.empty() && std::ranges::all_of(paste_.statements, isBare))
       paste_.statements = {barePtx(*paste_.source, rangeOf(tokens_))};
-    else if (paste_.statements.empty() && tokens_.size() > 1 && tokens_[0].is(Token::Kind::Name) &&
-             tokens_[1].is("(") && !isAnyOf(tokens_[0].text, {"if", "for", "while", "static_assert"}))
-      paste_.refuse(tokens_[0].range(),
-                    concat(quote(tokens_[0].text), " is not a macro; paste its #define, or the asm statement itself"));
   }
 
 private:
@@ -62,6 +59,7 @@ private:
     accept(";");
     if (!isReached_)
       return;
+    statement.isInFunction = isInFunction_;
     surroundings_.explain(statement);
     paste_.statements.push_back(std::move(statement));
   }
@@ -91,9 +89,8 @@ private:
     if (accept("else"))
       governed(condition ? !condition->isTrue() : !ranFirst);
     if (!condition && paste_.statements.size() > before)
-      paste_.remark(
-          Severity::Note, keyword,
-          concat("this condition is skipped; all threads run the asm of its ", ranFirst ? "first" : "else", " branch"));
+      paste_.skip(keyword, concat("this condition is skipped; all threads run the asm of its ",
+                                  ranFirst ? "first" : "else", " branch"));
   }
 
   void loop() {
@@ -102,8 +99,8 @@ private:
     const std::size_t before = paste_.statements.size();
     statement();
     if (paste_.statements.size() > before)
-      paste_.remark(Severity::Note, keyword.range(),
-                    concat("this ", keyword.is("switch") ? "switch" : "loop", " is skipped; each asm in it runs once"));
+      paste_.skip(keyword.range(),
+                  concat("this ", keyword.is("switch") ? "switch" : "loop", " is skipped; each asm in it runs once"));
   }
 
   /// Whether the brace at the cursor opens an initialiser or an enumeration.
@@ -132,14 +129,18 @@ private:
       accept(";");
       return;
     }
+    const bool isFunction = !code.empty() && isAnyOf(code.back().text, {")", "const", "noexcept"});
+    const bool outer = std::exchange(isInFunction_, isInFunction_ || (isFunction && !holdsWord(code, "__global__")));
     block();
-    if (!code.empty() && isAnyOf(code.back().text, {")", "const", "noexcept"}))
+    isInFunction_ = outer;
+    if (isFunction)
       surroundings_.leaveFunction();
   }
 
   Paste& paste_;
   Surroundings surroundings_;
   bool isReached_ = true;
+  bool isInFunction_ = false;
 };
 
 } // namespace

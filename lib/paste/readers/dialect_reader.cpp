@@ -2,6 +2,8 @@
 
 #include "support/text.h"
 
+#include <llvm/ADT/STLExtras.h>
+
 #include <algorithm>
 
 namespace ptxi::paste {
@@ -38,23 +40,26 @@ void DialectReader::bind(Operand& operand, Tokens value) const {
   operand.range = rangeOf(value);
   if (!operand.isRead() || (operand.constant = evaluate(value, {}).value) || value.empty())
     return;
-  for (const Statement& earlier : paste_.statements)
-    if (std::ranges::count(earlier.operands, operand.name, &Operand::name) != 0)
+  const Tokens assigned = assignedTo(operand.name, value[0]);
+  for (const Statement& earlier : llvm::reverse(paste_.statements))
+    if (std::ranges::count(earlier.operands, operand.name, &Operand::name) != 0) {
+      if (!assigned.empty() && assigned[0].offset > earlier.range.offset)
+        paste_.skip(rangeOf(assigned), concat("this code is skipped; it would have changed ", quote(operand.name)));
       return;
-  if (const Tokens assigned = assignedTo(operand.name, value[0]); !assigned.empty()) {
+    }
+  if (!assigned.empty()) {
     operand.assignedAt = rangeOf(assigned);
     operand.initialiser = textOf(assigned);
   }
 }
 
-std::vector<Operand> DialectReader::operandsOf(Tokens constraints) const {
+std::vector<Operand> DialectReader::operandsOf(std::string_view constraints, SourceRange range) const {
   std::vector<Operand> operands;
-  const std::string text = literalText(constraints, language_);
-  for (std::string_view part : split(text, ',')) {
+  for (std::string_view part : split(constraints, ',')) {
     part = trim(part);
     if (part.empty() || part.starts_with('~'))
       continue;
-    Operand operand{.name = concat('$', operands.size()), .range = rangeOf(constraints)};
+    Operand operand{.name = concat('$', operands.size()), .range = range};
     operand.access = part.starts_with('=') || part.starts_with('+') ? Operand::Access::Out : Operand::Access::In;
     const std::string_view letters = part.substr(std::min(part.find_first_not_of("=+&"), part.size()));
     const std::optional<Scalar> tie = parseLiteral(letters);
@@ -64,7 +69,7 @@ std::vector<Operand> DialectReader::operandsOf(Tokens constraints) const {
     } else if (isAnyOf(letters, {"b", "c", "h", "r", "l", "N", "q", "f", "d", "n", "i"})) {
       operand.constraint = letters == "c" ? 'h' : letters == "N" ? 'l' : letters == "i" ? 'n' : letters[0];
     } else {
-      paste_.refuse(rangeOf(constraints), concat("unknown constraint ", quote(part)));
+      paste_.refuse(range, concat("unknown constraint ", quote(part)));
     }
     operands.push_back(std::move(operand));
   }

@@ -15,13 +15,14 @@ bool adjoin(const Token& left, const Token& right) { return left.range().end() =
 std::optional<Language> languageAt(Tokens tokens, std::size_t index) {
   const Token& word = tokens[index];
   const Token& next = tokenAt(tokens, index + 1);
-  if (word.is("asm") && next.is("!") && opensBracket(tokenAt(tokens, index + 2)))
+  if (isMlirAsm(tokens, index))
+    return Language::Llvm;
+  if (isAnyOf(word.text, {"asm", "ptx_asm"}) && next.is("!") && opensBracket(tokenAt(tokens, index + 2)))
     return Language::Rust;
   if (word.is("asm") && (next.is("sideeffect") || (next.is(Token::Kind::String) && tokenAt(tokens, index + 2).is(","))))
     return Language::Llvm;
   const bool isMethod = word.is("asm") && tokenAt(tokens, index - 1).is(".") && adjoin(tokens[index - 1], word);
-  if (next.is("(") &&
-      (isMethod || isAnyOf(word.text, {"inline_asm_elementwise", "inline_asm", "InlineAsm", "InlineAsmOp"})))
+  if (next.is("(") && (isMethod || isPythonAsmFunction(word.text)))
     return Language::Python;
   return beginsAsmStatement(tokens, index) ? std::optional(Language::C) : std::nullopt;
 }
@@ -80,7 +81,8 @@ bool isPythonWithInlineAsm(std::string_view text) {
 std::optional<bool> endsWithinAsm(Tokens tokens) {
   for (std::size_t i = tokens.size(); i-- > 0;)
     if (languageAt(tokens, i))
-      return closingOf(tokens, std::ranges::find_if(tokens.subspan(i), opensBracket) - tokens.begin()) == tokens.size();
+      return !isMlirAsm(tokens, i) &&
+             closingOf(tokens, std::ranges::find_if(tokens.subspan(i), opensBracket) - tokens.begin()) == tokens.size();
   return std::nullopt;
 }
 
@@ -97,11 +99,19 @@ std::optional<Language> languageByOpening(Tokens tokens) {
     return Language::Rust;
   if (first == "define")
     return Language::Llvm;
-  const bool isKeyword = first.starts_with("__") || scalarTypeNamed(first) ||
-                         isAnyOf(first, {"asm", "const", "constexpr", "static", "template", "inline", "extern", "void",
-                                         "typedef", "using", "enum", "struct", "namespace", "auto", "return"});
+  const bool isKeyword =
+      first.starts_with("__") || scalarTypeNamed(first) ||
+      isAnyOf(first, {"asm", "const", "constexpr", "static", "template", "inline", "extern", "void", "typedef", "using",
+                      "enum", "struct", "namespace", "auto", "return", "do", "class"});
   const bool isCall = second.is("(") && first != "call";
-  return isKeyword || isCall || second.is("=") ? std::optional(Language::C) : std::nullopt;
+  // In PTX only a declaration, which begins with a dot, has one of these.
+  const Tokens statement = tokens.first(findOnTop(tokens, {";"}));
+  const bool assigns =
+      first != "." && findOnTop(statement, {"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++",
+                                            "--"}) < statement.size();
+  const bool declares = !tokens.empty() && tokens[0].is(Token::Kind::Name) &&
+                        (isVectorType(first) || (second.is("<") || second.is("::")));
+  return isKeyword || isCall || assigns || declares ? std::optional(Language::C) : std::nullopt;
 }
 
 struct Nesting {
@@ -175,7 +185,8 @@ bool beginsPtxLine(Tokens tokens, std::size_t index) {
   std::size_t end = index + 1;
   while (end < tokens.size() && !tokens[end].is(";") && !tokens[end].is("=") && !tokens[end].startsLine)
     ++end;
-  if (!tokenAt(tokens, end).is(";"))
+  if (!tokenAt(tokens, end).is(";") ||
+      std::ranges::count(tokens.subspan(index, end - index), "template", &Token::text) != 0)
     return false;
   if (tokens[index].is("@") || tokens[index].is("."))
     return true;
@@ -187,13 +198,19 @@ bool beginsPtxLine(Tokens tokens, std::size_t index) {
           (tokens[next].is("[") && !adjoin(tokens[next - 1], tokens[next])));
 }
 
-bool isConstraintString(Tokens tokens) {
-  const auto isPart = [](const Token& token) {
-    return token.is(Token::Kind::String) || isAnyOf(token.text, {"(", ")", "+"});
-  };
-  if (std::ranges::count(tokens, Token::Kind::String, &Token::kind) == 0 || !std::ranges::all_of(tokens, isPart))
-    return false;
-  const std::string text = literalText(tokens, Language::Python);
+bool isMlirAsm(Tokens tokens, std::size_t index) {
+  const Token& next = tokenAt(tokens, index + 1);
+  return isAnyOf(tokens[index].text, {"inline_asm", "elementwise_inline_asm"}) && tokenAt(tokens, index - 1).is(".") &&
+         (next.is(Token::Kind::String) ||
+          isAnyOf(next.text, {"has_side_effects", "is_align_stack", "asm_dialect", "tail_call_kind", "operand_attrs"}));
+}
+
+bool isPythonAsmFunction(std::string_view name) {
+  return isAnyOf(name,
+                 {"inline_asm_elementwise", "inline_asm", "InlineAsm", "InlineAsmOp", "inline_ptx", "inline_ptx_hl"});
+}
+
+bool isConstraintString(std::string_view text) {
   return std::ranges::all_of(split(text, ','), [](std::string_view part) {
     part = trim(part);
     return part.starts_with('~') || part.size() - std::min(part.size(), part.find_first_not_of("=+&")) <= 2;
@@ -204,7 +221,7 @@ std::optional<Language> languageOf(std::string_view text, const Macros& macros) 
   const std::vector<Token> tokens = tokensOfAnyLanguage(text);
   if (const std::optional<Language> language = inlineAsmIn(tokens))
     return language;
-  if (mentions(text, "inline_asm") && isPythonWithInlineAsm(text))
+  if (mentions(text, "inline_") && isPythonWithInlineAsm(text))
     return Language::Python;
   for (std::size_t i = 0; i < tokens.size(); ++i)
     if (isDirective(tokens, i, {"define", "undef", "if", "ifdef", "ifndef"}) || macros.contains(tokens[i].text))
@@ -214,7 +231,7 @@ std::optional<Language> languageOf(std::string_view text, const Macros& macros) 
 }
 
 bool holdsInlineAsm(std::string_view text) {
-  if (text.size() > kLongestPaste || (!mentions(text, "asm") && !mentions(text, "Asm")))
+  if (!mentions(text, "asm") && !mentions(text, "Asm") && !mentions(text, "inline_ptx"))
     return false;
   const SourcePtr source = repaired(text);
   return inlineAsmIn(tokensOfAnyLanguage(source->text())) || isPythonWithInlineAsm(source->text());

@@ -7,8 +7,8 @@ namespace ptxi::paste {
 /// The language around the PTX in a repaired text; none if it is PTX on its own.
 std::optional<Language> languageOf(std::string_view text, const Macros& macros = {});
 
-/// A longer file is taken for plain PTX without being searched.
-inline constexpr std::size_t kLongestPaste = 1 << 20;
+/// Longer text is refused as a paste, unless it is a module of PTX.
+inline constexpr std::size_t kLongestPaste = 16 << 20;
 
 /// Whether a file holds inline assembly in another language.
 bool holdsInlineAsm(std::string_view text);
@@ -28,7 +28,10 @@ Completeness completenessOf(std::string_view text, const Macros& macros);
 bool beginsAsmStatement(Tokens tokens, std::size_t index);
 /// Whether the C tokens from `index` on are a line of PTX.
 bool beginsPtxLine(Tokens tokens, std::size_t index);
-/// Whether the tokens are a constraint string of the `$0` dialect, such as "=r,r,~{memory}".
-bool isConstraintString(Tokens tokens);
+/// Whether the token at `index` names an MLIR operation with inline assembly.
+bool isMlirAsm(Tokens tokens, std::size_t index);
+bool isPythonAsmFunction(std::string_view name);
+/// Whether the text is a constraint string of the `$0` dialect, such as "=r,r,~{memory}".
+bool isConstraintString(std::string_view text);
 
 } // namespace ptxi::paste

@@ -1,27 +1,92 @@
+#include "paste/python/script.h"
 #include "paste/readers/dialect_reader.h"
 #include "paste/readers/language.h"
 #include "paste/readers/readers.h"
 #include "support/text.h"
+
+#include <llvm/ADT/StringExtras.h>
 
 #include <algorithm>
 
 namespace ptxi::paste {
 namespace {
 
-class PythonReader : DialectReader {
+/// For `tl.uint32`, `Float32` or `cutlass.BFloat16`.
+std::optional<ir::Type> pythonTypeIn(Tokens dtype) {
+  if (dtype.empty() || opensBracket(dtype[0]))
+    return std::nullopt;
+  const std::string name = llvm::StringRef(dtype.back().text).lower();
+  const std::string bits = name.substr(std::min(name.find_first_of("0123456789"), name.size()));
+  const std::string kind = name.substr(0, name.size() - bits.size());
+  if (kind == "boolean")
+    return ir::Type::Pred;
+  return ir::typeNamed(concat(kind == "int" ? "s" : kind == "bfloat" ? "bf" : kind.substr(0, 1), bits));
+}
+
+/// The `a` and `b` of `a, b = ...`.
+std::vector<Tokens> targetsIn(Tokens line) {
+  const std::size_t equals = findOnTop(line, {"="});
+  if (equals == line.size() || equals == 0 || line[0].is("return"))
+    return {};
+  line = line.first(std::min(equals, findOnTop(line, {":"})));
+  return splitAtCommas(line.size() > 2 && opensBracket(line[0]) ? line.subspan(1, line.size() - 2) : line);
+}
+
+/// What a CuTe DSL value stands for, and the type that it is given on the way: `a` in `Float32(a).ir_value(loc=loc)`.
+std::pair<Tokens, std::optional<ir::Type>> unwrapped(Tokens value) {
+  std::optional<ir::Type> type;
+  while (value.size() > 2) {
+    std::size_t opening = value.size();
+    for (std::size_t i = 1; i < value.size(); i = opensBracket(value[i]) ? closingOf(value, i) + 1 : i + 1)
+      opening = value[i].is("(") && closingOf(value, i) + 1 == value.size() ? i : opening;
+    const std::string_view callee = value[opening - 1].text;
+    const std::optional<ir::Type> named =
+        llvm::toUpper(callee[0]) == callee[0] ? pythonTypeIn(value.first(opening)) : std::nullopt;
+    if (opening > 2 && value[opening - 2].is(".") && isAnyOf(callee, {"ir_value", "toint", "llvm_ptr"})) {
+      value = value.first(opening - 2);
+    } else if (named && opening + 2 < value.size()) {
+      type = type ? type : named;
+      value = value.subspan(opening + 1, value.size() - opening - 2);
+    } else {
+      break;
+    }
+  }
+  return {value, type};
+}
+
+/// The type of an operand that only its instruction tells. `at` is where the template names it.
+ir::Type typeFromTemplate(std::string_view text, std::size_t at) {
+  const std::string_view before = text.substr(0, std::min(at, text.size()));
+  std::string_view instruction = trim(before.substr(before.find_last_of(";\n") + 1));
+  if (instruction == "@" || instruction == "@!")
+    return ir::Type::Pred;
+  if (instruction.ends_with('['))
+    return mentions(instruction, "shared") ? ir::Type::B32 : ir::Type::B64;
+  ir::Type type = ir::Type::B32;
+  for (const Token& word : tokenize(instruction, Language::C))
+    if (const std::optional<ir::Type> named = ir::typeNamed(word.text);
+        named && instruction.substr(0, word.offset).ends_with('.'))
+      type = *named;
+  return type;
+}
+
+class PythonReader final : DialectReader {
 public:
-  explicit PythonReader(Paste& paste) : DialectReader(paste, Language::Python) {}
+  PythonReader(Paste& paste, const Definitions& definitions, const Lookup& variables)
+      : DialectReader(paste, Language::Python), script_(paste, tokens_, definitions, variables) {}
 
   void run() {
-    std::size_t line = 0;
-    int depth = 0;
-    for (std::size_t i = 0; i < tokens_.size(); ++i) {
-      line = tokens_[i].startsLine && depth <= 0 ? i : line;
-      depth += int{opensBracket(tokens_[i])} - int{closesBracket(tokens_[i])};
-      if (at(i + 1).is("(") && !at(i - 1).is("def") &&
-          isAnyOf(tokens_[i].text, {"inline_asm_elementwise", "inline_asm", "InlineAsm", "InlineAsmOp", "asm"}))
-        call(i, Tokens(tokens_).subspan(line, i - line));
-    }
+    script_.run([&](Tokens line, std::size_t callee) {
+      try {
+        Statement statement =
+            line[callee].text.starts_with("inline_ptx") ? inlinePtx(line[callee]) : inlineAsm(line[callee]);
+        if (!line[callee].is("InlineAsm"))
+          distribute(outputsOf(statement), targetsIn(line.first(callee)));
+        paste_.statements.push_back(std::move(statement));
+      } catch (const UnknownInPython& unknown) {
+        paste_.refuse(unknown.range.length != 0 ? unknown.range : line[callee].range(), unknown.problem);
+      }
+    });
   }
 
 private:
@@ -33,149 +98,130 @@ private:
     Tokens dtype;
   };
 
-  Parts partsOf(std::size_t callee) const {
+  Tokens assignedTo(std::string_view name, const Token& /*before*/) const override { return script_.assignedTo(name); }
+
+  /// A list, or what was assigned to its name.
+  Tokens listIn(Tokens value) const {
+    const Tokens assigned = value.size() == 1 ? script_.assignedTo(value[0].text) : value;
+    return opensBracket(tokenAt(assigned, 0)) && closingOf(assigned, 0) + 1 == assigned.size() ? assigned : Tokens();
+  }
+
+  std::vector<Tokens> itemsOf(Tokens list) const {
+    return list.empty() || findOnTop(list.subspan(1), {"for"}) + 1 < list.size()
+               ? std::vector<Tokens>()
+               : splitAtCommas(list.subspan(1, list.size() - 2));
+  }
+
+  Parts partsOf(const Token& callee) const {
     Parts parts;
-    for (auto [keyword, value] : argumentsAt(tokens_[callee + 1])) {
-      if (const Tokens assigned = value.size() == 1 ? assignedTo(value[0].text, tokens_[callee]) : Tokens();
-          !assigned.empty())
-        value = assigned;
-      const bool holdsString = std::ranges::count(value, Token::Kind::String, &Token::kind) != 0;
-      if (keyword == "dtype" ||
-          (keyword.empty() && !parts.inputs.empty() && !parts.constraints.empty() && parts.dtype.empty()))
-        parts.dtype = value;
-      else if (keyword.starts_with("constraint") ||
-               (keyword.empty() && !parts.text.empty() && isConstraintString(value)))
+    Tokens previous;
+    for (const auto& [keyword, value] : argumentsAt((&callee)[1])) {
+      const std::optional<PythonValue> known = script_.tryToEvaluate(value);
+      const bool looksLikeConstraints =
+          known && known->kind == PythonValue::Kind::String && isConstraintString(known->text.text());
+      if (keyword.starts_with("constraint") ||
+          (keyword.empty() && !previous.empty() && parts.constraints.empty() && looksLikeConstraints)) {
         parts.constraints = value;
-      else if (holdsString && parts.text.empty() && !value[0].is("[") && isAnyOf(keyword, {"", "asm", "asm_string"}))
+        parts.text = parts.text.empty() ? previous : parts.text;
+      } else if (isAnyOf(keyword, {"asm", "asm_string"})) {
         parts.text = value;
-      else if (opensBracket(value[0]) && parts.inputs.empty() &&
-               isAnyOf(keyword, {"", "args", "operands_", "operands"}))
-        parts.inputs = value;
+      } else if (keyword == "dtype" ||
+                 (keyword.empty() && !parts.inputs.empty() && !parts.constraints.empty() && parts.dtype.empty())) {
+        parts.dtype = value;
+      } else if (isAnyOf(keyword, {"", "args", "operands_", "operands"}) && !listIn(value).empty() &&
+                 (parts.inputs.empty() || parts.constraints.empty())) {
+        parts.inputs = listIn(value);
+      }
+      previous = keyword.empty() ? value : previous;
     }
     // Numba makes the asm first, and then calls it.
-    const std::size_t end = closingOf(tokens_, callee + 1);
-    for (std::size_t i = end; tokens_[callee].is("InlineAsm") && parts.inputs.empty() && i < tokens_.size(); ++i)
-      if (tokens_[i].is("call") && at(i + 3).is(",") && opensBracket(at(i + 4)))
-        parts.inputs = Tokens(tokens_).subspan(i + 4);
+    const std::size_t end = closingOf(tokens_, &callee - tokens_.data() + 1);
+    for (std::size_t i = end; callee.is("InlineAsm") && parts.inputs.empty() && i < tokens_.size(); ++i)
+      if (tokens_[i].is("call") && at(i + 3).is(",") && opensBracket(at(i + 4)) &&
+          closingOf(tokens_, i + 4) < tokens_.size())
+        parts.inputs = Tokens(tokens_).subspan(i + 4, closingOf(tokens_, i + 4) - i - 3);
     return parts;
   }
 
-  void call(std::size_t callee, Tokens lineBefore) {
+  /// Triton's, Numba's and MLIR's call, with `$0` and a constraint string.
+  Statement inlineAsm(const Token& callee) {
     const Parts parts = partsOf(callee);
-    if (parts.text.empty() || !isConstraintString(parts.constraints))
-      paste_.refuse(tokens_[callee].range(),
-                    "this call needs its PTX and its constraints as plain strings; paste their definitions too");
+    if (parts.text.empty() || parts.constraints.empty())
+      paste_.refuse(callee.range(),
+                    "this call needs its PTX and its constraints as strings; paste their definitions too");
     Statement statement{.syntax = Statement::Syntax::Dollar,
-                        .operands = operandsOf(parts.constraints),
-                        .range = tokens_[callee].range()};
-    appendStrings(statement.text, parts.text);
-
-    const std::vector<Tokens> inputs = parts.inputs.empty() ? std::vector<Tokens>() : valuesIn(parts.inputs[0]);
+                        .text = script_.evaluate(parts.text).text,
+                        .operands =
+                            operandsOf(script_.evaluate(parts.constraints).text.text(), rangeOf(parts.constraints)),
+                        .range = callee.range()};
+    std::vector<Tokens> inputs = itemsOf(parts.inputs);
+    const std::vector<Tokens> written = inputs;
+    for (Tokens& input : inputs)
+      input = unwrapped(input).first;
     if (!distribute(inputsOf(statement), inputs) && !inputsOf(statement).empty())
       paste_.remark(Severity::Note, statement.range,
                     "the arguments do not pair up with the constraints; the inputs are named $N");
-    for (Operand& input : inputsOf(statement))
-      unwrap(input);
-    if (!tokens_[callee].is("InlineAsm"))
-      distribute(outputsOf(statement), targetsIn(lineBefore));
+    else if (inputs.size() == inputsOf(statement).size())
+      for (std::size_t i = 0; i < inputs.size(); ++i)
+        finishInput(inputsOf(statement)[i], inputs[i], written[i]);
     for (Operand& output : outputsOf(statement))
-      output.declared = typeIn(parts.dtype);
-    paste_.statements.push_back(std::move(statement));
+      output.declared = pythonTypeIn(parts.dtype);
+    return statement;
   }
 
-  std::vector<Tokens> valuesIn(const Token& bracket) const {
-    std::vector<Tokens> values;
-    for (const CallArgument& argument : argumentsAt(bracket))
-      values.push_back(argument.value);
-    return values;
+  void finishInput(Operand& input, Tokens value, Tokens written) const {
+    if (value.size() != written.size())
+      input.expression = textOf(written);
+    if (const std::optional<PythonValue> known = input.constraint == 'n' ? script_.tryToEvaluate(value) : std::nullopt)
+      input.constant = Scalar::ofInteger(ir::Type::S64, known->number);
   }
 
-  /// `Float32(a).ir_value(loc=loc)` hands `a` to the compiler, and so stands for it.
-  void unwrap(Operand& input) const {
-    Tokens value = tokensIn(tokens_, input.range);
-    const auto method = std::ranges::find(value, "ir_value", &Token::text);
-    if (method == value.end() || method - value.begin() < 2)
-      return;
-    value = value.first(method - value.begin() - 1);
-    const std::size_t opening = std::ranges::find(value, "(", &Token::text) - value.begin();
-    if (opening + 2 < value.size() && closingOf(value, opening) == value.size() - 1)
-      value = value.subspan(opening + 1, value.size() - opening - 2);
-    const std::string whole = input.expression;
-    bind(input, value);
-    input.expression = whole;
+  /// CuTe DSL's call, with `{$w0}`, `{$r0}` and `{$rw0}`, and no constraints.
+  Statement inlinePtx(const Token& callee) {
+    std::map<std::string_view, Tokens> arguments;
+    for (const auto& [keyword, value] : argumentsAt((&callee)[1]))
+      arguments.emplace(keyword.empty() ? "ptx_code" : keyword, value);
+    Statement statement{.syntax = Statement::Syntax::Labelled, .range = callee.range()};
+    const Tokens predicate = arguments["predicate"];
+    const bool isGuarded = !predicate.empty() && !predicate[0].is("None");
+    const MappedText text = script_.evaluate(arguments["ptx_code"]).text;
+    statement.text.append(isGuarded ? "@{$p} " : "", rangeOf(predicate));
+    statement.text.append(text, {0, text.size()});
+
+    const auto add = [&](const std::string& label, Operand::Access access, Tokens written) {
+      const auto [value, wrapper] = unwrapped(written);
+      Operand operand{.access = access, .name = '$' + label, .label = label, .range = rangeOf(written)};
+      operand.declared = access == Operand::Access::Out ? pythonTypeIn(value)
+                         : wrapper                      ? wrapper
+                                                        : pythonTypeIn(script_.annotationOf(textOf(value)));
+      const std::string_view whole = statement.text.text();
+      operand.constraint = constraintFor(
+          label == "p" ? ir::Type::Pred
+                       : operand.declared.value_or(typeFromTemplate(whole, whole.find(concat("{$", label, '}')))));
+      if (access != Operand::Access::Out)
+        bind(operand, value);
+      if (operand.constant && !wrapper && operand.constraint != 'b' && !ir::isFloat(operand.constant->type) &&
+          !ir::isFloat(registerTypeOf(operand.constraint)))
+        operand.constraint = 'n';
+      statement.operands.push_back(std::move(operand));
+    };
+    for (const auto& [keyword, prefix, access] : {std::tuple{"write_only_types", "w", Operand::Access::Out},
+                                                  {"read_write_args", "rw", Operand::Access::InOut},
+                                                  {"read_only_args", "r", Operand::Access::In}})
+      for (std::size_t number = 0; const Tokens item : itemsOf(listIn(arguments[keyword])))
+        add(concat(prefix, number++), access, item);
+    if (isGuarded)
+      add("p", Operand::Access::In, predicate);
+    return statement;
   }
 
-  /// The `a` and `b` of `a, b = ...`.
-  static std::vector<Tokens> targetsIn(Tokens line) {
-    const auto equals = std::ranges::find(line, "=", &Token::text);
-    if (equals == line.end() || equals == line.begin() || line[0].is("return"))
-      return {};
-    line = Tokens(line.begin(), equals);
-    if (opensBracket(line[0]) && line.size() > 2)
-      line = line.subspan(1, line.size() - 2);
-    std::vector<Tokens> targets;
-    for (std::size_t start = 0, end = 0; start < line.size(); start = ++end) {
-      while (end < line.size() && !line[end].is(",") && !line[end].is(":"))
-        end = opensBracket(line[end]) ? closingOf(line, end) + 1 : end + 1;
-      if (end > line.size())
-        return {};
-      targets.push_back(line.subspan(start, end - start));
-      if (tokenAt(line, end).is(":"))
-        break;
-    }
-    return targets;
-  }
-
-  static std::optional<ir::Type> typeIn(Tokens dtype) {
-    if (dtype.empty() || opensBracket(dtype[0]))
-      return std::nullopt;
-    const std::string_view name = dtype.back().text;
-    const std::string_view bits = name.substr(std::min(name.find_first_of("0123456789"), name.size()));
-    const std::string_view kind = name.substr(0, name.size() - bits.size());
-    return ir::typeNamed(concat(kind == "int" ? "s" : kind == "bfloat" ? "bf" : kind.substr(0, 1), bits));
-  }
-
-  void appendStrings(MappedText& text, Tokens value) const {
-    const bool isJoined = std::ranges::count(value, "join", &Token::text) != 0;
-    for (const Token& literal : value.subspan(isJoined ? 1 : 0)) {
-      if (!literal.is(Token::Kind::String))
-        continue;
-      MappedText part;
-      appendLiteral(part, literal, language_);
-      if (literal.text.find_first_of("fF") < literal.text.find_first_of("\"'"))
-        appendFormatted(text, part, literal);
-      else
-        text.append(part, {0, part.size()});
-      text.pad(isJoined ? "\n" : "");
-    }
-  }
-
-  /// An f-string's fields may name strings and numbers that the paste defines.
-  void appendFormatted(MappedText& text, const MappedText& format, const Token& literal) const {
-    const std::string_view source = format.text();
-    for (std::uint32_t i = 0; i < source.size(); ++i) {
-      const bool isEscape = source.substr(i, 2) == "{{" || source.substr(i, 2) == "}}";
-      if (isEscape || source[i] != '{') {
-        text.append(format, {i, 1});
-        i += isEscape ? 1 : 0;
-        continue;
-      }
-      const std::string_view field = source.substr(i + 1, source.find('}', i) - i - 1);
-      const SourceRange origin = format.originOf({i, static_cast<std::uint32_t>(field.size() + 2)});
-      const Tokens value = assignedTo(trim(field), literal);
-      if (const std::optional<Scalar> number = evaluate(value, {}).value)
-        text.append(std::to_string(number->asSigned()), origin);
-      else if (value.size() == 1 && value[0].is(Token::Kind::String))
-        text.append(literalText(value, language_), origin);
-      else
-        paste_.refuse(origin, concat("the value of ", quote(field), " is unknown; paste a line that assigns it"));
-      i += field.size() + 1;
-    }
-  }
+  PythonScript script_;
 };
 
 } // namespace
 
-void readPython(Paste& paste) { PythonReader(paste).run(); }
+void readPython(Paste& paste, const Definitions& definitions, const Lookup& variables) {
+  PythonReader(paste, definitions, variables).run();
+}
 
 } // namespace ptxi::paste

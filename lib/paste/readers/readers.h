@@ -7,9 +7,14 @@ namespace ptxi::paste {
 
 void readC(Paste& paste, Definitions& definitions, const Lookup& variables);
 /// Triton, CuTe DSL and Numba.
-void readPython(Paste& paste);
+void readPython(Paste& paste, const Definitions& definitions, const Lookup& variables);
+/// Rust's own `asm!`, and cuda-oxide's `ptx_asm!`.
 void readRust(Paste& paste);
+/// LLVM IR and MLIR.
 void readLlvm(Paste& paste);
+
+/// Gives an operand the access and the letter of a constraint in C's syntax, such as "=r".
+void readConstraint(Paste& paste, Operand& operand, Tokens literals, bool isOutput);
 
 Statement barePtx(const SourceFile& source, SourceRange range);
 

@@ -1,6 +1,7 @@
 #include "repl/display/changes.h"
 
 #include "repl/display/display.h"
+#include "repl/state/objects.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -49,10 +50,14 @@ std::optional<Stretch> changedStretch(const Buffer& buffer, const Buffer* old) {
   };
   std::uint64_t first = 0;
   std::uint64_t end = buffer.count();
+  const std::uint64_t page = PagedBytes::kPageBytes / ir::bytesOf(buffer.type);
+  const auto isShared = [&](std::uint64_t index) {
+    return old != nullptr && buffer.contents->sharesPage(*old->contents, index * ir::bytesOf(buffer.type));
+  };
   while (first < end && !differs(first))
-    ++first;
+    first = isShared(first) ? std::min(end, (first / page + 1) * page) : first + 1;
   while (first < end && !differs(end - 1))
-    --end;
+    end = isShared(end - 1) ? (end - 1) / page * page : end - 1;
   if (first == end)
     return std::nullopt;
   end = std::min(end, first + kLongestShown);
@@ -119,7 +124,7 @@ void showChanges(std::span<const Change> changes, std::span<const Buffer> before
   for (const Change& change : changes) {
     const std::vector<Held> threads = threadsOf(change.value, state.threads);
     const std::string name = leftAligned(change.name + ' ', column);
-    const std::string off = offMark(change, state);
+    const std::string off = offMark(change, state) + std::string(change.value.isDoubtful ? kDoubtMark : "");
     const std::string summary =
         summarise(threads, viewFor(change.value.view, threads), roomAfter(name.size() + off.size()));
     console.value(event, change.name, change.value.view, lanesOf(change.value, warp, state.threads),
@@ -128,6 +133,11 @@ void showChanges(std::span<const Change> changes, std::span<const Buffer> before
   for (const Stretch& stretch : stretches) {
     const std::string name = leftAligned(stretch.name + ' ', column);
     const ir::Type type = stretch.buffer->type;
+    if (stretch.buffer->object == Buffer::Object::Mbarrier && stretch.elements.size() == 1) {
+      console.memory(stretch.buffer->name, type, stretch.first, stretch.elements,
+                     concat(stretch.name, '\n', describeMbarrier(stretch.elements[0])));
+      continue;
+    }
     console.memory(
         stretch.buffer->name, type, stretch.first, stretch.elements,
         concat(name, abridge(stretch.elements, viewFor(type, stretch.elements), roomAfter(name.size())), '\n'));

@@ -5,6 +5,9 @@
 
 namespace ptxi::repl {
 
+/// What follows a doubtful value.
+inline constexpr std::string_view kDoubtMark = "   (without the skipped code)";
+
 /// A value that an input wrote.
 struct Change {
   std::string name;

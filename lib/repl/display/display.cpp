@@ -10,9 +10,10 @@
 namespace ptxi::repl {
 namespace {
 
-constexpr std::string_view kViewNames[] = {"hex",    "bin", "signed", "unsigned", "float", "f16",   "f16x2", "bf16",
-                                           "bf16x2", "f32", "f64",    "s8x4",     "u8x4",  "s16x2", "u16x2", "s4x8",
-                                           "u4x8",   "fp8", "e4m3",   "e5m2",     "u128",  "matrix"};
+constexpr std::string_view kViewNames[] = {"hex",    "bin",      "signed",    "unsigned",  "float", "f16",  "f16x2",
+                                           "bf16",   "bf16x2",   "f32",       "f64",       "s8x4",  "u8x4", "s16x2",
+                                           "u16x2",  "s4x8",     "u4x8",      "fp8",       "e4m3",  "e5m2", "u128",
+                                           "matrix", "mbarrier", "tensormap", "descriptor"};
 
 std::string decimalOf(numeric::Wide number) {
   std::string digits;

@@ -157,10 +157,11 @@ private:
     for (const paste::Token& token : paste::tokenize(text, paste::Language::C)) {
       const char before = token.offset > 0 ? text[token.offset - 1] : ' ';
       const std::string_view stem = token.text.substr(0, token.text.find_first_of("0123456789"));
-      const bool isCompilers = before == '%' &&
-                               (fitted_.isBare || !fitted_.outline.declares(concat('%', token.text))) &&
-                               isAnyOf(stem, {"r", "rd", "rs", "rq", "f", "fd", "p", "h", "hh"});
-      const bool isLabel = token.text.starts_with("$L__") && fitted_.isBare;
+      const bool isCompilers =
+          before == '%' &&
+          (fitted_.isBare || snippet_.isCompiled || !fitted_.outline.declares(concat('%', token.text))) &&
+          isAnyOf(stem, {"r", "rd", "rs", "rq", "f", "fd", "p", "h", "hh"});
+      const bool isLabel = token.text.starts_with("$L__") && (fitted_.isBare || snippet_.isCompiled);
       const bool isBuffer = before != '%' && before != '.' && globals_.contains(token.text);
       if (isCompilers || isBuffer || isLabel) {
         result += concat(text.substr(copied, token.offset - copied), isBuffer ? "buffer_" : "my_");
@@ -192,6 +193,8 @@ private:
         refuseExport(concat(quote(buffer.name), ", which an earlier input declared in .", ir::nameOf(buffer.space)));
       return;
     }
+    if (buffer.object == Buffer::Object::TensorMap)
+      refuseExport(concat("the tensor map ", quote(buffer.name), ", since it holds an address"));
     const std::string array = arrayOf(buffer);
     data_ += concat("__device__ __align__(256) uint8_t ", array, "[] = ", initialiserOf(bytesOf(buffer)), ";\n");
     if (buffer.space == ir::Space::Global) {
@@ -378,7 +381,7 @@ private:
     for (const Buffer& before : run_.buffersBefore) {
       const auto after = std::ranges::find(run_.buffersAfter, before.name, &Buffer::name);
       if (!isExported(before) || after == run_.buffersAfter.end() || after->isFreed ||
-          after->contents->bytes == before.contents->bytes)
+          after->contents->bytes.flat() == before.contents->bytes.flat())
         continue;
       const std::string array = arrayOf(before);
       if (before.space == ir::Space::Shared)

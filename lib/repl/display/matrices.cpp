@@ -136,7 +136,7 @@ std::string describeMatrices(std::string_view which, const History& history, uns
                 concat("the run took more than ", History::kMaxSteps, " steps, which is all that is recorded"));
   for (std::size_t step = history.steps.size(); step-- > 0;) {
     const History::Step& candidate = history.steps[step];
-    if (candidate.warp != warp || candidate.executed == 0)
+    if (candidate.warp != warp || candidate.executed == 0 || candidate.isByUser)
       continue;
     std::string text;
     for (const isa::MatrixOperand& matrix : isa::matrixOperandsOf(*candidate.instruction))

@@ -3,6 +3,7 @@
 #include "repl/display/changes.h"
 #include "repl/display/display.h"
 #include "repl/lane_values.h"
+#include "repl/state/objects.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -71,7 +72,9 @@ private:
     std::string shown(text);
     std::erase_if(shown, [](char character) { return character == ' ' || character == '\t'; });
     const std::optional<Subscript> subscript = subscriptIn(name);
-    if (const Value* value = state_.find(name))
+    if (isAnyOf(view_, {"mbarrier", "tensormap", "descriptor"}))
+      printObject(text);
+    else if (const Value* value = state_.find(name))
       printValue(shown, *value);
     else if (const Buffer* buffer = state_.findBuffer(name))
       printMemory(*buffer, std::nullopt);
@@ -84,6 +87,23 @@ private:
       refuseUnknown(state_, name);
     else
       printValue(shown, evaluateInThreads(state_, text));
+  }
+
+  /// What the first lane's value is, or points at.
+  void printObject(std::string_view expression) {
+    const Held held = evaluateInThreads(state_, expression).at(warp_ * kWarpSize);
+    const Buffer* buffer = bufferAt(state_, held.bits);
+    if (!held.isDefined() || (view_ != "descriptor" && buffer == nullptr))
+      throw Error(Status::Invalid,
+                  concat(quote(expression), held.isDefined() ? " is the address of no buffer" : " is undefined"));
+    if (view_ == "descriptor")
+      return console_.text(concat(expression, '\n', describeMatrixDescriptor(held.bits, state_)));
+    const std::uint64_t offset = offsetIn(*buffer, held.bits);
+    if (view_ == "mbarrier" && (offset % 8 != 0 || offset + 8 > buffer->size))
+      throw Error(Status::Invalid, "an mbarrier has 8 bytes, and is aligned to them");
+    console_.text(concat(buffer->name, '+', offset, '\n',
+                         view_ == "mbarrier" ? describeMbarrier(buffer->contents->element(ir::Type::B64, offset / 8))
+                                             : describeTensorMap(tensorMapIn(*buffer, offset), state_)));
   }
 
   void printRegister(std::string_view name) {
@@ -104,10 +124,11 @@ private:
     const std::string summary =
         summarise(threads, view, console_.width() - std::min<std::size_t>(console_.width(), head.size() + 1));
     const bool isWhole = !mentions(summary, "...") || (view.type == ir::Type::Pred && threads.size() <= kWarpSize);
+    const std::string_view doubt = value.isDoubtful ? kDoubtMark : "";
     const std::string_view noun = threads.size() > kWarpSize ? "thread" : "lane";
     console_.value("value", name, value.view, lanesOf(value, warp_, state_.threads),
-                   isWhole ? concat(head, summary, '\n')
-                           : concat(name, '\n', tabulate(threads, view, 0, noun, console_.width())));
+                   isWhole ? concat(head, summary, doubt, '\n')
+                           : concat(name, doubt, '\n', tabulate(threads, view, 0, noun, console_.width())));
   }
 
   /// `a[0..3]` are four variables. Under a view that is wider than one, they are its parts, lowest first.
@@ -156,7 +177,11 @@ private:
         std::span(elements).first(range ? elements.size() : std::min(count, kMostShown));
     std::string text =
         concat(describe(buffer), '\n', tabulate(shown, viewOf(type, shown), first, "", console_.width()));
-    if (shown.size() < elements.size())
+    if (view_.empty() && buffer.object == Buffer::Object::Mbarrier)
+      text = concat(buffer.name, '[', first, "]: an mbarrier\n", describeMbarrier(elements[0]));
+    else if (view_.empty() && buffer.object == Buffer::Object::TensorMap && !range)
+      text = concat(buffer.name, ": a tensor map\n", describeTensorMap(tensorMapIn(buffer, 0), state_));
+    else if (shown.size() < elements.size())
       text += concat("  ... ':print ", buffer.name, '[', shown.size(), "..", count - 1, "]' shows the rest\n");
     console_.memory(buffer.name, type, first, elements, text);
   }

@@ -1,6 +1,7 @@
 #include "repl/snippet/addresses.h"
 
 #include "analysis/pointer_origins.h"
+#include "machine/async/tensor_map.h"
 #include "repl/state/value.h"
 
 #include <algorithm>
@@ -28,12 +29,15 @@ const PointerOrigin* rootAmong(const analysis::PointerOrigins& origins,
 
 AddressUse useBy(const ir::Instruction& instruction, const ir::Operand& address, ir::Role role) {
   constexpr std::uint64_t kRowBytes = 16;
+  constexpr std::uint64_t kBoxAlignment = 128;
   const bool isBulk = role == ir::Role::BulkData || role == ir::Role::Tensor;
   const bool isBarrier = role == ir::Role::Mbarrier;
   const bool isRow = role == ir::Role::MatrixRow;
 
   AddressUse use{.isGeneric = address.space == ir::Space::Generic,
-                 .isCommon = isBarrier || isBulk || role == ir::Role::MatrixTile};
+                 .isCommon = isBarrier || isBulk || role == ir::Role::MatrixTile,
+                 .role = role,
+                 .instruction = &instruction};
   use.space = isBarrier || isRow || address.space == ir::Space::SharedCluster ? ir::Space::Shared
               : use.isGeneric                                                 ? ir::Space::Global
                                                                               : address.space;
@@ -44,6 +48,10 @@ AddressUse useBy(const ir::Instruction& instruction, const ir::Operand& address,
   use.alignment = std::max(1U, ir::bytesOf(instruction.type())) * instruction.vectorLength();
   if (isBarrier)
     use.alignment = ir::bytesOf(use.type = ir::Type::U64);
+  else if (role == ir::Role::TensorMap || role == ir::Role::Tensor)
+    use.alignment = machine::TensorMap::kAlignment;
+  else if (isBulk && instruction.operandIn(ir::Role::Tensor) != nullptr)
+    use.alignment = kBoxAlignment;
   else if (isRow || isBulk)
     use.alignment = kRowBytes;
   else if (const ir::Operand* bytes = instruction.operandIn(ir::Role::ByteCount))
@@ -72,6 +80,8 @@ std::map<std::uint32_t, AddressUse> findAddressUses(const ir::Module& module, co
       AddressUse& use = uses.try_emplace(root->index, here).first->second;
       use.isGeneric |= root->wasGeneric;
       use.isCommon |= here.isCommon || root->hasOffsets;
+      use.hasOffsets |= root->hasOffsets;
+      use.isWritten |= instruction.effects->useOf(position).changesMemory();
       use.alignment = std::max(use.alignment, here.alignment);
       use.start = std::min(use.start, here.start);
       use.extent = std::max(use.extent, here.start + here.alignment);

@@ -17,6 +17,11 @@ struct AddressUse {
   std::uint64_t extent = 0;
   /// All threads should have the same address: it is a barrier's, or the code adds offsets of its own.
   bool isCommon = false;
+  bool hasOffsets = false;
+  bool isWritten = false;
+  /// Of the first instruction to use it.
+  ir::Role role = ir::Role::Data;
+  const ir::Instruction* instruction = nullptr;
 };
 
 /// By register. `isPointer` says which begin with a value that is known to be an address.

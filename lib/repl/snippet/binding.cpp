@@ -1,27 +1,13 @@
 #include "repl/snippet/binding.h"
 
 #include "repl/lane_values.h"
-#include "repl/snippet/addresses.h"
-#include "repl/snippet/roles.h"
-#include "repl/snippet/workspace.h"
+#include "repl/snippet/defaults.h"
 #include "support/text.h"
 
 #include <algorithm>
 
 namespace ptxi::repl {
 namespace {
-
-/// A register whose first value matters.
-struct Input {
-  std::string name;
-  ir::Type type = ir::Type::B32;
-  /// The type in which it is first read.
-  ir::Type use = ir::Type::B32;
-  const AddressUse* address = nullptr;
-  const paste::Operand* operand = nullptr;
-  bool isC = false;
-  const Role* role = nullptr;
-};
 
 constexpr std::string_view kDefaultOrigin = "is the default, ";
 
@@ -47,13 +33,19 @@ std::map<std::uint32_t, ir::Type> firstReads(const Fitted& fitted) {
 
 class Binder {
 public:
-  Binder(State& state, const paste::Paste& paste, const Fitted& fitted, Console& console, const runtime::Policy& policy)
-      : state_(state), paste_(paste), fitted_(fitted), console_(console), policy_(policy), reads_(firstReads(fitted)),
-        roles_(findRoles(*fitted.function)),
+  Binder(State& state, paste::Paste& paste, const Fitted& fitted, Console& console, const runtime::Policy& policy)
+      : state_(state), paste_(paste), fitted_(fitted), console_(console), defaults_(state, fitted, console, policy),
+        reads_(firstReads(fitted)), roles_(findRoles(*fitted.function)),
         addresses_(findAddressUses(*fitted.module, *fitted.function,
                                    [this](std::uint32_t index) { return holdsPointer(index); })) {}
 
   Seeds run() {
+    // The paste says that these are offsets in shared memory, whatever the instruction takes them for.
+    for (auto& [index, use] : addresses_)
+      if (index < fitted_.snippet->registers.size() && mentions(nameOf(index), "__cvta_generic_to_shared(")) {
+        use.space = ir::Space::Shared;
+        use.isGeneric = false;
+      }
     Seeds seeds;
     for (std::uint32_t index = 0; index < fitted_.function->registers.size(); ++index) {
       const Input input = inputOf(index);
@@ -147,10 +139,11 @@ private:
       return false;
     const Buffer* buffer = state_.findBuffer(value.pointee);
     if (input.role != nullptr)
-      return isDescriptor(input) ? buffer != nullptr : value.origin == concat(kDefaultOrigin, plainDefaultFor(input));
+      return Defaults::needsBuffer(input) ? buffer != nullptr
+                                          : value.origin == concat(kDefaultOrigin, defaults_.plainFor(input));
     return input.address == nullptr ||
-           (buffer != nullptr && buffer->space == input.address->space &&
-            value.at(1).bits % input.address->alignment == 0 && value.threads.size() >= state_.threads);
+           (buffer != nullptr && Defaults::suits(*buffer, input) && value.at(1).bits % input.address->alignment == 0 &&
+            value.threads.size() >= state_.threads);
   }
 
   Value bindOperand(const Input& input) {
@@ -165,8 +158,7 @@ private:
         !(found->second.writer && operand.declared && (operand.assignedAt || !suits(found->second, input)));
     if (isBound && !(found->second.isDefault && operand.assignedAt)) {
       if (operand.assignedAt)
-        console_.note(concat("this code is skipped; it would have changed ", quote(input.name)),
-                      paste_.source->locate(*operand.assignedAt));
+        paste_.skip(*operand.assignedAt, concat("this code is skipped; it would have changed ", quote(input.name)));
       found->second.isUnused = false;
       return adapt(found->second, input);
     }
@@ -178,8 +170,7 @@ private:
     if (std::optional<Value> value = derive(input, operand.assignedAt ? operand.initialiser : operand.expression))
       return *value;
     if (operand.assignedAt)
-      console_.note(concat("this code is skipped; it would have set ", quote(input.name)),
-                    paste_.source->locate(*operand.assignedAt));
+      paste_.skip(*operand.assignedAt, concat("this code is skipped; it would have set ", quote(input.name)));
     return state_.variables[input.name] = defaultFor(input);
   }
 
@@ -277,29 +268,9 @@ private:
     return defaultFor(input);
   }
 
-  static bool isDescriptor(const Input& input) {
-    return input.role != nullptr && input.role->kind == Role::Kind::MatrixDescriptor;
-  }
-
-  /// For an input that needs no buffer.
-  std::string plainDefaultFor(const Input& input) const {
-    if (input.role == nullptr)
-      return input.type == ir::Type::Pred ? "lane & 1" : "lane";
-    switch (input.role->kind) {
-    case Role::Kind::MemberMask: return hex(state_.presentLanes(0));
-    case Role::Kind::BarrierThreads: return concat(warpsFor(state_.threads) * kWarpSize);
-    case Role::Kind::Arrivals: return concat(state_.threads);
-    default: return "0";
-    }
-  }
-
   Value defaultFor(const Input& input) {
-    const bool fitsAddress =
-        input.address != nullptr &&
-        (ir::bitsOf(input.type) == 64 || (input.address->space == ir::Space::Shared && !input.address->isGeneric));
-    const std::string expression = fitsAddress           ? addressOfNewBuffer(input, *input.address)
-                                   : isDescriptor(input) ? descriptorOfNewBuffer(input)
-                                                         : plainDefaultFor(input);
+    const bool needsBuffer = Defaults::needsBuffer(input);
+    const std::string expression = needsBuffer ? defaults_.withNewBuffer(input) : defaults_.plainFor(input);
     Input free = input;
     free.isC = false;
     const std::optional<ir::Type> declared = input.operand != nullptr ? input.operand->declared : std::nullopt;
@@ -308,59 +279,17 @@ private:
     Value value = giveType(evaluateInThreads(state_, expression), free);
     value.isDefault = true;
     value.origin = concat(kDefaultOrigin, expression);
-    if (!fitsAddress && !isDescriptor(input))
-      defaults_[ir::isFloat(value.view) && !ir::isFloat(input.type) ? concat(expression, " as ", ir::nameOf(value.view))
-                                                                    : expression]
+    if (!needsBuffer)
+      defaulted_[ir::isFloat(value.view) && !ir::isFloat(input.type)
+                     ? concat(expression, " as ", ir::nameOf(value.view))
+                     : expression]
           .push_back(input.name);
     return value;
   }
 
-  std::string addressOfNewBuffer(const Input& input, const AddressUse& use) {
-    constexpr std::uint64_t kCommonBytes = 4096;
-    constexpr std::uint64_t kWidestStride = 256;
-    const std::uint64_t span = use.extent - use.start;
-    const std::uint64_t stride = use.isCommon ? 0 : machine::alignUp(span <= kWidestStride ? span : 1, use.alignment);
-    const std::uint64_t size =
-        use.isCommon ? kCommonBytes + use.extent - use.alignment : stride * (state_.threads - 1) + use.extent;
-    const Buffer& buffer = addBufferFor(input, use.space, use.type, size);
-
-    std::string expression =
-        use.space == ir::Space::Shared && use.isGeneric ? concat("generic(", buffer.name, ')') : buffer.name;
-    if (stride != 0)
-      expression += concat(" + ", stride, state_.threads > kWarpSize ? "*tid" : "*lane");
-    noteNewBuffer(input, "address", buffer, expression);
-    return expression;
-  }
-
-  /// With no swizzle: core matrices lie 128 bytes apart along K, and 256 apart along the 256 rows that there can be.
-  std::string descriptorOfNewBuffer(const Input& input) {
-    constexpr std::uint64_t kLargestMatrix = 8 << 10;
-    const ir::Type element = input.role->element;
-    const ir::Type type = element == ir::Type::TF32 ? ir::Type::F32 : element == ir::Type::B1 ? ir::Type::U8 : element;
-    const Buffer& buffer = addBufferFor(input, ir::Space::Shared, type, kLargestMatrix);
-    std::string expression = concat(buffer.name, " >> 4 | 8 << 16 | 16ull << 32");
-    noteNewBuffer(input, "matrix descriptor", buffer, expression);
-    return expression;
-  }
-
-  const Buffer& addBufferFor(const Input& input, ir::Space space, ir::Type type, std::uint64_t bytes) {
-    std::string name = dataNameFor(input.name);
-    while (std::ranges::count(made_, name) != 0 || fitted_.outline.declares(name))
-      name += '_';
-    made_.push_back(name);
-    const std::uint64_t count = (bytes + ir::bytesOf(type) - 1) / ir::bytesOf(type);
-    return addBuffer(state_, name, space, {type, count, launch::Array::Iota()}, policy_);
-  }
-
-  void noteNewBuffer(const Input& input, std::string_view what, const Buffer& buffer, std::string_view expression) {
-    console_.note(concat(input.name, " is an unbound ", what, "; using ':buffer ", buffer.name,
-                         buffer.space == ir::Space::Shared ? " shared " : " ", ir::nameOf(buffer.type), '[',
-                         buffer.count(), "]:iota' and ", input.name, " = ", expression));
-  }
-
   void noteDefaults() {
     constexpr std::size_t kMostListed = 8;
-    for (auto& [expression, names] : defaults_) {
+    for (auto& [expression, names] : defaulted_) {
       if (names.size() == 1) {
         console_.note(concat(names[0], " is unbound; using ", names[0], " = ", expression));
         continue;
@@ -374,20 +303,19 @@ private:
   }
 
   State& state_;
-  const paste::Paste& paste_;
+  paste::Paste& paste_;
   const Fitted& fitted_;
   Console& console_;
-  const runtime::Policy& policy_;
+  Defaults defaults_;
   std::map<std::uint32_t, ir::Type> reads_;
   std::map<std::uint32_t, Role> roles_;
   std::map<std::uint32_t, AddressUse> addresses_;
-  std::map<std::string, std::vector<std::string>> defaults_; ///< The names that got each default.
-  std::vector<std::string> made_;
+  std::map<std::string, std::vector<std::string>> defaulted_; ///< The names that got each default.
 };
 
 } // namespace
 
-Seeds bindInputs(State& state, const paste::Paste& paste, const Fitted& fitted, Console& console,
+Seeds bindInputs(State& state, paste::Paste& paste, const Fitted& fitted, Console& console,
                  const runtime::Policy& policy) {
   return Binder(state, paste, fitted, console, policy).run();
 }

@@ -51,9 +51,10 @@ public:
     declareMemory();
     reopenScopes();
     appendSnippet();
-    assemble::Assembly assembly = assemble::assemble(
-        std::move(text_).finish(fitted_.snippet->source),
-        {.snippetTarget = state_.arch.target, .inferRegisters = options_.isBare, .predeclared = registers_});
+    assemble::Assembly assembly = assemble::assemble(std::move(text_).finish(fitted_.snippet->source),
+                                                     {.snippetTarget = state_.arch.target,
+                                                      .inferRegisters = options_.isBare || options_.infersPredicates,
+                                                      .predeclared = registers_});
     fitted_.module = std::move(assembly.module);
     fitted_.function = &fitted_.module->functions[runtime::findKernel(*fitted_.module)];
     fitted_.diagnostics = std::move(assembly.diagnostics);
@@ -154,6 +155,15 @@ std::size_t Fitted::scopeOf(std::uint32_t index) const {
     if (declaration.range.contains(offset - userText.offset))
       return declaration.scope;
   return 0;
+}
+
+std::vector<const ir::Register*> Fitted::undeclared(const State& state) const {
+  std::vector<const ir::Register*> inferred;
+  for (const ir::Register& named : std::span(function->registers).subspan(predeclared))
+    if (!outline.declares(named.name) &&
+        std::ranges::none_of(state.scopes, [&](const Scope& scope) { return scope.declares(named.name); }))
+      inferred.push_back(&named);
+  return inferred;
 }
 
 const Buffer* Fitted::bufferOf(const ir::Variable& variable, const State& state) const {

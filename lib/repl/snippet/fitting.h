@@ -30,6 +30,8 @@ struct Fitted {
 
   /// As Outline numbers them.
   std::size_t scopeOf(std::uint32_t index) const;
+  /// The registers that got their types from their use.
+  std::vector<const ir::Register*> undeclared(const State& state) const;
   /// The buffer of `state` that a variable stands for; null if the snippet declares it.
   const Buffer* bufferOf(const ir::Variable& variable, const State& state) const;
 };
@@ -39,6 +41,8 @@ struct FitOptions {
   bool labelsMayFollow = false;
   /// The snippet begins at kEntryLabel. Earlier inputs have run what precedes that; it is there to branch back to.
   bool resumes = false;
+  /// Asm may name registers that nothing declares, as bare PTX always may.
+  bool infersPredicates = false;
 };
 
 inline constexpr std::string_view kEntryLabel = "$__entry";

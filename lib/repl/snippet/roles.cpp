@@ -1,23 +1,57 @@
 #include "repl/snippet/roles.h"
 
-#include <llvm/ADT/STLExtras.h>
+#include "repl/state/value.h"
 
 namespace ptxi::repl {
 
 std::map<std::uint32_t, Role> findRoles(const ir::Function& function) {
-  constexpr std::array kWithDefaults = {ir::Role::MemberMask, ir::Role::BarrierNumber, ir::Role::BarrierThreads,
-                                        ir::Role::Arrivals, ir::Role::MatrixDescriptor};
   std::map<std::uint32_t, Role> roles;
-  for (const ir::Instruction& instruction : function.body)
-    for (std::size_t position = 0; position < instruction.operands.size(); ++position) {
-      const ir::Operand& operand = instruction.operands[position];
-      const ir::Role kind = instruction.effects->useOf(position).role;
-      // A product's types are in the order of its matrices.
-      const ir::Type element = kind == ir::Role::MatrixDescriptor ? instruction.type(position) : ir::Type::None;
-      if (operand.is(ir::Operand::Kind::Register) && llvm::is_contained(kWithDefaults, kind))
-        roles.try_emplace(operand.index, Role{kind, element});
+  std::map<std::uint32_t, std::uint32_t> originals;
+  const auto originalOf = [&](std::uint32_t index) { return originals.contains(index) ? originals.at(index) : index; };
+  const auto add = [&](const ir::Operand& operand, const Role& role) {
+    if (operand.is(ir::Operand::Kind::Register))
+      roles.try_emplace(originalOf(operand.index), role);
+  };
+  for (const ir::Instruction& instruction : function.body) {
+    const std::vector<ir::Operand>& operands = instruction.operands;
+    for (std::size_t position = 0; position < operands.size(); ++position) {
+      const Role role = {instruction.effects->useOf(position).role, &instruction, position};
+      if (role.kind == ir::Role::Tensor && operands[position].elements.size() > 1) {
+        const ir::Operand& corner = operands[position].elements[1];
+        for (std::size_t i = 0; i < corner.elements.size(); ++i)
+          add(corner.elements[i], {role.kind, &instruction, i});
+      } else if (role.kind == ir::Role::MatrixDescriptor || constantFor(role, kWarpSize)) {
+        add(operands[position], role);
+      }
     }
+    const ir::ValueFlow flow = instruction.effects->flow;
+    if ((flow == ir::ValueFlow::Moved || flow == ir::ValueFlow::Converted) && operands.size() > 1 &&
+        operands[0].is(ir::Operand::Kind::Register) && operands[1].is(ir::Operand::Kind::Register))
+      originals[operands[0].index] = originalOf(operands[1].index);
+  }
   return roles;
+}
+
+std::optional<std::uint32_t> constantFor(const Role& role, unsigned threads) {
+  constexpr std::uint32_t kSmallestBulk = 16;
+  switch (role.kind) {
+  case ir::Role::MemberMask: return firstLanes(threads);
+  case ir::Role::BarrierThreads: return warpsFor(threads) * kWarpSize;
+  case ir::Role::Arrivals: return threads;
+  case ir::Role::ArrivalCount:
+  case ir::Role::BlockMask: return 1;
+  case ir::Role::BarrierNumber:
+  case ir::Role::MbarrierState:
+  case ir::Role::PhaseParity:
+  case ir::Role::BlockRank: return 0;
+  case ir::Role::MatrixStride: return role.instruction->type() == ir::Type::B1 ? 128 : 32;
+  case ir::Role::ByteCount: {
+    // The size of a copy's source may not pass that of the copy, which comes before it.
+    const ir::Operand* whole = role.instruction->operandIn(ir::Role::ByteCount);
+    return whole != &role.instruction->operands[role.position] ? whole->value : kSmallestBulk;
+  }
+  default: return std::nullopt;
+  }
 }
 
 } // namespace ptxi::repl

@@ -3,7 +3,9 @@
 #include "paste/mistakes.h"
 #include "paste/readers/readers.h"
 #include "repl/display/changes.h"
+#include "repl/display/why.h"
 #include "repl/lane_values.h"
+#include "repl/snippet/assembling.h"
 #include "repl/snippet/binding.h"
 #include "repl/snippet/transfer.h"
 #include "repl/snippet/workspace.h"
@@ -22,26 +24,6 @@ std::string declarationsOf(const std::vector<Buffer>& buffers) {
   for (const Buffer& buffer : buffers)
     text += buffer.isOnDevice() ? "" : declarationOf(buffer, buffer.symbol);
   return text;
-}
-
-/// The "n" operands that nothing gives a value.
-std::vector<paste::Operand*> resolveImmediates(const State& state, paste::Paste& paste) {
-  std::vector<paste::Operand*> unbound;
-  for (paste::Statement& statement : paste.statements)
-    for (paste::Operand& operand : statement.operands) {
-      if (operand.constraint != 'n' || operand.constant)
-        continue;
-      const paste::Lookup variables = uniformVariables(state);
-      if ((operand.constant = variables(operand.name)) ||
-          (operand.constant = paste::evaluate(operand.initialiser, variables).value))
-        continue;
-      if (const auto found = state.variables.find(operand.name);
-          found != state.variables.end() && !found->second.isDefault)
-        paste.refuse(operand.range,
-                     concat("an immediate is a constant, but ", quote(operand.name), " differs between the lanes"));
-      unbound.push_back(&operand);
-    }
-  return unbound;
 }
 
 bool keepsView(ir::ValueFlow flow) {
@@ -79,20 +61,22 @@ public:
 
   bool run() {
     for (const Diagnostic& warning : findSwallowedLiterals(paste_))
-      console_.show(warning);
+      environment_.showOnce(warning);
     if (options_.isBare && options_.labelsMayFollow)
       recallEarlierLines();
-    assemble();
+    fitted_ = assemblePaste(state_, paste_, options_, environment_);
     const std::string memoryBefore = declarationsOf(state_.buffers);
     seeds_ = bindInputs(state_, paste_, fitted_, console_, environment_.policy);
+    reportSkippedCode();
     // A default buffer in shared memory must be declared too.
     if (declarationsOf(state_.buffers) != memoryBefore)
       fitted_ = fit(state_, fitted_.snippet, options_);
     if (state_.carry)
       seeds_[History::kCarry] = *state_.carry;
-    for (const Diagnostic& warning :
-         findMistakes(paste_, *fitted_.snippet, {*fitted_.function, fitted_.userText.offset}, state_.looseCarry))
-      console_.show(warning);
+    if (!paste_.isCompiled)
+      for (const Diagnostic& warning :
+           findMistakes(paste_, *fitted_.snippet, {*fitted_.function, fitted_.userText.offset}, state_.carrySource))
+        environment_.showOnce(warning);
     noteMissingWarps();
     return launch();
   }
@@ -135,47 +119,18 @@ private:
       state_.earlierLines += newLines_;
   }
 
-  /// An immediate may be an offset, a count, a size or a width, so the first default that assembles is taken.
-  void assemble() {
-    const std::vector<paste::Operand*> unbound = resolveImmediates(state_, paste_);
-    std::exception_ptr firstFailure;
-    const auto addsToAddress = [](const paste::Statement& statement) {
-      const std::string_view text = statement.text.text();
-      return mentions(text, "+%") || mentions(text, "+ %");
-    };
-    const unsigned first = std::ranges::any_of(paste_.statements, addsToAddress) ? 0 : 1;
-    for (const unsigned guess : {first, 16U, 32U}) {
-      for (paste::Operand* operand : unbound)
-        operand->constant = paste::Scalar{ir::Type::S32, guess};
-      try {
-        assembleOnce();
-        return noteImmediates(unbound, guess);
-      } catch (const Error&) {
-        firstFailure = firstFailure ? firstFailure : std::current_exception();
-        if (unbound.empty())
-          break;
-      }
+  /// Values that skipped code would have changed must not pass for the answer.
+  void reportSkippedCode() {
+    if (paste_.lacksCompiler && !paste_.skipped.empty()) {
+      Diagnostic error = *paste_.whyNotCompiled;
+      error.notes.push_back({paste_.skipped[0].location, "the asm cannot run without this code"});
+      throw Error(Status::Unsupported, {error});
     }
-    noteImmediates(unbound, first);
-    std::rethrow_exception(firstFailure);
-  }
-
-  void assembleOnce() {
-    paste_.remarks.clear();
-    const auto snippet = std::make_shared<const paste::Snippet>(substitute(paste_));
-    console_.rewording = [snippet](std::string_view text) { return snippet->withOperandNames(text); };
-    fitted_ = fit(state_, snippet, options_);
-    for (const Diagnostic& remark : paste_.remarks)
-      console_.show(remark);
-    for (const Diagnostic& remark : fitted_.diagnostics)
-      console_.show(remark);
-  }
-
-  void noteImmediates(const std::vector<paste::Operand*>& unbound, unsigned value) {
-    std::set<std::string> names;
-    for (const paste::Operand* operand : unbound)
-      if (names.insert(operand->name).second)
-        console_.note(concat(operand->name, " is unbound; using ", operand->name, " = ", value));
+    if (paste_.whyNotCompiled && !paste_.lacksCompiler)
+      console_.note("the asm runs alone, since the C does not compile: " + paste_.whyNotCompiled->message,
+                    paste_.whyNotCompiled->location);
+    for (const Diagnostic& note : paste_.skipped)
+      environment_.showOnce(note);
   }
 
   void noteMissingWarps() {
@@ -188,6 +143,15 @@ private:
           concat("wgmma needs four warps; use ", environment_.isDialogue ? ":threads " : "--block ", kWarpgroup));
   }
 
+  /// The block does not really exit where a paste ends: later code may wait for the copy, or free the memory.
+  runtime::Policy policyForRun() const {
+    runtime::Policy policy = environment_.policy;
+    for (const char* rule : {"exit-during-copy", "tensor-memory-leaked"})
+      if (environment_.isDialogue || !options_.isBare)
+        policy.suppressions.push_back({.rule = rule, .reason = "a paste is only a part of a kernel"});
+    return policy;
+  }
+
   bool launch() {
     run_->history = environment_.histories.size();
     run_->threads = state_.threads;
@@ -196,8 +160,11 @@ private:
       run_->scopesBefore.push_back({scope.declarations});
     auto history =
         std::make_unique<History>(History{fitted_.module, fitted_.function, fitted_.snippet, fitted_.userText, seeds_});
+    for (const Buffer& buffer : state_.buffers)
+      if (buffer.writer)
+        history->earlierWriters[buffer.address + machine::windowOf(buffer.space)] = *buffer.writer;
 
-    Workspace workspace(state_, environment_.policy);
+    Workspace workspace(state_, policyForRun());
     lower::Program& program =
         workspace.load(fitted_.module, [&](const Buffer& buffer) { return !fitted_.outline.declares(buffer.symbol); });
     Transfer transfer(state_, fitted_, seeds_);
@@ -211,7 +178,9 @@ private:
     const schedule::Launch launch = {.kernel = runtime::findKernel(*fitted_.module),
                                      .block = {state_.threads, 1, 1},
                                      .sharedBytes = isDynamic ? kDynamicSharedBytes : 0};
-    const schedule::Outcome outcome = workspace.context().launch(program, launch, options);
+    schedule::Outcome outcome = workspace.context().launch(program, launch, options);
+    for (findings::Finding& finding : outcome.findings)
+      traceEarlierOrigin(finding, *history, environment_.histories);
     // A GPU may go on after a stray access, but what it then holds is nothing to build on.
     const bool strayed =
         std::ranges::count(outcome.findings, findings::FindingKind::OutOfBounds, &findings::Finding::kind) != 0;
@@ -224,6 +193,9 @@ private:
       console_.show({Severity::Warning,
                      {},
                      concat(quote(name), " has moved to make room, so addresses that were taken of it are stale")});
+    for (const std::string& name : paste_.scratch)
+      state_.retireBuffer(name);
+    markWriters(state_, *environment_.histories.back(), run_->history);
     storeValues(transfer);
     keepLines();
     run_->buffersAfter = state_.buffers;
@@ -238,20 +210,23 @@ private:
     const std::map<std::uint32_t, ir::Type> views = viewsAfter(*fitted_.function, seeds_);
     std::map<std::size_t, Scope> scopes = gatherScopes();
     const Values waitedBefore = state_.waiting;
+    const bool isDoubtful =
+        !paste_.skipped.empty() || std::ranges::any_of(seeds_, [](const auto& seed) { return seed.second.isDoubtful; });
     storeWaiting(transfer);
     for (auto [index, value] : transfer.values()) {
       const auto written = writers.find(index);
       if (written != writers.end()) {
         value.writer = {run_->history, index};
+        value.isDoubtful = isDoubtful;
         value.view = views.contains(index) ? views.at(index) : value.type;
       } else if (seeds_.contains(index)) {
         value = seeds_.at(index);
       }
-      const std::optional<std::string> name = index == History::kCarry ? storeCarry(value, written != writers.end())
-                                              : index < fitted_.snippet->registers.size()
-                                                  ? storeOperand(index, value, waitedBefore)
-                                              : index >= fitted_.firstNamed ? storeRegister(index, value, scopes)
-                                                                            : std::nullopt;
+      const std::optional<std::string> name =
+          index == History::kCarry                             ? storeCarry(value, written != writers.end())
+          : index < fitted_.snippet->registers.size()          ? storeOperand(index, value, waitedBefore)
+          : index >= fitted_.firstNamed && !isCompilers(index) ? storeRegister(index, value, scopes)
+                                                               : std::nullopt;
       // Of the lines that are only there to branch back to, many do not run.
       const bool isNews =
           written != writers.end() && !(options_.resumes && std::ranges::all_of(written->second, std::logical_not()));
@@ -263,6 +238,32 @@ private:
       }
     }
     closeScopes(scopes);
+    if (paste_.isCompiled)
+      sortChangesByPlace();
+  }
+
+  /// Compiled code gives its variables back as they go out of scope, which is the last one first.
+  void sortChangesByPlace() {
+    std::map<std::string, std::uint32_t> places;
+    for (const paste::OperandRegister& held : fitted_.snippet->registers)
+      places[held.operand.name] = held.operand.range.offset;
+    std::ranges::stable_sort(changes_, {}, [&](const Change& change) { return places[change.name]; });
+  }
+
+  bool isCompilers(std::uint32_t index) const {
+    return paste_.isCompiled && fitted_.scopeOf(index) >= run_->scopesBefore.size();
+  }
+
+  /// Compiled code gives every variable back, changed or not.
+  bool isUntouched(const std::string& name, const Value& value) const {
+    return paste_.isCompiled && std::ranges::any_of(seeds_, [&](const auto& seed) {
+             const auto same = [](const Held& a, const Held& b) {
+               return a.bits == b.bits && a.undefined == b.undefined;
+             };
+             return seed.first < fitted_.snippet->registers.size() &&
+                    fitted_.snippet->registers[seed.first].operand.name == name &&
+                    std::ranges::equal(threadsOf(seed.second, state_.threads), threadsOf(value, state_.threads), same);
+           });
   }
 
   /// The inherited scopes and those of the snippet, by their numbers in the outline.
@@ -315,7 +316,7 @@ private:
     const paste::OperandRegister& held = fitted_.snippet->registers[index];
     const paste::Operand& operand = held.operand;
     if (!held.isFinal || operand.constant || (!value.writer && operand.isRead()) ||
-        (value.writer && value.writer->history != run_->history))
+        (value.writer && value.writer->history != run_->history) || isUntouched(operand.name, value))
       return std::nullopt;
     const auto seed = seeds_.find(index);
     if (operand.declared && ir::bitsOf(*operand.declared) == ir::bitsOf(held.type))
@@ -367,6 +368,11 @@ private:
 };
 
 } // namespace
+
+void Environment::showOnce(const Diagnostic& remark) {
+  if (shown.insert(render(remark)).second)
+    console.show(remark);
+}
 
 bool runSnippet(State& state, paste::Paste paste, Environment& environment) {
   return SnippetRunner(state, std::move(paste), environment).run();

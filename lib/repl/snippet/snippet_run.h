@@ -18,6 +18,11 @@ struct Environment {
   unsigned warp = 0;
   /// Values refer to these by their index.
   std::vector<std::unique_ptr<History>> histories;
+  bool mayCompile = true;
+
+  /// An unrolled loop or a second attempt would repeat a remark; `shown` is cleared for each input.
+  void showOnce(const Diagnostic& remark);
+  std::set<std::string> shown;
 };
 
 /// A snippet that has run, with what it began and ended with.

@@ -16,11 +16,11 @@ void copyInto(std::uint8_t* bytes, std::uint8_t* defined, const Contents& conten
               std::uint64_t size) {
   if (offset + size > contents.bytes.size())
     return;
-  std::copy_n(contents.bytes.data() + offset, size, bytes);
+  contents.bytes.copyTo({bytes, size}, offset);
   if (defined != nullptr && contents.defined.empty())
     std::fill_n(defined, size, 0xff);
   else if (defined != nullptr)
-    std::copy_n(contents.defined.data() + offset, size, defined);
+    contents.defined.copyTo({defined, size}, offset);
 }
 
 } // namespace
@@ -53,7 +53,7 @@ void Transfer::onWarpBegin(machine::Warp& warp) {
     Value& value = values_.try_emplace(index, Value::ofType(type, state_.threads)).first->second;
     for (unsigned lane = 0; lane < kWarpSize && seed != seeds_.end(); ++lane) {
       value.threads[warp.firstThread() + lane] = seed->second.at(warp.firstThread() + lane);
-      writeRegister(warp, slotOf(routine, index), type, lane, seed->second.at(warp.firstThread() + lane));
+      writeRegister(warp, warp, slotOf(routine, index), type, lane, seed->second.at(warp.firstThread() + lane));
     }
   };
   for (std::uint32_t index = 0; index < routine.registers.size(); ++index)
@@ -92,23 +92,28 @@ void Transfer::onExit(machine::Warp& warp, LaneMask lanes) {
     Memory& memory = memory_[&variable];
     memory.address = frame->localBase + local.region.base;
     memory.size = variable.size;
-    memory.contents.bytes.resize(state_.threads * variable.size);
-    memory.contents.defined.resize(frame->locals.defined.empty() ? 0 : memory.contents.bytes.size());
+    memory.bytes.resize(state_.threads * variable.size);
+    memory.defined.resize(frame->locals.defined.empty() ? 0 : memory.bytes.size());
     for (const unsigned lane : Lanes(lanes)) {
       const std::size_t to = (warp.firstThread() + lane) * variable.size;
       const std::size_t from = std::size_t{lane} * frame->locals.stride + local.storage;
-      std::copy_n(&frame->locals.bytes[from], variable.size, &memory.contents.bytes[to]);
-      if (!memory.contents.defined.empty())
-        std::copy_n(&frame->locals.defined[from], variable.size, &memory.contents.defined[to]);
+      std::copy_n(&frame->locals.bytes[from], variable.size, &memory.bytes[to]);
+      if (!memory.defined.empty())
+        std::copy_n(&frame->locals.defined[from], variable.size, &memory.defined[to]);
     }
   }
 }
 
 void Transfer::onClusterEnd(machine::Cluster& cluster) {
   const std::deque<machine::Region>& shared = cluster.blocks[0].shared;
-  for (std::size_t i = 0; i < std::min(shared.size(), sharedVariables_.size()); ++i)
-    memory_[sharedVariables_[i]] = {shared[i].base - machine::kSharedWindow, shared[i].size,
-                                    *Contents::copyOf(shared[i])};
+  for (std::size_t i = 0; i < std::min(shared.size(), sharedVariables_.size()); ++i) {
+    const machine::Region& region = shared[i];
+    const std::uint8_t* defined = region.defined;
+    memory_[sharedVariables_[i]] = {region.base - machine::kSharedWindow,
+                                    region.size,
+                                    {region.bytes, region.bytes + region.size},
+                                    {defined, defined + (defined != nullptr ? region.size : 0)}};
+  }
 }
 
 std::map<std::uint32_t, std::vector<LaneMask>> Transfer::writers() const {
@@ -131,8 +136,10 @@ std::map<std::uint32_t, std::vector<LaneMask>> Transfer::writers() const {
 std::vector<std::string> Transfer::storeMemory(State& state) const {
   std::vector<std::string> moved;
   for (const auto& [variable, memory] : memory_) {
-    const auto contents = std::make_shared<Contents>(memory.contents);
-    if (const Buffer* inherited = fitted_.bufferOf(*variable, state)) {
+    const Buffer* inherited = fitted_.bufferOf(*variable, state);
+    const auto contents =
+        Contents::of(memory.bytes, memory.defined, inherited != nullptr ? inherited->contents.get() : nullptr);
+    if (inherited != nullptr) {
       Buffer& buffer = state.buffers[inherited - state.buffers.data()];
       if (std::exchange(buffer.address, memory.address) != memory.address && !buffer.name.empty())
         moved.push_back(buffer.name);

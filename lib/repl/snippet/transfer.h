@@ -28,7 +28,8 @@ private:
   struct Memory {
     machine::Address address = 0;
     std::uint64_t size = 0;
-    Contents contents;
+    std::vector<std::uint8_t> bytes;
+    std::vector<std::uint8_t> defined;
   };
 
   static const machine::Slot& slotOf(const machine::Routine& routine, std::uint32_t index);

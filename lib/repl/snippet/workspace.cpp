@@ -14,13 +14,12 @@ constexpr std::uint64_t kSharedAlignment = 1024;
 constexpr std::uint64_t kGlobalAlignment = 256;
 
 std::shared_ptr<const Contents> contentsOf(const launch::Array& array, const arch::Arch& arch) {
-  Contents contents = {std::vector<std::uint8_t>(array.size()),
-                       std::vector<std::uint8_t>(array.defined() ? 0 : array.size())};
+  std::vector<std::uint8_t> bytes(array.size());
   if (array.defined())
-    array.writeTo(contents.bytes);
+    array.writeTo(bytes);
   else
-    machine::fillUndefined(contents.bytes, arch.undefinedFill, 0);
-  return std::make_shared<Contents>(std::move(contents));
+    machine::fillUndefined(bytes, arch.undefinedFill, 0);
+  return Contents::of(bytes, std::vector<std::uint8_t>(array.defined() ? 0 : array.size()));
 }
 
 /// Where the last shared buffer lies, which only lowering can say.
@@ -67,8 +66,8 @@ Workspace::Workspace(const State& state, const runtime::Policy& policy) : contex
       memory.free(region);
       continue;
     }
-    std::ranges::copy(buffer.contents->bytes, region.bytes);
-    std::ranges::copy(buffer.contents->defined, region.defined.load());
+    buffer.contents->bytes.copyTo(region.contents());
+    buffer.contents->defined.copyTo({region.defined.load(), buffer.contents->defined.size()});
   }
   inherited_ = buffers_.size();
 }
@@ -118,8 +117,10 @@ void Workspace::store(State& state) {
   const auto update = [&](Buffer& buffer, std::uint32_t id) {
     const machine::Region* region = context_.memory().region(id);
     buffer.isFreed |= region == nullptr || region->freed;
-    if (!buffer.isFreed && (region->written || buffer.contents == nullptr))
-      buffer.contents = Contents::copyOf(*region);
+    if (!buffer.isFreed && (region->written || buffer.contents == nullptr)) {
+      buffer.contents = Contents::copyOf(*region, buffer.contents.get());
+      buffer.writer.reset();
+    }
   };
   std::uint32_t id = 0;
   for (Buffer& buffer : state.buffers)
@@ -167,6 +168,8 @@ const Buffer& addBuffer(State& state, const std::string& name, ir::Space space, 
   const auto same = std::ranges::find(state.buffers, name, &Buffer::name);
   if (same != state.buffers.end() && same->space == space && same->size == array.size()) {
     same->type = array.type;
+    same->object = Buffer::Object::None;
+    same->writer.reset();
     same->contents = contentsOf(array, state.arch);
     return *same;
   }

@@ -25,8 +25,24 @@ std::string History::nameOf(const ir::Function& function, std::uint32_t index) c
 }
 
 std::string History::textOf(const ir::Instruction& instruction) const {
+  if (isGenerated(instruction))
+    return oneLine(module->source->locate(instruction.range).excerpt);
   const std::string text = instructionText(*module, instruction);
   return snippet ? snippet->withOperandNames(text) : text;
+}
+
+bool History::isGenerated(const ir::Instruction& instruction) const {
+  return snippet && std::ranges::any_of(snippet->expansions, [&](const paste::Expansion& expansion) {
+           return expansion.isGenerated && expansion.range.contains(instruction.range.offset - userText.offset);
+         });
+}
+
+bool History::isGlue(const ir::Instruction& instruction) const {
+  const std::vector<ir::Operand>& operands = instruction.operands;
+  const auto isRegister = [](const ir::Operand& operand) { return operand.is(ir::Operand::Kind::Register); };
+  return snippet && snippet->isCompiled && instruction.effects->flow == ir::ValueFlow::Moved && operands.size() == 2 &&
+         std::ranges::all_of(operands, isRegister) &&
+         std::min(operands[0].index, operands[1].index) < snippet->registers.size();
 }
 
 Held History::valueBefore(std::size_t step, const ir::Function& function, std::uint32_t index, unsigned thread) const {
@@ -72,7 +88,7 @@ void Recorder::onAccess(machine::Warp& warp, const machine::Op& /*op*/, const ma
                         const machine::Footprint& footprint) {
   if (!records(warp))
     return;
-  History::Touch touch = {access.kind, access.size, footprint.lanes, footprint.region->name, footprint.base};
+  History::Touch touch = {access.kind, access.size, footprint.lanes, demangle(footprint.region->name), footprint.base};
   for (const unsigned lane : Lanes(footprint.lanes))
     touch.offsets[lane] = footprint.offsetInRegion(lane);
   touches_.push_back(std::move(touch));

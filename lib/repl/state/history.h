@@ -40,6 +40,8 @@ struct History {
     bool readsCarry = false;
     std::vector<Write> writes;
     std::vector<Touch> touches;
+    /// It is no instruction: `:set` wrote the register while the kernel was paused before this one.
+    bool isByUser = false;
 
     const Write* writeTo(std::uint32_t index) const;
   };
@@ -51,12 +53,18 @@ struct History {
   SourceRange userText = {0, 0xffffffff};
   /// What the entry's registers, and the carry flag, began with.
   Seeds seeds;
+  /// For the generic address of each buffer, the record of the last run before this one that stored to it.
+  std::map<machine::Address, std::size_t> earlierWriters;
   std::vector<Step> steps;
   bool isCutShort = false;
 
   std::string nameOf(const ir::Function& function, std::uint32_t index) const;
-  /// `instructionText`, with operands by their own names.
+  /// `instructionText`, with operands by their own names; for generated code, its line of C.
   std::string textOf(const ir::Instruction& instruction) const;
+  /// Whether a compiler made it from the paste's C.
+  bool isGenerated(const ir::Instruction& instruction) const;
+  /// Whether it only copies between a variable of compiled C and the compiler's register for it.
+  bool isGlue(const ir::Instruction& instruction) const;
   /// What a register held in a thread before that step.
   Held valueBefore(std::size_t step, const ir::Function& function, std::uint32_t index, unsigned thread) const;
 };
@@ -74,6 +82,10 @@ public:
   void onResume(machine::Warp& warp, const machine::Party& party) override;
   void onAccess(machine::Warp& warp, const machine::Op& op, const machine::Access& access,
                 const machine::Footprint& footprint) override;
+  void onAsyncAccess(machine::Warp& warp, const machine::Op& op, const machine::Access& access,
+                     const machine::Footprint& footprint, const machine::AsyncTicket& /*ticket*/) override {
+    onAccess(warp, op, access, footprint);
+  }
 
 private:
   bool records(const machine::Warp& warp);
@@ -83,9 +95,5 @@ private:
   History& history_;
   std::vector<History::Touch> touches_;
 };
-
-/// The steps that made a register's value in a thread, last first, as lines of text. `histories.back()` may still run.
-std::string explain(std::span<const std::unique_ptr<History>> histories, Writer writer, const ir::Function* function,
-                    unsigned thread, unsigned width);
 
 } // namespace ptxi::repl

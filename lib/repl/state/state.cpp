@@ -1,6 +1,5 @@
 #include "repl/state/state.h"
 
-#include "launch/data/values.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -14,18 +13,6 @@ const Value* valueIn(const Values& values, std::string_view name) {
 }
 
 } // namespace
-
-std::shared_ptr<const Contents> Contents::copyOf(const machine::Region& region) {
-  Contents contents = {{region.bytes, region.bytes + region.size}, {}};
-  if (const std::uint8_t* defined = region.defined)
-    contents.defined.assign(defined, defined + region.size);
-  return std::make_shared<Contents>(std::move(contents));
-}
-
-Held Contents::element(ir::Type type, std::uint64_t index) const {
-  const std::uint64_t undefined = defined.empty() ? 0 : ~launch::loadElement(type, defined, index) & ir::allOnes(type);
-  return {launch::loadElement(type, bytes, index), 0, undefined};
-}
 
 bool Declared::covers(std::string_view registerName) const {
   registerName = registerName.substr(0, registerName.find('.'));
@@ -80,8 +67,9 @@ void State::retireBuffer(std::string_view name) {
 
 std::vector<std::string> State::names() const {
   std::vector<std::string> all;
+  std::set<std::string> seen;
   const auto add = [&](const std::string& name) {
-    if (!name.empty() && std::ranges::find(all, name) == all.end())
+    if (!name.empty() && seen.insert(name).second)
       all.push_back(name);
   };
   for (const auto& [name, value] : variables)

@@ -1,24 +1,16 @@
 #pragma once
 
-#include "paste/paste.h"
-#include "repl/state/value.h"
+#include "paste/mistakes.h"
+#include "repl/state/contents.h"
 
 #include <set>
 
 namespace ptxi::repl {
 
-/// Bytes, and for each which of its bits are defined.
-struct Contents {
-  std::vector<std::uint8_t> bytes;
-  std::vector<std::uint8_t> defined; ///< Empty if all are.
-
-  static std::shared_ptr<const Contents> copyOf(const machine::Region& region);
-  Held element(ir::Type type, std::uint64_t index) const;
-  bool operator==(const Contents&) const = default;
-};
-
 /// Memory that lasts between inputs: a buffer, a variable that PTX declared, or a block of the heap.
 struct Buffer {
+  enum class Object : std::uint8_t { None, Mbarrier, TensorMap };
+
   /// Empty once another has taken its name. It then only keeps the later ones at their addresses.
   std::string name;
   std::string symbol; ///< What PTX calls it.
@@ -32,6 +24,10 @@ struct Buffer {
   bool isOfModule = false;
   /// Of local memory, one thread's after another's. States share what did not change between them.
   std::shared_ptr<const Contents> contents;
+  /// What it was made to hold, and is shown as.
+  Object object = Object::None;
+  /// The record of the last run that stored to it, unless something else has changed it since.
+  std::optional<std::size_t> writer;
 
   /// Whether it lives in the device's memory, rather than in a block or a thread.
   bool isOnDevice() const { return space == ir::Space::Global || space == ir::Space::Const; }
@@ -71,7 +67,7 @@ struct State {
   std::vector<Scope> scopes = {Scope()}; ///< The open ones, outermost first.
   Values temporaries;                    ///< The registers of scopes that have closed.
   std::optional<Value> carry;
-  std::optional<Location> looseCarry;
+  paste::CarrySource carrySource;
   std::vector<Buffer> buffers; ///< In the order of their making.
 
   /// For each label that is still to come, the threads that have branched there.

@@ -63,11 +63,12 @@ Held readRegister(const machine::Rows& rows, const machine::Slot& slot, ir::Type
   return held;
 }
 
-void writeRegister(machine::Warp& warp, const machine::Slot& slot, ir::Type type, unsigned lane, const Held& held) {
+void writeRegister(const machine::Warp& warp, const machine::Rows& rows, const machine::Slot& slot, ir::Type type,
+                   unsigned lane, const Held& held) {
   const auto write = [&](const machine::Slot& half, std::uint64_t bits) {
-    warp.write(half, lane, bits);
+    rows.write(half, lane, bits);
     if (warp.tracksDefinedness)
-      machine::setUndefined(*warp.frame, half, lane, {held.undefined & ir::allOnes(type), {}});
+      machine::setUndefined(*rows.frame, half, lane, {held.undefined & ir::allOnes(type), {}});
   };
   write(slot, held.bits);
   if (type == ir::Type::B128)

@@ -37,9 +37,10 @@ struct Value {
   /// Whole warps. Threads beyond them repeat these.
   std::vector<Held> threads;
 
-  bool isDefault = false; ///< Nobody asked for this value, so another use may replace it.
-  bool isUnused = false;  ///< Just set: bare PTX may still take it for a register.
-  std::string pointee;    ///< The buffer that it was made to point into.
+  bool isDefault = false;  ///< Nobody asked for this value, so another use may replace it.
+  bool isUnused = false;   ///< Just set: bare PTX may still take it for a register.
+  bool isDoubtful = false; ///< Code that could not be run would have changed it.
+  std::string pointee;     ///< The buffer that it was made to point into.
   /// Where it came from: an input that ran, or else these words.
   std::optional<Writer> writer;
   std::string origin;
@@ -67,6 +68,7 @@ std::uint64_t encode(paste::Scalar number, ir::Type type);
 
 /// Reads and writes a register's row, with its undefined bits.
 Held readRegister(const machine::Rows& rows, const machine::Slot& slot, ir::Type type, unsigned lane);
-void writeRegister(machine::Warp& warp, const machine::Slot& slot, ir::Type type, unsigned lane, const Held& held);
+void writeRegister(const machine::Warp& warp, const machine::Rows& rows, const machine::Slot& slot, ir::Type type,
+                   unsigned lane, const Held& held);
 
 } // namespace ptxi::repl

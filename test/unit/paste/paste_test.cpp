@@ -15,6 +15,7 @@ std::string translate(std::string_view text, std::string* remarks = nullptr) {
   Definitions definitions;
   Paste paste = read(std::make_shared<SourceFile>("p", std::string(text)), {90, 'a'}, definitions, {});
   const Snippet snippet = substitute(paste);
+  paste.remarks.insert(paste.remarks.end(), paste.skipped.begin(), paste.skipped.end());
   for (const Diagnostic& remark : paste.remarks)
     if (remarks != nullptr)
       *remarks += concat(remark.location.line, ": ", remark.message, '\n');

@@ -1,33 +1,10 @@
 #include "repl/display/display.h"
-#include "repl/repl.h"
-#include "support/text.h"
+#include "test/unit/repl/dialogue.h"
 
-#include <gtest/gtest.h>
+#include <numeric>
 
 namespace ptxi::repl {
 namespace {
-
-class Dialogue : public testing::Test, Host {
-protected:
-  void type(std::string_view text) { repl.script("input", text); }
-
-  /// A variable's bits in one lane; none if it is unknown or undefined.
-  std::optional<std::uint64_t> valueOf(std::string_view name, unsigned lane) const {
-    const Value* value = repl.state().find(name);
-    return value != nullptr && value->at(lane).isDefined() ? std::optional(value->at(lane).bits) : std::nullopt;
-  }
-
-  std::string said;
-  Repl repl{*this, {}};
-
-private:
-  void print(std::string_view text) override { said += text; }
-  void show(const Diagnostic& diagnostic) override { said += render(diagnostic); }
-  unsigned width() const override { return 120; }
-  launch::Spec parseLaunch(const ir::Module& /*module*/, std::span<const std::string> /*words*/) const override {
-    return {};
-  }
-};
 
 TEST_F(Dialogue, ValuesLastFromOneInputToTheNext) {
   type(":set x u32 lane * 3\n"
@@ -75,6 +52,30 @@ TEST_F(Dialogue, ControlCharactersAreNotEchoed) {
   type(":print \x1b]0;title\x07\nmov.u32 \xc2\x9b, 1;");
   EXPECT_EQ(said.find_first_of("\x1b\x07\x9b"), std::string::npos) << said;
   EXPECT_EQ(repl.status(), Status::Invalid);
+}
+
+TEST_F(Dialogue, WithNoCompilerCodeThatMattersIsRefused) {
+  type(R"(for (int i = 0; i < 3; ++i) asm("add.u32 %0, %0, 1;" : "+r"(x));)");
+  EXPECT_EQ(repl.status(), Status::Unsupported);
+  EXPECT_TRUE(mentions(said, "install clang")) << said;
+  EXPECT_EQ(valueOf("x", 0), std::nullopt);
+}
+
+TEST_F(Dialogue, WithNoCompilerAPlainFunctionStillRuns) {
+  type(R"(__device__ int f(int x) { int n = 0; asm("popc.b32 %0, %1;" : "=r"(n) : "r"(x)); return n + 1; })");
+  EXPECT_EQ(valueOf("n", 7), 3);
+  EXPECT_EQ(repl.status(), Status::Ok);
+}
+
+TEST(PagedBytes, VersionsShareThePagesThatAreEqual) {
+  std::vector<std::uint8_t> bytes(3 * PagedBytes::kPageBytes + 5);
+  std::iota(bytes.begin(), bytes.end(), 0);
+  const PagedBytes before(bytes);
+  bytes[PagedBytes::kPageBytes] = 7;
+  const PagedBytes after(bytes, &before);
+  EXPECT_EQ(after.flat(), bytes);
+  EXPECT_TRUE(after.sharesPage(before, 0) && after.sharesPage(before, bytes.size() - 1));
+  EXPECT_FALSE(after.sharesPage(before, PagedBytes::kPageBytes));
 }
 
 TEST(Display, PackedValuesShowTheirLowestPartFirst) {

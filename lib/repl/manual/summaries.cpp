@@ -1,0 +1,141 @@
+#include "repl/manual/summaries.h"
+
+#include "support/text.h"
+
+namespace ptxi::repl {
+namespace {
+
+// clang-format off
+constexpr Summary kSummaries[] = {
+    {"add", "d = a + b. With .sat the sum stops at the type's limits, and with .cc it also sets the carry flag."},
+    {"sub", "d = a - b. With .sat the difference stops at the type's limits, and with .cc it also sets the carry flag."},
+    {"addc", "d = a + b + the carry flag, for sums that are wider than a register.", "add.cc.u32 low, a, -16; addc.u32 high, 0, 0;"},
+    {"subc", "d = a - b - the borrow of the sub.cc before it.", "sub.cc.u32 low, a, 16; subc.u32 high, 0, 0;"},
+    {"madc", "d = the low or high half of a * b, + c + the carry flag.", "mad.lo.cc.u32 low, a, -1, a; madc.hi.u32 high, a, -1, 0;"},
+    {"neg", "d = -a."},
+    {"abs", "d = |a|."},
+    {"mul", "d = a * b. An integer product has twice the bits: .lo and .hi give one half of it, and .wide all."},
+    {"mad", "d = a * b + c, with the half of the product that .lo or .hi names, or all of it with .wide."},
+    {"mul24 mad24", "Multiplies the low 24 bits of a and b, and takes the lowest or highest 32 bits of the 48. mad24 adds c."},
+    {"div", "d = a / b. An integer quotient is rounded towards zero; .approx and .full are quick and not exact."},
+    {"rem", "d = the remainder of a / b, which has the sign of a."},
+    {"sad", "d = |a - b| + c."},
+    {"min max", "d = the smaller or the larger source. A NaN loses against a number, unless the instruction has .NaN."},
+    {"dp4a", "d = c + the dot product of the four bytes of a with the four bytes of b.", "dp4a.u32.u32 d, a, 0x01010102, 0;"},
+    {"dp2a", "d = c + the dot product of the two halves of a with the low (.lo) or high (.hi) two bytes of b."},
+    {"and or xor not", "Works on each bit by itself, or on predicates."},
+    {"cnot", "d = 1 if a is 0, and 0 otherwise."},
+    {"lop3", "Any function of three bits, applied to each bit of a, b and c. To get its table, apply the function to 0xf0, 0xcc and 0xaa.",
+     "lop3.b32 d, a, 0x0f, 0x6400, 0xea;"},
+    {"shl shr", "Shifts a by b bits. A count beyond the width shifts everything out; a signed shr fills with the sign."},
+    {"shf", "Shifts the 64 bits b:a by c, and gives the upper half for .l or the lower for .r. With a = b it rotates.", "shf.r.wrap.b32 d, a, a, 1;"},
+    {"prmt", "Builds d from four of the eight bytes of b:a. Each nibble of c picks one, and with its top bit set gives that byte's sign instead.",
+     "prmt.b32 d, a, 0x44332211, 0x7050;"},
+    {"popc", "Counts the bits of a that are set."},
+    {"clz", "Counts the zeros above the highest set bit of a."},
+    {"brev", "Reverses the order of the bits of a."},
+    {"bfind", "Gives the position of the highest bit that differs from the sign, or 0xffffffff if there is none."},
+    {"fns", "Gives the position of the c-th set bit of a, counting from bit b, downwards if c is negative."},
+    {"bfe", "Takes the c bits of a that begin at bit b, and extends them with zeros or with their sign.", "bfe.u32 d, a, 2, 3;"},
+    {"bfi", "Gives b, with a field replaced by the low bits of a. The last two operands are its start and its length.", "bfi.b32 d, a, 0xffff, 4, 8;"},
+    {"bmsk", "Makes a mask of b ones that begins at bit a."},
+    {"szext", "Keeps the low b bits of a, and extends them with zeros or with their sign."},
+    {"vadd vsub vabsdiff vmin vmax vshl vshr vset vmad",
+     "Works on the byte (.b0 to .b3), half (.h0, .h1) or whole word that each source names, extended by its type. The result may be saturated, combined with c, or put into one part of c."},
+    {"vadd2 vsub2 vavrg2 vabsdiff2 vmin2 vmax2 vset2 vadd4 vsub4 vavrg4 vabsdiff4 vmin4 vmax4 vset4",
+     "Works on two halves or four bytes at once. Selectors pick the sources' parts from b:a, and the parts of d that its mask leaves out come from c. With .add, the results are summed onto c."},
+    {"fma", "d = a * b + c, rounded once."},
+    {"rcp", "d = 1 / a."},
+    {"sqrt", "d = the square root of a."},
+    {"rsqrt", "d is close to 1 / sqrt(a)."},
+    {"sin cos tanh", "An approximation of that function; angles are in radians."},
+    {"lg2 ex2", "An approximation of the logarithm of a to base 2, or of 2 to the power of a."},
+    {"copysign", "Gives b with the sign of a."},
+    {"setp", "p = a compared with b, perhaps combined with the predicate c; q gets the opposite comparison. A comparison that ends in u also holds for a NaN.",
+     "setp.lt.u32 p, a, 5;"},
+    {"set", "Compares a with b, and gives all ones or 1.0 if the comparison holds, and 0 if not."},
+    {"selp", "d = a if the predicate holds, and b if not."},
+    {"slct", "d = a if c >= 0, and b if not."},
+    {"testp", "Tests whether a is finite, infinite, a number, a NaN, normal or subnormal."},
+    {"cvt", "Converts from the second type to the first. .rn, .rz, .rm and .rp round to a float, and .rni and the like to a whole number. A packed result has a in its upper part and b in its lower.",
+     "cvt.rn.f16x2.f32 d, a, 0.5;"},
+    {"mov", "Copies a value, a special register or an address. With a vector it packs or unpacks, lowest part first.", "mov.u32 d, %lanemask_lt;"},
+    {"cvta", "Turns an address of the named space into a generic one, or with .to the other way."},
+    {"isspacep", "Tests whether a generic address lies in that space."},
+    {"ldu", "Loads what is at one address for the whole warp, and does not change.", ".global .u32 g = 7; ldu.global.u32 d, [g];"},
+    {"ld", "Loads from memory. With no space, the address is generic. It must be aligned to the whole access."},
+    {"st", "Stores to memory. With no space, the address is generic. It must be aligned to the whole access.", "st.global.u32 [a], 7;"},
+    {"prefetch prefetchu applypriority createpolicy", "Steers the caches, and changes no result."},
+    {"discard", "Gives up the contents of 128 bytes, which are undefined afterwards.",
+     ".global .align 128 .b8 g[4096]; mov.u64 a, g; mad.wide.u32 a, i, 128, a; discard.global.L2 [a], 128;"},
+    {"atom", "Updates memory in one indivisible step, and gives what was there before.", ".shared .u32 n; st.shared.u32 [n], 0; bar.sync 0; atom.shared.add.u32 d, [n], 1;"},
+    {"red", "Updates memory in one indivisible step, and gives no result."},
+    {"multimem", "Loads, stores or reduces at the same place in every replica of a buffer."},
+    {"bra", "Goes on at a label. Under a guard, only the lanes for which it holds do.", "mov.u32 d, 1; @p bra over; mov.u32 d, 2; over:"},
+    {"brx", "Goes on at the label that an index picks from a list.",
+     "list: .branchtargets even, odd; and.b32 i, a, 1; mov.u32 d, 0; brx.idx i, list; odd: mov.u32 d, 1; even:"},
+    {"call", "Calls a function, with its results and its arguments in parentheses.",
+     ".func (.reg .u32 y) twice(.reg .u32 x) { add.u32 y, x, x; } mov.u32 a, %laneid; call (d), twice, (a);"},
+    {"ret", "Returns from the function; in a kernel it ends the thread."},
+    {"exit", "Ends the thread."},
+    {"trap brkpt", "Ends the launch with an error."},
+    {"nanosleep", "Lets other threads run for about that many nanoseconds."},
+    {"pmevent", "Raises an event of the performance monitor, and changes no result."},
+    {"griddepcontrol", "Lets the next grid begin early, or waits for the one before."},
+    {"alloca stacksave stackrestore", "Allocates local memory on the stack, or saves and restores the stack's top.",
+     "stacksave.u64 top; alloca.u64 a, 16; stackrestore.u64 top;"},
+    {"shfl", "Each lane gets the a of another: of lane b for .idx, of the lane b below or above for .up and .down, and of lane ^ b for .bfly. c is (32 - width) << 8, plus 31 unless it is .up. p says whether the source was in range; if not, the lane keeps its own a.",
+     "shfl.sync.bfly.b32 d, a, 1, 31, 0xffffffff;"},
+    {"vote", "Tells each lane whether the predicate holds in all lanes, in any, or in all or none (.uni). .ballot gives one bit for each lane.",
+     "vote.sync.ballot.b32 d, p, 0xffffffff;"},
+    {"match", "Gives the mask of the lanes that hold the same a. With .all, it is 0 unless all do.", "and.b32 key, a, 3; match.any.sync.b32 d, key, 0xffffffff;"},
+    {"redux", "Gives each lane the sum, minimum, maximum or bitwise combination of all lanes' a."},
+    {"elect", "Picks one of the lanes. p is true in it alone, and d is its number."},
+    {"activemask", "Gives the mask of the lanes that execute it together, which says nothing about later instructions."},
+    {"bar barrier", "Waits until the block's threads, or as many as it names, have arrived, and orders their accesses. .arrive does not wait, and .red also combines a predicate. bar.warp.sync is for lanes, and barrier.cluster for a cluster.",
+     "bar.sync 0;"},
+    {"membar fence", "Orders the thread's accesses as other threads of the scope see them. fence.proxy orders them against another way to memory, such as bulk copies."},
+    {"ldmatrix stmatrix", "Moves one, two or four 8x8 matrices between shared memory and the warp. Each eight lanes name the rows of one. Lane i holds two elements of row i / 4, or with .trans of that column."},
+    {"movmatrix", "Transposes an 8x8 matrix that the warp holds."},
+    {"wmma", "Loads, stores and multiplies matrices whose layout in registers PTX does not state.",
+     "wmma.load.c.sync.aligned.row.m16n16k16.global.f16 {c0, c1, c2, c3}, [a];"},
+    {"mma", "The warp computes D = A * B + C together; each lane holds a fragment of each matrix. The types are those of D, A, B and C.",
+     "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {d0, d1, d2, d3}, {a0, a1}, {b0}, {c0, c1, c2, c3};"},
+    {"wgmma", "Four warps start D += A * B, with B and perhaps A in shared memory. A fence comes before, and a commit and a wait come before D is used.",
+     "wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {d0, d1, d2, d3}, a, b, 1, 1, 1, 0, 0; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"},
+    {"setmaxnreg", "Gives registers back to the block's pool, or takes more from it."},
+    {"cp", "Starts a copy from global to shared memory. Its bytes are there once the thread has waited for it.",
+     "cp.async.cg.shared.global [to], [from], 16; cp.async.wait_all;"},
+    {"cp.async.bulk cp.reduce", "One thread starts a copy or a reduction of many bytes. An mbarrier counts those that reach shared memory; those that leave it are committed and awaited in groups.",
+     "cp.async.bulk.global.shared::cta.bulk_group [to], [from], 16; cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"},
+    {"cp.async.bulk.tensor", "One thread starts a copy of a box of a tensor. A tensor map describes both, and the coordinates are those of the box's first element, innermost first.",
+     "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [map, {x, y}], [tile]; cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"},
+    {"mbarrier", "A barrier in 8 bytes of shared memory. Its phase ends when the expected arrivals and bytes have come; waits name a phase by a token or by its parity.",
+     "mbarrier.arrive.shared.b64 token, [bar]; mbarrier.test_wait.shared.b64 p, [bar], token;"},
+    {"tensormap", "Replaces a field of a tensor map, or copies a map and fences it."},
+    {"mapa", "Gives the address of the same shared variable in another block of the cluster."},
+    {"getctarank", "Gives the rank of the block whose shared memory holds an address."},
+    {"tcgen05", "Allocates, fills and reads Blackwell's tensor memory, and starts products that accumulate there. An address has the lane in its upper half and the column in its lower.",
+     ".shared .b32 slot; tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [slot], 32; bar.sync 0; ld.shared.b32 t, [slot]; tcgen05.st.sync.aligned.32x32b.x1.b32 [t], {a}; tcgen05.wait::st.sync.aligned; tcgen05.ld.sync.aligned.32x32b.x1.b32 {d}, [t]; tcgen05.wait::ld.sync.aligned; tcgen05.dealloc.cta_group::1.sync.aligned.b32 t, 32;"},
+    {"clusterlaunchcontrol", "Tries to cancel a cluster that has not begun, so that this one can do its work."},
+    {"tex tld4", "Reads a texture at coordinates, with its filtering and its treatment of edges. tld4 gives one component of four texels."},
+    {"suld sust sured", "Loads from, stores to or updates a surface at coordinates."},
+    {"txq suq", "Gives a property of a texture or a surface, such as its width."},
+};
+// clang-format on
+
+} // namespace
+
+const Summary* summaryOf(std::string_view name) {
+  const Summary* best = nullptr;
+  std::size_t longest = 0;
+  for (const Summary& summary : kSummaries)
+    for (const std::string_view start : split(summary.names, ' '))
+      if (start.size() > longest && concat(name, '.').starts_with(concat(start, '.'))) {
+        best = &summary;
+        longest = start.size();
+      }
+  return best;
+}
+
+} // namespace ptxi::repl
