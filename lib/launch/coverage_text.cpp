@@ -11,9 +11,8 @@
 namespace ptxi::launch {
 namespace {
 
-constexpr std::string_view kUnreachableOutcomes =
-    "the search cannot reach outcomes that need load buffering, stores to one word that take effect out of order, or "
-    "stale values between the lanes of a warp; PTX may still allow those\n";
+constexpr std::string_view kUnreachableOutcomes = "no search reaches load buffering, or stale values within a warp or "
+                                                  "across an mbarrier; PTX may still allow those\n";
 
 std::string describeChange(const schedule::RegionChange& change, const ElementTypes& types, std::size_t mostElements) {
   const auto known = types.find(change.name);

@@ -21,7 +21,9 @@ enum class Freedom : std::uint8_t {
   Group,       ///< Which of a warp's ready lane groups runs, counted from the latest.
   Side,        ///< Which side of a divergent branch runs first: 1 for the lanes that take it.
   Join,        ///< 1 if the sides of a branch rejoin late.
-  ReadFrom,    ///< How many of the latest stores a load does not see yet.
+  ReadFrom,    ///< How many of the latest stores a load or an atomic does not see yet.
+  Overtaking,  ///< How many of the latest stores to its word take effect after a store, though they were executed
+               ///< before.
   FirstLane,   ///< Which of the lanes that meet at one word of an atomic goes first.
   Completion,  ///< 1 if some asynchronous work lands now.
   Election,    ///< For the whole launch: the lane from which elect.sync looks for its leader.

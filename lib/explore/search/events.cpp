@@ -86,7 +86,8 @@ void Events::beforeUpdate(Warp& /*warp*/, const Op& /*op*/, const machine::Acces
 void Events::onAccess(Warp& /*warp*/, const Op& op, const machine::Access& access,
                       const machine::Footprint& footprint) {
   const std::optional<std::vector<std::uint8_t>> before = std::exchange(beforeUpdate_, std::nullopt);
-  if (before && updatesMayCommute_ && !op.detail->resultRead && op.detail->semantics.updateClass != 0)
+  if (before && updatesMayCommute_ && (access.scope >= machine::Scope::Device || footprint.region->block != nullptr) &&
+      !op.detail->resultRead && op.detail->semantics.updateClass != 0)
     return touch(access, footprint, true, op.detail->semantics.updateClass);
   // An atomic that changes nothing, such as a failed attempt at a lock, is a read.
   touch(access, footprint, before ? !footprint.holds(access.size, *before) : access.kind != machine::AccessKind::Load,

@@ -51,9 +51,8 @@ std::string adviceOn(const StaleRead& read) {
   if (read.flag != nullptr && read.flag->number > read.missed.number)
     return ' ' + adviceOnFlag(read);
   if (read.trail.lastStore != nullptr)
-    return concat(" If it must see that store whenever the other thread misses the one at ",
-                  lineOf(*read.warp.grid, *read.trail.lastStore),
-                  ", both threads need fence.sc between their store and their load.");
+    return concat(" Put fence.sc between the store at ", lineOf(*read.warp.grid, *read.trail.lastStore),
+                  " and this load, and likewise in the other thread.");
   return "";
 }
 
@@ -65,6 +64,18 @@ std::string describeStaleRead(const StaleRead& read) {
   return concat(nameOf(read.warp), " read ", offset == 0 ? "" : concat("byte ", offset, " of "),
                 quote(demangle(read.footprint.region->name)), " at ", lineOf(grid, read.op), " and got the old ",
                 valueText(read), "; nothing orders it after ", lineOf(grid, *read.missed.op), '.', adviceOn(read));
+}
+
+std::string describeOvertaking(const machine::Warp& warp, const machine::Op& op, const Store& earlier) {
+  return concat("the store of ", nameOf(warp), " to ", quote(demangle(earlier.footprint.region->name)), " at ",
+                lineOf(*warp.grid, op), " took effect before the one at ", lineOf(*warp.grid, *earlier.op),
+                ", which overwrote it; nothing orders it after that one.");
+}
+
+std::string describeLostUpdate(const machine::Warp& warp, const machine::Op& op, const Store& missed) {
+  return concat("the atomic of ", nameOf(warp), " at ", lineOf(*warp.grid, op), " missed what ",
+                lineOf(*warp.grid, *missed.op), " had written to ", quote(demangle(missed.footprint.region->name)),
+                ". Both must be strong, with scopes that include each other.");
 }
 
 } // namespace ptxi::schedule

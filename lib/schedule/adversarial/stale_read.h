@@ -33,5 +33,8 @@ struct StaleRead {
 };
 
 std::string describeStaleRead(const StaleRead& read);
+/// The store at `op` took effect before `earlier`.
+std::string describeOvertaking(const machine::Warp& warp, const machine::Op& op, const Store& earlier);
+std::string describeLostUpdate(const machine::Warp& warp, const machine::Op& op, const Store& missed);
 
 } // namespace ptxi::schedule

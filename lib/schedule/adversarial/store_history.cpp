@@ -21,20 +21,35 @@ bool isNear(const Store& store, const machine::Region* region, std::pair<std::ui
 
 } // namespace
 
-void Store::describe(const machine::Warp& warp, const machine::Op& at, const machine::Access& how,
-                     const machine::Footprint& where) {
-  op = &at;
-  by = Position::of(warp);
-  access = how;
-  footprint = where;
-  std::tie(begin, end) = boundsOf(where, how.size);
-  where.copyBytes(how.size, replaced);
+Store Store::describe(const machine::Warp& warp, const machine::Op& at, const machine::Access& how,
+                      const machine::Footprint& where) {
+  Store store{.op = &at, .by = Position::of(warp), .access = how, .footprint = where};
+  std::tie(store.begin, store.end) = boundsOf(where, how.size);
+  where.copyBytes(how.size, store.replaced);
   // A stale value would not be known to be undefined, so such a store hides from nobody.
-  propagated = false;
   for (const unsigned lane : Lanes(where.defined != nullptr ? where.lanes : 0)) {
     const std::uint8_t* defined = where.defined + where.offsets[lane];
-    propagated |= std::any_of(defined, defined + how.size, [](std::uint8_t bits) { return bits != 0xff; });
+    store.propagated |= std::any_of(defined, defined + how.size, [](std::uint8_t bits) { return bits != 0xff; });
   }
+  return store;
+}
+
+void Store::restore() const {
+  const std::uint8_t* old = replaced.data();
+  for (const unsigned lane : Lanes(footprint.lanes))
+    std::copy_n(std::exchange(old, old + access.size), access.size, footprint.bytesOf(lane));
+}
+
+bool Store::isMorallyStrongWith(const Position& other, const machine::Access& how) const {
+  return how.order != machine::Order::Weak && access.order != machine::Order::Weak &&
+         by.scopeWith(other) <= std::min(how.scope, access.scope);
+}
+
+bool Store::hasBytesOf(const machine::Footprint& other, std::uint32_t size) const {
+  bool same = size == access.size && other.lanes == footprint.lanes;
+  for (const unsigned lane : Lanes(same ? other.lanes : 0))
+    same &= other.offsetInRegion(lane) == footprint.offsetInRegion(lane);
+  return same;
 }
 
 LaneMask Store::overlap(const machine::Footprint& other, std::uint32_t size) const {
@@ -62,19 +77,39 @@ void Store::undo(std::uint64_t offset, std::span<std::uint8_t> bytes) const {
   }
 }
 
-Store& StoreHistory::add(Store& store) {
+Store& StoreHistory::add(Store store, const Store* before) {
   store.number = ++newest_;
-  stores_.push_back(std::move(store));
-  store = {};
-  if (stores_.size() > kStoreWindow) {
-    store = std::move(stores_.front());
-    stores_.pop_front();
-  }
-  return stores_.back();
+  const std::uint64_t next = before != nullptr ? before->number : 0;
+  // A store that leaves the window takes those that it has overwritten with it.
+  if (newest_ > kStoreWindow)
+    if (const auto gone = std::ranges::find(stores_, newest_ - kStoreWindow, &Store::number); gone != stores_.end())
+      stores_.erase(stores_.begin(), gone + 1);
+  if (before == nullptr)
+    return stores_.emplace_back(std::move(store));
+  const auto place = std::ranges::find(stores_, next, &Store::number);
+  return *stores_.insert(place, std::move(store));
 }
 
 const Store* StoreHistory::find(std::uint64_t number) const {
-  return number != 0 && newest_ - number < stores_.size() ? &stores_[stores_.size() - 1 - (newest_ - number)] : nullptr;
+  const auto found = std::ranges::find(stores_, number, &Store::number);
+  return found != stores_.end() ? &*found : nullptr;
+}
+
+std::vector<StoreHistory::Overlap> StoreHistory::downToLastRival(const machine::Footprint& footprint,
+                                                                 std::uint32_t size) {
+  std::vector<Overlap> chain = overlaps(footprint, size, {});
+  std::size_t count = 0;
+  for (std::size_t i = 0;
+       i < chain.size() && chain[i].store->hasBytesOf(footprint, size) && !chain[i].store->propagated; ++i) {
+    const auto hasRival = [&](const Overlap& newer) {
+      return std::ranges::count(newer.store->rivals, chain[i].store->number) != 0;
+    };
+    if (!std::all_of(chain.begin(), chain.begin() + i, hasRival))
+      break;
+    count = i + 1;
+  }
+  chain.resize(count);
+  return chain;
 }
 
 std::vector<StoreHistory::Overlap> StoreHistory::overlaps(const machine::Footprint& footprint, std::uint32_t size,
@@ -96,7 +131,8 @@ std::vector<StoreHistory::Overlap> StoreHistory::overlaps(const machine::Footpri
 bool StoreHistory::mayHide(const machine::Footprint& footprint, std::uint32_t size, const View& view) const {
   const auto bounds = boundsOf(footprint, size);
   return std::ranges::any_of(stores_, [&](const Store& store) {
-    return isNear(store, footprint.region, bounds) && !store.propagated && !view.has(store.number);
+    return isNear(store, footprint.region, bounds) && !store.propagated &&
+           (!view.has(store.number) || !store.rivals.empty());
   });
 }
 

@@ -44,17 +44,24 @@ struct Store {
   /// Every warp sees it.
   bool propagated = false;
   std::vector<Release> releases;
+  /// The earlier stores to its bytes that race with it. Coherence does not order those before it.
+  std::vector<std::uint64_t> rivals;
 
-  /// Fills in all but `number` and `releases`, for an access that is about to happen.
-  void describe(const machine::Warp& warp, const machine::Op& at, const machine::Access& how,
-                const machine::Footprint& where);
+  /// Fills in all that does not depend on other stores, for an access that is about to happen.
+  static Store describe(const machine::Warp& warp, const machine::Op& at, const machine::Access& how,
+                        const machine::Footprint& where);
+  /// Whether it is morally strong with an access of another warp, in the terms of the memory model.
+  bool isMorallyStrongWith(const Position& other, const machine::Access& how) const;
+  bool hasBytesOf(const machine::Footprint& other, std::uint32_t size) const;
   /// The lanes of another access, of `size` bytes each, that touch any of its bytes.
   LaneMask overlap(const machine::Footprint& other, std::uint32_t size) const;
+  /// Puts what it replaced back into memory.
+  void restore() const;
   /// Puts what it replaced into `bytes`, which stand for those at `offset` in the region.
   void undo(std::uint64_t offset, std::span<std::uint8_t> bytes) const;
 };
 
-/// The stores in the window, oldest first. Their order here is their coherence order.
+/// The stores in the window, in an order that includes their coherence order.
 class StoreHistory {
 public:
   /// A store that shares bytes with some lanes of an access.
@@ -64,15 +71,19 @@ public:
   };
 
   std::uint64_t newest() const { return newest_; }
-  /// Gives the store its number. It may be handed the storage of one that has left the window.
-  Store& add(Store& store);
+  /// Numbers the store, and puts it last or else right `before` another.
+  Store& add(Store store, const Store* before = nullptr);
   /// Null once it has left the window.
   const Store* find(std::uint64_t number) const;
 
   /// Newest first. It stops once every lane has met a store that `view` has or that has propagated.
   std::vector<Overlap> overlaps(const machine::Footprint& footprint, std::uint32_t size, const View& view);
-  /// Whether some store that `view` lacks may overlap the access.
+  /// Whether the access may overlap a store that `view` lacks, or one that has rivals.
   bool mayHide(const machine::Footprint& footprint, std::uint32_t size, const View& view) const;
+
+  /// The stores to exactly the bytes of an access, newest first, down to the oldest that all the newer ones have as a
+  /// rival. A load may read that one whatever it has seen.
+  std::vector<Overlap> downToLastRival(const machine::Footprint& footprint, std::uint32_t size);
 
   /// Lets every warp see the stores to a region; with null, all stores.
   void propagate(const machine::Region* region);

@@ -30,11 +30,13 @@ struct WarpViews {
 
 struct BlockViews {
   std::array<View, machine::kBarrierCount> barriers;
+  std::bitset<machine::kBarrierCount> counted;
   View exited;
   View fences;
 };
 
 struct ClusterViews {
+  View exited;
   View signalled;
   View fences;
 };
@@ -75,6 +77,28 @@ std::vector<std::uint8_t> bytesWithout(std::span<const StoreHistory::Overlap> hi
   return bytes;
 }
 
+/// Asks how many of the latest stores, up to `most`, an access passes over.
+std::size_t choosePassed(machine::Warp& warp, const machine::Op& op, machine::Freedom freedom, std::size_t most,
+                         llvm::function_ref<std::string(std::size_t)> describe) {
+  if (most == 0)
+    return 0;
+  return warp.worker->chooser->choose(
+      {.freedom = freedom, .options = most + 1, .warp = &warp, .op = &op, .describe = describe});
+}
+
+/// How many of the latest stores are to the same bytes as `store`, are not in `view`, and satisfy `suits`.
+template <class Predicate>
+std::size_t countUnseen(std::span<const StoreHistory::Overlap> latest, const Store& store, const View& view,
+                        Predicate suits) {
+  return std::ranges::find_if_not(latest,
+                                  [&](const StoreHistory::Overlap& each) {
+                                    const Store& other = *each.store;
+                                    return !other.propagated && !view.has(other.number) &&
+                                           other.hasBytesOf(store.footprint, store.access.size) && suits(other);
+                                  }) -
+         latest.begin();
+}
+
 } // namespace
 
 bool WeakMemory::catchUp() {
@@ -97,9 +121,7 @@ void WeakMemory::observe(machine::Warp& warp, const machine::Op& op, const machi
       continue;
     if (store.by != reader)
       views.trail.flag = {store.number, &op, access};
-    const bool morallyStrong = access.order != Order::Weak && store.access.order != Order::Weak &&
-                               reader.scopeWith(store.by) <= std::min(access.scope, store.access.scope);
-    if (!morallyStrong)
+    if (!store.isMorallyStrongWith(reader, access))
       continue;
     views.seen.add(store.number);
     for (const Release& release : store.releases) {
@@ -130,6 +152,12 @@ void WeakMemory::load(machine::Warp& warp, const machine::Op& op, const machine:
       std::stable_partition(overlaps.begin(), overlaps.end(), [&](const StoreHistory::Overlap& each) {
         return !each.store->propagated && !views.seen.has(each.store->number);
       });
+  std::size_t hideable = firstKnown - overlaps.begin();
+  if (!overlaps.empty() && !overlaps.front().store->rivals.empty())
+    if (auto rivals = history_.downToLastRival(footprint, access.size); rivals.size() > hideable + 1) {
+      hideable = rivals.size() - 1;
+      overlaps = std::move(rivals);
+    }
   const Overlaps all = overlaps;
   const auto describe = [&](std::size_t count) {
     const StoreHistory::Overlap& oldest = all[count - 1];
@@ -137,13 +165,8 @@ void WeakMemory::load(machine::Warp& warp, const machine::Op& op, const machine:
     return describeStaleRead({warp, op, footprint, lane, bytesWithout(all.first(count), footprint, access.size, lane),
                               *oldest.store, views.trail, history_.find(views.trail.flag.store)});
   };
-  const std::size_t hideable = loadsIntoRegisters(op, access) ? firstKnown - overlaps.begin() : 0;
-  const std::size_t hidden = hideable == 0 ? 0
-                                           : warp.worker->chooser->choose({.freedom = machine::Freedom::ReadFrom,
-                                                                           .options = hideable + 1,
-                                                                           .warp = &warp,
-                                                                           .op = &op,
-                                                                           .describe = describe});
+  const std::size_t hidden =
+      choosePassed(warp, op, machine::Freedom::ReadFrom, loadsIntoRegisters(op, access) ? hideable : 0, describe);
   hadStaleRead_ |= hidden != 0;
   for (const unsigned lane : Lanes(hidden != 0 ? footprint.lanes : 0))
     writeResult(warp, op, lane, bytesWithout(all.first(hidden), footprint, access.size, lane));
@@ -162,35 +185,62 @@ void WeakMemory::addRelease(Store& store, const Release& release) const {
     store.releases.push_back(release);
 }
 
+/// A strong store may take effect before the stores that it has not seen, unless an atomic has to follow its source.
+/// Returns the one that it then comes right before.
+Store* WeakMemory::overtake(machine::Warp& warp, Overlaps earlier) {
+  const std::size_t most = countUnseen(earlier, pending_, viewsOf(warp).seen, [&](const Store& other) {
+    return other.access.kind == machine::AccessKind::Store && other.isMorallyStrongWith(pending_.by, pending_.access);
+  });
+  const auto describe = [&](std::size_t count) {
+    return describeOvertaking(warp, *pending_.op, *earlier[count - 1].store);
+  };
+  const std::size_t count =
+      choosePassed(warp, *pending_.op, machine::Freedom::Overtaking, pending_.propagated ? 0 : most, describe);
+  if (count == 0)
+    return nullptr;
+  Store& next = *earlier[count - 1].store;
+  std::vector<std::uint8_t> stored;
+  pending_.footprint.copyBytes(pending_.access.size, stored);
+  pending_.restore();
+  pending_.replaced = std::exchange(next.replaced, std::move(stored));
+  return &next;
+}
+
 void WeakMemory::finishStore(machine::Warp& warp) {
   WarpViews& views = viewsOf(warp);
   const machine::Access access = pending_.access;
+  const machine::Footprint& footprint = pending_.footprint;
   const bool isUpdate = access.kind == machine::AccessKind::Atomic;
-  pending_.releases.clear();
-  Store* store = nullptr;
-  if (access.order != Order::Weak) {
-    const std::vector<StoreHistory::Overlap> earlier = history_.overlaps(pending_.footprint, access.size, views.seen);
-    if (isUpdate)
-      observe(warp, *pending_.op, access, pending_.footprint, earlier);
+  const bool isWeak = access.order == Order::Weak;
+  std::vector<StoreHistory::Overlap> earlier;
+  if (!isWeak || history_.mayHide(footprint, access.size, views.seen))
+    earlier = history_.overlaps(footprint, access.size, views.seen);
+  earlier.erase(earlier.begin(), earlier.begin() + std::exchange(missedByUpdate_, 0));
+  if (isUpdate)
+    observe(warp, *pending_.op, access, footprint, earlier);
+  LaneMask served = 0;
+  for (const StoreHistory::Overlap& overlap : earlier) {
+    const Store& other = *overlap.store;
+    if (!isUpdate && !views.seen.has(other.number) && !other.isMorallyStrongWith(pending_.by, access))
+      pending_.rivals.push_back(other.number);
     // A release sequence goes on through atomics, and through the releasing warp's own later stores.
-    LaneMask served = 0;
-    for (const StoreHistory::Overlap& overlap : earlier) {
-      const bool isLatest = (overlap.lanes & ~std::exchange(served, served | overlap.lanes)) != 0;
-      if ((isUpdate && isLatest) || overlap.store->by == pending_.by)
-        for (const Release& release : overlap.store->releases)
-          addRelease(pending_, release);
-    }
-    // An atomic that changes nothing, such as a failed attempt at a lock, must not push real stores out of the window.
-    const auto isEmpty = [&](const View& view) { return view.isEmptyAt(history_.newest()); };
-    const bool releasesNothing = !releases(access.order) && std::ranges::all_of(views.fenced, isEmpty);
-    if (isUpdate && releasesNothing && !earlier.empty() && earlier.front().lanes == pending_.footprint.lanes &&
-        views.seen.has(earlier.front().store->number) && pending_.footprint.holds(access.size, pending_.replaced))
-      store = earlier.front().store;
+    const bool isLatest = (overlap.lanes & ~std::exchange(served, served | overlap.lanes)) != 0;
+    if ((isUpdate && isLatest) || (!isWeak && other.by == pending_.by))
+      for (const Release& release : other.releases)
+        addRelease(pending_, release);
   }
+  // An atomic that changes nothing, such as a failed attempt at a lock, must not push real stores out of the window.
+  const auto isEmpty = [&](const View& view) { return view.isEmptyAt(history_.newest()); };
+  const bool onlyReads = isUpdate && !releases(access.order) && std::ranges::all_of(views.fenced, isEmpty) &&
+                         !earlier.empty() && earlier.front().lanes == footprint.lanes &&
+                         views.seen.has(earlier.front().store->number) &&
+                         footprint.holds(access.size, pending_.replaced);
   const Position position = pending_.by;
-  if (store == nullptr) {
-    store = &history_.add(pending_);
-    views.trail.lastStore = store->op;
+  Store* store = onlyReads ? earlier.front().store : nullptr;
+  if (!onlyReads) {
+    const Store* next = isUpdate ? nullptr : overtake(warp, earlier);
+    views.trail.lastStore = pending_.op;
+    store = &history_.add(std::move(pending_), next);
   }
   views.seen.add(store->number);
   if (access.order == Order::Weak)
@@ -210,8 +260,20 @@ void WeakMemory::beforeUpdate(machine::Warp& warp, const machine::Op& op, const 
                               const machine::Footprint& footprint) {
   const ir::Space space = footprint.region->space;
   hasPending_ = space == ir::Space::Global || space == ir::Space::Shared;
-  if (hasPending_)
-    pending_.describe(warp, op, access, footprint);
+  if (!hasPending_)
+    return;
+  pending_ = Store::describe(warp, op, access, footprint);
+  // An atomic may miss the stores that it is not morally strong with. Only one that is sure to write is let to.
+  const View& seen = viewsOf(warp).seen;
+  if (op.detail->semantics.updateClass == 0 || !history_.mayHide(footprint, access.size, seen))
+    return;
+  const std::vector<StoreHistory::Overlap> latest = history_.overlaps(footprint, access.size, seen);
+  const auto describe = [&](std::size_t count) { return describeLostUpdate(warp, op, *latest[count - 1].store); };
+  const auto races = [&](const Store& other) { return !other.isMorallyStrongWith(pending_.by, access); };
+  missedByUpdate_ =
+      choosePassed(warp, op, machine::Freedom::ReadFrom, countUnseen(latest, pending_, seen, races), describe);
+  if (missedByUpdate_ != 0)
+    latest[missedByUpdate_ - 1].store->restore();
 }
 
 void WeakMemory::onAccess(machine::Warp& warp, const machine::Op& op, const machine::Access& access,
@@ -265,16 +327,19 @@ void WeakMemory::onBlockBegin(machine::Block& block) {
 
 void WeakMemory::onExit(machine::Warp& warp, LaneMask /*lanes*/) {
   viewsOf(*warp.block).exited |= viewsOf(warp).seen;
-  signalCluster(warp); // A warp that has exited counts as having arrived at the cluster's barrier.
+  viewsOf(*warp.block->cluster).exited |= viewsOf(warp).seen;
 }
 
-void WeakMemory::onBarrierArrive(machine::Warp& warp, const machine::Op& /*op*/, unsigned barrier, bool /*waits*/) {
+void WeakMemory::onBarrierArrive(machine::Warp& warp, const machine::Op& op, unsigned barrier, bool /*waits*/) {
+  viewsOf(*warp.block).counted[barrier] = op.detail->semantics.exposure == machine::Exposure::CountedBarrier;
   viewsOf(*warp.block).barriers[barrier] |= viewsOf(warp).seen;
 }
 
 void WeakMemory::onBarrierRelease(machine::Block& block, unsigned barrier, std::uint64_t warps) {
   View passed = std::exchange(viewsOf(block).barriers[barrier], {});
-  passed |= viewsOf(block).exited;
+  // A barrier of the whole block takes the warps that have exited to have arrived.
+  if (!viewsOf(block).counted[barrier])
+    passed |= viewsOf(block).exited;
   for (machine::Warp& warp : block.warps)
     if ((warps >> warp.index & 1) != 0)
       viewsOf(warp).seen |= passed;
@@ -299,8 +364,10 @@ void WeakMemory::onPhaseArrive(machine::Warp& warp, LaneMask /*lanes*/, const ma
   signalCluster(warp);
 }
 
-void WeakMemory::onPhaseSeen(machine::Warp& warp, LaneMask /*lanes*/, const machine::PhaseEvent& /*event*/) {
+void WeakMemory::onPhaseSeen(machine::Warp& warp, LaneMask /*lanes*/, const machine::PhaseEvent& event) {
   heedCluster(warp);
+  if (event.barrier == machine::kClusterBarrier)
+    viewsOf(warp).seen |= viewsOf(*warp.block->cluster).exited;
 }
 
 } // namespace ptxi::schedule

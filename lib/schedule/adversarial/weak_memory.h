@@ -9,7 +9,8 @@ namespace ptxi::schedule {
 ///
 /// Memory always holds the latest values. Beside it are the last few stores, with the bytes that they replaced. Each
 /// warp has a view: the stores that precede it in causality order. Views pass through release and acquire patterns,
-/// fence.sc and barriers. A load may undo, in its own result, any run of latest stores that its view lacks.
+/// fence.sc and barriers. A load may undo, in its own result, the latest stores that its view lacks, and a store may
+/// slip in before them.
 ///
 /// Wherever this simplifies, it orders more than PTX does, so it never shows a forbidden outcome. The lanes of a warp
 /// share a view, and all of a cluster's mbarriers and asynchronous work pass on one view between them.
@@ -45,6 +46,7 @@ private:
   void load(machine::Warp& warp, const machine::Op& op, const machine::Access& access,
             const machine::Footprint& footprint);
   void fence(machine::Warp& warp, machine::Order order, machine::Scope scope);
+  Store* overtake(machine::Warp& warp, Overlaps earlier);
   void finishStore(machine::Warp& warp);
   void observe(machine::Warp& warp, const machine::Op& op, const machine::Access& access,
                const machine::Footprint& footprint, Overlaps visible);
@@ -53,7 +55,8 @@ private:
   StoreHistory history_;
   Store pending_; ///< Between the event before a store or an atomic, and the one after.
   bool hasPending_ = false;
-  View deviceFences_; ///< What the device's fence.sc instructions have passed on.
+  std::size_t missedByUpdate_ = 0; ///< So many of the latest stores were undone for the pending atomic.
+  View deviceFences_;              ///< What the device's fence.sc instructions have passed on.
   bool hadStaleRead_ = false;
 };
 

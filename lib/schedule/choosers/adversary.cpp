@@ -74,6 +74,7 @@ std::size_t Adversary::choose(const machine::Choice& choice) {
   case FirstLane: return anyUnusual(laneShuffling_, choice.options);
   case Join: return anyUnusual(lateness_, choice.options);
   case Completion: return anyUnusual(eagerness_, choice.options);
+  case Overtaking: return anyUnusual(staleness_ / 2, choice.options);
   case ReadFrom:
     if (!happens(staleness_))
       return 0;

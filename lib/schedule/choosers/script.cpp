@@ -13,15 +13,16 @@ namespace {
 using machine::Freedom;
 
 constexpr std::string_view kScriptVersion = "v1";
-constexpr std::array<std::pair<Freedom, std::string_view>, 9> kFreedomNames = {{{Freedom::NextCluster, "start"},
-                                                                                {Freedom::Warp, "warp"},
-                                                                                {Freedom::Group, "group"},
-                                                                                {Freedom::Join, "join"},
-                                                                                {Freedom::ReadFrom, "read"},
-                                                                                {Freedom::FirstLane, "lane"},
-                                                                                {Freedom::Completion, "land"},
-                                                                                {Freedom::Election, "elect"},
-                                                                                {Freedom::Placement, "place"}}};
+constexpr std::array<std::pair<Freedom, std::string_view>, 10> kFreedomNames = {{{Freedom::NextCluster, "start"},
+                                                                                 {Freedom::Warp, "warp"},
+                                                                                 {Freedom::Group, "group"},
+                                                                                 {Freedom::Join, "join"},
+                                                                                 {Freedom::ReadFrom, "read"},
+                                                                                 {Freedom::Overtaking, "store"},
+                                                                                 {Freedom::FirstLane, "lane"},
+                                                                                 {Freedom::Completion, "land"},
+                                                                                 {Freedom::Election, "elect"},
+                                                                                 {Freedom::Placement, "place"}}};
 
 bool takeNumberAfter(llvm::StringRef& text, std::string_view prefix, std::uint64_t& number) {
   return text.consume_front(prefix) && !text.consumeInteger(10, number);

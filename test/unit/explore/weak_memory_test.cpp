@@ -47,6 +47,16 @@ Litmus independentReads(std::string name, std::string_view fence, bool allowed) 
           allowed};
 }
 
+/// A reader that comes after two stores sees first one and then the other.
+Litmus racingStores(std::string name, std::string_view store, bool allowed) {
+  return {"RacingStores" + name,
+          {concat(store, ".u32 [x], 1; red.release.gpu.add.u32 [y], 1;"),
+           concat(store, ".u32 [x], 2; red.release.gpu.add.u32 [y], 1;"),
+           "ld.acquire.gpu.u32 %r2, [y]; setp.eq.u32 %p1, %r2, 2; @%p1 ld.u32 %r0, [x]; @%p1 ld.u32 %r1, [x];"},
+          {0, 0, 9},
+          allowed};
+}
+
 std::vector<Litmus> litmusTests() {
   const std::string relaxed = "ld.relaxed.gpu.u32 %r0, [y];";
   const std::string acquire = "ld.acquire.gpu.u32 %r0, [y];";
@@ -77,6 +87,23 @@ std::vector<Litmus> litmusTests() {
        {0, 1},
        kForbidden},
       {"WeakReadsAreNot", {"st.u32 [y], 1;", "ld.u32 %r0, [y]; ld.u32 %r1, [y];"}, {0, 1}, kAllowed},
+      {"AStoreMayOvertake",
+       {"ld.relaxed.gpu.u32 %r0, [x]; st.relaxed.gpu.u32 [y], 1;ld.relaxed.gpu.u32 %r1, [y];",
+        "st.relaxed.gpu.u32 [y], 2; st.relaxed.gpu.u32 [x], 1;"},
+       {9, 0},
+       kAllowed},
+      {"ButNotWhatItHasAcquired",
+       {"ld.acquire.gpu.u32 %r0, [x]; st.relaxed.gpu.u32 [y], 1; ld.relaxed.gpu.u32 %r1, [y];",
+        "st.relaxed.gpu.u32 [y], 2; st.release.gpu.u32 [x], 1;"},
+       {9, 0},
+       kForbidden},
+      racingStores("Weak", "st", kAllowed),
+      racingStores("Relaxed", "st.relaxed.gpu", kForbidden),
+      {"NarrowAtomicsLoseUpdates",
+       {"atom.cta.add.u32 %r0, [x], 1;", "atom.cta.add.u32 %r0, [x], 1;"},
+       {0, 0},
+       kAllowed},
+      {"WideOnesDoNot", {"atom.gpu.add.u32 %r0, [x], 1;", "atom.sys.add.u32 %r0, [x], 1;"}, {0, 0}, kForbidden},
       {"AThreadSeesItsOwnStore", {"st.u32 [y], 1; ld.u32 %r0, [y];", "st.u32 [y], 2;"}, {0, 0}, kForbidden},
       {"ReleaseIsCumulative",
        {"st.relaxed.gpu.u32 [x], 1;", "ld.relaxed.gpu.u32 %r0, [x]; st.release.gpu.u32 [y], 1;", acquire + data},
