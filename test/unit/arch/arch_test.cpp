@@ -36,6 +36,7 @@ TEST(Occupancy, IsBoundByBlocksWarpsOrSharedMemory) {
   EXPECT_EQ(occupancy(hopper, {.threads = 97}), 16U);
   EXPECT_EQ(occupancy(hopper, {128, 113 << 10}), 2U);
   EXPECT_EQ(occupancy(hopper, {128, 114 << 10}), 1U) << "each block also takes a reserved KiB";
+  EXPECT_EQ(occupancy(hopper, {32, 6500}), 30U) << "shared memory comes in units of 128 bytes";
   EXPECT_EQ(occupancy(hopper, {128, 228 << 10}), 0U);
   EXPECT_EQ(residentBlocks(hopper, {.threads = 1024}), 264U);
   EXPECT_EQ(occupancy(archFor({61}), {128, 48 << 10}), 2U) << "a multiprocessor has more than one block may use";
