@@ -5,9 +5,9 @@
 namespace ptxi::findings {
 
 std::span<const std::string_view> findingKindNames() {
-  static constexpr std::array<std::string_view, 10> kNames = {
-      "out-of-bounds",      "misaligned", "uninitialized", "data-race",    "member-mask",
-      "barrier-divergence", "deadlock",   "trap",          "invalid-free", "printf-format"};
+  static constexpr std::array<std::string_view, 11> kNames = {
+      "out-of-bounds", "misaligned", "uninitialized", "data-race",     "member-mask", "barrier-divergence",
+      "deadlock",      "trap",       "invalid-free",  "printf-format", "leak"};
   return kNames;
 }
 

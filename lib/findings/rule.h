@@ -21,6 +21,7 @@ enum class FindingKind : std::uint8_t {
   Trap,
   InvalidFree,
   PrintfFormat,
+  Leak,
 };
 
 /// "out-of-bounds" and so on, in the order of FindingKind.

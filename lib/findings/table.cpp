@@ -8,6 +8,7 @@
 #include "findings/rules/memory.h"
 #include "findings/rules/printf.h"
 #include "findings/rules/races.h"
+#include "findings/rules/streams.h"
 #include "findings/rules/tensor_memory.h"
 
 namespace ptxi::findings {
@@ -22,6 +23,7 @@ constexpr TopicView viewOf(const Topic<Size>& topic) {
 constexpr TopicView kTopics[] = {
     viewOf(kMemoryRules),
     viewOf(kRaceRules),
+    viewOf(kStreamRules),
     viewOf(kControlRules),
     viewOf(kCollectiveRules),
     viewOf(kBarrierRules),

@@ -30,12 +30,12 @@ std::optional<unsigned> parameterPointingInto(const Grid& grid, const Region& re
 
 } // namespace
 
-std::vector<Location> sourcesOf(const Grid& grid, const Op& op) {
+std::vector<Location> sourcesOf(const ir::Module& module, const Op& op) {
   const std::vector<ir::DebugLocation>& callers = op.detail->function->inlinedAt;
   std::vector<Location> sources;
   ir::DebugLocation debug = op.instruction().debug;
   for (std::size_t hops = 0; hops <= callers.size(); ++hops) {
-    if (const auto file = grid.module().files.find(debug.file); debug.line != 0 && file != grid.module().files.end())
+    if (const auto file = module.files.find(debug.file); debug.line != 0 && file != module.files.end())
       sources.push_back({.file = file->second, .line = debug.line, .column = debug.column});
     if (debug.inlinedAt == 0)
       break;
@@ -50,7 +50,7 @@ std::vector<findings::Call> callsTo(const Warp& warp, const Op& op) {
   for (const Frame* frame = frameOf(warp, op); frame != nullptr && frame->call != nullptr; frame = frame->caller)
     if (known.insert(frame->call).second)
       calls.push_back({demangle(frame->routine->function->name),
-                       {locate(*warp.grid, *frame->call), sourcesOf(*warp.grid, *frame->call)}});
+                       {locate(*warp.grid, *frame->call), sourcesOf(warp.grid->module(), *frame->call)}});
   return calls;
 }
 

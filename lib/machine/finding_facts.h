@@ -6,7 +6,7 @@
 namespace ptxi::machine {
 
 /// The line that `.loc` gives for an instruction, and then the calls that inlined it.
-std::vector<Location> sourcesOf(const Grid& grid, const Op& op);
+std::vector<Location> sourcesOf(const ir::Module& module, const Op& op);
 
 /// The calls that have led the warp to `op`, the innermost first. Recursion from one place counts once.
 std::vector<findings::Call> callsTo(const Warp& warp, const Op& op);

@@ -19,7 +19,7 @@ void record(Warp& warp, const Incident& incident, llvm::function_ref<void(findin
   findings::Finding finding{.kind = grid.checks.kindOf(incident.rule),
                             .severity = incident.rule.severity,
                             .location = locate(grid, incident.op),
-                            .sources = sourcesOf(grid, incident.op),
+                            .sources = sourcesOf(grid.module(), incident.op),
                             .kernel = grid.kernel->entry->function->name,
                             .block = warp.block->position,
                             .warp = warp.index,
@@ -29,7 +29,7 @@ void record(Warp& warp, const Incident& incident, llvm::function_ref<void(findin
                             .endedLaunch = grid.checks.endsLaunch(incident.rule)};
 
   if (incident.other != nullptr)
-    finding.other = {locate(grid, *incident.other), sourcesOf(grid, *incident.other)};
+    finding.other = {locate(grid, *incident.other), sourcesOf(grid.module(), *incident.other)};
   explain(finding);
   if (incident.region != nullptr)
     describeMemory(grid, *incident.region, finding);
@@ -55,7 +55,7 @@ std::string describeWait(const Wait& wait) {
 Location locate(const Grid& grid, const Op& op) { return grid.module().source->locate(op.instruction().range); }
 
 Note noteAt(const Grid& grid, const Op& op, std::string message) {
-  return {.location = locate(grid, op), .message = std::move(message), .sources = sourcesOf(grid, op)};
+  return {.location = locate(grid, op), .message = std::move(message), .sources = sourcesOf(grid.module(), op)};
 }
 
 void report(Warp& warp, const Incident& incident, llvm::function_ref<void(findings::Finding&)> explain) {

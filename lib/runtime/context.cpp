@@ -107,8 +107,8 @@ Allocation Context::allocate(const machine::GlobalMemory::Request& request) {
   return {&memory_.allocate(request), {this}};
 }
 
-Allocation Context::adopt(std::string name, std::span<std::uint8_t> hostBytes) {
-  return {&memory_.adopt(std::move(name), hostBytes), {this}};
+Allocation Context::adopt(std::string name, std::span<std::uint8_t> hostBytes, std::optional<machine::Address> base) {
+  return {&memory_.adopt(std::move(name), hostBytes, base), {this}};
 }
 
 LoadedModule Context::load(std::shared_ptr<const ir::Module> module, const lower::Imports& imports) {

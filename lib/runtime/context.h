@@ -35,6 +35,10 @@ public:
   /// What has happened so far, with the policy applied to the findings.
   schedule::Outcome outcome();
   const schedule::Execution& execution() const { return execution_; }
+  /// As Execution::abandon.
+  void abandon() { execution_.abandon(); }
+  /// False if the policy leaves this launch unchecked.
+  bool isChecked() const { return record_.checked; }
 
 private:
   Context& context_;
@@ -72,8 +76,9 @@ public:
 
   /// Throws Error at the memory limit.
   [[nodiscard]] Allocation allocate(const machine::GlobalMemory::Request& request);
-  /// Lets kernels use memory of the host, at its own address.
-  [[nodiscard]] Allocation adopt(std::string name, std::span<std::uint8_t> hostBytes);
+  /// Lets kernels use memory of the host, at its own address unless `base` gives another.
+  [[nodiscard]] Allocation adopt(std::string name, std::span<std::uint8_t> hostBytes,
+                                 std::optional<machine::Address> base = {});
   /// The imported regions stay the caller's. Throws Error if the variables do not fit.
   [[nodiscard]] LoadedModule load(std::shared_ptr<const ir::Module> module, const lower::Imports& imports = {});
 

@@ -41,14 +41,14 @@ std::string askAddr2line(const link_map& object, std::uintptr_t address) {
 }
 
 /// The functions are still mangled.
-std::vector<CallSite::Place> placesOfCall(const link_map& object, const void* returnAddress) {
+std::vector<CallSite::Place> placesOfInstruction(const link_map& object, const void* address) {
   static std::mutex& lock = *new std::mutex; // Findings can come after static objects have been destroyed.
   static auto& known = *new std::map<const void*, std::vector<CallSite::Place>>;
   const std::lock_guard guard(lock);
-  const auto [entry, isNew] = known.try_emplace(returnAddress);
+  const auto [entry, isNew] = known.try_emplace(address);
   if (!isNew)
     return entry->second;
-  const std::string answer = askAddr2line(object, reinterpret_cast<std::uintptr_t>(returnAddress) - 1);
+  const std::string answer = askAddr2line(object, reinterpret_cast<std::uintptr_t>(address));
   const std::vector<std::string_view> lines = split(answer, '\n');
   for (std::size_t i = 0; i + 1 < lines.size(); i += 2) {
     CallSite::Place& place = entry->second.emplace_back();
@@ -76,13 +76,25 @@ std::shared_ptr<const CallSite> CallSite::here() {
   return site;
 }
 
+CallSite CallSite::ofSignal() {
+  CallSite site;
+  site.isOfSignal_ = true;
+  backtrace(site.returnAddresses_.data(), static_cast<int>(site.returnAddresses_.size()));
+  return site;
+}
+
 CallSite::Place CallSite::place(std::string_view kernel) const {
   const link_map* own = objectHolding(reinterpret_cast<const void*>(&objectHolding));
+  const link_map* cLibrary = objectHolding(reinterpret_cast<const void*>(&getpid));
+  unsigned framesOutside = 0;
   for (const void* address : returnAddresses_) {
     const link_map* object = objectHolding(address);
-    if (object == nullptr || object == own)
+    framesOutside += object != own ? 1 : 0;
+    if (object == nullptr || object == own || object == cLibrary || (isOfSignal_ && framesOutside == 1))
       continue;
-    for (const Place& place : placesOfCall(*object, address))
+    // After a handler's frames come the system's trampoline, and then the very instruction that was interrupted.
+    const bool isExact = isOfSignal_ && framesOutside == 2;
+    for (const Place& place : placesOfInstruction(*object, static_cast<const char*>(address) - (isExact ? 0 : 1)))
       if (!isGeneratedByCuda(place) && (kernel.empty() || place.function != kernel))
         return {place.location, demangle(place.function)};
   }

@@ -17,13 +17,18 @@ public:
   };
 
   static std::shared_ptr<const CallSite> here();
+  /// For a signal handler: where the signal interrupted the program.
+  static CallSite ofSignal();
 
   /// The innermost caller that the programmer wrote: not a wrapper from CUDA's headers, nor the host's function for
   /// the `kernel` that is launched.
   Place place(std::string_view kernel = {}) const;
 
+  auto operator<=>(const CallSite&) const = default;
+
 private:
-  std::array<void*, 20> returnAddresses_{};
+  std::array<void*, 28> returnAddresses_{};
+  bool isOfSignal_ = false;
 };
 
 } // namespace ptxi

@@ -165,7 +165,7 @@ void reportOutOfBounds(Warp& warp, const Op& op, const Access& access, const Ext
 
 bool checkPermitted(Warp& warp, const Op& op, const Access& access, const Extent& extent, LaneMask lanes) {
   const Region& region = *extent.region;
-  const bool readOnly = region.space == Space::Const || &region == &warp.grid->parameters;
+  const bool readOnly = region.readOnly || region.space == Space::Const || &region == &warp.grid->parameters;
   const findings::Rule* rule = &findings::kMemoryRules["forbidden-access"];
   std::string_view reason;
   if (access.kind != AccessKind::Load && readOnly) {

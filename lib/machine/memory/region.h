@@ -55,6 +55,8 @@ struct Region {
   ir::Space space = ir::Space::Global;
   Kind kind = Kind::Buffer;
   bool freed = false;
+  /// For a mapping that kernels may only read.
+  bool readOnly = false;
   /// Unique among the regions of one GlobalMemory; dense among the shared regions of one block.
   std::uint32_t id = 0;
   std::uint64_t allocatedSize = 0;
