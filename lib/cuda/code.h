@@ -1,6 +1,6 @@
 #pragma once
 
-#include <string>
+#include "support/diagnostic.h"
 
 namespace ptxi::cuda {
 
@@ -22,14 +22,20 @@ enum class Code : int { // NOLINT(performance-enum-size): the C interface has an
   InvalidContext = 201,
   NoKernelImage = 209,
   UnsupportedLimit = 215,
+  PeerAccessUnsupported = 217,
   InvalidPtx = 218,
   FileNotFound = 301,
+  OperatingSystem = 304,
   InvalidHandle = 400,
+  IllegalState = 401,
+  LossyQuery = 402,
   NotFound = 500,
   NotReady = 600,
   IllegalAddress = 700,
   OutOfResources = 701,
   Timeout = 702,
+  PeerAccessNotEnabled = 705,
+  ContextIsDestroyed = 709,
   Assert = 710,
   AlreadyRegistered = 712,
   NotRegistered = 713,
@@ -37,25 +43,39 @@ enum class Code : int { // NOLINT(performance-enum-size): the C interface has an
   MisalignedAddress = 716,
   LaunchFailure = 719,
   CooperativeLaunchTooLarge = 720,
+  NotPermitted = 800,
   NotSupported = 801,
+  CaptureUnsupported = 900,
+  CaptureInvalidated = 901,
+  CaptureMerge = 902,
+  CaptureUnmatched = 903,
+  CaptureUnjoined = 904,
+  CaptureIsolation = 905,
+  CaptureImplicit = 906,
+  CapturedEvent = 907,
+  CaptureWrongThread = 908,
+  GraphUpdateFailure = 910,
   InvalidClusterSize = 912,
   Unknown = 999,
 };
 
 struct CodeText {
   Code code;
+  /// Either is null for a code that only the other interface has.
   const char* runtimeName;
-  const char* driverName; ///< Null for a code that only the runtime has.
+  const char* driverName;
   const char* description;
 };
 
-/// Null for a number that is none of the above.
+/// Null for a number that CUDA does not use.
 const CodeText* textOf(Code code);
 
 /// Ends an entry point with the code that CUDA would return. A reason, if there is one, is shown as a warning.
 struct Failure {
   Code code;
   std::string reason;
+  /// As in Diagnostic.
+  Setting setting{};
 };
 
 inline void require(bool condition, Code code = Code::InvalidValue) {

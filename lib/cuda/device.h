@@ -1,53 +1,28 @@
 #pragma once
 
 #include "cuda/host.h"
-#include "cuda/memory.h"
-#include "cuda/module.h"
-#include "cuda/timeline.h"
+#include "cuda/launch_request.h"
+#include "cuda/objects/contexts.h"
+#include "cuda/objects/executables.h"
 
 namespace ptxi::cuda {
-
-/// A cudaLaunchAttribute or a CUlaunchAttribute.
-struct LaunchAttribute {
-  std::uint32_t id;
-  std::uint32_t padding;
-  std::array<std::uint32_t, 16> value;
-};
-
-struct LaunchRequest {
-  ir::Dim3 grid;
-  ir::Dim3 block;
-  std::uint64_t sharedBytes = 0;
-  Handle stream = 0;
-  /// One pointer for each parameter; or, if that is null, all of them laid out in `packedArguments`.
-  void** arguments = nullptr;
-  std::span<const std::uint8_t> packedArguments;
-  std::optional<ir::Dim3> cluster;
-  bool cooperative = false;
-
-  /// Takes those that can change a result.
-  LaunchRequest& with(std::span<const LaunchAttribute> attributes);
-};
-
-/// Settings that a program can read back, and that change no result.
-struct Hints {
-  unsigned flags = 0;
-  int cacheConfig = 0;
-  std::uint64_t releaseThreshold = 0;
-};
 
 /// The one GPU that a program sees. Its functions throw Failure where CUDA would refuse, and Error where ptxi must.
 class Device {
 public:
-  explicit Device(Host& host);
+  /// Every caller holds `lock`.
+  Device(Host& host, std::recursive_mutex& lock);
 
   const arch::Arch& arch() const { return context_.arch(); }
   int runtimeVersion() const { return runtimeVersion_; }
-  Hints& hints() { return hints_; }
+  runtime::Context& context() { return context_; }
+  runtime::Queue& queue() { return queue_; }
+  Contexts& contexts() { return contexts_; }
   Memory& memory() { return memory_; }
-  Timeline& timeline() { return timeline_; }
-  std::uint64_t totalBytes() { return context_.memory().limit(); }
-  std::uint64_t freeBytes() { return totalBytes() - context_.memory().bytesInUse(); }
+  Streams& streams() { return streams_; }
+  Graphs& graphs() { return graphs_; }
+  GraphMemory& graphMemory() { return graphMemory_; }
+  Executables& executables() { return executables_; }
 
   lower::Program& load(Module& module);
   /// Frees its variables, and takes it out of the registry.
@@ -56,42 +31,58 @@ public:
   Kernel& kernel(const void* handle);
   machine::Region& variable(Module& module, const std::string& name, Code ifAbsent);
 
-  /// A fault is not this call's failure but that of the later ones, as on a GPU. `badShape` is the failure for a
-  /// grid or a block that the device cannot have.
+  // These check their arguments as CUDA does, and give what a stream or a graph can hold.
+  runtime::KernelLaunch makeLaunch(const void* handle, const LaunchRequest& request, Code badShape);
+  runtime::Copy makeCopy(Pitched to, Pitched from, Extent extent);
+  runtime::Fill makeFill(Pitched to, std::span<const std::uint8_t> pattern, Extent extent);
+  /// With the program's call that is making it.
+  runtime::Command makeCommand(runtime::Action action) const;
+
+  /// Returns null if the stream is being captured.
+  runtime::Ticket enqueue(Handle stream, runtime::Action action, bool awaited = false);
+  /// A fault is not this call's failure but that of the later ones, as on a GPU.
   void launch(const void* handle, const LaunchRequest& request, Code badShape);
-  /// Copies and reports. It is also a synchronisation, unless a stream is named.
-  void copy(Pitched to, Pitched from, Extent extent, std::optional<Handle> stream = std::nullopt);
-  void set(Pitched to, std::span<const std::uint8_t> pattern, Extent extent, Handle stream);
-  /// Prints what kernels have printed, and requires health.
-  void synchronise(Handle stream = 0);
+  /// Without a stream, these are the calls that use the default one. Each waits where CUDA promises to.
+  void copy(runtime::Copy command, std::optional<Handle> stream);
+  void fill(runtime::Fill command, std::optional<Handle> stream);
+
+  /// Waits for all streams, or for some commands. It then prints what kernels have printed, and requires health.
+  void synchronise();
+  void synchronise(std::span<const runtime::Ticket> commands);
+  /// The same if the commands are done, and otherwise fails with Code::NotReady.
+  void query(std::span<const runtime::Ticket> commands);
   /// Fails for good once a kernel has faulted.
   void requireHealthy();
-  void forgetFault() { fault_ = stickyError_ = Code::Success; }
-  void flushPrinted();
-  void reset();
+  Code faultCode();
+  void forgetFault();
 
-  /// By its number in cudaLimit and CUlimit.
-  std::uint64_t limit(int which) const;
-  void setLimit(int which, std::uint64_t value);
+  /// Frees what belongs to the context, and forgets a fault.
+  void destroyContext(Handle context);
+  /// At the program's end. What it has left in its streams is run, unless it `wasStopped`.
+  void finish(bool wasStopped);
 
 private:
   lower::Imports placeManagedVariables(Module& module, const ir::Module& assembled);
-  schedule::Launch prepare(const Kernel& kernel, const LaunchRequest& request, Code badShape);
-  void freeManagedVariables(const lower::Program& program);
-  void checkResources(const Kernel& kernel, const LaunchRequest& request) const;
+  void dropProgram(Module& module);
+  void reloadModulesAfterReset();
+  void afterWaiting();
+  void flushPrinted();
+  void reportLeaks(std::optional<Handle> context);
 
   Host& host_;
-  int runtimeVersion_;
+  const int runtimeVersion_;
+  const bool checksRaces_;
+  const bool launchesBlock_;
   runtime::Context context_;
-  Memory memory_;
-  Timeline timeline_;
+  runtime::Queue queue_;
+  Contexts contexts_{context_.arch()};
+  Memory memory_{context_, checksRaces_};
+  GraphMemory graphMemory_{context_, memory_};
+  Graphs graphs_;
+  Streams streams_{queue_, graphs_};
+  Executables executables_{graphs_, graphMemory_, streams_};
   std::string printed_;
-  Code fault_ = Code::Success;
   Code stickyError_ = Code::Success; ///< The fault, once the program has been told of it.
-  Hints hints_;
-  /// By their numbers. Only the heap's has any effect.
-  std::map<int, std::uint64_t> limits_;
-  runtime::Allocation gridWorkspace_;
 };
 
 } // namespace ptxi::cuda

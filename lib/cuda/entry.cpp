@@ -2,30 +2,53 @@
 
 #include "support/text.h"
 
+#include <pthread.h>
+
 namespace ptxi::cuda {
 namespace {
 
 // Never destroyed, since programs call CUDA from their own destructors.
 Device* theDevice = nullptr;
 std::atomic<bool> driverInitialised = false;
+/// As with NVIDIA's driver, a child of a process that has used CUDA cannot use it.
+bool lostAtFork = false;
+
+std::recursive_mutex& entryMutex() {
+  static std::recursive_mutex* mutex = [] {
+    pthread_atfork(nullptr, nullptr, [] {
+      mutex = new std::recursive_mutex; // The thread that held the old one does not exist in the child.
+      lostAtFork = theDevice != nullptr;
+    });
+    return new std::recursive_mutex;
+  }();
+  return *mutex;
+}
 
 void explain(const Failure& failure, std::string_view entry) {
   const CodeText& text = *textOf(failure.code);
   const bool isChevrons = entry == "__cudaLaunchKernel";
-  host().warn({Severity::Warning,
-               {},
-               concat(isChevrons ? "a launch" : entry, " fails with ",
-                      isInRuntime(entry) || text.driverName == nullptr ? text.runtimeName : text.driverName, ": ",
-                      failure.reason)});
+  host().warn({.severity = Severity::Warning,
+               .message = concat(isChevrons ? "a launch" : entry, " fails with ",
+                                 isInRuntime(entry) || text.driverName == nullptr ? text.runtimeName : text.driverName,
+                                 ": ", failure.reason),
+               .setting = failure.setting});
 }
 
-Code attemptWork(Work work, AfterFault afterFault, const char* entry) {
+/// The runtime falls back on the primary context, and starts it.
+void requireContext(Device& device, std::string_view entry) {
+  if (isInRuntime(entry) && currentContext() <= kPrimaryContext) {
+    currentContext() = kPrimaryContext;
+    device.contexts().activatePrimaryForRuntime();
+  }
+  require(currentContext() != 0, Code::InvalidContext);
+  require(device.contexts().exists(currentContext()), Code::ContextIsDestroyed);
+}
+
+Code attemptWork(Work work, const char* entry) {
   const auto lock = lockEntryPoints();
   try {
     if (theDevice == nullptr)
-      theDevice = new Device(host());
-    if (afterFault == AfterFault::Fails)
-      theDevice->requireHealthy();
+      theDevice = new Device(host(), entryMutex());
     work(*theDevice);
     return Code::Success;
   } catch (const Failure& failure) {
@@ -41,35 +64,30 @@ Code attemptWork(Work work, AfterFault afterFault, const char* entry) {
   }
 }
 
-Code attemptInRuntime(Work work, AfterFault afterFault, const char* entry) {
-  initialiseDriver();
-  if (currentContext() == 0)
-    currentContext() = kPrimaryContext;
-  const Code code = attemptWork(work, afterFault, entry);
-  if (code != Code::Success)
+} // namespace
+
+std::unique_lock<std::recursive_mutex> lockEntryPoints() { return std::unique_lock(entryMutex()); }
+
+Code query(Work work, const char* entry) {
+  if (isInRuntime(entry))
+    initialiseDriver();
+  const Code code = driverInitialised && !lostAtFork ? attemptWork(work, entry) : Code::NotInitialised;
+  if (isInRuntime(entry) && code != Code::Success && code != Code::NotReady)
     lastError() = code;
   return code;
 }
 
-} // namespace
-
-std::unique_lock<std::recursive_mutex> lockEntryPoints() {
-  static std::recursive_mutex& mutex = *new std::recursive_mutex;
-  return std::unique_lock(mutex);
-}
-
 Code call(Work work, AfterFault afterFault, const char* entry) {
-  if (isInRuntime(entry))
-    return attemptInRuntime(work, afterFault, entry);
-  if (!driverInitialised)
-    return Code::NotInitialised;
-  return currentContext() == 0 ? Code::InvalidContext : attemptWork(work, afterFault, entry);
-}
-
-Code query(Work work, const char* entry) {
-  if (isInRuntime(entry))
-    return attemptInRuntime(work, AfterFault::Works, entry);
-  return driverInitialised ? attemptWork(work, AfterFault::Works, entry) : Code::NotInitialised;
+  return query(
+      [&](Device& device) {
+        if (runtime::Queue::isInHostCall())
+          throw Failure{Code::NotPermitted, "a host function or a callback must not call CUDA"};
+        requireContext(device, entry);
+        if (afterFault == AfterFault::Fails)
+          device.requireHealthy();
+        work(device);
+      },
+      entry);
 }
 
 Code askDevice(int number, Work work, const char* entry) {
@@ -83,20 +101,14 @@ Code askDevice(int number, Work work, const char* entry) {
 
 void initialiseDriver() { driverInitialised = true; }
 
-Handle& currentContext() {
-  thread_local Handle context = 0;
-  return context;
-}
-
 Code& lastError() {
   thread_local Code code = Code::Success;
   return code;
 }
 
-void flushDevice() {
-  const auto lock = lockEntryPoints();
+void finishDevice(bool wasStopped) {
   if (theDevice != nullptr)
-    theDevice->flushPrinted();
+    theDevice->finish(wasStopped);
 }
 
 } // namespace ptxi::cuda

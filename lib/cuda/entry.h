@@ -38,13 +38,13 @@ Code askDevice(int number, Work work, const char* entry = __builtin_FUNCTION());
 std::unique_lock<std::recursive_mutex> lockEntryPoints();
 
 void initialiseDriver();
-/// The calling thread's, or 0. All contexts share the device's memory and modules.
-Handle& currentContext();
-inline constexpr Handle kPrimaryContext = 1;
 Code& lastError();
 
-/// Prints what kernels have printed since the program last synchronised.
-void flushDevice();
+/// As Device::finish, if there is a device. The caller holds the lock.
+void finishDevice(bool wasStopped);
+
+/// An entry point's name without its version, for naming buffers.
+inline std::string_view originOf(std::string_view entry) { return entry.substr(0, entry.find('_')); }
 
 /// Where an entry point leaves a result.
 template <class T>
@@ -63,6 +63,19 @@ void offer(T* place, const Value& value) {
   if (place != nullptr)
     put(place, value);
 }
+
+/// A cudaHostNodeParams.
+struct HostFunction {
+  void (*function)(void*);
+  void* data;
+
+  void operator()() const { function(data); }
+  /// Throws Failure.
+  runtime::HostCall action() const {
+    require(function != nullptr);
+    return {*this};
+  }
+};
 
 /// A CUmemorytype.
 enum MemoryType : std::uint8_t { kHostMemory = 1, kDeviceMemory = 2, kArrayMemory = 3 };

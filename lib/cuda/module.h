@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cuda/images/device_code.h"
+#include "cuda/objects/handle.h"
 #include "runtime/context.h"
 
 #include <list>
@@ -17,6 +18,8 @@ struct Kernel {
   std::optional<std::uint32_t> maxDynamicSharedBytes;
   bool allowsLargeClusters = false;
   int sharedCarveout = -1;
+  std::array<int, 3> requiredCluster{};
+  int clusterPolicy = 0;
 };
 
 /// The device code of a translation unit, of several that are linked, or that the program has loaded. It is assembled
@@ -28,6 +31,8 @@ struct Module {
   /// The pointers through which the host reaches the managed variables, by name.
   std::map<std::string, void**, std::less<>> managedPointers;
   runtime::LoadedModule program;
+  /// The context with which it ends; 0 for a library, and for the program's own code.
+  Handle context = 0;
 
   Kernel& kernel(const std::string& kernelName);
 };

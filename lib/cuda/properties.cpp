@@ -2,6 +2,7 @@
 
 #include "arch/occupancy.h"
 #include "cuda/code.h"
+#include "cuda/host.h"
 #include "runtime/context.h"
 #include "support/text.h"
 
@@ -16,6 +17,7 @@ constexpr std::uint32_t kRegisterFile = 1 << 16;
 /// PTX has no register allocation. With this many, registers never limit occupancy.
 constexpr int kRegistersPerThread = 32;
 constexpr int kLastAttribute = 147;
+constexpr std::size_t kPropertiesBytes11 = 728;
 constexpr std::size_t kPropertiesBytes12 = 1032;
 constexpr std::size_t kPropertiesBytes13 = 1008;
 constexpr std::size_t kTotalMemoryOffset = 288;
@@ -27,6 +29,9 @@ struct Property {
   std::uint16_t offset12;
   std::uint16_t offset13;
 };
+
+/// The cards for data centres, from sm_60 to sm_100, are those with a minor number of 0.
+unsigned singleToDoubleRatio(unsigned sm) { return sm % 10 == 0 && sm >= 60 && sm <= 100 ? 2 : (sm > 80 ? 64 : 32); }
 
 std::vector<Property> propertiesOf(const arch::Arch& arch) {
   const unsigned sm = arch.target.sm;
@@ -49,6 +54,8 @@ std::vector<Property> propertiesOf(const arch::Arch& arch) {
       {15, 1, 384, 0},         // deviceOverlap
       {16, arch.multiprocessors, 388, 384},
       {19, 1, 400, 392},       // canMapHostMemory
+      {30, 512, 568, 552},     // surfaceAlignment
+      {31, 1, 576, 560},       // concurrentKernels
       {36, 1'000'000, 608, 0}, // memoryClockRate
       {37, 256, 612, 592},     // memoryBusWidth
       {38, 4 << 20, 616, 596}, // l2CacheSize
@@ -58,19 +65,36 @@ std::vector<Property> propertiesOf(const arch::Arch& arch) {
       {51, 32, 376, 376}, // texturePitchAlignment
       {75, sm / 10, 360, 360},
       {76, sm % 10, 364, 364},
+      {78, 1, 628, 608}, // streamPrioritiesSupported
+      {79, 1, 632, 612}, // globalL1CacheSupported
+      {80, 1, 636, 616}, // localL1CacheSupported
       {81, arch::sharedBytesPerMultiprocessor(arch), 640, 624},
       {82, kRegisterFile, 648, 632},
-      {83, 1, 652, 636},                                // managedMemory
+      {83, 1, 652, 636}, // managedMemory
+      {87, singleToDoubleRatio(sm), 668, 0},
       {89, 1, 676, 656},                                // concurrentManagedAccess
+      {90, sm >= 60 ? 1U : 0U, 680, 660},               // computePreemptionSupported
       {91, 1, 684, 664},                                // canUseHostPointerForRegisteredMem
       {95, arch.cooperativeLaunch ? 1U : 0U, 688, 668}, // cooperativeLaunch
       {97, arch.maxSharedBytes, 696, 672},
       {99, 1, 728, 704}, // hostRegisterSupported
+      {102, 1, 0, 0},    // virtual memory management
       {106, arch.maxBlocksPerMultiprocessor, 712, 688},
+      {108, sm >= 80 ? 2U << 20 : 0U, 620, 600},   // persistingL2CacheMaxSize
+      {109, sm >= 80 ? 128U << 20 : 0U, 716, 692}, // accessPolicyMaxWindowSize
       {111, arch.reservedSharedBytes, 720, 696},
       {115, 1, 744, 720}, // memoryPoolsSupported
       {120, arch.maxBlocksPerCluster > 1 ? 1U : 0U, 772, 748},
+      {122, 1, 0, 0},                  // 64-bit operations of streams on memory
+      {123, 1, 0, 0},                  // waits for a value with NOR
+      {126, sm >= 90 ? 4U : 1U, 0, 0}, // memory synchronisation domains
+      {127, sm >= 90 ? 1U : 0U, 0, 0}, // tensor maps
   };
+}
+
+const machine::Kernel& loweredFormOf(const Kernel& kernel) {
+  lower::Program& program = *kernel.module->program;
+  return program.kernel(runtime::findKernel(program.module(), kernel.name), 0);
 }
 
 } // namespace
@@ -84,13 +108,16 @@ int deviceAttribute(const arch::Arch& arch, int attribute) {
   return found == properties.end() ? 0 : static_cast<int>(found->value);
 }
 
-void fillDeviceProperties(const arch::Arch& arch, std::uint64_t memoryBytes, bool forCuda13, char* properties) {
+void fillDeviceProperties(const arch::Arch& arch, std::uint64_t memoryBytes, int cudaVersion, char* properties) {
   constexpr std::size_t kLongestName = 255;
-  std::memset(properties, 0, forCuda13 ? kPropertiesBytes13 : kPropertiesBytes12);
+  const bool forCuda13 = cudaVersion >= kCuda13;
+  const std::size_t size =
+      forCuda13 ? kPropertiesBytes13 : (cudaVersion >= kCuda12 ? kPropertiesBytes12 : kPropertiesBytes11);
+  std::memset(properties, 0, size);
   deviceName(arch).copy(properties, kLongestName);
   std::memcpy(properties + kTotalMemoryOffset, &memoryBytes, sizeof(memoryBytes));
   for (const Property& property : propertiesOf(arch))
-    if (const std::size_t offset = forCuda13 ? property.offset13 : property.offset12)
+    if (const std::size_t offset = forCuda13 ? property.offset13 : property.offset12; offset != 0 && offset < size)
       std::memcpy(properties + offset, &property.value, sizeof(std::uint32_t));
 }
 
@@ -116,13 +143,12 @@ int KernelAttributes::operator[](int attribute) const {
 }
 
 KernelAttributes attributesOf(const Kernel& kernel) {
-  lower::Program& program = *kernel.module->program;
+  const lower::Program& program = *kernel.module->program;
   const ir::Module& module = program.module();
   const arch::Arch& arch = program.arch();
-  const machine::Kernel& lowered = program.kernel(runtime::findKernel(module, kernel.name), 0);
+  const machine::Kernel& lowered = loweredFormOf(kernel);
   const ir::Function& function = *lowered.entry->function;
   const ir::Dim3 block = function.requiredBlock.value_or(function.maximumBlock.value_or(arch.maxBlock));
-  const ir::Dim3 cluster = function.requiredCluster.value_or(ir::Dim3{0, 0, 0});
   const std::uint32_t byDefault = std::min(arch::kPortableSharedBytes, arch.maxSharedBytes);
 
   KernelAttributes attributes{
@@ -135,16 +161,26 @@ KernelAttributes attributesOf(const Kernel& kernel) {
       .maxDynamicSharedBytes = static_cast<int>(
           kernel.maxDynamicSharedBytes.value_or(byDefault - std::min(byDefault, lowered.staticSharedBytes))),
       .sharedCarveout = kernel.sharedCarveout,
-      .needsCluster = function.explicitCluster ? 1 : 0,
-      .requiredCluster = {static_cast<int>(cluster.x), static_cast<int>(cluster.y), static_cast<int>(cluster.z)},
+      .needsCluster = function.explicitCluster || function.requiredCluster ? 1 : 0,
+      .requiredCluster = kernel.requiredCluster,
+      .clusterPolicy = kernel.clusterPolicy,
       .allowsLargeClusters = kernel.allowsLargeClusters ? 1 : 0};
+  if (const std::optional<ir::Dim3> cluster = function.requiredCluster)
+    attributes.requiredCluster = {static_cast<int>(cluster->x), static_cast<int>(cluster->y),
+                                  static_cast<int>(cluster->z)};
   for (const ir::Variable& variable : module.variables)
     attributes.constBytes += variable.space == ir::Space::Const ? variable.size : 0;
   return attributes;
 }
 
 void setAttribute(Kernel& kernel, int attribute, int value) {
-  enum : std::uint8_t { kMaxDynamicShared = 8, kCarveout = 9, kLargeClusters = 14, kClusterPolicy = 15 };
+  enum : std::uint8_t {
+    kMaxDynamicShared = 8,
+    kCarveout = 9,
+    kClusterWidth = 11,
+    kLargeClusters = 14,
+    kClusterPolicy = 15
+  };
   if (attribute == kMaxDynamicShared) {
     const arch::Arch& arch = kernel.module->program->arch();
     if (value < 0 || value + attributesOf(kernel).sharedBytes > arch.maxSharedBytes)
@@ -156,11 +192,31 @@ void setAttribute(Kernel& kernel, int attribute, int value) {
     kernel.sharedCarveout = value;
   } else if (attribute == kLargeClusters) {
     kernel.allowsLargeClusters = value != 0;
-  } else if (attribute != kClusterPolicy) {
-    require(attribute > kCarveout && attribute < kLargeClusters);
-    throw Error(Status::Unsupported,
-                "ptxi takes a cluster's size from the kernel or the launch, not from an attribute");
+  } else if (attribute == kClusterPolicy) {
+    kernel.clusterPolicy = value;
+  } else {
+    require(attribute >= kClusterWidth && attribute < kLargeClusters && value >= 0 &&
+            !loweredFormOf(kernel).entry->function->requiredCluster);
+    kernel.requiredCluster[attribute - kClusterWidth] = value;
   }
+}
+
+std::vector<ParameterPlace> parametersOf(const Kernel& kernel) {
+  const ir::Module& module = kernel.module->program->module();
+  std::vector<ParameterPlace> places;
+  std::uint64_t end = 0;
+  for (const ir::Operand& operand : module.functions[runtime::findKernel(module, kernel.name)].parameters) {
+    const ir::Variable& parameter = module.variables[operand.index];
+    places.push_back({machine::alignUp(end, parameter.alignment), parameter.size});
+    end = places.back().offset + parameter.size;
+  }
+  return places;
+}
+
+bool callsRuntimeFunction(const Kernel& kernel, std::string_view name) {
+  return std::ranges::any_of(loweredFormOf(kernel).routines, [&](const std::unique_ptr<machine::Routine>& routine) {
+    return routine != nullptr && !routine->function->hasBody && routine->function->name == name;
+  });
 }
 
 std::uint32_t occupancyOf(const Kernel& kernel, std::uint64_t threads, std::uint64_t dynamicSharedBytes) {

@@ -23,10 +23,12 @@ struct ProgramOptions {
   Tracing tracing;
   Reporting reporting;
   bool quiet = false;
+  bool leaks = false;
 
   void declare(OptionTable& options) {
     execution.declare(options);
     reporting.declare(options, execution.policy);
+    options.flag("leaks", "Warn of memory that the program allocates and never frees", leaks);
     options.section("Output");
     options.flag("quiet", "Leave out the summary line", quiet);
     tracing.declare(options);

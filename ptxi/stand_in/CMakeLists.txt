@@ -1,23 +1,34 @@
 # One library that answers to the names of the CUDA runtime and of the driver, so that they share one device.
 
 # entry_points.txt names all of CUDA's functions. Each gets a weak definition that fails by name, which lib/cuda may
-# replace. The variants for per-thread default streams are the plain functions, since all work runs in order.
+# replace. A variant for per-thread default streams calls the plain function with a flag set. It passes on 16 words,
+# which is all that any entry point takes, since none takes a float. The first name of a function that has a _v2 stands
+# for the _v2, unless the list has it.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS entry_points.txt)
 file(READ entry_points.txt names)
 string(REGEX MATCHALL "[A-Za-z0-9_]+" names "${names}")
-set(stubs "// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the names are CUDA's.\nint ptxiLacks(const char*);\n")
+set(arguments "a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p")
+string(REGEX REPLACE "([a-p])" "long \\1" parameters "${arguments}")
+set(stubs "// NOLINTBEGIN: the names and the parameters are CUDA's.\n")
+string(APPEND stubs "int ptxiLacks(const char*);\nvoid ptxiUsePerThreadStream(int);\n")
+set(variants)
 set(aliases)
 foreach(name IN LISTS names)
   if(name MATCHES "^(.*)_pt(sz|ds)$")
-    string(APPEND aliases "--defsym=${name}=${CMAKE_MATCH_1}\n")
-  else()
-    string(APPEND stubs "__attribute__((weak)) int ${name}(void) { return ptxiLacks(\"${name}\"); }\n")
+    string(APPEND variants "int ${name}(${parameters}) { ptxiUsePerThreadStream(1); "
+           "int code = ${CMAKE_MATCH_1}(${arguments}); ptxiUsePerThreadStream(0); return code; }\n")
+    continue()
+  endif()
+  string(APPEND stubs "__attribute__((weak)) int ${name}(${parameters}) { return ptxiLacks(\"${name}\"); }\n")
+  if(name MATCHES "^(cu[A-Z].*)_v2$")
+    if(NOT CMAKE_MATCH_1 IN_LIST names)
+      string(APPEND aliases "--defsym=${CMAKE_MATCH_1}=${name}\n")
+    endif()
   endif()
 endforeach()
-string(APPEND stubs "// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)\n")
-file(CONFIGURE OUTPUT lacking.c CONTENT "${stubs}")
+file(CONFIGURE OUTPUT lacking.c CONTENT "${stubs}${variants}// NOLINTEND\n")
 file(CONFIGURE OUTPUT aliases.txt CONTENT "${aliases}")
-set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/lacking.c PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/lacking.c PROPERTIES COMPILE_OPTIONS "-O0;-w")
 
 add_library(ptxi_stand_in SHARED detours.cpp host.cpp process.cpp redirect.cpp
             ${CMAKE_CURRENT_BINARY_DIR}/lacking.c
@@ -31,7 +42,7 @@ set(folder ${PROJECT_BINARY_DIR}/stand-ins)
 set_target_properties(ptxi_stand_in PROPERTIES OUTPUT_NAME ptxi-cuda LIBRARY_OUTPUT_DIRECTORY ${folder})
 
 file(MAKE_DIRECTORY ${folder})
-foreach(name libcudart.so.12 libcudart.so.13 libcudart.so libcuda.so.1 libcuda.so)
+foreach(name libcudart.so.11.0 libcudart.so.12 libcudart.so.13 libcudart.so libcuda.so.1 libcuda.so)
   file(CREATE_LINK libptxi-cuda.so ${folder}/${name} SYMBOLIC)
   list(APPEND links ${folder}/${name})
 endforeach()

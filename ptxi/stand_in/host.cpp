@@ -50,32 +50,17 @@ public:
 
   arch::Arch arch(const arch::Arch& fallback) const override { return options_.execution.singleArch(fallback); }
   runtime::Policy policy() const override { return options_.execution.policy; }
-  bool tracksDefinedness() const override {
-    return options_.execution.runOptions().checks.has(findings::FindingKind::Uninitialized);
-  }
+  findings::Checks checks() const override { return options_.execution.runOptions().checks; }
+  bool reportsLeaks() const override { return options_.leaks; }
   int runtimeVersion() const override { return linkedRuntimeVersion(); }
 
-  schedule::Outcome run(runtime::Context& context, lower::Program& program, const schedule::Launch& launch,
-                        std::function<void(std::string_view)> print) override {
-    schedule::RunOptions options = options_.execution.runOptions();
-    options.print = std::move(print);
+  std::unique_ptr<runtime::LaunchWatch> watchLaunch() override {
+    auto watch = std::make_unique<Watch>(*this);
+    watch->options = options_.execution.runOptions();
     if (!finished_)
-      options_.tracing.watch(options);
-    schedule::Outcome outcome;
-    {
-      ProgressWatch progress;
-      progress.watch(options);
-      outcome = context.launch(program, launch, options);
-    }
-    lastEnd_ = outcome.end;
-
-    present(outcome);
-    coverage_.add(program.module().functions[launch.kernel].name, outcome);
-    if (outcome.end == schedule::Outcome::End::Interrupted) {
-      finish();
-      endByInterrupt();
-    }
-    return outcome;
+      options_.tracing.watch(watch->options);
+    progress_->watch(watch->options);
+    return watch;
   }
 
   void report(const findings::Finding& finding) override { present({.findings = {finding}}); }
@@ -93,13 +78,14 @@ public:
 
   /// At the program's end.
   void finish() {
-    if (std::exchange(finished_, true))
+    if (finished_)
       return;
-    cuda::flushDevice();
+    cuda::finishDevice(wasStopped());
+    finished_ = true;
     if (repeats_ != 0)
       showNote(concat("left out ", counted(repeats_, "repeat"), " of the messages above"));
     coverage_.finish(options_.quiet);
-    passOnReport(stopRequested() || lastEnd_ == schedule::Outcome::End::Interrupted);
+    passOnReport(wasStopped());
     try {
       options_.tracing.showProfile(true);
       tell(options_.tracing.finish(lastEnd_));
@@ -109,6 +95,36 @@ public:
   }
 
 private:
+  /// Launches can overlap, and share one ProgressWatch while they do.
+  class Watch final : public runtime::LaunchWatch {
+  public:
+    explicit Watch(ProgramHost& host) : host_(host) {
+      if (host_.launchesWatched_++ == 0)
+        host_.progress_.emplace();
+    }
+    Watch(const Watch&) = delete;
+    Watch& operator=(const Watch&) = delete;
+    ~Watch() override {
+      if (--host_.launchesWatched_ == 0)
+        host_.progress_.reset();
+    }
+
+    void finish(const std::string& kernel, const schedule::Outcome& outcome) override {
+      host_.lastEnd_ = outcome.end;
+      host_.present(outcome);
+      host_.coverage_.add(kernel, outcome);
+      if (outcome.end == schedule::Outcome::End::Interrupted) {
+        host_.finish();
+        endByInterrupt();
+      }
+    }
+
+  private:
+    ProgramHost& host_;
+  };
+
+  bool wasStopped() const { return stopRequested() || lastEnd_ == schedule::Outcome::End::Interrupted; }
+
   /// A program that launches in a loop would repeat them without end.
   void showOnce(std::string key, std::span<const Diagnostic> diagnostics) {
     const bool isNew = shown_.insert(std::move(key)).second;
@@ -159,8 +175,10 @@ private:
 
   ProgramOptions options_;
   Outputs outputs_;
-  /// The system reuses the numbers of processes.
+  std::optional<ProgressWatch> progress_;
+  unsigned launchesWatched_ = 0;
   ProgramCoverage coverage_;
+  /// The system reuses the numbers of processes.
   std::string name_ = concat(getpid(), '-', std::chrono::steady_clock::now().time_since_epoch().count());
   std::size_t newsPassedOn_ = 0;
   schedule::Outcome::End lastEnd_ = schedule::Outcome::End::Completed;

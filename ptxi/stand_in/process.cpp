@@ -4,6 +4,7 @@
 #include "ptxi/loader/protocol.h"
 #include "ptxi/options/program_options.h"
 #include "ptxi/terminal/signals.h"
+#include "runtime/streams/threads.h"
 #include "support/text.h"
 
 #include <dlfcn.h>
@@ -12,7 +13,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <thread>
 
 namespace ptxi::cli {
 namespace {
@@ -94,17 +94,11 @@ void explainHostUseOfDevicePointers() {
 
 void finishBeforeStopping(void (*finish)()) {
   catchStopSignals();
-  // The thread inherits this mask, and so takes no signal that one of the program's threads waits for.
-  sigset_t all;
-  sigset_t previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &previous);
-  std::thread([finish] {
+  runtime::startServiceThread([finish] {
     awaitStopRequest();
     finish();
     endByInterrupt();
   }).detach();
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
 }
 
 } // namespace ptxi::cli

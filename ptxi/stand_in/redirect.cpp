@@ -141,6 +141,8 @@ private:
 } // namespace
 
 int linkedRuntimeVersion() {
+  if (isLinkedWith("libcudart.so.11.0"))
+    return cuda::kLastCuda11;
   return isLinkedWith("libcudart.so.12") ? cuda::kLastCuda12 : redirectedRuntimeVersion.load();
 }
 

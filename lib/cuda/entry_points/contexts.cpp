@@ -1,4 +1,4 @@
-// The driver's contexts, which all share the device's memory and modules.
+// The driver's contexts.
 
 #include "cuda/entry.h"
 
@@ -13,10 +13,9 @@ std::vector<Handle>& coveredContexts() {
   return covered;
 }
 
-Handle lastContext = kPrimaryContext;
-
-void pushContext(Handle context) {
-  require(context != 0 && context <= lastContext, Code::InvalidContext);
+void pushContext(Device& device, Handle context) {
+  require(context != 0);
+  require(context == kPrimaryContext || device.contexts().exists(context), Code::InvalidContext);
   coveredContexts().push_back(std::exchange(currentContext(), context));
 }
 
@@ -29,29 +28,49 @@ Handle popContext() {
   return popped;
 }
 
+/// Null stands for the current one.
+Handle contextNamed(Device& device, Handle context) {
+  context = context != 0 ? context : currentContext();
+  require(device.contexts().exists(context), Code::InvalidContext);
+  return context;
+}
+
 } // namespace
 
 // NOLINTBEGIN(readability-identifier-naming): the names are CUDA's.
 PTXI_ENTRY Code cuDevicePrimaryCtxRetain(Out<Handle> context, int number) {
-  return askDevice(number, [&](Device& /*device*/) { put(context, kPrimaryContext); });
+  return askDevice(number, [&](Device& device) {
+    put(context, kPrimaryContext);
+    device.contexts().retainPrimary();
+  });
 }
 
 PTXI_ENTRY Code cuDevicePrimaryCtxRelease_v2(int number) {
-  return askDevice(number, [](Device& device) { device.flushPrinted(); });
+  return askDevice(number, [](Device& device) {
+    if (device.contexts().releasePrimary())
+      device.destroyContext(kPrimaryContext);
+  });
 }
 
 PTXI_ENTRY Code cuDevicePrimaryCtxReset_v2(int number) {
-  return askDevice(number, [](Device& device) { device.reset(); });
+  return askDevice(number, [](Device& device) { device.destroyContext(kPrimaryContext); });
 }
 
 PTXI_ENTRY Code cuDevicePrimaryCtxSetFlags_v2(int number, unsigned flags) {
-  return askDevice(number, [&](Device& device) { device.hints().flags = flags; });
+  return askDevice(number, [&](Device& device) { device.contexts().setFlags(kPrimaryContext, flags); });
 }
 
-PTXI_ENTRY Code cuCtxCreate_v2(Out<Handle> context, unsigned /*flags*/, int number) {
-  return askDevice(number, [&](Device& /*device*/) {
-    put(context, ++lastContext);
-    pushContext(*context);
+PTXI_ENTRY Code cuDevicePrimaryCtxGetState(int number, Out<unsigned> flags, Out<int> active) {
+  return askDevice(number, [&](Device& device) {
+    put(flags, device.contexts().primaryFlags());
+    put(active, device.contexts().exists(kPrimaryContext));
+  });
+}
+
+PTXI_ENTRY Code cuCtxCreate_v2(Out<Handle> context, unsigned flags, int number) {
+  return askDevice(number, [&](Device& device) {
+    require(context != nullptr);
+    pushContext(device, *context = device.contexts().create(flags));
   });
 }
 
@@ -65,27 +84,30 @@ PTXI_ENTRY Code cuCtxCreate_v4(Out<Handle> context, void* /*parameters*/, unsign
 
 PTXI_ENTRY Code cuCtxDestroy_v2(Handle context) {
   return query([&](Device& device) {
-    require(context > kPrimaryContext && context <= lastContext, Code::InvalidContext);
-    device.flushPrinted();
-    device.forgetFault();
+    require(context != 0);
+    require(context != kPrimaryContext && device.contexts().exists(context), Code::InvalidContext);
+    device.destroyContext(context);
     if (currentContext() == context)
       popContext();
   });
 }
 
 PTXI_ENTRY Code cuCtxPushCurrent_v2(Handle context) {
-  return query([&](Device& /*device*/) { pushContext(context); });
+  return query([&](Device& device) { pushContext(device, context); });
 }
 
 PTXI_ENTRY Code cuCtxPopCurrent_v2(Out<Handle> context) {
-  return call([&](Device& /*device*/) { offer(context, popContext()); }, AfterFault::Works);
+  return query([&](Device& /*device*/) {
+    require(currentContext() != 0, Code::InvalidContext);
+    offer(context, popContext());
+  });
 }
 
 PTXI_ENTRY Code cuCtxSetCurrent(Handle context) {
-  return query([&](Device& /*device*/) {
+  return query([&](Device& device) {
     popContext();
     if (context != 0)
-      pushContext(context);
+      pushContext(device, context);
   });
 }
 
@@ -93,17 +115,42 @@ PTXI_ENTRY Code cuCtxGetCurrent(Out<Handle> context) {
   return query([&](Device& /*device*/) { put(context, currentContext()); });
 }
 
-PTXI_ENTRY Code cuCtxGetDevice(Out<int> number) {
-  return call([&](Device& /*device*/) { put(number, 0); }, AfterFault::Works);
+PTXI_ENTRY Code cuCtxGetDevice_v2(Out<int> number, Handle context) {
+  return query([&](Device& device) {
+    contextNamed(device, context);
+    put(number, 0);
+  });
 }
 
-PTXI_ENTRY Code cuCtxGetDevice_v2(Out<int> number) {
-  return query([&](Device& /*device*/) { put(number, 0); });
+PTXI_ENTRY Code cuCtxGetDevice(Out<int> number) { return cuCtxGetDevice_v2(number, 0); }
+
+PTXI_ENTRY Code cuCtxGetId(Handle context, Out<std::uint64_t> id) {
+  return query([&](Device& device) { put(id, contextNamed(device, context)); });
 }
 
-PTXI_ENTRY Code cuCtxGetApiVersion(Handle /*context*/, Out<unsigned> version) {
+PTXI_ENTRY Code cuCtxGetFlags(Out<unsigned> flags) {
+  return call([&](Device& device) { put(flags, device.contexts().current().flags); });
+}
+
+PTXI_ENTRY Code cuCtxSetFlags(unsigned flags) {
+  return call([&](Device& device) { device.contexts().setFlags(currentContext(), flags); });
+}
+
+PTXI_ENTRY Code cuCtxGetApiVersion(Handle context, Out<unsigned> version) {
   constexpr unsigned kSinceCuda32 = 3020;
-  return query([&](Device& /*device*/) { put(version, kSinceCuda32); });
+  return query([&](Device& device) {
+    contextNamed(device, context);
+    put(version, kSinceCuda32);
+  });
+}
+
+/// Two contexts on one device are no peers.
+PTXI_ENTRY Code cuCtxEnablePeerAccess() {
+  return call([](Device& /*device*/) { require(false, Code::PeerAccessUnsupported); });
+}
+
+PTXI_ENTRY Code cuCtxDisablePeerAccess() {
+  return call([](Device& /*device*/) { require(false, Code::PeerAccessNotEnabled); });
 }
 // NOLINTEND(readability-identifier-naming)
 

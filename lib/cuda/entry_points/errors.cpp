@@ -7,7 +7,10 @@
 namespace ptxi::cuda {
 namespace {
 
-constexpr const char* kUnknownCode = "unrecognized error code";
+const char* textInRuntime(Code code, const char* CodeText::*which) {
+  const CodeText* known = textOf(code);
+  return known != nullptr && known->runtimeName != nullptr ? known->*which : "unrecognized error code";
+}
 
 Code describeCode(Code code, const char** text, const char* CodeText::*which) {
   const CodeText* known = textOf(code);
@@ -24,9 +27,9 @@ PTXI_ENTRY Code cudaPeekAtLastError() { return lastError(); }
 
 PTXI_ENTRY Code cudaGetLastError() { return std::exchange(lastError(), Code::Success); }
 
-PTXI_ENTRY const char* cudaGetErrorName(Code code) { return textOf(code) ? textOf(code)->runtimeName : kUnknownCode; }
+PTXI_ENTRY const char* cudaGetErrorName(Code code) { return textInRuntime(code, &CodeText::runtimeName); }
 
-PTXI_ENTRY const char* cudaGetErrorString(Code code) { return textOf(code) ? textOf(code)->description : kUnknownCode; }
+PTXI_ENTRY const char* cudaGetErrorString(Code code) { return textInRuntime(code, &CodeText::description); }
 
 PTXI_ENTRY Code cuGetErrorName(Code code, const char** text) { return describeCode(code, text, &CodeText::driverName); }
 

@@ -3,35 +3,10 @@
 namespace ptxi::cuda {
 namespace {
 
-/// A cudaLaunchConfig_t or a CUlaunchConfig, which differ in the type of one field.
-template <class Size>
-struct LaunchConfig {
-  ir::Dim3 grid;
-  ir::Dim3 block;
-  Size sharedBytes;
-  Handle stream;
-  const LaunchAttribute* attributes;
-  unsigned attributeCount;
-};
-
 /// What `<<<...>>>` has given, until the kernel's host function takes it. Its arguments may launch kernels too.
 std::vector<LaunchRequest>& pendingLaunches() {
   thread_local std::vector<LaunchRequest>& pending = *new std::vector<LaunchRequest>;
   return pending;
-}
-
-/// The `extra` of a launch is pairs of a tag and a value.
-std::span<const std::uint8_t> packedArgumentsIn(void** extra) {
-  constexpr Address kBufferTag = 1;
-  const std::uint8_t* bytes = nullptr;
-  std::size_t size = 0;
-  for (; extra != nullptr && *extra != nullptr; extra += 2) {
-    if (addressOfPointer(extra[0]) == kBufferTag)
-      bytes = static_cast<const std::uint8_t*>(extra[1]);
-    else
-      size = *static_cast<const std::size_t*>(extra[1]);
-  }
-  return {bytes, bytes != nullptr ? size : 0};
 }
 
 Code codeForBadShape(const Device& device, std::string_view entry) {
@@ -49,10 +24,11 @@ Code launchAsConfigured(const LaunchConfig<Size>* config, const void* kernel, vo
   return call(
       [&](Device& device) {
         require(config != nullptr && (arguments == nullptr || extra == nullptr));
-        LaunchRequest request{config->grid,   config->block, config->sharedBytes,
-                              config->stream, arguments,     packedArgumentsIn(extra)};
-        device.launch(kernel, request.with({config->attributes, config->attributeCount}),
-                      codeForBadShape(device, entry));
+        require(kernel != nullptr || isInRuntime(entry), Code::InvalidHandle);
+        LaunchRequest request = config->request();
+        request.arguments = arguments;
+        request.packedArguments = packedArgumentsIn(extra);
+        device.launch(kernel, request, codeForBadShape(device, entry));
       },
       AfterFault::Works, entry);
 }

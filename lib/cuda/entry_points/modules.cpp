@@ -56,6 +56,11 @@ Module* loadFile(Device& device, const char* path) {
   return loadImage(device, image.append(kLongestHeader, '\0').c_str(), path, {}, size);
 }
 
+Module* inCurrentContext(Module* module) {
+  module->context = currentContext();
+  return module;
+}
+
 Kernel* kernelNamed(Device& device, const void* handle, const char* name) {
   Module& module = registry().module(handle);
   require(name != nullptr);
@@ -65,6 +70,20 @@ Kernel* kernelNamed(Device& device, const void* handle, const char* name) {
   Kernel& kernel = module.kernel(name);
   registry().addKernel(&kernel, kernel);
   return &kernel;
+}
+
+std::vector<Kernel*> kernelsIn(Device& device, const void* handle) {
+  std::vector<Kernel*> kernels;
+  for (const ir::Function& function : device.load(registry().module(handle)).module().functions)
+    if (function.isKernel && function.hasBody)
+      kernels.push_back(kernelNamed(device, handle, function.name.c_str()));
+  return kernels;
+}
+
+void listKernels(Device& device, Kernel** list, unsigned room, const void* module) {
+  const std::vector<Kernel*> kernels = kernelsIn(device, module);
+  require(list != nullptr);
+  std::copy_n(kernels.begin(), std::min<std::size_t>(room, kernels.size()), list);
 }
 
 void findGlobal(Device& device, Address* address, std::size_t* size, const void* module, const char* name) {
@@ -78,12 +97,14 @@ void findGlobal(Device& device, Address* address, std::size_t* size, const void*
 
 // NOLINTBEGIN(readability-identifier-naming): the names are CUDA's.
 PTXI_ENTRY Code cuModuleLoad(Out<Module*> module, const char* path) {
-  return call([&](Device& device) { put(module, loadFile(device, path)); });
+  return call([&](Device& device) { put(module, inCurrentContext(loadFile(device, path))); });
 }
 
 PTXI_ENTRY Code cuModuleLoadDataEx(Out<Module*> module, const char* image, unsigned count, const int* options,
                                    void** values) {
-  return call([&](Device& device) { put(module, loadImage(device, image, "", {count, options, values})); });
+  return call([&](Device& device) {
+    put(module, inCurrentContext(loadImage(device, image, "", {count, options, values})));
+  });
 }
 
 PTXI_ENTRY Code cuModuleLoadData(Out<Module*> module, const char* image) {
@@ -107,6 +128,19 @@ PTXI_ENTRY Code cuModuleGetGlobal_v2(Out<Address> address, Out<std::size_t> size
   return call([&](Device& device) { findGlobal(device, address, size, module, name); });
 }
 
+PTXI_ENTRY Code cuModuleGetFunctionCount(Out<unsigned> count, const void* module) {
+  return call([&](Device& device) { put(count, kernelsIn(device, module).size()); });
+}
+
+PTXI_ENTRY Code cuModuleEnumerateFunctions(Kernel** kernels, unsigned room, const void* module) {
+  return call([&](Device& device) { listKernels(device, kernels, room, module); });
+}
+
+PTXI_ENTRY Code cuModuleGetLoadingMode(Out<int> mode) {
+  constexpr int kLazy = 2;
+  return query([&](Device& /*device*/) { put(mode, kLazy); });
+}
+
 // A library is a module that needs no context, and its kernels are functions.
 
 PTXI_TWINS(cudaLibraryLoadData, cuLibraryLoadData,
@@ -127,6 +161,17 @@ PTXI_TWINS(cudaLibraryGetKernel, cuLibraryGetKernel, (Kernel * *kernel, const vo
 PTXI_TWINS(cudaLibraryGetGlobal, cuLibraryGetGlobal,
            (Out<Address> address, Out<std::size_t> size, const void* library, const char* name),
            call([&](Device& device) { findGlobal(device, address, size, library, name); }))
+
+PTXI_TWINS(cudaLibraryGetManaged, cuLibraryGetManaged,
+           (Out<Address> address, Out<std::size_t> size, const void* library, const char* name),
+           query([&](Device& device) { findGlobal(device, address, size, library, name); }))
+
+PTXI_TWINS(cudaLibraryGetKernelCount, cuLibraryGetKernelCount, (Out<unsigned> count, const void* library),
+           query([&](Device& device) { put(count, kernelsIn(device, library).size()); }))
+
+PTXI_TWINS(cudaLibraryEnumerateKernels, cuLibraryEnumerateKernels,
+           (Kernel * *kernels, unsigned room, const void* library),
+           query([&](Device& device) { listKernels(device, kernels, room, library); }))
 
 PTXI_ENTRY Code cuLibraryGetModule(Out<Module*> module, const void* library) {
   return call([&](Device& /*device*/) { put(module, &registry().module(library)); });

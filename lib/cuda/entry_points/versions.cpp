@@ -10,26 +10,57 @@
 namespace ptxi::cuda {
 namespace {
 
-/// Null if the driver has no such function.
-void* driverFunction(std::string_view name, int cudaVersion) {
-  // The newest version of a function is the right one, but for those that changed while CUDA 12 was current.
-  static constexpr std::pair<std::string_view, int> kIntroduced[] = {
-      {"cuCtxCreate_v3", 11040},        {"cuCtxCreate_v4", 12050},     {"cuGetProcAddress_v2", 12000},
-      {"cuMemPrefetchAsync_v2", 12020}, {"cuMemAdvise_v2", 12020},     {"cuStreamGetCtx_v2", 12050},
-      {"cuCtxGetDevice_v2", 13000},     {"cuCtxSynchronize_v2", 13000}};
+struct Release {
+  int version;
+  std::string_view functions; ///< With a space after each.
+};
+
+/// 0 for a function that is older than any program which can ask.
+int versionIntroducing(std::string_view symbol) {
+  static constexpr Release kReleases[] = {
+#include "cuda/entry_points/driver_versions.inc"
+  };
+  for (const Release& release : kReleases)
+    if (std::ranges::count(split(release.functions, ' '), symbol) != 0)
+      return release.version;
+  return 0;
+}
+
+void* ownSymbol(const std::string& name) {
   static void* const library = [] {
     Dl_info self{};
-    dladdr(reinterpret_cast<void*>(&driverFunction), &self);
+    dladdr(reinterpret_cast<void*>(&ownSymbol), &self);
     return dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD);
   }();
+  return dlsym(library, name.c_str());
+}
+
+/// Finds the newest form of a function that `version` has. `status` gets a CUdriverProcAddressQueryResult.
+Code findDriverFunction(const char* name, void** function, int version, std::uint64_t flags, int* status) {
+  enum : std::uint8_t { kFound, kNotFound, kVersionTooOld };
+  constexpr std::uint64_t kPerThreadStream = 2;
+  constexpr int kNextRelease = kCuda13 + 10;
+  if (name == nullptr || function == nullptr || version >= kNextRelease || flags > kPerThreadStream)
+    return Code::InvalidValue;
+  *function = nullptr;
+  offer(status, kNotFound);
+  if (!std::string_view(name).starts_with("cu") || isInRuntime(name) || mentions(name, "_"))
+    return Code::Success;
   for (const std::string_view suffix : {"_v4", "_v3", "_v2", ""}) {
-    const std::string versioned = concat(name, suffix);
-    const auto* introduced = std::ranges::find(kIntroduced, versioned, &std::pair<std::string_view, int>::first);
-    if (name.starts_with("cu") && (introduced == std::end(kIntroduced) || introduced->second <= cudaVersion))
-      if (void* function = dlsym(library, versioned.c_str()))
-        return function;
+    const std::string symbol = concat(name, suffix);
+    if (ownSymbol(symbol) == nullptr)
+      continue;
+    const bool isTooNew = versionIntroducing(symbol) > version;
+    offer(status, isTooNew ? kVersionTooOld : kFound);
+    if (isTooNew)
+      continue;
+    const bool perThread = flags == kPerThreadStream || (flags == 0 && usesPerThreadStream());
+    for (const std::string_view variant : {"_ptsz", "_ptds", ""})
+      if (*function == nullptr && (perThread || variant.empty()))
+        *function = ownSymbol(concat(symbol, variant));
+    break;
   }
-  return nullptr;
+  return Code::Success;
 }
 
 } // namespace
@@ -54,33 +85,31 @@ PTXI_ENTRY Code cuDriverGetVersion(Out<int> version) {
   return version != nullptr ? Code::Success : Code::InvalidValue;
 }
 
-PTXI_ENTRY Code cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned version,
-                                                 std::uint64_t /*flags*/, Out<int> notFound) {
+PTXI_ENTRY Code cudaGetDriverEntryPointByVersion(const char* name, void** function, int version, std::uint64_t flags,
+                                                 Out<int> status) {
   return query([&](Device& /*device*/) {
-    require(name != nullptr);
-    put(function, driverFunction(name, static_cast<int>(version)));
-    offer(notFound, *function == nullptr);
+    require(findDriverFunction(name, function, version, flags, status) == Code::Success);
   });
 }
 
-/// Only CUDA 12 has it.
-PTXI_ENTRY Code cudaGetDriverEntryPoint(const char* name, void** function, std::uint64_t flags, Out<int> notFound) {
-  return cudaGetDriverEntryPointByVersion(name, function, 12000, flags, notFound);
+/// CUDA 13 no longer has it, and in CUDA 11 it gives no status.
+PTXI_ENTRY Code cudaGetDriverEntryPoint(const char* name, void** function, std::uint64_t flags, Out<int> status) {
+  const int version = std::min(host().runtimeVersion(), kCuda12);
+  return cudaGetDriverEntryPointByVersion(name, function, version, flags, version == kCuda12 ? status : nullptr);
 }
 
-PTXI_ENTRY Code cuGetProcAddress_v2(const char* name, void** function, int version, std::uint64_t /*flags*/,
-                                    Out<int> notFound) {
-  if (name == nullptr || function == nullptr)
-    return Code::InvalidValue;
-  *function = driverFunction(name, version);
-  offer(notFound, *function == nullptr);
-  return Code::Success;
+PTXI_ENTRY Code cuGetProcAddress_v2(const char* name, void** function, int version, std::uint64_t flags,
+                                    Out<int> status) {
+  return findDriverFunction(name, function, version, flags, status);
 }
 
 PTXI_ENTRY Code cuGetProcAddress(const char* name, void** function, int version, std::uint64_t flags) {
   const Code code = cuGetProcAddress_v2(name, function, version, flags, nullptr);
   return code == Code::Success && *function == nullptr ? Code::NotFound : code;
 }
+
+/// The entry points for per-thread default streams call this before and after the plain ones.
+extern "C" void ptxiUsePerThreadStream(int uses) { usesPerThreadStream() = uses != 0; }
 
 /// The body of each entry point that ptxi lacks.
 extern "C" Code ptxiLacks(const char* entry) {

@@ -38,16 +38,18 @@ using testing::HasSubstr;
 
 std::vector<std::string> messages;
 
+struct SilentWatch final : runtime::LaunchWatch {
+  void finish(const std::string& /*kernel*/, const schedule::Outcome& /*outcome*/) override {}
+};
+
 class TestHost final : public Host {
 public:
   arch::Arch arch(const arch::Arch& fallback) const override { return fallback; }
   runtime::Policy policy() const override { return {.memoryLimit = 1 << 20}; }
-  bool tracksDefinedness() const override { return true; }
+  findings::Checks checks() const override { return findings::Checks::all(); }
+  bool reportsLeaks() const override { return false; }
   int runtimeVersion() const override { return kLastCuda12; }
-  schedule::Outcome run(runtime::Context& context, lower::Program& program, const schedule::Launch& launch,
-                        std::function<void(std::string_view)> /*print*/) override {
-    return context.launch(program, launch);
-  }
+  std::unique_ptr<runtime::LaunchWatch> watchLaunch() override { return std::make_unique<SilentWatch>(); }
   void report(const findings::Finding& finding) override { messages.push_back(finding.message); }
   void warn(const Diagnostic& diagnostic) override { messages.push_back(diagnostic.message); }
   void fail(const Error& error) override { messages.emplace_back(error.what()); }

@@ -1,145 +1,74 @@
 // Copies, and the symbols that they may name.
 
-#include "cuda/entry.h"
+#include "cuda/entry_points/memory/copy_parameters.h"
 
 namespace ptxi::cuda {
 namespace {
 
-/// A cudaMemcpy3DParms.
-struct RuntimeCopy3d {
-  Handle sourceArray;
-  Extent sourcePosition;
-  PitchedPointer source;
-  Handle targetArray;
-  Extent targetPosition;
-  PitchedPointer target;
-  Extent extent;
-  unsigned direction;
-};
-
-/// The part that the sides of the driver's copies have in common.
-struct CopyPlace {
-  unsigned type;
-  Address onHost;
-  Address onDevice;
-  Handle array;
-
-  Address address() const {
-    require(type != kArrayMemory);
-    return type == kHostMemory ? onHost : onDevice;
-  }
-};
-
-/// A CUDA_MEMCPY2D.
-struct DriverCopy2d {
-  struct Side {
-    std::size_t x;
-    std::size_t y;
-    CopyPlace place;
-    std::size_t pitch;
-
-    Pitched start() const { return PitchedPointer{place.address(), pitch}.at({x, y, 0}); }
-  };
-
-  Side from;
-  Side to;
-  std::size_t width;
-  std::size_t height;
-
-  Extent extent() const { return {width, height}; }
-};
-
-/// A CUDA_MEMCPY3D.
-struct DriverCopy3d {
-  struct Side {
-    Extent position;
-    std::size_t level;
-    CopyPlace place;
-    void* reserved;
-    std::size_t pitch;
-    std::size_t height;
-
-    Pitched start() const { return PitchedPointer{place.address(), pitch, 0, height}.at(position); }
-  };
-
-  Side from;
-  Side to;
-  Extent size;
-
-  Extent extent() const { return size; }
-};
-
-/// A cudaMemcpyKind: these bits, or kEitherDirection.
-constexpr unsigned kToDevice = 1;
-constexpr unsigned kFromDevice = 2;
-constexpr unsigned kWithinDevice = kToDevice | kFromDevice;
-constexpr unsigned kEitherDirection = 4;
-
 /// In the place of a stream.
 constexpr std::nullopt_t kBlocking = std::nullopt;
 
-void copyInDirection(Device& device, Pitched to, Pitched from, Extent extent, unsigned direction,
-                     std::optional<Handle> stream) {
-  require(direction <= kEitherDirection, Code::InvalidDirection);
-  if ((direction & kToDevice) != 0 && extent.width != 0)
-    device.memory().requireOnDevice(to.address);
-  if ((direction & kFromDevice) != 0 && extent.width != 0)
-    device.memory().requireOnDevice(from.address);
-  device.copy(to, from, extent, stream);
+/// A cudaMemcpy3DPeerParms.
+struct PeerCopy3d {
+  struct Side {
+    Handle array;
+    Extent position;
+    PitchedPointer pointer;
+    int device;
+  };
+
+  Side from;
+  Side to;
+  Extent extent;
+};
+
+Code issueCopy(llvm::function_ref<runtime::Copy(Device&)> make, std::optional<Handle> stream, const char* entry) {
+  return call([&](Device& device) { device.copy(make(device), stream); }, AfterFault::Fails, entry);
 }
 
 Code copyBytes(Pitched to, Pitched from, Extent extent, unsigned direction, std::optional<Handle> stream,
                const char* entry = __builtin_FUNCTION()) {
-  return call([&](Device& device) { copyInDirection(device, to, from, extent, direction, stream); }, AfterFault::Fails,
-              entry);
+  return issueCopy([&](Device& device) { return copyOf(device, to, from, extent, direction); }, stream, entry);
 }
 
 /// Unlike a copy of plain bytes, this one needs its pitches even for a single row.
 Code copyRows(Pitched to, Pitched from, Extent extent, unsigned direction, std::optional<Handle> stream,
               const char* entry = __builtin_FUNCTION()) {
-  return call(
-      [&](Device& device) {
-        require(extent.height == 0 || extent.width <= std::min(to.pitch, from.pitch), Code::InvalidPitch);
-        copyInDirection(device, to, from, extent, direction, stream);
-      },
-      AfterFault::Fails, entry);
+  const auto make = [&](Device& device) {
+    require(extent.height == 0 || extent.width <= std::min(to.pitch, from.pitch), Code::InvalidPitch);
+    return copyOf(device, to, from, extent, direction);
+  };
+  return issueCopy(make, stream, entry);
 }
 
-Code copyVolume(const RuntimeCopy3d* copy, std::optional<Handle> stream, const char* entry = __builtin_FUNCTION()) {
-  if (copy == nullptr || copy->sourceArray != 0 || copy->targetArray != 0)
-    return lastError() = Code::InvalidValue;
-  return copyBytes(copy->target.at(copy->targetPosition), copy->source.at(copy->sourcePosition), copy->extent,
-                   copy->direction, stream, entry);
+template <class Description>
+Code copyAsDescribed(const Description& copy, std::optional<Handle> stream, const char* entry = __builtin_FUNCTION()) {
+  return issueCopy([&](Device& device) { return copyOf(device, copy); }, stream, entry);
 }
 
-template <class DriverCopy>
-Code copyAsDescribed(const DriverCopy* copy, std::optional<Handle> stream, const char* entry = __builtin_FUNCTION()) {
-  return call(
-      [&](Device& device) {
-        require(copy != nullptr);
-        device.copy(copy->to.start(), copy->from.start(), copy->extent(), stream);
-      },
-      AfterFault::Fails, entry);
-}
-
-machine::Region& regionOfSymbol(Device& device, const void* symbol) {
-  if (device.memory().kindOf(addressOfPointer(symbol)) == MemoryKind::Managed)
-    return *device.memory().regionAt(addressOfPointer(symbol));
-  const Symbol& found = registry().symbol(symbol);
-  return device.variable(*found.module, found.name, Code::InvalidSymbol);
-}
-
-/// `side` says on which side of the copy the symbol is.
 Code copySymbol(unsigned side, const void* symbol, Address other, std::size_t size, std::size_t offset,
                 unsigned direction, std::optional<Handle> stream, const char* entry = __builtin_FUNCTION()) {
-  return call(
-      [&](Device& device) {
-        const Pitched inSymbol{regionOfSymbol(device, symbol).base + offset};
-        require((direction & (side | kEitherDirection)) != 0, Code::InvalidDirection);
-        copyInDirection(device, side == kToDevice ? inSymbol : Pitched{other},
-                        side == kToDevice ? Pitched{other} : inSymbol, {size}, direction, stream);
-      },
-      AfterFault::Fails, entry);
+  return copyAsDescribed(SymbolCopy{side, symbol, other, size, offset, direction}, stream, entry);
+}
+
+Code copyBetweenPeers(const PeerCopy3d* copy, std::optional<Handle> stream, const char* entry = __builtin_FUNCTION()) {
+  const auto make = [&](Device& device) {
+    require(copy != nullptr);
+    const auto& [from, to, extent] = *copy;
+    require(from.device == 0 && to.device == 0, Code::InvalidDevice);
+    const RuntimeCopy3d plain{from.array,  from.position, from.pointer, to.array,
+                              to.position, to.pointer,    extent,       kWithinDevice};
+    return copyOf(device, &plain);
+  };
+  return issueCopy(make, stream, entry);
+}
+
+/// The copies of a batch may run in any order, and ptxi runs them in that of the list.
+void copyBatch(Device& device, const Address* to, const Address* from, const std::size_t* sizes, std::size_t count,
+               Handle stream) {
+  require(to != nullptr && from != nullptr && sizes != nullptr && device.streams().resolve(stream) != Streams::kLegacy);
+  for (std::size_t i = 0; i < count; ++i)
+    device.copy(device.makeCopy({to[i]}, {from[i]}, {sizes[i]}), stream);
 }
 
 } // namespace
@@ -155,12 +84,30 @@ PTXI_ENTRY Code cudaMemcpyAsync(Address to, Address from, std::size_t size, unsi
 
 PTXI_ENTRY Code cudaMemcpyPeerAsync(Address to, int toDevice, Address from, int fromDevice, std::size_t size,
                                     Handle stream) {
-  return askDevice(toDevice | fromDevice,
-                   [&](Device& device) { copyInDirection(device, {to}, {from}, {size}, kWithinDevice, stream); });
+  const PeerCopy3d copy{{0, {0, 0, 0}, {from}, fromDevice}, {0, {0, 0, 0}, {to}, toDevice}, {size}};
+  return copyBetweenPeers(&copy, stream);
 }
 
 PTXI_ENTRY Code cudaMemcpyPeer(Address to, int toDevice, Address from, int fromDevice, std::size_t size) {
   return cudaMemcpyPeerAsync(to, toDevice, from, fromDevice, size, 0);
+}
+
+PTXI_ENTRY Code cudaMemcpy3DPeer(const PeerCopy3d* copy) { return copyBetweenPeers(copy, kBlocking); }
+PTXI_ENTRY Code cudaMemcpy3DPeerAsync(const PeerCopy3d* copy, Handle stream) { return copyBetweenPeers(copy, stream); }
+
+/// CUDA 12 has one more parameter before the stream.
+PTXI_ENTRY Code cudaMemcpyBatchAsync(const Address* to, const Address* from, const std::size_t* sizes,
+                                     std::size_t count, const void* /*hints*/, const void* /*hintIndices*/,
+                                     std::size_t /*hintCount*/, Handle stream, Handle streamInCuda12) {
+  return call([&](Device& device) {
+    copyBatch(device, to, from, sizes, count, device.runtimeVersion() >= kCuda13 ? stream : streamInCuda12);
+  });
+}
+
+PTXI_ENTRY Code cuMemcpyBatchAsync_v2(const Address* to, const Address* from, const std::size_t* sizes,
+                                      std::size_t count, const void* /*hints*/, const void* /*hintIndices*/,
+                                      std::size_t /*hintCount*/, Handle stream) {
+  return call([&](Device& device) { copyBatch(device, to, from, sizes, count, stream); });
 }
 
 PTXI_ENTRY Code cudaMemcpy2D(Address to, std::size_t toPitch, Address from, std::size_t fromPitch, std::size_t width,
@@ -173,8 +120,8 @@ PTXI_ENTRY Code cudaMemcpy2DAsync(Address to, std::size_t toPitch, Address from,
   return copyRows({to, toPitch}, {from, fromPitch}, {width, height}, direction, stream);
 }
 
-PTXI_ENTRY Code cudaMemcpy3D(const RuntimeCopy3d* copy) { return copyVolume(copy, kBlocking); }
-PTXI_ENTRY Code cudaMemcpy3DAsync(const RuntimeCopy3d* copy, Handle stream) { return copyVolume(copy, stream); }
+PTXI_ENTRY Code cudaMemcpy3D(const RuntimeCopy3d* copy) { return copyAsDescribed(copy, kBlocking); }
+PTXI_ENTRY Code cudaMemcpy3DAsync(const RuntimeCopy3d* copy, Handle stream) { return copyAsDescribed(copy, stream); }
 
 PTXI_ENTRY Code cudaMemcpyToSymbol(const void* symbol, Address from, std::size_t size, std::size_t offset,
                                    unsigned direction) {
@@ -241,6 +188,17 @@ PTXI_ENTRY Code cuMemcpy2DUnaligned_v2(const DriverCopy2d* copy) { return copyAs
 PTXI_ENTRY Code cuMemcpy2DAsync_v2(const DriverCopy2d* copy, Handle stream) { return copyAsDescribed(copy, stream); }
 PTXI_ENTRY Code cuMemcpy3D_v2(const DriverCopy3d* copy) { return copyAsDescribed(copy, kBlocking); }
 PTXI_ENTRY Code cuMemcpy3DAsync_v2(const DriverCopy3d* copy, Handle stream) { return copyAsDescribed(copy, stream); }
+PTXI_ENTRY Code cuMemcpy3DPeer(const DriverCopy3d* copy) { return copyAsDescribed(copy, kBlocking); }
+PTXI_ENTRY Code cuMemcpy3DPeerAsync(const DriverCopy3d* copy, Handle stream) { return copyAsDescribed(copy, stream); }
+
+PTXI_ENTRY Code cuMemcpyPeer(Address to, Handle /*context*/, Address from, Handle /*context*/, std::size_t size) {
+  return copyBytes({to}, {from}, {size}, kWithinDevice, kBlocking);
+}
+
+PTXI_ENTRY Code cuMemcpyPeerAsync(Address to, Handle /*context*/, Address from, Handle /*context*/, std::size_t size,
+                                  Handle stream) {
+  return copyBytes({to}, {from}, {size}, kWithinDevice, stream);
+}
 // NOLINTEND(readability-identifier-naming)
 
 } // namespace ptxi::cuda
