@@ -15,9 +15,14 @@ using ir::Type;
 /// The format of a value of the type, or of each of its halves.
 std::optional<numeric::Format> elementFormatOf(Type type) {
   switch (type) {
+  case Type::E2M1x2:
+  case Type::E2M1x4: return numeric::kE2m1;
+  case Type::F32x2: return numeric::kF32;
   case Type::E4M3:
+  case Type::E4M3x4:
   case Type::E4M3x2: return numeric::kE4m3;
   case Type::E5M2:
+  case Type::E5M2x4:
   case Type::E5M2x2: return numeric::kE5m2;
   case Type::F16:
   case Type::F16x2: return numeric::kF16;

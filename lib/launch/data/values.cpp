@@ -1,5 +1,6 @@
 #include "launch/data/values.h"
 
+#include "numeric/narrow_float.h"
 #include "numeric/soft_float.h"
 #include "support/diagnostic.h"
 #include "support/text.h"
@@ -22,8 +23,15 @@ static_assert(std::endian::native == std::endian::little, "elements are copied a
 
 using ir::Type;
 
+/// One number stands for both halves of an e2m1x2.
+constexpr std::uint64_t kBothNibbles = 0x11;
+
 std::optional<numeric::Format> floatFormatOf(Type type) {
   switch (type) {
+  case Type::E2M1: return numeric::kE2m1;
+  case Type::E2M3: return numeric::kE2m3;
+  case Type::E3M2: return numeric::kE3m2;
+  case Type::UE4M3:
   case Type::E4M3: return numeric::kE4m3;
   case Type::E5M2: return numeric::kE5m2;
   case Type::F16: return numeric::kF16;
@@ -118,9 +126,25 @@ std::uint64_t parseFloat(Type type, numeric::Format format, const Literal& liter
   if (float single = 0;
       format == numeric::kF32 && std::isfinite(number) && readWhole(digits, single, notation) == std::errc())
     bits = std::bit_cast<std::uint32_t>(single);
-  if (error != std::errc() || (std::isfinite(number) && !format.isFinite(bits)))
+  const bool beyond = format.hasNan ? std::isfinite(number) && !format.isFinite(bits)
+                                    : std::isnan(number) || number > numeric::toDouble(format, format.maxFinite());
+  if (error != std::errc() || beyond || (type == Type::UE4M3 && literal.negative))
     literal.refuse(concat("does not fit in ", ir::nameOf(type)));
   return sign | bits;
+}
+
+std::uint64_t parsePowerOfTwo(const Literal& literal) {
+  const std::uint64_t single = parseFloat(Type::UE8M0, numeric::kF32, literal);
+  const std::uint64_t bits = numeric::toUe8m0(numeric::kF32, single, {.rounding = numeric::Rounding::Zero});
+  if (!numeric::kF32.isNan(single) && numeric::fromUe8m0(numeric::kF32, bits) != single)
+    literal.refuse("is not a power of two, as a ue8m0 must be");
+  return bits;
+}
+
+/// Whether it gives the bits of a value, as 0x7f does and 0x1p3 does not.
+bool givesBits(const Literal& literal) {
+  return literal.prefix == 'b' ||
+         (literal.prefix == 'x' && literal.digits.find_first_of("pP") == std::string_view::npos);
 }
 
 template <class Number, class... How>
@@ -146,8 +170,9 @@ std::string formatFloat(numeric::Format format, numeric::Bits bits) {
 } // namespace
 
 Type parseElementType(std::string_view name) {
-  static constexpr std::string_view kNames[] = {"u8",  "u16", "u32", "u64", "s8",   "s16", "s32", "s64",  "b8",
-                                                "b16", "b32", "b64", "f16", "bf16", "f32", "f64", "e4m3", "e5m2"};
+  static constexpr std::string_view kNames[] = {"u8",   "u16",  "u32",  "u64",  "s8",   "s16",   "s32",   "s64",
+                                                "b8",   "b16",  "b32",  "b64",  "f16",  "bf16",  "f32",   "f64",
+                                                "e4m3", "e5m2", "e2m1", "e2m3", "e3m2", "ue8m0", "ue4m3", "e2m1x2"};
   static constexpr std::pair<std::string_view, std::string_view> kForeignNames[] = {
       {"int", "s32"},     {"unsigned", "u32"}, {"float", "f32"},    {"double", "f64"}, {"half", "f16"},
       {"i8", "s8"},       {"i16", "s16"},      {"i32", "s32"},      {"i64", "s64"},    {"int32", "s32"},
@@ -164,6 +189,12 @@ Type parseElementType(std::string_view name) {
 std::uint64_t parseValue(Type type, std::string_view text) {
   if (text == "true" || text == "false")
     return valueOf(type, text == "true" ? 1 : 0);
+  if ((type == Type::UE8M0 || type == Type::E2M1x2) && givesBits(Literal(text)))
+    return parseInteger(Type::U8, Literal(text));
+  if (type == Type::UE8M0)
+    return parsePowerOfTwo(Literal(text));
+  if (type == Type::E2M1x2)
+    return parseValue(Type::E2M1, text) * kBothNibbles;
   const std::optional<numeric::Format> format = floatFormatOf(type);
   return format ? parseFloat(type, *format, Literal(text)) : parseInteger(type, Literal(text));
 }
@@ -171,7 +202,9 @@ std::uint64_t parseValue(Type type, std::string_view text) {
 std::string formatValue(Type type, std::uint64_t bits) {
   bits &= ir::allOnes(type);
   if (const std::optional<numeric::Format> format = floatFormatOf(type))
-    return formatFloat(*format, bits);
+    return formatFloat(*format, bits & (type == Type::UE4M3 ? format->nan() : format->signBit() | format->nan()));
+  if (type == Type::UE8M0)
+    return formatFloat(numeric::kF32, numeric::fromUe8m0(numeric::kF32, bits));
   if (ir::kindOf(type) == ir::TypeKind::Bits || ir::nameOf(type).ends_with("x2"))
     return hex(bits, ir::bitsOf(type) / 4);
   return ir::isSigned(type) ? concat(llvm::SignExtend64(bits, ir::bitsOf(type))) : concat(bits);
@@ -180,6 +213,10 @@ std::string formatValue(Type type, std::uint64_t bits) {
 std::uint64_t valueOf(Type type, double number) {
   if (type == Type::F32)
     return std::bit_cast<std::uint32_t>(static_cast<float>(number));
+  if (type == Type::UE8M0)
+    return numeric::toUe8m0(numeric::kF64, std::bit_cast<std::uint64_t>(number), {.rounding = numeric::Rounding::Zero});
+  if (type == Type::E2M1x2)
+    return valueOf(Type::E2M1, number) * kBothNibbles;
   if (const std::optional<numeric::Format> format = floatFormatOf(type))
     return numeric::fromDouble(*format, number);
   return static_cast<std::uint64_t>(std::llround(number)) & ir::allOnes(type);

@@ -11,7 +11,7 @@
 
 namespace ptxi::launch {
 
-/// What a buffer may hold: u8 to u64, s8 to s64, b8 to b64, f16, bf16, f32, f64, e4m3 and e5m2.
+/// What a buffer may hold: u8 to u64, s8 to s64, b8 to b64, f16, bf16, f32, f64, the narrow floats, and e2m1x2.
 ir::Type parseElementType(std::string_view name);
 
 /// The bits of a number, for any type of up to 64 bits. An integer is decimal, `0x` or `0b`, and may be negative in
