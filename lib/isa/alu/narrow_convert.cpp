@@ -90,7 +90,10 @@ constexpr Gate kStochastic = onlyOn(87, ir::kSm100a | ir::kSm103a);
 // clang-format off
 constexpr Form kForms[] = {
     {"cvt .rn .satfinite ?relu .e2m1x2|e2m3x2|e3m2x2 .f32",          "d, a:1, b:1", onlyOn(86, kBlackwellFamilies), kComputes, converts<convertTwo>},
-    {"cvt .rn .satfinite ?relu .e2m1x2|e2m3x2|e3m2x2 .f16x2|bf16x2", "d, a:1",      onlyOn(91, kBlackwellFamilies), kComputes, converts<convertPair>},
+    // The manual dates this one to 9.1 too, but the ptxas of CUDA 13.0 takes it.
+    {"cvt .rn .satfinite ?relu .e2m1x2 .f16x2",                      "d, a:1",      onlyOn(86, kBlackwellFamilies), kComputes, converts<convertPair>},
+    {"cvt .rn .satfinite ?relu .e2m1x2 .bf16x2",                     "d, a:1",      onlyOn(91, kBlackwellFamilies), kComputes, converts<convertPair>},
+    {"cvt .rn .satfinite ?relu .e2m3x2|e3m2x2 .f16x2|bf16x2",         "d, a:1",      onlyOn(91, kBlackwellFamilies), kComputes, converts<convertPair>},
     {"cvt .rn .satfinite ?relu .e4m3x2|e5m2x2 .bf16x2",              "d, a:1",      onlyOn(91, kBlackwellFamilies), kComputes, converts<convertPair>},
     {"cvt .rn ?relu .f16x2 .e2m1x2|e2m3x2|e3m2x2",                   "d, a:1",      onlyOn(86, kBlackwellFamilies), kComputes, converts<convertPair>},
     {"cvt .rn ?relu ?satfinite .bf16x2 .e2m1x2|e2m3x2|e3m2x2|e4m3x2|e5m2x2", "d, a:1", onlyOn(92, kBlackwellFamilies), kComputes, converts<convertPair>},
