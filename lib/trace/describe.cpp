@@ -101,6 +101,14 @@ std::string describeEffects(const Launch& launch, const Step& step, unsigned lan
   for (const Access& access : step.accesses)
     if (access.addresses.has(lane))
       text += concat(text.empty() ? "" : ", ", describeAccess(launch, access, lane));
+  std::string last;
+  for (const TensorCells& cells : step.tensorMemory) {
+    std::string part = concat(cells.kind == AccessKind::Load ? "reads" : "writes", " columns ", cells.column, '-',
+                              cells.column + cells.columns - 1, " of tensor memory");
+    if (part != last && hasLane(step.executed, lane))
+      text += concat(text.empty() ? "" : ", ", part);
+    last = std::move(part);
+  }
   return text;
 }
 

@@ -126,6 +126,16 @@ struct Access {
   bool operator==(const Access&) const = default;
 };
 
+/// Cells of tensor memory that an instruction reads or writes, within one quarter of its lanes.
+struct TensorCells {
+  AccessKind kind = AccessKind::Load;
+  unsigned rank = 0; ///< Of the block that has them, within its cluster.
+  unsigned quarter = 0;
+  LaneMask lanes = 0;
+  unsigned column = 0;
+  unsigned columns = 0;
+};
+
 /// One instruction, issued once for the lanes `at.lanes` of a warp.
 struct Step {
   static constexpr std::string_view kName = "step";
@@ -135,6 +145,7 @@ struct Step {
   LaneMask executed = 0; ///< The lanes whose guard held.
   std::vector<Write> writes;
   std::vector<Access> accesses;
+  std::vector<TensorCells> tensorMemory;
 };
 
 /// Lanes part at a branch or an indirect call.

@@ -93,6 +93,15 @@ void fields(auto& io, Is<Access> auto& access) {
   io("addresses", access.addresses);
 }
 
+void fields(auto& io, Is<TensorCells> auto& cells) {
+  io("kind", cells.kind);
+  io("rank", cells.rank);
+  io("quarter", cells.quarter);
+  io("lanes", AsHex{cells.lanes});
+  io("column", cells.column);
+  io("columns", cells.columns);
+}
+
 void fields(auto& io, Is<Step> auto& step) {
   io("block", step.at.block);
   io("warp", step.at.warp);
@@ -103,6 +112,7 @@ void fields(auto& io, Is<Step> auto& step) {
   io("executed", AsHex{step.executed});
   io("writes", step.writes);
   io("accesses", step.accesses);
+  io("tensor_memory", step.tensorMemory, !step.tensorMemory.empty());
 }
 
 void fields(auto& io, Is<Split::Arm> auto& arm) {

@@ -193,6 +193,7 @@ void Recorder::emit(Event event) {
 void Recorder::endInstruction() {
   issued_ = {};
   std::get<Step>(step_).accesses.clear();
+  std::get<Step>(step_).tensorMemory.clear();
   for (const Event& event : caused_)
     sink_.write(event);
   caused_.clear();
@@ -305,6 +306,15 @@ void Recorder::onBarrierRelease(machine::Block& block, unsigned barrier, std::ui
   for (const machine::Warp& warp : block.warps)
     if ((warps >> warp.index & 1) != 0)
       emit(Barrier{atBarrier_[&warp], "release", barrier});
+}
+
+void Recorder::onTensorAccess(machine::Warp& /*warp*/, const machine::Op& /*op*/, LaneMask /*lanes*/,
+                              const machine::TensorTile& tile, machine::TensorUse use) {
+  const AccessKind kind = onlyReads(use) ? AccessKind::Load : AccessKind::Store;
+  for (unsigned quarter = 0; quarter < machine::kTensorQuarters; ++quarter)
+    if (issued_.kept && use != machine::TensorUse::Free && tile.lanes[quarter] != 0)
+      std::get<Step>(step_).tensorMemory.push_back(
+          {kind, tile.block->rank, quarter, tile.lanes[quarter], tile.column, tile.columns});
 }
 
 void Recorder::onAsyncAccess(machine::Warp& warp, const machine::Op& op, const machine::Access& access,

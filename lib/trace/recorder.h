@@ -46,6 +46,8 @@ public:
   void onExit(machine::Warp& warp, LaneMask lanes) override;
   void onBarrierArrive(machine::Warp& warp, const machine::Op& op, unsigned barrier, bool waits) override;
   void onBarrierRelease(machine::Block& block, unsigned barrier, std::uint64_t warps) override;
+  void onTensorAccess(machine::Warp& warp, const machine::Op& op, LaneMask lanes, const machine::TensorTile& tile,
+                      machine::TensorUse use) override;
   void onAsyncAccess(machine::Warp& warp, const machine::Op& op, const machine::Access& access,
                      const machine::Footprint& footprint, const machine::AsyncTicket& ticket) override;
   void onAsyncComplete(machine::Warp& warp, const machine::Op& op, LaneMask lanes,

@@ -122,6 +122,9 @@ void startArrival(const LaneOperands& operands, machine::Address barrier, machin
   const machine::Actor actor = {operands.warp, operands.op, laneBit(operands.lane)};
   const machine::Place place = locateMbarrier(actor, barrier, ir::Space::SharedCluster);
   ticket.barrier = machine::AsyncState::of(operands.warp).mbarriers.at(actor, place).name();
+  // Whoever sees the arrival also comes after what the thread has done, and seen, by now.
+  actor.warp.grid->notify(&machine::Observer::onPhaseArrive, actor.warp, actor.lanes,
+                          machine::PhaseEvent{ticket.barrier, machine::Order::Release});
   startWork(operands, {.ticket = ticket, .barrier = place});
 }
 

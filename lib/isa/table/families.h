@@ -44,5 +44,12 @@ std::span<const Form> bulkCopyForms();
 std::span<const Form> tensorCopyForms();
 std::span<const Form> tensorMapForms();
 std::span<const Form> clusterForms();
+std::span<const Form> launchControlForms();
+
+// Tensor memory, in the folder tcgen05.
+std::span<const Form> tensorAllocationForms();
+std::span<const Form> tensorMoveForms();
+std::span<const Form> tensorPipelineForms();
+std::span<const Form> tensorProductForms();
 
 } // namespace ptxi::isa

@@ -44,6 +44,13 @@ std::span<const Family> families() {
       {"Tensor copies", tensorCopyForms()},
       {"Tensor maps", tensorMapForms()},
       {"Clusters", clusterForms()},
+      {"Cluster launch control", launchControlForms()},
+
+      // Tensor memory.
+      {"Allocating tensor memory", tensorAllocationForms()},
+      {"Loads and stores of tensor memory", tensorMoveForms()},
+      {"Copies, shifts and commits in tensor memory", tensorPipelineForms()},
+      {"Products in tensor memory", tensorProductForms()},
   };
   return all;
 }

@@ -15,14 +15,8 @@ constexpr Unsupported kUnsupported[] = {
     {"texture instructions", "tex tld4 txq istypep", "", kAlways},
     {"surface instructions", "suld sust sured suq", "", kAlways},
     {"multimem instructions", "multimem", "", since(81, 90)},
-    {"sparse matrix instructions", "mma", "sp sp::ordered_metadata", since(71, 80)},
-    {"sparse matrix instructions", "wgmma", "sp", onlyOn(82, ir::kSm90a)},
-    {"im2col tensor copies", "cp", "im2col im2col_no_offs", since(80, 90)},
     {"32-bit generic addresses", "cvta", "u32", kBeforeHopper},
 
-    {"tensor-memory instructions", "tcgen05", "", since(86, 100)},
-    {"cluster launch control instructions", "clusterlaunchcontrol", "", since(86, 100)},
-    {"warp reductions of .f32", "redux", "f32", since(86, 100)},
     {"asynchronous reductions in global memory", "red", "release", since(87, 100)},
     {"tensor copies of windows", "cp", "im2col::w im2col::w::128", since(86, 100)},
 };

@@ -117,6 +117,8 @@ AsyncState& AsyncState::of(Warp& warp) {
 }
 
 GroupQueue& AsyncState::groupsOf(const Warp& warp, AsyncQueue queue) {
+  if (queue == AsyncQueue::TensorCore)
+    return tensorCore_;
   queues_.resize(warpsInCluster(warp));
   std::unique_ptr<WarpQueues>& queues = queues_[indexInCluster(warp)];
   if (!queues)
@@ -155,24 +157,43 @@ void AsyncState::hurry(const Mbarrier& barrier) {
   const auto endsHere = [&](const AsyncWork& work) { return work.ticket.barrier == barrier.name(); };
   std::uint64_t arrivals = 0;
   for (const AsyncWork& work : signalling_)
-    arrivals += endsHere(work) && work.ticket.queue == AsyncQueue::Copy ? laneCount(work.lanes) : 0;
+    arrivals += endsHere(work) && work.ticket.queue != AsyncQueue::Mbarrier ? laneCount(work.lanes) : 0;
   if (arrivals < barrier.pending())
     return;
   const std::uint64_t phase = barrier.phase();
   for (std::size_t index = 0; index < signalling_.size() && barrier.phase() == phase;)
-    if (endsHere(signalling_[index]))
+    if (endsHere(signalling_[index])) {
+      const bool commits = signalling_[index].ticket.queue == AsyncQueue::TensorCore;
       completeSignalling(index);
-    else
+      index = commits ? 0 : index; // Earlier commits have gone with it.
+    } else {
       ++index;
+    }
 }
 
 void AsyncState::completeSignalling(std::size_t index) {
   AsyncWork work = std::move(signalling_[index]);
   signalling_.erase(signalling_.begin() + index);
+  // A warp's commits arrive in order.
+  for (std::size_t earlier = 0; work.ticket.queue == AsyncQueue::TensorCore && earlier < index;)
+    if (signalling_[earlier].ticket.queue == AsyncQueue::TensorCore && signalling_[earlier].warp == work.warp) {
+      signal(signalling_[earlier]);
+      signalling_.erase(signalling_.begin() + earlier);
+      --index;
+    } else {
+      ++earlier;
+    }
+  signal(work);
+}
+
+void AsyncState::signal(AsyncWork& work) {
   const Actor actor = {*work.warp, *work.op, work.lanes};
-  const bool arrives = work.ticket.queue == AsyncQueue::Copy;
+  const AsyncQueue queue = work.ticket.queue;
+  const bool arrives = queue != AsyncQueue::Mbarrier;
+  // The tensor core has one pipeline, in which other threads' work may come first.
   if (arrives)
-    groupsOf(actor.warp, AsyncQueue::Copy).complete({work.lanes, work.ticket.number});
+    groupsOf(actor.warp, queue)
+        .complete({queue == AsyncQueue::TensorCore ? kAllLanes : work.lanes, work.ticket.number});
   finishWork(work, work.lanes);
   if (work.barrier.region->block->exited())
     return;
@@ -200,6 +221,7 @@ void AsyncState::reset() {
   unfencedMaps.clear();
   tickets_ = 0;
   queues_.clear();
+  tensorCore_ = {};
   signalling_.clear();
 }
 

@@ -8,7 +8,7 @@
 
 namespace ptxi::machine {
 
-/// Asynchronous work that ends in registers.
+/// Asynchronous work that ends in registers or in tensor memory.
 class Computation {
 public:
   virtual ~Computation() = default;
@@ -22,8 +22,8 @@ struct AsyncWork {
   Warp* warp = nullptr;
   const Op* op = nullptr;
   LaneMask lanes = 0; ///< Those whose part is not yet complete.
-  /// Its queue is Copy, BulkWrite or Wgmma for work in a group. Work with a `barrier` is in none: under Mbarrier it
-  /// completes `bytes` there, and under Copy it arrives there once the earlier copies of its lanes are done.
+  /// Its queue is Copy, BulkWrite, Wgmma or TensorCore for work in a group. Work with a `barrier` is in none: under
+  /// Mbarrier it completes `bytes` there, and otherwise it arrives there once the earlier work of its queue is done.
   AsyncTicket ticket;
   Transfer transfer;
   Place barrier;
@@ -72,7 +72,7 @@ public:
   static AsyncState& of(Warp& warp);
 
   AsyncTicket newTicket(AsyncQueue queue, Proxy proxy) { return {queue, ++tickets_, proxy}; }
-  /// `queue` is Copy, BulkWrite or Wgmma.
+  /// `queue` is Copy, BulkWrite, Wgmma, or TensorCore, which the cluster's warps share.
   GroupQueue& groupsOf(const Warp& warp, AsyncQueue queue);
   void issue(AsyncWork work);
   /// Completes all but the newest `spared` groups of each lane. For BulkRead, only their sources are read.
@@ -100,12 +100,14 @@ private:
   };
 
   void completeSignalling(std::size_t index);
+  void signal(AsyncWork& work);
 
   Cluster* cluster_ = nullptr;
   std::uint32_t tickets_ = 0;
   StallWatch stalls_;
   /// By `indexInCluster`; each is made when it is first needed.
   std::vector<std::unique_ptr<WarpQueues>> queues_;
+  GroupQueue tensorCore_;
   /// The work that ends at an mbarrier, oldest first.
   std::deque<AsyncWork> signalling_;
 };

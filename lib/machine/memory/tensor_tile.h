@@ -44,6 +44,8 @@ enum class TensorUse : std::uint8_t {
   Free,
 };
 
+constexpr bool onlyReads(TensorUse use) { return use == TensorUse::Load || use == TensorUse::CoreRead; }
+
 /// tcgen05.wait and tcgen05.fence.
 enum class TensorOrdering : std::uint8_t { WaitForLoads, WaitForStores, FenceBefore, FenceAfter };
 

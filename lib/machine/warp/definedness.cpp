@@ -2,6 +2,7 @@
 
 #include "findings/rules/memory.h"
 #include "machine/grid.h"
+#include "machine/memory/tensor_tile.h"
 #include "machine/report.h"
 #include "support/text.h"
 
@@ -27,6 +28,11 @@ Note describeOrigin(const Grid& grid, const Origin& origin) {
   const Op& op = *origin.op;
   switch (origin.kind) {
   case Origin::Kind::Memory:
+    if (const auto cell = TensorAddress::decode(origin.offset);
+        origin.region != nullptr && origin.region->space == ir::Space::Tensor)
+      return noteAt(grid, op,
+                    concat("it was read here from lane ", cell.lane, ", column ", cell.column,
+                           " of tensor memory, which nothing had written"));
     return noteAt(grid, op,
                   concat("it was loaded here from offset ", origin.offset, " of ",
                          origin.region != nullptr ? origin.region->describe() : "memory from alloca",

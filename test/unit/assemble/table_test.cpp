@@ -86,7 +86,8 @@ private:
     case Label: return "L";
     case Labels: return "T";
     case Address:
-      return concat("[%r64_9", pattern.parts.empty() ? "" : ", " + value(pattern.parts[0], instruction), ']');
+      return concat(pattern.space == ir::Space::Tensor ? "[%r32_9" : "[%r64_9",
+                    pattern.parts.empty() ? "" : ", " + value(pattern.parts[0], instruction), ']');
     case Pair:
       return concat(value(pattern.parts[0], instruction), pattern.parts[1].optional && below(2) == 0 ? "" : "|%r1_9");
     default: return value(pattern, instruction);
@@ -115,10 +116,11 @@ private:
 };
 
 /// The first error that ptxas gives for each line of `text` that has one.
-std::map<std::size_t, std::string> askPtxas(const std::string& text) {
+std::map<std::size_t, std::string> askPtxas(const std::string& text, ir::Target target) {
   const std::string stem = concat(testing::TempDir(), "ptxi-table-", getpid());
   writeFile(stem + ".ptx", text);
-  const std::string command = concat("timeout 60 ptxas -arch sm_90a -o /dev/null '", stem, ".ptx' 2>'", stem, ".log'");
+  const std::string command = concat("timeout 60 ptxas -arch ", target.sm < 100 ? "sm_90a" : targetName(target),
+                                     " -o /dev/null '", stem, ".ptx' 2>'", stem, ".log'");
   EXPECT_NE(std::system(command.c_str()), 0); // NOLINT(cert-env33-c,concurrency-mt-unsafe)
   const std::string log = readText(stem + ".log");
   std::filesystem::remove(stem + ".ptx");
@@ -134,17 +136,16 @@ std::map<std::size_t, std::string> askPtxas(const std::string& text) {
 }
 
 /// For each spelling, ptxas's error or "". Nothing for one that ptxas dies of.
-std::vector<std::optional<std::string>> verdictsOfPtxas(const std::string& prologue,
-                                                        std::span<const std::string> spellings) {
+std::vector<std::optional<std::string>> verdictsOfPtxas(Dialect dialect, std::span<const std::string> spellings) {
   constexpr std::size_t kBatch = 500;
   std::vector<std::optional<std::string>> verdicts;
   while (verdicts.size() < spellings.size()) {
     const auto batch = spellings.subspan(verdicts.size(), std::min(kBatch, spellings.size() - verdicts.size()));
     // An error after each spelling shows how far ptxas came, and spares it the code generation.
-    std::string text = prologue;
+    std::string text = prologueFor(dialect);
     for (const std::string& spelling : batch)
       text += spelling + "\nadd.u32 %r32_0, 1;\n";
-    std::map<std::size_t, std::string> errors = askPtxas(text + "}\n");
+    std::map<std::size_t, std::string> errors = askPtxas(text + "}\n", dialect.target);
     std::size_t done = 0;
     for (; done < batch.size() && errors.contains(2 * done + 3); ++done)
       verdicts.emplace_back(errors[2 * done + 2]);
@@ -158,7 +159,8 @@ std::vector<std::optional<std::string>> verdictsOfPtxas(const std::string& prolo
 bool isRefusedOnPurpose(std::string_view message) {
   const auto says = [&](std::string_view part) { return message.find(part) != std::string_view::npos; };
   return says("without .sync_restrict") || (says("tensormap.cp_fenceproxy") && says("it does without")) ||
-         (says("st.async") && (says("not a vector") || says("also needs .mbarrier")));
+         (says("st.async") && (says("not a vector") || says("also needs .mbarrier"))) ||
+         (says("st.bulk") && says("needs .u64"));
 }
 
 void compareWithPtxas(Speller& speller, Dialect dialect, int sound, int damaged) {
@@ -170,7 +172,7 @@ void compareWithPtxas(Speller& speller, Dialect dialect, int sound, int damaged)
         distinct.insert(speller.spell(row, round >= sound));
 
   const std::vector<std::string> spellings(distinct.begin(), distinct.end());
-  const std::vector<std::optional<std::string>> theirs = verdictsOfPtxas(prologue, spellings);
+  const std::vector<std::optional<std::string>> theirs = verdictsOfPtxas(dialect, spellings);
   EXPECT_LT(std::ranges::count(theirs, std::optional<std::string>()), std::ssize(spellings) / 50);
   for (std::size_t i = 0; i < spellings.size(); ++i) {
     const Verdict ours = judge(concat(prologue, spellings[i], '}'));
@@ -191,6 +193,17 @@ TEST(Table, AgreesWithPtxas) {
   const Dialect older[] = {{31, {20}}, {50, {60}}, {63, {70}}, {70, {80}},
                            {78, {90}}, {88, {52}}, {88, {75}}, {88, {86}}};
   for (const Dialect dialect : older)
+    compareWithPtxas(speller, dialect, 1, 0);
+}
+
+TEST(Table, AgreesWithPtxasOnBlackwell) {
+  if (std::system("ptxas --help 2>/dev/null | grep -q sm_110a") != 0) // NOLINT(cert-env33-c,concurrency-mt-unsafe)
+    GTEST_SKIP() << "there is no ptxas of CUDA 13 or later";
+  Speller speller;
+  compareWithPtxas(speller, {90, {100, 'a'}}, 2, 2);
+  const Dialect others[] = {{86, {100, 'a'}}, {88, {100}},      {88, {100, 'f'}}, {90, {103, 'a'}},
+                            {90, {110, 'a'}}, {90, {110, 'f'}}, {87, {120, 'a'}}, {90, {121, 'f'}}};
+  for (const Dialect dialect : others)
     compareWithPtxas(speller, dialect, 1, 0);
 }
 

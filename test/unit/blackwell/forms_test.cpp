@@ -85,6 +85,45 @@ TEST(FusedFloat, TakesTheExtremeOfThree) {
   EXPECT_EQ(evaluate("cvt.rn.satfinite.tf32.f32 %r0, 0f7f7fffff;"), 0x7f7fe000U);
 }
 
+TEST(WarpReduction, OfFloatsSkipsNansUnlessAsked) {
+  const auto reduced = [](std::string_view modifiers) {
+    return Kernel{
+        concat("cvt.rn.f32.u32 %r0, %t; sub.f32 %r0, 9.0, %r0; setp.eq.u32 %p0, %t, 3; @%p0 mov.b32 %r0, 0x7fc00000;"
+               "redux.sync.",
+               modifiers, ".f32 %r0, %r0, -1; st.b32 [%data], %r0;"),
+        {0}}
+        .run()
+        .words[0];
+  };
+  EXPECT_EQ(std::bit_cast<float>(reduced("max")), 9);
+  EXPECT_EQ(std::bit_cast<float>(reduced("max.abs")), 22);
+  EXPECT_EQ(reduced("min.NaN"), 0x7fffffffU);
+}
+
+TEST(LaunchControl, HandsOverClustersThatThenNeverStart) {
+  // Each block adds 1 to the word of every place that it works on, and 256 to that of the place where it started.
+  const KernelResult result = Kernel{R"(mov.u32 %r0, %ctaid.x; mad.wide.u32 %a0, %r0, 4, %data; red.add.u32 [%a0], 256;
+    mbarrier.init.shared.b64 [bar], 1; mov.u32 %r2, 0; setp.eq.u32 %p2, %rank, 0;
+  WORK:
+    mad.wide.u32 %a0, %r0, 4, %data; red.add.u32 [%a0], 1;
+    mbarrier.arrive.expect_tx.shared.b64 _, [bar], 16; fence.proxy.async; barrier.cluster.arrive; barrier.cluster.wait;
+    @%p2 clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.multicast::cluster::all.b128 [%smem], [bar];
+  WAIT:
+    mbarrier.try_wait.parity.acquire.cluster.shared.b64 %p0, [bar], %r2; @!%p0 bra WAIT; xor.b32 %r2, %r2, 1;
+    ld.shared.b128 %w, [%smem]; clusterlaunchcontrol.query_cancel.is_canceled.pred.b128 %p1, %w;
+    clusterlaunchcontrol.query_cancel.get_first_ctaid.v4.b32.b128 {%r0, _, _, _}, %w; add.u32 %r0, %r0, %rank;
+    @%p1 bra WORK;
+    barrier.cluster.arrive; barrier.cluster.wait;)",
+                                     std::vector<std::uint32_t>(6),
+                                     "sm_100a",
+                                     1,
+                                     6,
+                                     2}
+                                  .run();
+  EXPECT_EQ(result.verdict, "");
+  EXPECT_EQ(result.words, (std::vector<std::uint32_t>{257, 257, 1, 1, 1, 1}));
+}
+
 TEST(WideAccess, MovesThirtyTwoAlignedBytes) {
   const std::string load = "ld.global.L2::evict_last.v4.b64 {%a0, %a1, %a2, %a3}, [%data";
   const KernelResult result =
