@@ -3,6 +3,7 @@
 
 #include "ptxi/stand_in/redirect.h"
 
+#include "cuda/blas/functions.h"
 #include "cuda/entry.h"
 #include "elf/elf_file.h"
 #include "ptxi/loader/libraries.h"
@@ -91,9 +92,9 @@ private:
     if (marked != nullptr && marked->treatment == Treatment::Closed)
       send(function, reinterpret_cast<void*>(&refuseClosedLibrary), marked->name);
     else if (isOf(Treatment::Blas, "cublas") && !answersWithoutGpu(name))
-      sendOrRefuse(function, name);
+      sendOrRefuse(function, cuda::blas::functionNamed(name));
     else if (isOf(Treatment::Linker, "nvJitLink") && name != "nvJitLinkVersion")
-      sendOrRefuse(function, withoutRelease(name));
+      sendOrRefuse(function, ownFunction(withoutRelease(name)));
     else if (name == "nvrtcGetCUBIN" || name == "nvrtcGetCUBINSize")
       send(function, addressOf(name == "nvrtcGetCUBIN" ? "nvrtcGetPTX" : "nvrtcGetPTXSize"));
     else if (isOf(Treatment::Runtime, "cuda") || isOf(Treatment::Driver, "cu"))
@@ -101,9 +102,9 @@ private:
   }
 
   static bool answersWithoutGpu(std::string_view name) {
-    return isAnyOf(name, {"cublasGetProperty", "cublasGetStatusName", "cublasGetStatusString", "cublasGetCudartVersion",
-                          "cublasLtGetProperty", "cublasLtGetStatusName", "cublasLtGetStatusString",
-                          "cublasLtGetCudartVersion", "cublasLtGetVersion"});
+    return isAnyOf(name, {"cublasGetProperty", "cublasGetVersion_v2", "cublasGetStatusName", "cublasGetStatusString",
+                          "cublasGetCudartVersion", "cublasLtGetProperty", "cublasLtGetStatusName",
+                          "cublasLtGetStatusString", "cublasLtGetCudartVersion", "cublasLtGetVersion"});
   }
 
   void send(const elf::Function& function, void* target, const void* argument = nullptr) {
@@ -111,12 +112,13 @@ private:
       detours_.push_back({bias_ + function.address, function.size, target, argument});
   }
 
-  void sendOrRefuse(const elf::Function& function, std::string_view name) {
+  void sendOrRefuse(const elf::Function& function, void* own) {
     static auto& refusedNames = *new std::set<std::string>;
-    if (void* own = ownFunction(name))
+    if (own != nullptr)
       send(function, own);
     else
-      send(function, reinterpret_cast<void*>(&refuseLibraryFunction), refusedNames.emplace(name).first->c_str());
+      send(function, reinterpret_cast<void*>(&refuseLibraryFunction),
+           refusedNames.emplace(function.name).first->c_str());
   }
 
   void* addressOf(std::string_view name) const {
