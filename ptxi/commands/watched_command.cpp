@@ -143,6 +143,11 @@ Status WatchedCommand::exitStatus() const {
   return static_cast<Status>(kSignalledExit + WTERMSIG(status));
 }
 
+bool WatchedCommand::wasStopped() const {
+  const int signal = WIFSIGNALED(waitStatus_) ? WTERMSIG(waitStatus_) : 0;
+  return signal == SIGTERM || signal == SIGHUP || signal == SIGPIPE || signal == SIGKILL;
+}
+
 void WatchedCommand::readJournal() {
   const std::string bytes = journal_.contents();
   records_.assign(1 + bytes.size() / sizeof(loader::Record), first_);

@@ -38,6 +38,8 @@ public:
   void run(std::vector<std::string> command);
   /// As a shell would give it. It names a signal that ended the command, and if that was Ctrl-C, it ends ptxi too.
   Status exitStatus() const;
+  /// Whether a signal from outside ended it, such as that of a time-out.
+  bool wasStopped() const;
 
   std::vector<int> processesThatSaw(loader::Record::Event event) const;
   /// The programs that ran without the loader, since they are linked statically or set their user id.

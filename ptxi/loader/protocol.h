@@ -25,6 +25,9 @@ inline constexpr const char* kBuildVariable = "PTXI_LOADER_BUILD";
 /// A file to which processes append Records.
 inline constexpr const char* kJournalVariable = "PTXI_LOADER_JOURNAL";
 
+/// The stand-in appends this to the file of statuses when the program has asked for something that ptxi lacks.
+inline constexpr char kRefusalMark = '!';
+
 struct Record {
   enum class Event : int { // NOLINT(performance-enum-size): the record has no padding.
     Starting,              ///< The process is about to run `program`.

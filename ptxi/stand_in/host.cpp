@@ -69,6 +69,8 @@ public:
 
   void fail(const Error& error) override {
     tell(error.status());
+    if (error.status() == Status::Unsupported && !shown_.contains(error.what()))
+      tellExecOfRefusal();
     showOnce(error.what(), error.diagnostics());
     options_.reporting.ledger().addRefusal(error.status(), error.diagnostics().front());
     passOnNews();

@@ -46,6 +46,17 @@ void explainCrash(int signal, siginfo_t* crash, void* /*context*/) {
 
 Status unheardStatus = Status::Ok;
 
+/// Returns false if there is such a file, but it cannot be written.
+bool appendToStatusFile(char mark) {
+  const std::string path = inheritedVariable(kStatusFileVariable);
+  if (path.empty())
+    return true;
+  std::FILE* file = std::fopen(path.c_str(), "ae");
+  if (file != nullptr)
+    std::fputc(mark, file);
+  return file != nullptr && std::fclose(file) == 0;
+}
+
 } // namespace
 
 std::string inheritedVariable(std::string_view name) {
@@ -59,15 +70,11 @@ std::string inheritedVariable(std::string_view name) {
 }
 
 void tellExec(Status status) {
-  const std::string path = inheritedVariable(kStatusFileVariable);
-  if (path.empty())
-    return;
-  std::FILE* file = std::fopen(path.c_str(), "ae");
-  if (file != nullptr)
-    std::fputc('0' + static_cast<int>(status), file);
-  if ((file == nullptr || std::fclose(file) != 0) && unheardStatus == Status::Ok)
+  if (!appendToStatusFile(static_cast<char>('0' + static_cast<int>(status))) && unheardStatus == Status::Ok)
     unheardStatus = status;
 }
+
+void tellExecOfRefusal() { appendToStatusFile(loader::kRefusalMark); }
 
 void exitIfUnheard() {
   if (unheardStatus == Status::Ok)

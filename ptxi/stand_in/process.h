@@ -12,6 +12,8 @@ std::string inheritedVariable(std::string_view name);
 
 /// Lets `ptxi exec` know that the program has come to this status.
 void tellExec(Status status);
+/// Lets it know that the program has asked for something that ptxi lacks.
+void tellExecOfRefusal();
 /// If a failure could not be told, as under another user, this process's own exit code must carry it.
 void exitIfUnheard();
 
