@@ -4,6 +4,7 @@ project(ptxi VERSION 0.1.0 DESCRIPTION "A PTX assembler and warp-accurate interp
 
 option(PTXI_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(PTXI_INSTALL "Add the install rules and the package" ${PROJECT_IS_TOP_LEVEL})
+option(PTXI_BUILD_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(PTXI_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 set(PTXI_SANITIZERS "" CACHE STRING "What to pass to -fsanitize=, such as address,undefined")
 
@@ -20,6 +21,9 @@ include(cmake/Targets.cmake)
 add_subdirectory(grammar)
 add_subdirectory(lib)
 add_subdirectory(ptxi)
+if(PTXI_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(PTXI_INSTALL)
   include(cmake/Package.cmake)

@@ -30,7 +30,7 @@ file(CONFIGURE OUTPUT lacking.c CONTENT "${stubs}${variants}// NOLINTEND\n")
 file(CONFIGURE OUTPUT aliases.txt CONTENT "${aliases}")
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/lacking.c PROPERTIES COMPILE_OPTIONS "-O0;-w")
 
-add_library(ptxi_stand_in SHARED detours.cpp host.cpp process.cpp redirect.cpp
+add_library(ptxi_stand_in SHARED detours.cpp host.cpp process.cpp python_support.cpp redirect.cpp
             ${CMAKE_CURRENT_BINARY_DIR}/lacking.c
             $<TARGET_OBJECTS:ptxi_cuda>)
 target_compile_options(ptxi_stand_in PRIVATE $<$<CONFIG:Release>:-O1>)
@@ -42,7 +42,9 @@ set(folder ${PROJECT_BINARY_DIR}/stand-ins)
 set_target_properties(ptxi_stand_in PROPERTIES OUTPUT_NAME ptxi-cuda LIBRARY_OUTPUT_DIRECTORY ${folder})
 
 file(MAKE_DIRECTORY ${folder})
-foreach(name libcudart.so.11.0 libcudart.so.12 libcudart.so.13 libcudart.so libcuda.so.1 libcuda.so)
+set(library_names libcudart.so.11.0 libcudart.so.12 libcudart.so.13 libcudart.so libcuda.so.1 libcuda.so)
+set_target_properties(ptxi_stand_in PROPERTIES PTXI_ALIASES "${library_names}")
+foreach(name IN LISTS library_names)
   file(CREATE_LINK libptxi-cuda.so ${folder}/${name} SYMBOLIC)
   list(APPEND links ${folder}/${name})
 endforeach()
@@ -50,5 +52,7 @@ endforeach()
 # They have a folder of their own, where no other program finds them by accident.
 if(PTXI_INSTALL)
   install(TARGETS ptxi_stand_in LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/ptxi)
-  install(FILES ${links} DESTINATION ${CMAKE_INSTALL_LIBDIR}/ptxi)
+  if(NOT SKBUILD) # python/CMakeLists.txt says why a wheel has no links.
+    install(FILES ${links} DESTINATION ${CMAKE_INSTALL_LIBDIR}/ptxi)
+  endif()
 endif()

@@ -1,0 +1,25 @@
+# Tensors move between the host and "cuda" as they do on a GPU.
+import copy
+
+import torch
+
+host = torch.arange(4.0)
+moved = host.cuda()
+moved += 1
+assert host.tolist() == [0, 1, 2, 3] and not host.is_cuda
+assert moved.device == torch.device("cuda:0") and moved.cuda() is moved and moved[1:].is_cuda
+assert (moved * 2).is_cuda and torch.zeros_like(moved).is_cuda and host.to(moved).is_cuda
+assert not moved.cpu().is_cuda and moved.cpu().numpy().tolist() == [1, 2, 3, 4]
+assert host.to("cuda", torch.int8).dtype == torch.int8 and host.to(0).is_cuda and copy.deepcopy(moved).is_cuda
+assert torch.as_tensor(host.numpy(), device="cuda").is_cuda and not host.is_cuda
+assert moved.data_ptr() % 256 == 0 and moved[1:].data_ptr() == moved.data_ptr() + 4
+assert torch.randn(2, device="cuda", generator=torch.Generator(device="cuda").manual_seed(1)).is_cuda
+with torch.device("cuda"):
+    assert torch.ones(1).is_cuda
+
+model = torch.nn.Linear(4, 2).to("cuda")
+optimiser = torch.optim.SGD(model.parameters(), lr=0.1)
+model(moved).sum().backward()
+optimiser.step()
+assert model.weight.is_cuda and model.weight.grad.is_cuda
+print("done")
