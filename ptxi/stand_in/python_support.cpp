@@ -62,6 +62,7 @@ PTXI_ENTRY Code ptxiMemGetDefinedness(Out<std::uint8_t*> bits, Address address) 
 PTXI_ENTRY Code ptxiTakeErrors(Out<const char*> text) {
   static ErrorCursor cursor;
   return query([&](Device& device) {
+    device.queue().waitForAll();
     device.forgetFault();
     put(text, cursor.advance(*device.context().policy().ledger).c_str());
   });
