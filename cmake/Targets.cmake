@@ -10,7 +10,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 find_program(PTXI_CCACHE ccache)
 if(PTXI_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${PTXI_CCACHE})
+  # With paths taken relative to the build folder, like builds in different folders share their objects.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_BINARY_DIR} ${PTXI_CCACHE})
 endif()
 
 # A fused multiply-add that the PTX did not ask for would change result bits.
