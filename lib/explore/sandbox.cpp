@@ -124,7 +124,7 @@ void Sandbox::compareResults(Trial& trial) const {
     if (!trial.reordersPrinting) {
       trial.variant.remarks.emplace_back("printf prints other lines");
       for (const std::string_view line : lines)
-        trial.result = llvm::hash_combine(trial.result, llvm::StringRef(line)) | 1;
+        trial.result = llvm::hash_combine(trial.result, std::hash<std::string_view>()(line)) | 1;
     }
   }
   for (const machine::Region* initial : subject_.initial->liveRegions()) {
