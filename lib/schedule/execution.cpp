@@ -4,7 +4,7 @@
 #include "schedule/choosers/random.h"
 #include "schedule/choosers/replay.h"
 #include "schedule/dispatcher.h"
-#include "schedule/parallel.h"
+#include "schedule/threads/parallel.h"
 #include "schedule/validate.h"
 
 #include <cfenv>

@@ -1,7 +1,7 @@
 #include "schedule/adversarial/weak_memory.h"
 
 #include "machine/grid.h"
-#include "schedule/adversarial/stale_read.h"
+#include "schedule/adversarial/attached_views.h"
 
 #include <algorithm>
 
@@ -10,43 +10,6 @@ namespace {
 
 using machine::Order;
 using machine::Scope;
-
-constexpr std::array kScopes = {Scope::Block, Scope::Cluster, Scope::Device};
-
-/// What a strong read has been offered, and an acquire of at least `scope` would get.
-struct Offer {
-  machine::Address address;
-  Scope scope;
-  View view;
-};
-
-struct WarpViews {
-  View seen;
-  /// `seen` at the last release fence of each scope.
-  std::array<View, kScopes.size()> fenced;
-  std::vector<Offer> offers;
-  Trail trail;
-};
-
-struct BlockViews {
-  std::array<View, machine::kBarrierCount> barriers;
-  std::bitset<machine::kBarrierCount> counted;
-  View exited;
-  View fences;
-};
-
-struct ClusterViews {
-  View exited;
-  View signalled;
-  View fences;
-};
-
-WarpViews& viewsOf(machine::Warp& warp) { return warp.attachments.get<WarpViews>(); }
-BlockViews& viewsOf(machine::Block& block) { return block.attachments.get<BlockViews>(); }
-ClusterViews& viewsOf(machine::Cluster& cluster) { return cluster.attachments.get<ClusterViews>(); }
-
-void signalCluster(machine::Warp& warp) { viewsOf(*warp.block->cluster).signalled |= viewsOf(warp).seen; }
-void heedCluster(machine::Warp& warp) { viewsOf(warp).seen |= viewsOf(*warp.block->cluster).signalled; }
 
 /// Whether the op is a plain `ld`, whose destinations are the bytes that it loads.
 bool loadsIntoRegisters(const machine::Op& op, const machine::Access& access) {
@@ -284,90 +247,6 @@ void WeakMemory::onAccess(machine::Warp& warp, const machine::Op& op, const mach
     finishStore(warp);
   else // Nobody knows what it replaced, so no earlier store can be undone.
     history_.propagate(footprint.region);
-}
-
-void WeakMemory::onFence(machine::Warp& warp, const machine::Op& /*op*/, LaneMask /*lanes*/, Order order, Scope scope) {
-  fence(warp, order, scope);
-}
-
-void WeakMemory::onRestrictedFence(machine::Warp& warp, LaneMask /*lanes*/, machine::FenceRestriction restriction) {
-  fence(warp, restriction == machine::FenceRestriction::AcquireShared ? Order::Acquire : Order::Release,
-        Scope::Cluster);
-}
-
-void WeakMemory::fence(machine::Warp& warp, Order order, Scope scope) {
-  WarpViews& views = viewsOf(warp);
-  scope = std::min(scope, Scope::Device);
-  for (const Offer& offer : views.offers)
-    if (acquires(order) && offer.scope <= scope)
-      views.seen |= offer.view;
-  if (order == Order::SequentiallyConsistent) {
-    // The order of execution is the Fence-SC order, among the fences whose scopes include each other.
-    const std::array<View*, kScopes.size()> orders = {&viewsOf(*warp.block).fences,
-                                                      &viewsOf(*warp.block->cluster).fences, &deviceFences_};
-    const auto joined = std::span(orders).first(static_cast<std::size_t>(scope) + 1);
-    for (const View* earlier : joined)
-      views.seen |= *earlier;
-    for (View* later : joined)
-      *later |= views.seen;
-  }
-  if (releases(order))
-    views.fenced[static_cast<std::size_t>(scope)] = views.seen;
-}
-
-void WeakMemory::onClusterBegin(machine::Cluster& cluster) { viewsOf(cluster) = {}; }
-
-void WeakMemory::onBlockBegin(machine::Block& block) {
-  viewsOf(block) = {};
-  for (machine::Warp& warp : block.warps)
-    viewsOf(warp) = {};
-  for (const machine::Region& region : block.shared)
-    history_.forget(region);
-}
-
-void WeakMemory::onExit(machine::Warp& warp, LaneMask /*lanes*/) {
-  viewsOf(*warp.block).exited |= viewsOf(warp).seen;
-  viewsOf(*warp.block->cluster).exited |= viewsOf(warp).seen;
-}
-
-void WeakMemory::onBarrierArrive(machine::Warp& warp, const machine::Op& op, unsigned barrier, bool /*waits*/) {
-  viewsOf(*warp.block).counted[barrier] = op.detail->semantics.exposure == machine::Exposure::CountedBarrier;
-  viewsOf(*warp.block).barriers[barrier] |= viewsOf(warp).seen;
-}
-
-void WeakMemory::onBarrierRelease(machine::Block& block, unsigned barrier, std::uint64_t warps) {
-  View passed = std::exchange(viewsOf(block).barriers[barrier], {});
-  // A barrier of the whole block takes the warps that have exited to have arrived.
-  if (!viewsOf(block).counted[barrier])
-    passed |= viewsOf(block).exited;
-  for (machine::Warp& warp : block.warps)
-    if ((warps >> warp.index & 1) != 0)
-      viewsOf(warp).seen |= passed;
-}
-
-void WeakMemory::onAsyncAccess(machine::Warp& warp, const machine::Op& /*op*/, const machine::Access& access,
-                               const machine::Footprint& footprint, const machine::AsyncTicket& /*ticket*/) {
-  signalCluster(warp);
-  if (access.kind != machine::AccessKind::Load)
-    history_.propagate(footprint.region);
-}
-
-void WeakMemory::onAsyncWait(machine::Warp& warp, LaneMask /*lanes*/, const machine::AsyncTicket& /*ticket*/) {
-  heedCluster(warp);
-}
-
-void WeakMemory::onAsyncSignal(machine::Warp& warp, LaneMask /*lanes*/, const machine::AsyncTicket& /*ticket*/) {
-  signalCluster(warp);
-}
-
-void WeakMemory::onPhaseArrive(machine::Warp& warp, LaneMask /*lanes*/, const machine::PhaseEvent& /*event*/) {
-  signalCluster(warp);
-}
-
-void WeakMemory::onPhaseSeen(machine::Warp& warp, LaneMask /*lanes*/, const machine::PhaseEvent& event) {
-  heedCluster(warp);
-  if (event.barrier == machine::kClusterBarrier)
-    viewsOf(warp).seen |= viewsOf(*warp.block->cluster).exited;
 }
 
 } // namespace ptxi::schedule

@@ -1,7 +1,7 @@
-#include "schedule/parallel.h"
+#include "schedule/threads/parallel.h"
 
-#include "schedule/cores.h"
 #include "schedule/dispatcher.h"
+#include "schedule/threads/cores.h"
 
 #include <llvm/Support/Threading.h>
 

@@ -1,4 +1,4 @@
-#include "schedule/cores.h"
+#include "schedule/threads/cores.h"
 
 #if defined(__linux__)
 #include <pthread.h>
