@@ -125,7 +125,7 @@ std::optional<Sensitivity> sensitivityOf(const machine::Kernel& kernel, const ma
     return detail.resultRead || !updates.commutes(detail) ? std::optional(Sensitivity::Atomic) : std::nullopt;
   case Exposure::Election: return Sensitivity::Election;
   case Exposure::Convergence: return Sensitivity::Convergence;
-  default: return std::nullopt;
+  default: return detail.semantics.ordersBlocks ? std::optional(Sensitivity::BlockOrder) : std::nullopt;
   }
 }
 

@@ -95,7 +95,8 @@ enum class Sensitivity : std::uint8_t {
   Convergence,
   Placement,
   Clock,
-  DeviceRuntime
+  DeviceRuntime,
+  BlockOrder, ///< Any other op that sets Semantics::ordersBlocks.
 };
 
 struct SensitiveOp {

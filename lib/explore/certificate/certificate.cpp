@@ -19,6 +19,7 @@ std::string_view reasonFor(Sensitivity sensitivity) {
   case Sensitivity::Convergence: return "activemask after a branch";
   case Sensitivity::Placement: return "%warpid or %smid";
   case Sensitivity::Clock: return "a clock";
+  case Sensitivity::BlockOrder: return "the order in which blocks start";
   case Sensitivity::DeviceRuntime: break;
   }
   return "calls of the device runtime";
