@@ -1,6 +1,7 @@
 #include "api/states.h"
 #include "launch/binding.h"
 #include "launch/checks.h"
+#include "launch/coverage_text.h"
 #include "launch/data/values.h"
 #include "launch/files/rules.h"
 #include "report/sarif.h"
@@ -26,6 +27,12 @@ schedule::RunOptions toRunOptions(const Launch& launch) {
     options.schedule = static_cast<schedule::Schedule>(launch::parseChoice(launch.schedule, names));
   }
   options.limits.raceMemory = launch.maxRaceMemory;
+  if (!launch.replay.empty()) {
+    options.schedule = schedule::Schedule::Replay;
+    options.script = schedule::Script::parse(launch.replay);
+  }
+  options.explore = {launch.explore, launch.exploreAll, launch.maxExecutions.value_or(options.explore.maxExecutions)};
+  options.explore.commandFor = [](const schedule::Script& script) { return "set Launch::replay to " + script.text(); };
   options.interrupt = launch.interrupt;
   options.limits.stepsPerWarp = launch.maxSteps.value_or(options.limits.stepsPerWarp);
   return options;
@@ -37,6 +44,12 @@ Result toResult(schedule::Outcome outcome, findings::View view) {
   for (const findings::Finding& finding : outcome.findings)
     result.diagnostics += result.findings.emplace_back(api::toPublic(finding, view)).text;
   result.diagnostics += api::textOf(outcome.diagnostics);
+  result.decidesEverySchedule = outcome.certificate && outcome.certificate->holds();
+  result.resultsDiffer = outcome.exploration && outcome.exploration->differing != 0;
+  if (outcome.exploration)
+    result.schedules = launch::describe(*outcome.exploration);
+  else if (outcome.certificate)
+    result.schedules = launch::describe(*outcome.certificate) + '\n';
   return result;
 }
 

@@ -41,6 +41,24 @@ TEST_F(Api, VariablesLastFromOneLaunchToTheNext) {
   EXPECT_EQ(device.symbol(module, "total").read<float>(), std::vector<float>{13.5});
 }
 
+TEST_F(Api, ExploresOnACopyAndReplays) {
+  const Module tickets = Module::fromText(R"(.version 7.0
+    .target sm_75
+    .address_size 64
+    .entry k(.param .u64 out) { .reg .b64 a; .reg .b32 b; ld.param.u64 a, [out]; mov.u32 b, %ctaid.x; atom.exch.b32 b, [a], b; })");
+  Buffer last = device.allocate<std::uint32_t>("last", 1);
+  last.write<std::uint32_t>({7});
+  const Result result = device.launch(tickets, {.grid = 2, .block = 1, .exploreAll = true}, {last});
+  EXPECT_TRUE(result.resultsDiffer && !result.decidesEverySchedule);
+  EXPECT_EQ(last.read<std::uint32_t>(), std::vector<std::uint32_t>{1});
+  const std::size_t word = result.schedules.rfind("v1,");
+  device.launch(
+      tickets,
+      {.grid = 2, .block = 1, .replay = result.schedules.substr(word, result.schedules.find('\n', word) - word)},
+      {last});
+  EXPECT_EQ(last.read<std::uint32_t>(), std::vector<std::uint32_t>{0});
+}
+
 TEST(ApiMemory, ABufferIsFreedWithItsLastHandle) {
   Device device("sm_75", 1000);
   std::optional<Buffer> copy = device.allocateBytes("a", 600);

@@ -160,6 +160,12 @@ struct Launch {
   /// The launch ends soon after this becomes true. Another thread or a signal handler may set it.
   const std::atomic<bool>* interrupt = nullptr;
   std::optional<std::uint64_t> maxRaceMemory{};
+  /// Afterwards, tries so many adversarial schedules on a copy of the memory; or with `exploreAll`, every execution.
+  std::uint64_t explore = 0;
+  bool exploreAll = false;
+  std::optional<std::uint64_t> maxExecutions{};
+  /// Repeats an execution, given the word that an exploration printed for it.
+  std::string replay{};
 };
 
 /// A part of a finding's explanation. Its line is 0 if it has no place.
@@ -207,6 +213,12 @@ struct Result {
   std::string printed;
   /// The findings in full and the cause of an early end, as the command line would print them.
   std::string diagnostics;
+  /// Whether every schedule would have given this result.
+  bool decidesEverySchedule = false;
+  /// Whether an exploration met another result.
+  bool resultsDiffer = false;
+  /// What the exploration found, or else why the run does not decide every schedule, as the command line would say it.
+  std::string schedules{};
 
   /// It ran to its end with no error finding.
   bool ok() const;
