@@ -64,6 +64,9 @@ std::size_t SearchTree::chooseWarp(const machine::Choice& choice) {
     const machine::Grid& grid = *choice.candidates.front().warp->grid;
     const std::size_t warps = grid.size.volume() * choice.candidates.front().warp->block->warps.size();
     clocks_.assign(warps, TraceClock(warps));
+    if (std::ranges::count(grid.kernel->sensitiveOps, machine::Sensitivity::BlockOrder, &machine::SensitiveOp::why) !=
+        0)
+      noteIncomplete("it starts all clusters at once, though the kernel can tell when they start");
   } else {
     finishTransition(choice.warp, true);
   }
