@@ -71,9 +71,9 @@ std::string describeSearch(const schedule::Exploration& exploration, const Eleme
   constexpr std::size_t kMostElements = 16;
   if (exploration.certified)
     return "the results are the same in every execution, since this run decides every schedule\n";
-  const std::string tried =
-      concat(exploration.incomplete.empty() ? "all " : "the ", counted(exploration.executions, "execution"),
-             exploration.incomplete.empty() ? "" : " so far");
+  const std::string count = counted(exploration.executions, "execution");
+  const std::string all = exploration.executions == 1 ? "the only execution" : "all " + count;
+  const std::string tried = exploration.incomplete.empty() ? all : concat("the ", count, " so far");
   std::string text = exploration.variants.empty()
                          ? concat("the results are the same in ", tried, printingProviso(exploration), '\n')
                          : concat("the results differ: there are ", exploration.variants.size() + 1, " outcomes in ",
