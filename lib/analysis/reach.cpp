@@ -40,12 +40,10 @@ void requireDefinition(const ir::Module& module, const ir::Function& function) {
   if (function.hasBody || isa::runtimeFunctionNamed(function.name) != nullptr)
     return;
   const std::string name = quote(demangle(function.name));
-  const bool deviceLaunch = function.name.starts_with("cuda") || function.name.starts_with("__cuda");
+  const bool ofRuntime = function.name.starts_with("cuda") || function.name.starts_with("__cuda");
   throw Error(Status::Unsupported,
-              deviceLaunch
-                  ? concat(name, " belongs to device-side launches, which ptxi does not support")
-                  : concat(name, " is defined outside this module, and ptxi does not link modules; it provides "
-                                 "only vprintf, malloc, free and __assertfail"),
+              ofRuntime ? concat(name, " is a function of the device runtime that ptxi lacks")
+                        : concat(name, " is defined outside this module, and is no function of the device runtime"),
               module.source->locate(function.range));
 }
 

@@ -2,6 +2,7 @@
 
 #include "machine/block.h"
 #include "machine/chooser.h"
+#include "machine/device_queue.h"
 #include "machine/memory/global_memory.h"
 #include "machine/observer.h"
 
@@ -49,6 +50,8 @@ struct Grid {
   std::vector<Observer*> privateAccessObservers;
   /// Whether clusters may run on several host threads at once.
   bool concurrent = false;
+  /// This alone does change. The kernels that use it run on one host thread.
+  mutable DeviceQueue deviceQueue;
 
   const ir::Module& module() const { return *kernel->module; }
   ir::Dim3 clusterCount() const { return {size.x / clusterSize.x, size.y / clusterSize.y, size.z / clusterSize.z}; }

@@ -4,6 +4,7 @@
 #include "check/lifetime_checker.h"
 #include "check/race/race_checker.h"
 #include "findings/folding.h"
+#include "runtime/child_grids.h"
 #include "runtime/verdict.h"
 
 namespace ptxi::runtime {
@@ -51,11 +52,11 @@ void FreeRegion::operator()(machine::Region* region) const {
 
 ActiveLaunch::ActiveLaunch(Context& context, lower::Program& program, const schedule::Launch& launch,
                            schedule::RunOptions options)
-    : context_(context), record_(context.recordOf(program, launch, options)),
+    : context_(context), program_(program), record_(context.recordOf(program, launch, options)),
+      options_(underPolicy(std::move(options), record_, context.policy_)),
       number_(program.module().isSnippet ? 0 : context.launches_ + 1),
-      checkers_(record_.checked ? checkersFor(program, launch, options.checks) : decltype(checkers_)()),
-      explorer_(program, launch, underPolicy(std::move(options), record_, context.policy_), context.launches_ + 1,
-                record_.checked ? checkersFor : nullptr),
+      checkers_(record_.checked ? checkersFor(program, launch, options_.checks) : decltype(checkers_)()),
+      explorer_(program, launch, options_, context.launches_ + 1, record_.checked ? checkersFor : nullptr),
       execution_(program, launch, watchedBy(checkers_, explorer_.launchOptions()), ++context.launches_) {
   if (!record_.checked)
     uncheckedWrites_.emplace(context.memory_);
@@ -76,13 +77,32 @@ bool ActiveLaunch::resume() {
       explorer_.noteStall();
     return false;
   }
-  uncheckedWrites_.reset();
+  const bool hasChildren = !execution_.grid().deviceQueue.issued.empty();
+  if (!hasChildren)
+    uncheckedWrites_.reset();
   outcome_ = execution_.outcome();
   if (!showedFindings_)
     findings::dropConsequencesOfRaces(outcome_->findings);
   explorer_.finish(execution_.grid(), *outcome_);
+  if (hasChildren)
+    runChildren();
   judgeLaunch(*outcome_, record_, number_, context_.policy_);
   return true;
+}
+
+void ActiveLaunch::runChildren() {
+  options_.pausesAtStalls = false;
+  const auto run = [&](const schedule::Launch& launch) {
+    const auto checkers = record_.checked ? checkersFor(program_, launch, options_.checks) : decltype(checkers_)();
+    schedule::Execution child(program_, launch, watchedBy(checkers, options_), ++context_.launches_);
+    while (!child.run()) {
+    }
+    EndedGrid ended = {child.outcome(), std::move(child.grid().deviceQueue.issued)};
+    findings::dropConsequencesOfRaces(ended.outcome.findings);
+    return ended;
+  };
+  outcome_ = runChildGrids({*outcome_, std::move(execution_.grid().deviceQueue.issued)}, context_.memory_, run);
+  uncheckedWrites_.reset();
 }
 
 schedule::Outcome ActiveLaunch::outcome() {

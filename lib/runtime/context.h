@@ -41,8 +41,13 @@ public:
   bool isChecked() const { return record_.checked; }
 
 private:
+  /// Runs the grids that the kernel has launched, and adds what happens in them to the outcome.
+  void runChildren();
+
   Context& context_;
+  lower::Program& program_;
   LaunchRecord record_;
+  schedule::RunOptions options_;
   /// As findings name the launch.
   std::uint64_t number_;
   std::optional<UncheckedWrites> uncheckedWrites_;

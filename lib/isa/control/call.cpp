@@ -164,6 +164,8 @@ void callRuntime(Warp& warp, const Op& op, LaneMask lanes, const RuntimeFunction
       if (value.undefined)
         reportUse(warp, op, laneBit(lane), value.undefined.origin, concat("as an argument of ", function.name));
       call.arguments[i] = value.bits;
+      if (arguments[i].variable != nullptr && arguments[i].variable->region.size == sizeof(ir::Dim3))
+        std::memcpy(&call.depths[i], arguments[i].bytesOf(lane) + sizeof(value.bits), sizeof(call.depths[i]));
     }
     const std::uint64_t result = function.run(call);
     if (!results.empty())

@@ -3,6 +3,7 @@
 #include "findings/rules/control.h"
 #include "findings/rules/memory.h"
 #include "findings/rules/printf.h"
+#include "isa/control/device_launch.h"
 #include "isa/control/printf.h"
 #include "machine/memory/access.h"
 #include "machine/report.h"
@@ -152,7 +153,7 @@ const RuntimeFunction* runtimeFunctionNamed(std::string_view name) {
   for (const RuntimeFunction& function : kFunctions)
     if (function.name == name)
       return &function;
-  return nullptr;
+  return launchFunctionNamed(name);
 }
 
 } // namespace ptxi::isa

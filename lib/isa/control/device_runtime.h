@@ -10,7 +10,14 @@ struct RuntimeCall {
   machine::Warp& warp;
   const machine::Op& op;
   unsigned lane;
-  std::array<std::uint64_t, 5> arguments{};
+  std::array<std::uint64_t, 6> arguments{};
+  /// A dim3 is too long for `arguments`, so its z is here.
+  std::array<std::uint32_t, 6> depths{};
+
+  ir::Dim3 extent(std::size_t argument) const {
+    return {static_cast<std::uint32_t>(arguments[argument]), static_cast<std::uint32_t>(arguments[argument] >> 32),
+            depths[argument]};
+  }
 };
 
 struct RuntimeFunction {
