@@ -126,7 +126,9 @@ private:
   Status statusOf(const WatchedCommand& program, std::string_view statuses) const {
     // A program that fails after a refusal would otherwise look as if the fault were its own.
     if (const Status own = program.exitStatus(); own != Status::Ok)
-      return statuses.find(loader::kRefusalMark) != std::string_view::npos && !program.wasStopped() ? Status::Unsupported : own;
+      return statuses.find(loader::kRefusalMark) != std::string_view::npos && !program.wasStopped()
+                 ? Status::Unsupported
+                 : own;
     for (const Status status : {Status::Finding, Status::Invalid, Status::Unsupported})
       if (statuses.find(static_cast<char>('0' + static_cast<int>(status))) != std::string_view::npos)
         return status;
