@@ -14,16 +14,26 @@ Location shownIn(View view, Location line) {
 
 Location excerptOf(const Location& line) { return withExcerpt(line).value_or(shownIn(View::Source, line)); }
 
-/// One note for each line of the stack but the one at position `shown`.
-void addStack(std::vector<Note>& notes, const Finding& finding, std::size_t shown, View view) {
+/// A library's stack can be a dozen lines deep, and their folders say little.
+std::string briefPath(const std::string& path) {
+  return isLibraryFile(path) ? path.substr(path.rfind('/') + 1) : nearPath(path);
+}
+
+/// One note for all the lines inside the user's own.
+Note noteLibraryLines(std::span<const Location> lines, View view) {
+  Note note = {shownIn(view, lines.front()), "by way of this line of a library"};
+  for (const Location& line : lines.subspan(1))
+    note.message += concat(&line == &lines[1] ? ", from " : ", ", briefPath(line.file), ':', line.line);
+  return note;
+}
+
+/// One note for each line of the stack after the one at position `shown`.
+void addCallers(std::vector<Note>& notes, const Finding& finding, std::size_t shown, View view) {
   std::size_t position = 0;
   const auto addLines = [&](std::span<const Location> lines, const std::string& first) {
-    for (const Location& line : lines) {
-      const bool isLibrarys = position < shown;
-      if (position++ != shown)
-        notes.push_back({shownIn(view, line), isLibrarys ? "by way of this line of a library"
-                                                         : (&line == lines.data() ? first : "inlined here")});
-    }
+    for (const Location& line : lines)
+      if (position++ > shown)
+        notes.push_back({shownIn(view, line), &line == lines.data() ? first : "inlined here"});
   };
   addLines(finding.sources, "");
   for (const Call& call : finding.calls) {
@@ -42,7 +52,7 @@ Note atSourceLine(Note note) {
   if (note.sources.size() == 1)
     note.sources.clear();
   for (Location& line : note.sources)
-    line.file = nearPath(line.file);
+    line.file = briefPath(line.file);
   return note;
 }
 
@@ -69,7 +79,10 @@ Diagnostic toDiagnostic(const Finding& finding, View view) {
   std::vector<Note>& notes = diagnostic.notes;
   if (finding.lanes != 0) // A GPU does not tell who it was.
     notes.push_back({atSource || own == nullptr ? Location() : *own, describeWho(finding)});
-  addStack(notes, finding, own != nullptr ? own - stack.data() : 0, view);
+  const std::size_t shown = own != nullptr ? own - stack.data() : 0;
+  if (shown != 0)
+    notes.push_back(noteLibraryLines(std::span(stack).first(shown), view));
+  addCallers(notes, finding, shown, view);
   if (atSource && !finding.location.excerpt.empty())
     notes.push_back({.message = concat("the instruction is ", oneLine(finding.location.excerpt))});
   for (const Note& note : finding.notes)

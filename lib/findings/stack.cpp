@@ -34,7 +34,8 @@ bool isLibraryFile(std::string_view path) {
   constexpr std::string_view kPatterns[] = {
       "/usr/include/*",      "/usr/local/cuda*/include/*", "*/targets/*-linux/*include/*",
       "*-packages/nvidia/*", "*/include/cccl/*",           "*/include/c++/*",
-      "*/clang/*/include/*", "*/triton/language/*",        "*/triton_helpers.py"};
+      "*/clang/*/include/*", "*/triton/language/*",        "*/triton_helpers.py",
+      "*/include/cute/*",    "*/include/cutlass/arch/*"};
   return std::ranges::any_of(kPatterns, [&](std::string_view pattern) { return matchesPattern(pattern, path); });
 }
 

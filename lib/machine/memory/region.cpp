@@ -30,6 +30,13 @@ std::uint8_t* allocateZeroed(std::size_t size) {
   return static_cast<std::uint8_t*>(bytes);
 }
 
+/// A function's variable bears its whole signature. Where that is long, only the variable's own name is kept.
+std::string shortened(const std::string& name) {
+  constexpr std::size_t kLongest = 48;
+  const std::size_t end = name.rfind(")::");
+  return name.size() > kLongest && end != std::string::npos ? name.substr(end + std::string_view(")::").size()) : name;
+}
+
 } // namespace
 
 ZeroedBytes::ZeroedBytes(std::size_t size) : bytes_(allocateZeroed(size), Release{size}) {
@@ -68,7 +75,7 @@ std::string Region::describe() const {
     return space == ir::Space::Param ? "the kernel's parameters" : "memory from alloca";
   // nvcc splits a struct into variables named "..._$_0", "..._$_1".
   const std::size_t part = name.starts_with("_Z") ? std::min(name.find("_$_"), name.size()) : name.size();
-  return concat(ir::nameOf(space), " variable ", quote(demangle(name.substr(0, part)) + name.substr(part)));
+  return concat(ir::nameOf(space), " variable ", quote(shortened(demangle(name.substr(0, part))) + name.substr(part)));
 }
 
 } // namespace ptxi::machine
