@@ -13,6 +13,9 @@ namespace {
 std::string withoutSpaces(std::string_view code) {
   std::string text = oneLine(code);
   std::erase(text, ' ');
+  constexpr std::string_view kNoBreakSpace = "\u00a0"; // Code that is copied from a web page has them.
+  for (std::size_t at = 0; (at = text.find(kNoBreakSpace, at)) != std::string::npos;)
+    text.erase(at, kNoBreakSpace.size());
   return text;
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/verdict.h"
 
 #include "findings/folding.h"
+#include "support/text.h"
 
 namespace ptxi::runtime {
 namespace {
@@ -16,10 +17,27 @@ std::string reasonToSuppress(const Finding& finding, const Policy& policy) {
   return "";
 }
 
+/// A kernel that is renamed or misspelt would otherwise make an accepted finding come back without a cause.
+void noteNearMiss(Finding& finding, const Policy& policy) {
+  for (const findings::Suppression& suppression : policy.suppressions) {
+    if (suppression.rule != finding.rule->id || (suppression.place.code.empty() && suppression.place.line == 0) ||
+        finding.sources.empty())
+      continue;
+    findings::Suppression inAnyKernel = suppression;
+    inAnyKernel.kernel = "*";
+    if (inAnyKernel.matches(finding))
+      return finding.notes.push_back(
+          {.message =
+               concat("a suppression names this rule and line, but only in the kernel ", quote(suppression.kernel))});
+  }
+}
+
 void applyPolicy(Finding& finding, const Policy& policy) {
   // The program has lost that launch's results, and no reason makes up for that.
   if (!finding.endedLaunch)
     finding.suppressedBecause = reasonToSuppress(finding, policy);
+  if (!finding.endedLaunch && finding.suppressedBecause.empty())
+    noteNearMiss(finding, policy);
   if (policy.strict)
     finding.severity = Severity::Error;
 }
