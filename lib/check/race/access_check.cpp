@@ -1,6 +1,7 @@
 #include "check/race/access_check.h"
 
 #include "check/race/history/sections.h"
+#include "check/race/lane_shortcut.h"
 #include "check/race/volatile_rules.h"
 
 #include <llvm/ADT/STLExtras.h>
@@ -44,9 +45,10 @@ public:
 
   bool run() {
     const Placement placement = Placement::of(current_.footprint, base_, current_.access.size);
-    if (!placement.contiguous && !placement.uniform && history_.spansBlocks)
-      prefetch(placement);
-    forEachSection(placement, [this](std::uint64_t index, const Section& section) { visitLine(index, section); });
+    if (isScattered(placement))
+      visitScattered(placement);
+    else
+      forEachSection(placement, [this](std::uint64_t index, const Section& section) { visitLine(index, section); });
     finder_.report();
     return published_ && current_.ticket == nullptr && !current_.frees;
   }
@@ -54,26 +56,63 @@ public:
 private:
   using Fate = ConflictFinder::Fate;
 
-  /// A gather misses the cache in every lane. This lets the misses overlap.
-  void prefetch(const Placement& placement) const {
-    if (!placement.isScalarOrVector() || !std::has_single_bit(placement.nextSection(placement.lanes).first))
-      return;
-    llvm::SmallVector<const Line*, kWarpSize> lines;
+  /// Whether the first two lanes are too far apart for one section. Most others then are, too.
+  bool isScattered(const Placement& placement) const {
+    return !placement.contiguous && !placement.uniform && placement.isScalarOrVector() && current_.ticket == nullptr &&
+           isOneLane(placement.nextSection(placement.lanes).first);
+  }
+
+  [[gnu::noinline]] void visitScattered(const Placement& placement) {
+    std::array<Line*, kWarpSize> lines;
+    for (const unsigned lane : Lanes(placement.lanes))
+      lines[lane] = &history_.line(placement.placeOf(lane) / kLineBytes);
+    if (history_.spansBlocks)
+      prefetch(placement, lines);
+    const bool ordinary = !publishes_ && !watchesVolatile_ && !current_.op.instruction().effects->nonCoherent;
+    const LaneShortcut shortcut(history_, order_, class_, current_.op, epoch_, placement.size);
     for (const unsigned lane : Lanes(placement.lanes)) {
-      const Line& line = history_.line(placement.placeOf(lane) / kLineBytes);
-      __builtin_prefetch(&line);
-      __builtin_prefetch(&line.first.overflow);
-      __builtin_prefetch(&line.generation);
-      lines.push_back(&line);
+      const std::uint64_t place = placement.placeOf(lane);
+      const Section section = Section::ofLane(lane, place % kLineBytes, placement.size);
+      if (!ordinary || !takeShortcut(shortcut, *lines[lane], lane, section))
+        visitLineOfLane(place / kLineBytes, section);
+    }
+  }
+
+  [[gnu::always_inline]] bool takeShortcut(const LaneShortcut& shortcut, Line& line, unsigned lane,
+                                           const Section& section) {
+    const LineLock lock(line, history_.contended);
+    history_.refresh(line);
+    if (!shortcut.visit(line, lane, section.origin))
+      return false;
+    published_ |= line.published;
+    if (history_.contended && current_.values != nullptr)
+      commit(section);
+    return true;
+  }
+
+  /// A gather misses the cache in every lane, and again at each pointer. This lets the misses overlap.
+  /// GCC drops a call of a function that does nothing but prefetch, so this must be inlined.
+  [[gnu::always_inline]] void prefetch(const Placement& placement, const std::array<Line*, kWarpSize>& lines) const {
+    for (const unsigned lane : Lanes(placement.lanes)) {
+      __builtin_prefetch(lines[lane]);
+      __builtin_prefetch(&lines[lane]->first.overflow);
+      __builtin_prefetch(&lines[lane]->generation);
     }
     if (history_.contended)
       return;
-    for (const Line* line : lines)
-      __builtin_prefetch(line->first.overflow ? static_cast<const void*>(line->first.overflow.get())
-                                              : line->first.list.end());
+    LaneMask withTables = 0;
+    for (const unsigned lane : Lanes(placement.lanes)) {
+      const Bin& bin = lines[lane]->first;
+      withTables |= bin.overflow ? laneBit(lane) : 0;
+      __builtin_prefetch(bin.overflow ? static_cast<const void*>(&bin.overflow->table) : bin.list.end());
+    }
+    for (const unsigned lane : Lanes(withTables))
+      lines[lane]->first.overflow->table.prefetch(placement.placeOf(lane) % kLineBytes);
   }
 
-  void visitLine(std::uint64_t index, const Section& section) {
+  [[gnu::noinline]] void visitLineOfLane(std::uint64_t index, const Section& section) { visitLine(index, section); }
+
+  [[gnu::always_inline]] void visitLine(std::uint64_t index, const Section& section) {
     Line& line = history_.line(index);
     const LineLock lock(line, history_.contended);
     history_.refresh(line);
@@ -92,7 +131,7 @@ private:
                                                    ByteMask bytes) {
     finder_.enterSection(index * kLineBytes - base_);
     const bool stores = class_.kind == AccessKind::Store;
-    if (stores && section.stride == 0 && !std::has_single_bit(section.lanes))
+    if (stores && section.stride == 0 && !isOneLane(section.lanes))
       finder_.compareWithin(section, line);
     sparedEpochs_.clear();
     sparedBins_.clear();

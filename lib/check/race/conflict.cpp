@@ -184,7 +184,7 @@ bool ConflictFinder::hasObserved(unsigned lane, const Earlier& write, LaneMask w
   if (!write.accessClass.isStrong() || !write.accessClass.writes() || write.accessClass.is(AccessClass::Asynchronous))
     return false;
   const Section& written = write.record.section;
-  if (written.stride != 0 && !std::has_single_bit(writers))
+  if (written.stride != 0 && !isOneLane(writers))
     return hasObserved(lane, write, laneBit(lowestLane(writers)), counts) &&
            hasObserved(lane, write, writers & (writers - 1), counts);
   const Section byte = Section::ofLane(0, written.offsetOf(lowestLane(writers)), 1);

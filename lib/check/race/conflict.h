@@ -92,7 +92,7 @@ private:
   bool isOwnWarp(const Epoch& epoch) const { return epoch.block == self_.block && epoch.track == self_.track; }
   /// The lanes of the record that some lane of the section may not be ordered after.
   LaneMask unknownLanes(const Section& section, const Record& record) const {
-    const bool laneByLane = section.stride != 0 || std::has_single_bit(section.lanes | record.section.lanes);
+    const bool laneByLane = section.stride != 0 || isOneLane(section.lanes | record.section.lanes);
     if (laneByLane && isOwnWarp(record.epoch) && section.hasShapeOf(record.section))
       return 0;
     return record.section.lanes & ~order_.known(current_.warp.index, section.lanes, record.epoch);

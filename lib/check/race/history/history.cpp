@@ -9,8 +9,8 @@ namespace {
 bool isSmall(const Section& section) {
   constexpr unsigned kFewBytes = 8;
   constexpr unsigned kWidestElement = 16;
-  return (std::has_single_bit(section.lanes) || laneCount(section.lanes) * section.size <= kFewBytes) &&
-         section.size <= kWidestElement && std::has_single_bit(section.size) &&
+  return (isOneLane(section.lanes) || laneCount(section.lanes) * section.size <= kFewBytes) &&
+         section.size <= kWidestElement && (section.size & (section.size - 1)) == 0 &&
          ((section.origin | section.stride) & (section.size - 1)) == 0;
 }
 

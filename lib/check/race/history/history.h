@@ -12,6 +12,12 @@ struct LaunchFacts {
       : sites(*grid.kernel), stamps(sites, grid.size.volume(), (grid.blockSize.volume() + kWarpSize - 1) / kWarpSize),
         blocks(grid.size.volume()) {}
 
+  /// Whether a record by an abandoned block makes later ones of its class needless. A thread can still come after an
+  /// abandoned strong write by seeing it, and what conflicts with a bare volatile access depends on its warp.
+  bool abandonedImplyLater(const AccessClass& accessClass) const {
+    return !accessClass.is(AccessClass::BareVolatile) && !(accessClass.isStrong() && sites.observesGlobal());
+  }
+
   AccessSites sites;
   StampFormat stamps;
   BlockFacts blocks;

@@ -18,13 +18,16 @@ public:
 
   static unsigned widthOf(std::uint64_t value) { return (std::bit_width(value | 1) + 7) / 8; }
 
+  const void* addressOf(std::size_t index) const { return bytes_.get() + index * width_; }
   std::uint32_t size() const { return size_; }
   std::size_t heapBytes() const { return size_ == 0 ? 0 : std::size_t{size_} * width_ + kPadding; }
 
   std::uint64_t operator[](std::size_t index) const { return wordAt(index) & mask(); }
 
+  bool fits(std::uint64_t value) const { return value <= mask(); }
+
   void set(std::size_t index, std::uint64_t value) {
-    if (value > mask()) [[unlikely]]
+    if (!fits(value)) [[unlikely]]
       widen(widthOf(value));
     const std::uint64_t word = (wordAt(index) & ~mask()) | value;
     std::memcpy(&bytes_[index * width_], &word, sizeof word);

@@ -20,7 +20,8 @@ public:
 
   /// Whether the entrant need not be kept for the bytes of `older`.
   bool isImpliedBy(const Record& older) const {
-    return isAbandoned(older) && abandonedImplyLater() && standsFor(*older.op, *entrant_.record.op);
+    return isAbandoned(older) && history_.launch->abandonedImplyLater(class_) &&
+           standsFor(*older.op, *entrant_.record.op);
   }
   /// Whether the first few records, where those of abandoned blocks gather, imply all of the entrant.
   bool isImpliedByOldestOf(std::span<const Record> records) const;
@@ -32,11 +33,6 @@ public:
 private:
   bool isAbandoned(const Record& record) const {
     return history_.spansBlocks && history_.launch->blocks.has(record.epoch.block, BlockFacts::Abandoned);
-  }
-  /// A thread can still come after an abandoned strong write by seeing it. And what conflicts with a bare volatile
-  /// access depends on its warp.
-  bool abandonedImplyLater() const {
-    return !class_.is(AccessClass::BareVolatile) && !(class_.isStrong() && history_.launch->sites.observesGlobal());
   }
   /// Whether a race with another block's access by `op` is as grave as one with `other`.
   bool standsFor(const machine::Op& op, const machine::Op& other) const;

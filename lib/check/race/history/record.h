@@ -13,6 +13,9 @@ using ByteMask = __uint128_t;
 /// `count` is at least 1.
 constexpr ByteMask byteRange(unsigned first, unsigned count) { return ~ByteMask{0} >> (kLineBytes - count) << first; }
 
+/// `lanes` is not empty. std::has_single_bit counts all bits, which is a call on a processor without popcnt.
+constexpr bool isOneLane(LaneMask lanes) { return (lanes & (lanes - 1)) == 0; }
+
 /// Lanes of one access that are evenly spaced within one line. A row of 32 words is one section, and so is a broadcast.
 struct Section {
   LaneMask lanes = 0;

@@ -10,32 +10,30 @@ StampFormat::StampFormat(const AccessSites& sites, std::uint64_t blocks, unsigne
 StampTable::StampTable(unsigned elementSize, Stamp sample)
     : stamps_(kLineBytes / elementSize, PackedInts::widthOf(sample)), shift_(std::countr_zero(elementSize)) {}
 
-StampTable::Stack StampTable::deepStackOf(unsigned element) const {
-  const auto bottom = static_cast<std::uint32_t>(bottoms_[element]);
-  const auto limit = static_cast<std::uint32_t>(bottoms_[element + 1]);
-  std::uint32_t top = bottom;
-  for (std::uint32_t free = limit; top < free;) {
-    const std::uint32_t middle = top + (free - top) / 2;
-    if (stamps_[middle] != 0)
-      top = middle + 1;
-    else
-      free = middle;
-  }
-  return {bottom, top, limit};
-}
-
 void StampTable::deepen(unsigned element) {
   const unsigned elements = kLineBytes >> shift_;
-  const Stack stack = stackOf(element);
-  if (bottoms_.size() == 0) {
-    bottoms_ = PackedInts(elements + 1, 1);
-    for (unsigned each = 0; each <= elements; ++each)
-      bottoms_.set(each, each);
+  if (bounds_.size() == 0) {
+    PackedInts bounds(2 * elements + 1, 1);
+    for (unsigned each = 0; each < elements; ++each) {
+      bounds.set(2 * each + 1, stackOf(each).top);
+      bounds.set(2 * each + 2, each + 1);
+    }
+    bounds_ = std::move(bounds);
   }
+  const Stack stack = stackOf(element);
   const std::uint32_t added = stack.limit - stack.bottom;
   stamps_.insertZeros(stack.limit, added);
-  for (unsigned each = element + 1; each <= elements; ++each)
-    bottoms_.set(each, bottoms_[each] + added);
+  for (unsigned index = 2 * element + 2; index < bounds_.size(); ++index)
+    bounds_.set(index, bounds_[index] + added);
+}
+
+void StampTable::clear() {
+  if (std::exchange(count_, 0) == 0)
+    return;
+  if (bounds_.size() == 0)
+    return stamps_.fillWithZeros();
+  for (unsigned index = 1; index < bounds_.size(); index += 2)
+    bounds_.set(index, bounds_[index - 1]);
 }
 
 } // namespace ptxi::check

@@ -39,6 +39,16 @@ public:
         field(positionShift_, timeShift)};
   }
 
+  /// Gives a stamp at position 0 another position. Returns 0 if that does not fit.
+  Stamp atPosition(Stamp stamp, std::uint32_t position) const {
+    return position >> kPositionBits == 0 ? stamp | Stamp{position} << positionShift_ : 0;
+  }
+  BlockId blockOf(Stamp stamp) const { return (stamp & ((Stamp{1} << siteShift_) - 1)) >> blockShift_; }
+
+  bool shareThread(Stamp a, Stamp b) const { return (a ^ b) << (64 - siteShift_) == 0; }
+  bool shareSite(Stamp a, Stamp b) const {
+    return (a ^ b) << (64 - positionShift_) >> (64 - positionShift_ + siteShift_) == 0;
+  }
   /// Whether the two are by one thread at one instruction.
   bool repeats(Stamp a, Stamp b) const { return (a ^ b) << (64 - positionShift_) == 0; }
 
@@ -61,6 +71,7 @@ class StampTable {
 public:
   /// The places of an element's stack, oldest stamp first. Those from `top` on are free.
   struct Stack {
+    std::uint32_t element;
     std::uint32_t bottom;
     std::uint32_t top;
     std::uint32_t limit;
@@ -78,19 +89,31 @@ public:
   unsigned offsetOf(unsigned element) const { return element << shift_; }
   ByteMask bytesOf(unsigned element) const { return byteRange(offsetOf(element), 1U << shift_); }
   bool empty() const { return count_ == 0; }
-  std::size_t heapBytes() const { return stamps_.heapBytes() + bottoms_.heapBytes(); }
+  std::size_t heapBytes() const { return stamps_.heapBytes() + bounds_.heapBytes(); }
+
+  [[gnu::always_inline]] void prefetch(unsigned offset) const {
+    __builtin_prefetch(stamps_.addressOf(stamps_.size() == 0 ? 0 : elementAt(offset)));
+  }
 
   Stack stackOf(unsigned element) const {
-    if (bottoms_.size() == 0)
-      return {element, element + (stamps_[element] != 0 ? 1 : 0), element + 1};
-    return deepStackOf(element);
+    if (bounds_.size() == 0)
+      return {element, element, element + (stamps_[element] != 0 ? 1 : 0), element + 1};
+    const auto bound = [&](unsigned index) { return static_cast<std::uint32_t>(bounds_[2 * element + index]); };
+    return {element, bound(0), bound(1), bound(2)};
   }
+  /// Whether the stamp can be stored without making all stamps wider.
+  bool fits(Stamp stamp) const { return stamp != 0 && stamps_.fits(stamp); }
   Stamp operator[](std::uint32_t place) const { return stamps_[place]; }
 
   /// The stack must have a free place.
   void push(const Stack& stack, Stamp stamp) {
     stamps_.set(stack.top, stamp);
-    ++count_;
+    setTop(stack, stack.top + 1);
+  }
+  /// The element must have a stamp.
+  void pop(unsigned element) {
+    const Stack stack = stackOf(element);
+    setTop(stack, stack.top - 1);
   }
   void replaceTop(const Stack& stack, Stamp stamp) { stamps_.set(stack.top - 1, stamp); }
   /// Doubles the places of an element.
@@ -104,22 +127,24 @@ public:
     for (std::uint32_t place = stack.bottom; place < stack.top; ++place)
       if (const Stamp stamp = stamps_[place]; !drops(stamp))
         stamps_.set(kept++, stamp);
-    for (std::uint32_t place = kept; place < stack.top; ++place)
-      stamps_.set(place, 0);
-    count_ -= stack.top - kept;
+    setTop(stack, kept);
     return kept != stack.bottom;
   }
-  void clear() {
-    if (std::exchange(count_, 0) != 0)
-      stamps_.fillWithZeros();
-  }
+  void clear();
 
 private:
-  Stack deepStackOf(unsigned element) const;
+  void setTop(const Stack& stack, std::uint32_t top) {
+    count_ += top - stack.top;
+    if (bounds_.size() != 0)
+      bounds_.set(2 * stack.element + 1, top);
+    else if (top == stack.bottom)
+      stamps_.set(top, 0);
+  }
 
   PackedInts stamps_;
-  /// Where each stack begins, and where the last ends. It is empty while each stack has one place.
-  PackedInts bottoms_;
+  /// The bottom and the top of each stack, and then the limit of the last. It is empty while each stack has one place,
+  /// and then a free place holds 0.
+  PackedInts bounds_;
   std::uint32_t count_ = 0;
   std::uint32_t shift_ = 0;
 };

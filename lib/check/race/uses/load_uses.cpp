@@ -340,7 +340,7 @@ LoadUses LoadAnalysis::usesOf(const Op& load) const {
     return {.seedsSwap = true};
   LoadUses uses = Walk(*this, load).run();
   // The registers of a snippet are what its user looks at.
-  uses.used |= kernel_.module->isSnippet;
+  uses.used |= kernel_.module->isSnippet && !uses.seedsSwap;
   return uses;
 }
 
