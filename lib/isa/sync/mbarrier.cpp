@@ -105,9 +105,11 @@ void countBytes(const Actor& actor, machine::Place place) {
 }
 
 /// An arrival that is meant for the next phase finds room on a GPU only if the copies of this one were quick.
-void rushEarlyArrival(const Actor& actor, const Mbarrier& barrier) {
+void rushEarlyArrival(const Actor& actor, Mbarrier& barrier) {
   const std::uint64_t phase = barrier.phase();
   machine::AsyncState::of(actor.warp).hurry(barrier);
+  // The finding below already says that nobody waited.
+  barrier.noteEndSeen();
   const findings::Rule& rule = findings::kMbarrierRules["early-arrival"];
   machine::report(actor.warp, {rule, actor.op, actor.lanes}, [&](findings::Finding& finding) {
     finding.message = concat("this arrival races with the copies that end phase ", phase, " of ", barrier.describe());
@@ -192,6 +194,7 @@ void testMbarrier(const Actor& actor, machine::Place place) {
   access.kind = machine::AccessKind::Load;
   announceAt(actor, place, access);
   if (past != 0) {
+    barrier.noteEndSeen();
     const MbarrierMode mode = mbarrierModeOf(actor.op);
     warp.grid->notify(&machine::Observer::onPhaseSeen, warp, past,
                       machine::PhaseEvent{barrier.name(), mode.order, mode.scope});

@@ -3,6 +3,7 @@
 #include "findings/rules/barriers.h"
 #include "machine/grid.h"
 #include "machine/report.h"
+#include "machine/sync/barrier_checks.h"
 #include "machine/warp/control.h"
 #include "machine/warp/definedness.h"
 #include "support/text.h"
@@ -12,7 +13,6 @@
 namespace ptxi::machine {
 namespace {
 
-BarrierMode modeOf(const Op& op) { return unpackFlags<BarrierMode>(op.flags); }
 bool gathers(const LaneGroup& group) { return group.wait.reason == Wait::For::WarpAtBarrier; }
 
 /// An operand that all lanes must agree on.
@@ -58,59 +58,6 @@ void releaseIfComplete(Block& block, unsigned id) {
     release(block, id);
 }
 
-/// All threads at an aligned barrier without a count must be at the same instruction.
-[[gnu::noinline]] void checkSameInstruction(Warp& warp, const LaneGroup& group, Barrier& barrier) {
-  const BarrierMode mode = modeOf(*group.op);
-  if (mode.counted || (!mode.aligned && warp.grid->arch->barriers == arch::BarrierRule::PerThread))
-    return;
-  if (barrier.firstOp == nullptr) {
-    barrier.firstOp = group.op;
-    barrier.firstWarp = warp.index;
-    barrier.firstLanes = group.lanes;
-  } else if (barrier.firstOp != group.op) {
-    // Under this rule, the warp has been reported as divided already.
-    if (barrier.firstWarp == warp.index && warp.grid->arch->barriers == arch::BarrierRule::PerWarp)
-      return;
-    report(warp, {findings::kBarrierRules["different-barriers"], *group.op, group.lanes, barrier.firstOp},
-           [&](findings::Finding& finding) {
-             finding.message = "threads of one block wait at different aligned barrier instructions";
-             const std::string others =
-                 findings::describeThreads(warp.block->position, barrier.firstWarp, barrier.firstLanes);
-             finding.notes = {
-                 noteAt(*warp.grid, *barrier.firstOp, concat("the other barrier, reached by ", others)),
-                 remark("the whole block must execute the same aligned barrier; move it out of the branch")};
-           });
-  }
-}
-
-void reportSkippers(Warp& warp, const LaneGroup& group) {
-  const LaneMask skippers = group.wait.skipped & ~warp.live;
-  if (skippers == 0 || !modeOf(*group.op).aligned)
-    return;
-  report(warp, {findings::kBarrierRules["skipped-barrier"], *group.op, group.lanes}, [&](findings::Finding& finding) {
-    finding.message = concat(describeLanes(skippers), " skipped this aligned barrier and went on working");
-    finding.payload = findings::LaneMismatch{kAllLanes, skippers};
-    finding.notes = {remark("it completed only once they had exited; the conditions around an aligned barrier must be "
-                            "the same for all threads")};
-  });
-}
-
-void reportDividedWarp(Warp& warp, const LaneGroup& group, bool hangs) {
-  const findings::Rule& rule =
-      hangs ? findings::kBarrierRules["barrier-never-completes"] : findings::kBarrierRules["divided-warp-at-barrier"];
-  report(warp, {rule, *group.op, group.lanes}, [&](findings::Finding& finding) {
-    finding.payload = findings::LaneMismatch{warp.live, warp.live & ~group.lanes};
-    finding.message = concat("only ", describeLanes(group.lanes), " of the warp reached this barrier",
-                             hangs ? ", and the others never can" : " together");
-    for (const LaneGroup& other : warp.groups)
-      if (&other != &group)
-        finding.notes.push_back(noteAt(*warp.grid, *other.op, describeGroup(warp, other)));
-    finding.notes.push_back(
-        remark(concat("on ", warp.grid->arch->name, " all lanes that have not exited must reach ",
-                      hangs ? "the same barrier" : "a barrier together", "; move it out of the branch")));
-  });
-}
-
 void countIn(Warp& warp, const LaneGroup& group, Barrier& barrier) {
   const Op& op = *group.op;
   const BarrierMode mode = modeOf(op);
@@ -126,7 +73,10 @@ void countIn(Warp& warp, const LaneGroup& group, Barrier& barrier) {
 }
 
 void countWarpIn(Warp& warp, const Op& op, unsigned id, bool waits) {
-  ++warp.block->barriers[id].arrivedWarps;
+  Barrier& barrier = warp.block->barriers[id];
+  ++barrier.arrivedWarps;
+  barrier.arrivers |= std::uint64_t{1} << warp.index;
+  barrier.lastOp = &op;
   warp.block->busyBarriers |= 1U << id;
   warp.grid->notify(&Observer::onBarrierArrive, warp, op, id, waits);
   releaseIfComplete(*warp.block, id);
@@ -140,6 +90,7 @@ void warpArrives(Warp& warp, const Op& op, unsigned id) {
     if (!gathers(group) || group.wait.barrier != id)
       continue;
     checkSameInstruction(warp, group, barrier);
+    checkAgainstEarlierArrivals(warp, group, barrier);
     reportSkippers(warp, group);
     countIn(warp, group, barrier);
     if (modeOf(*group.op).action == BarrierMode::Action::Arrive) {

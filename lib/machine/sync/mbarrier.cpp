@@ -62,6 +62,19 @@ void Mbarrier::requireRoomFor(const Actor& actor, std::uint64_t count) const {
 
 void Mbarrier::arrive(const Actor& actor, std::uint32_t count, bool drops) {
   requireRoomFor(actor, count);
+  if (count == 0)
+    report(actor.warp, {findings::kMbarrierRules["mbarrier-operand-out-of-range"], actor.op, actor.lanes},
+           [&](findings::Finding& finding) {
+             finding.message = concat("this arrival at ", describe(), " has a count of 0");
+           });
+  if (!std::exchange(endSeen_, true))
+    report(actor.warp, {findings::kMbarrierRules["unseen-mbarrier-phase"], actor.op, actor.lanes},
+           [&](findings::Finding& finding) {
+             finding.message = concat("this arrival is in phase ", phase_, " of ", describe(),
+                                      ", but no wait has seen the end of phase ", phase_ - 1);
+             finding.notes = {
+                 remark("a wait can tell only the last phase from the current one, so it may miss that one")};
+           });
   pending_ -= count;
   expected_ -= drops ? std::min(count, expected_) : 0;
   update(actor);
@@ -76,12 +89,14 @@ void Mbarrier::raisePending(const Actor& actor) {
 void Mbarrier::expectBytes(const Actor& actor, std::uint32_t bytes) {
   requireInRange(actor, "bytes", bytes, 0);
   bytes_ += bytes;
+  requireInRange(actor, "bytes", std::abs(bytes_), 0);
   update(actor);
 }
 
 void Mbarrier::completeBytes(const Actor& actor, std::uint32_t bytes) {
   requireInRange(actor, "bytes", bytes, 0);
   bytes_ -= bytes;
+  requireInRange(actor, "bytes", std::abs(bytes_), 0);
   update(actor);
 }
 
@@ -100,6 +115,7 @@ void Mbarrier::update(const Actor& actor) {
     ++phase_;
     pending_ = expected_;
     awaitedAt_ = nullptr;
+    endSeen_ = false;
     actor.warp.grid->notify(&Observer::onPhaseEnd, *actor.warp.block->cluster, name());
   }
   storeState(place_, state());
@@ -121,6 +137,14 @@ std::string Mbarrier::describeProgress() const {
 }
 
 void Mbarriers::initialise(const Actor& actor, Place place, std::uint32_t count) {
+  // Threads that all initialise one barrier alike, before it is used, do no harm.
+  if (const auto found = all_.find(Mbarrier::nameAt(place));
+      found != all_.end() && found->second.intact() && (found->second.phase() != 0 || found->second.pending() != count))
+    report(actor.warp, {findings::kMbarrierRules["mbarrier-initialized-twice"], actor.op, actor.lanes},
+           [&](findings::Finding& finding) {
+             finding.message = concat(Mbarrier::describeAt(place), " is initialised again while it is still valid");
+             finding.notes = {remark("put mbarrier.inval before this")};
+           });
   all_.insert_or_assign(Mbarrier::nameAt(place), Mbarrier(actor, place, count));
 }
 

@@ -49,6 +49,8 @@ public:
 
   /// Notes a wait that has found the phase open, and says whether another had before.
   bool noteFailedWait(const Op& op) { return std::exchange(awaitedAt_, &op) != nullptr; }
+  /// A wait has found that the last phase is over.
+  void noteEndSeen() { endSeen_ = true; }
   /// Null unless a wait has failed in this phase.
   const Op* awaitedAt() const { return awaitedAt_; }
 
@@ -67,6 +69,8 @@ private:
   Place place_;
   const Op* initialisedAt_ = nullptr;
   const Op* awaitedAt_ = nullptr;
+  /// Whether some wait has seen the end of the last phase, if there was one.
+  bool endSeen_ = true;
   std::uint64_t phase_ = 0;
   std::uint32_t expected_ = 0;
   std::uint32_t pending_ = 0;
