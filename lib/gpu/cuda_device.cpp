@@ -1,4 +1,4 @@
-// A Device through the CUDA driver.
+// A Card through the CUDA driver.
 
 #include "arch/arch.h"
 #include "findings/rules/control.h"
@@ -190,9 +190,9 @@ private:
   bool running_ = false;
 };
 
-class CudaDevice final : public Device {
+class CudaCard final : public Card {
 public:
-  explicit CudaDevice(const std::string& library) : driver_(library) {
+  explicit CudaCard(const std::string& library) : driver_(library) {
     constexpr std::string_view kPurpose = "be opened";
     int device = 0;
     driver_.require(kPurpose, "cuDeviceGet", &device, 0);
@@ -226,8 +226,6 @@ private:
 
 } // namespace
 
-std::unique_ptr<Device> openDevice(const std::string& driverLibrary) {
-  return std::make_unique<CudaDevice>(driverLibrary);
-}
+std::unique_ptr<Card> openDevice(const std::string& driverLibrary) { return std::make_unique<CudaCard>(driverLibrary); }
 
 } // namespace ptxi::gpu

@@ -66,9 +66,9 @@ public:
   virtual LaunchResult launch(const KernelLaunch& launch) = 0;
 };
 
-class Device {
+class Card {
 public:
-  virtual ~Device() = default;
+  virtual ~Card() = default;
 
   /// "NVIDIA H100 80GB HBM3"
   virtual std::string name() const = 0;
@@ -81,6 +81,6 @@ public:
 };
 
 /// The first GPU that the CUDA driver shows. The driver is loaded now, so ptxi itself needs none.
-std::unique_ptr<Device> openDevice(const std::string& driverLibrary = "libcuda.so.1");
+std::unique_ptr<Card> openDevice(const std::string& driverLibrary = "libcuda.so.1");
 
 } // namespace ptxi::gpu

@@ -33,7 +33,7 @@ bool readsEnvironment(const ir::Module& module, std::uint32_t kernel) {
   return reads;
 }
 
-std::string textFor(const Device& device, ir::Module& module) {
+std::string textFor(const Card& device, ir::Module& module) {
   if (module.isSnippet)
     module.target = device.target();
   return ir::printPtx(module);
@@ -105,7 +105,7 @@ void writeEnding(trace::Sink& sink, const lower::Program& program, const TraceOp
   sink.write(trace::endOf(outcome.end));
 }
 
-schedule::Outcome runTraced(Device& device, lower::Program& program, const schedule::Launch& launch,
+schedule::Outcome runTraced(Card& device, lower::Program& program, const schedule::Launch& launch,
                             const RunOptions& options) {
   const ir::Module& module = program.module();
   const TraceOptions& tracing = *options.trace;
@@ -150,7 +150,7 @@ schedule::Outcome runTraced(Device& device, lower::Program& program, const sched
 
 } // namespace
 
-schedule::Outcome run(Device& device, lower::Program& program, const schedule::Launch& launch,
+schedule::Outcome run(Card& device, lower::Program& program, const schedule::Launch& launch,
                       const RunOptions& options) {
   const ir::Module& module = program.module();
   schedule::validateLaunch(module, program.arch(), launch);

@@ -23,7 +23,7 @@ struct RunOptions {
 
 /// Runs a launch on a device instead of the interpreter. The program's memory goes there, and comes back if the kernel
 /// completes. Without a trace, the module may have instructions that ptxi lacks. Throws Error if it cannot begin.
-schedule::Outcome run(Device& device, lower::Program& program, const schedule::Launch& launch,
+schedule::Outcome run(Card& device, lower::Program& program, const schedule::Launch& launch,
                       const RunOptions& options = {});
 
 } // namespace ptxi::gpu

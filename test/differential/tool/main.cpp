@@ -19,7 +19,7 @@ constexpr const char* kUsage = R"(expected one of:
   differential check FILE       interpret a recording, and list the cases that differ)";
 
 Status runPrograms(std::uint64_t firstSeed, std::uint64_t count) {
-  const std::unique_ptr<gpu::Device> device = gpu::openDevice();
+  const std::unique_ptr<gpu::Card> device = gpu::openDevice();
   const Reference reference = [&](const recording::Case& test, bool optimise) {
     return recording::runOn(*device, test, optimise);
   };
@@ -50,7 +50,7 @@ Status runPrograms(std::uint64_t firstSeed, std::uint64_t count) {
 
 Status record(const std::string& path) {
   std::vector<recording::Case> cases = recording::parse(path, readText(path));
-  const std::unique_ptr<gpu::Device> device = gpu::openDevice();
+  const std::unique_ptr<gpu::Card> device = gpu::openDevice();
   for (recording::Case& test : cases) {
     const std::vector<recording::Column> outputs = recording::runOn(*device, test);
     for (std::size_t i = 0; i < outputs.size(); ++i)

@@ -155,7 +155,7 @@ std::vector<std::uint32_t> sweepOnHost(const Approximation& form, const Sweep& s
   return results;
 }
 
-GpuSweeper::GpuSweeper(gpu::Device& device, const Approximation& form, std::uint64_t longest)
+GpuSweeper::GpuSweeper(gpu::Card& device, const Approximation& form, std::uint64_t longest)
     : module_(device.load(sweepModule(form.mnemonic))),
       results_(module_->allocateShared(sizeof(std::uint32_t) * blocksFor(longest) * kSweepBlock)) {}
 
@@ -171,7 +171,7 @@ std::span<const std::uint32_t> GpuSweeper::run(const Sweep& sweep) {
   return {reinterpret_cast<const std::uint32_t*>(results_.host.data()), sweep.count};
 }
 
-Mismatches compareThoroughly(gpu::Device& device, const Approximation& form) {
+Mismatches compareThoroughly(gpu::Card& device, const Approximation& form) {
   const Sweep whole = Sweep::spread(1ULL << form.thoroughBits);
   const std::uint64_t length = std::min(whole.count, GpuSweeper::kLongestSweep);
   GpuSweeper sweeper(device, form, length);

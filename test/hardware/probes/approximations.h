@@ -36,7 +36,7 @@ class GpuSweeper {
 public:
   static constexpr std::uint64_t kLongestSweep = 1 << 26;
 
-  GpuSweeper(gpu::Device& device, const Approximation& form, std::uint64_t longest);
+  GpuSweeper(gpu::Card& device, const Approximation& form, std::uint64_t longest);
 
   /// The results are valid until the next call.
   std::span<const std::uint32_t> run(const Sweep& sweep);
@@ -52,6 +52,6 @@ struct Mismatches {
 };
 
 /// Compares the GPU with ptxi, on all of the host's cores.
-Mismatches compareThoroughly(gpu::Device& device, const Approximation& form);
+Mismatches compareThoroughly(gpu::Card& device, const Approximation& form);
 
 } // namespace ptxi::hardware

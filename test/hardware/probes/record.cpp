@@ -20,7 +20,7 @@ std::string digestLine(std::string_view name, std::span<const std::uint32_t> res
 
 } // namespace
 
-std::string digestAllForms(gpu::Device* device) {
+std::string digestAllForms(gpu::Card* device) {
   const Sweep sweep = Sweep::spread(kRecordedOperands);
   std::string text;
   for (const Approximation& form : approximations())

@@ -6,6 +6,6 @@ namespace ptxi::hardware {
 
 /// For each approximate and tensor form, a line with its name and a digest of its results for some operands. With no
 /// device, the results are ptxi's.
-std::string digestAllForms(gpu::Device* device);
+std::string digestAllForms(gpu::Card* device);
 
 } // namespace ptxi::hardware

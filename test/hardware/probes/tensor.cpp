@@ -231,7 +231,7 @@ std::vector<std::string> tensorForms() {
   return forms;
 }
 
-std::vector<std::uint32_t> runTensorForm(const std::string& mnemonic, std::uint32_t blocks, gpu::Device* device) {
+std::vector<std::uint32_t> runTensorForm(const std::string& mnemonic, std::uint32_t blocks, gpu::Card* device) {
   const TensorForm form(mnemonic);
   const auto module = assemble::assemble(std::make_shared<SourceFile>(mnemonic, tensorModule(form))).module;
   runtime::Context context(arch::archFor(module->target));

@@ -11,6 +11,6 @@ namespace ptxi::hardware {
 std::vector<std::string> tensorForms();
 
 /// The results of `blocks` blocks of four warps, each block with other operands. With no device, the interpreter's.
-std::vector<std::uint32_t> runTensorForm(const std::string& mnemonic, std::uint32_t blocks, gpu::Device* device);
+std::vector<std::uint32_t> runTensorForm(const std::string& mnemonic, std::uint32_t blocks, gpu::Card* device);
 
 } // namespace ptxi::hardware

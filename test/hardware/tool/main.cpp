@@ -18,7 +18,7 @@ constexpr std::string_view kUsage =
 
 constexpr std::uint32_t kVerifiedBlocks = 420;
 
-Mismatches compareTensorForm(gpu::Device& device, const std::string& form) {
+Mismatches compareTensorForm(gpu::Card& device, const std::string& form) {
   const std::vector<std::uint32_t> theirs = runTensorForm(form, kVerifiedBlocks, &device);
   const std::vector<std::uint32_t> ours = runTensorForm(form, kVerifiedBlocks, nullptr);
   Mismatches mismatches;
@@ -28,7 +28,7 @@ Mismatches compareTensorForm(gpu::Device& device, const std::string& form) {
   return mismatches;
 }
 
-Status verify(gpu::Device& device, std::string_view filter) {
+Status verify(gpu::Card& device, std::string_view filter) {
   std::optional<Status> status;
   const auto check = [&](std::string_view form, const std::string& extent, const auto& compare) {
     if (form.find(filter) == std::string_view::npos)
@@ -57,7 +57,7 @@ Status runTool(std::span<char*> arguments) {
     std::cerr << kUsage;
     return Status::Invalid;
   }
-  const std::unique_ptr<gpu::Device> device = gpu::openDevice();
+  const std::unique_ptr<gpu::Card> device = gpu::openDevice();
   const Sweeper sweeper = [&](const Approximation& form, const Sweep& sweep) {
     GpuSweeper onGpu(*device, form, sweep.count);
     const std::span<const std::uint32_t> results = onGpu.run(sweep);

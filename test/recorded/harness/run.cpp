@@ -57,7 +57,7 @@ std::vector<Column> interpret(const Case& test, const schedule::RunOptions& opti
   return filledFrom(out.bytes, test.outputs);
 }
 
-std::vector<Column> runOn(gpu::Device& device, const Case& test, bool optimise) {
+std::vector<Column> runOn(gpu::Card& device, const Case& test, bool optimise) {
   const std::unique_ptr<gpu::LoadedModule> module = device.compile(moduleOf(test), optimise);
   const gpu::DeviceAddress in = module->allocate(bufferSize(test));
   const gpu::DeviceAddress out = module->allocate(bufferSize(test));

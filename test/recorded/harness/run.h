@@ -10,7 +10,7 @@ namespace ptxi::recording {
 std::vector<Column> interpret(const Case& test, const schedule::RunOptions& options = {});
 
 /// The same on a GPU. The driver gets the text itself, so that a fault of our assembler cannot reach both sides.
-std::vector<Column> runOn(gpu::Device& device, const Case& test, bool optimise = true);
+std::vector<Column> runOn(gpu::Card& device, const Case& test, bool optimise = true);
 
 /// Says how the interpreter departs from what was recorded, or nothing.
 std::string verify(const Case& test);
