@@ -20,13 +20,13 @@ Instance::Instance(const Plan& plan, const arch::Arch& arch, const runtime::Poli
     return region;
   };
   const auto find = [&](std::string_view name) {
-    return std::ranges::count(buffers_, name, &Buffer::name) == 1 ? buffer(name).region : nullptr;
+    return std::ranges::count(buffers_, name, &BufferView::name) == 1 ? buffer(name).region : nullptr;
   };
   launch_ = bindArguments(plan, arch, *program_, {provide, find});
 
   // Compilers declare arrays as bytes, so the user's type is the better one to show.
   for (const Argument& symbol : plan.symbols)
-    if (const auto shown = std::ranges::find(buffers_, program_->symbol(symbol.name), &Buffer::region);
+    if (const auto shown = std::ranges::find(buffers_, program_->symbol(symbol.name), &BufferView::region);
         shown != buffers_.end() && shown->region->size % ir::bytesOf(symbol.array.type) == 0)
       shown->type = symbol.array.type;
 }
@@ -39,20 +39,20 @@ void Instance::addVariables() {
 }
 
 schedule::Outcome Instance::run(const schedule::RunOptions& options) {
-  for (Buffer& buffer : buffers_)
+  for (BufferView& buffer : buffers_)
     buffer.tracksDefinedness = options.checks.has(findings::FindingKind::Uninitialized);
   return context_.launch(*program_, launch_, options);
 }
 
-const Buffer& Instance::buffer(std::string_view name) const {
-  auto found = std::ranges::find(buffers_, name, &Buffer::name);
+const BufferView& Instance::buffer(std::string_view name) const {
+  auto found = std::ranges::find(buffers_, name, &BufferView::name);
   if (found == buffers_.end())
-    found = std::ranges::find(buffers_, program_->symbol(name), &Buffer::region);
+    found = std::ranges::find(buffers_, program_->symbol(name), &BufferView::region);
   if (found != buffers_.end())
     return *found;
   std::vector<std::string_view> names;
   names.reserve(buffers_.size());
-  for (const Buffer& buffer : buffers_)
+  for (const BufferView& buffer : buffers_)
     names.push_back(buffer.name);
   throw Error(Status::Invalid, concat("there is no buffer or .global variable ", quote(name), didYouMean(name, names)));
 }

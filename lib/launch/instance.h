@@ -20,9 +20,9 @@ public:
   lower::Program& program() const { return *program_; }
 
   /// The buffers in the order of the arguments, then the module's .global variables.
-  const std::vector<Buffer>& buffers() const { return buffers_; }
+  const std::vector<BufferView>& buffers() const { return buffers_; }
   /// Throws an Error that suggests a name.
-  const Buffer& buffer(std::string_view name) const;
+  const BufferView& buffer(std::string_view name) const;
 
 private:
   void addVariables();
@@ -31,7 +31,7 @@ private:
   runtime::LoadedModule program_;
   std::vector<runtime::Allocation> allocations_;
   schedule::Launch launch_;
-  std::vector<Buffer> buffers_;
+  std::vector<BufferView> buffers_;
 };
 
 } // namespace ptxi::launch

@@ -75,7 +75,7 @@ struct InWords {
   std::string operator()(const Overflow& overflow) const {
     return concat("the log of ", describeLanes(overflow.at.lanes), " is full");
   }
-  std::string operator()(const Buffer& buffer) const {
+  std::string operator()(const BufferDump& buffer) const {
     return concat("the final contents of ", buffer.name, ", ", ir::nameOf(buffer.type), '[', buffer.count, ']');
   }
   std::string operator()(const End& end) const {

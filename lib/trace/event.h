@@ -234,7 +234,7 @@ struct Overflow {
 };
 
 /// A run of the elements of a buffer, as the launch left them. The runs of a buffer follow each other in order.
-struct Buffer {
+struct BufferDump {
   static constexpr std::string_view kName = "buffer";
   /// A Row that is as long as it likes, and has no gaps.
   struct Elements {
@@ -257,7 +257,7 @@ struct End {
 };
 
 using Event = std::variant<Step, Header, Launch, Source, Split, Join, Wait, Barrier, Call, Return, Exit, Async, Print,
-                           Finding, Overflow, Buffer, End>;
+                           Finding, Overflow, BufferDump, End>;
 
 std::string_view nameOf(const Event& event);
 /// The names of all kinds of event, in the order of Event.

@@ -168,7 +168,7 @@ void fields(auto& io, Is<Finding> auto& finding) {
   io("message", finding.message);
 }
 
-void fields(auto& io, Is<Buffer> auto& buffer) {
+void fields(auto& io, Is<BufferDump> auto& buffer) {
   io("name", buffer.name);
   io("type", buffer.type);
   io("count", buffer.count);

@@ -60,7 +60,7 @@ void validate(const Step& step) {
     throw Malformed("a step needs some 'active' lanes, and 'executed' must be among them");
 }
 
-void validate(const Buffer& buffer) {
+void validate(const BufferDump& buffer) {
   const std::size_t length = buffer.values.values.size();
   if (ir::bytesOf(buffer.type) == 0 || ir::bytesOf(buffer.type) > sizeof(std::uint64_t))
     throw Malformed("a buffer cannot have that type");
@@ -183,7 +183,7 @@ private:
     });
   }
 
-  void get(Buffer::Elements& elements) {
+  void get(BufferDump::Elements& elements) {
     elements.values.clear();
     cursor_.array([&] {
       const HexNumber number = parseHex(cursor_.rawString(), 2 * sizeof(std::uint64_t));

@@ -92,7 +92,7 @@ const Event& Reader::parseLine() {
 }
 
 void Reader::checkBuffers(const Event& event) {
-  const auto* buffer = std::get_if<Buffer>(&event);
+  const auto* buffer = std::get_if<BufferDump>(&event);
   if (nextElement_ != 0 && (!buffer || buffer->name != openBuffer_ || buffer->first != nextElement_))
     fail(concat("damaged trace: the buffer ", quote(openBuffer_), " breaks off at element ", nextElement_));
   if (!buffer)

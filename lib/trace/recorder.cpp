@@ -175,7 +175,7 @@ void Recorder::onLaunchEnd(const machine::Grid& grid) {
     sink_.write(step_);
   }
   endInstruction();
-  if (filter_.keepsKind(Buffer::kName))
+  if (filter_.keepsKind(BufferDump::kName))
     writeBuffers(sink_, grid.module(), *grid.memory, types_);
 }
 

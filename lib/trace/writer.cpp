@@ -140,7 +140,7 @@ private:
     done(out);
   }
 
-  void put(const Buffer::Elements& elements) {
+  void put(const BufferDump::Elements& elements) {
     raw("[");
     for (const std::uint64_t value : elements.values)
       done(putText(putHex(room(kHexRoom), value, std::clamp(elements.digits, 1U, 16U)), ","));
@@ -172,7 +172,7 @@ private:
   std::size_t& used_;
 };
 
-void assignElements(Buffer::Elements& elements, std::span<const std::uint8_t> bytes, unsigned size) {
+void assignElements(BufferDump::Elements& elements, std::span<const std::uint8_t> bytes, unsigned size) {
   elements.digits = 2 * size;
   elements.values.assign(bytes.size() / size, 0);
   for (std::size_t i = 0; i < elements.values.size(); ++i)
@@ -195,8 +195,8 @@ void writeBuffer(Sink& sink, const std::string& name, ir::Type type, std::span<c
     type = ir::Type::B8;
   const unsigned size = ir::bytesOf(type);
 
-  Event event = Buffer{.name = name, .type = type, .count = bytes.size() / size};
-  auto& buffer = std::get<Buffer>(event);
+  Event event = BufferDump{.name = name, .type = type, .count = bytes.size() / size};
+  auto& buffer = std::get<BufferDump>(event);
   do {
     const std::size_t offset = buffer.first * size;
     const std::size_t length = std::min(kElementsPerEvent * size, bytes.size() - offset);

@@ -23,7 +23,7 @@ private:
   std::size_t used_ = 0;
 };
 
-/// Writes a whole buffer as Buffer events. `defined` has the defined bits of each byte, or is null if all are.
+/// Writes a whole buffer as BufferDump events. `defined` has the defined bits of each byte, or is null if all are.
 void writeBuffer(Sink& sink, const std::string& name, ir::Type type, std::span<const std::uint8_t> bytes,
                  const std::uint8_t* defined = nullptr);
 

@@ -84,10 +84,10 @@ private:
   }
 
   void addBuffer(std::size_t position) {
-    std::vector<const launch::Buffer*> versions;
+    std::vector<const launch::BufferView*> versions;
     for (const ArchTrial* trial : ran_)
       versions.push_back(&trial->instance->buffers()[position]);
-    if (std::ranges::none_of(versions, [](const launch::Buffer* buffer) { return buffer->region->written.load(); }))
+    if (std::ranges::none_of(versions, [](const launch::BufferView* buffer) { return buffer->region->written.load(); }))
       return;
     const launch::BufferDifference difference = launch::compareBuffers(versions);
     if (difference.count == 0)

@@ -46,7 +46,7 @@ std::string commandToRepeat(const Operands& operands, const schedule::Script& sc
 
 trace::BufferTypes typesOf(const launch::Instance& instance) {
   trace::BufferTypes types;
-  for (const launch::Buffer& buffer : instance.buffers())
+  for (const launch::BufferView& buffer : instance.buffers())
     types[buffer.name] = buffer.type;
   return types;
 }
@@ -181,7 +181,7 @@ private:
 
   Status runOnce(Job& job, const arch::Arch& arch, const Operands& operands) {
     const std::unique_ptr<launch::Instance> instance = job.load(arch);
-    std::vector<std::pair<const launch::Buffer*, OutputFile*>> saves;
+    std::vector<std::pair<const launch::BufferView*, OutputFile*>> saves;
     for (const Save& save : saves_)
       saves.emplace_back(&instance->buffer(save.name), outputs_.open(save.path, FileKind::Data));
     tracing_.open(outputs_);
@@ -240,7 +240,7 @@ private:
 
   void printBuffers(const launch::Instance& instance, const schedule::Outcome& outcome) const {
     std::string text;
-    for (const launch::Buffer& buffer : instance.buffers())
+    for (const launch::BufferView& buffer : instance.buffers())
       if (buffer.region->written)
         text += buffer.abridged();
     if (!text.empty())

@@ -25,7 +25,7 @@ std::vector<std::uint64_t> shownRows(std::uint64_t count) {
   return starts;
 }
 
-std::string formatRows(const Buffer& buffer, std::uint64_t count) {
+std::string formatRows(const BufferView& buffer, std::uint64_t count) {
   const std::vector<std::uint64_t> starts = shownRows(count);
   std::size_t width = 0;
   for (const std::uint64_t start : starts)
@@ -45,7 +45,7 @@ std::string formatRows(const Buffer& buffer, std::uint64_t count) {
 
 } // namespace
 
-bool Buffer::isDefined(std::uint64_t index) const {
+bool BufferView::isDefined(std::uint64_t index) const {
   const std::uint8_t* defined = region->defined;
   const unsigned size = ir::bytesOf(type);
   return !tracksDefinedness || defined == nullptr ||
@@ -53,14 +53,14 @@ bool Buffer::isDefined(std::uint64_t index) const {
                      [](std::uint8_t bits) { return bits == 0xff; });
 }
 
-std::string Buffer::element(std::uint64_t index) const {
+std::string BufferView::element(std::uint64_t index) const {
   const std::uint64_t bits = loadElement(type, bytes(), index);
   if (isDefined(index))
     return formatValue(type, bits);
   return bits == 0 ? "?" : formatValue(type, bits) + '?';
 }
 
-std::string Buffer::abridged() const {
+std::string BufferView::abridged() const {
   std::string text = concat(printable(name), ": ", ir::nameOf(type), '[', count(), ']');
   if (count() <= kRowLength) {
     for (std::uint64_t i = 0; i < count(); ++i)
@@ -73,19 +73,19 @@ std::string Buffer::abridged() const {
   return concat(text, end < count() ? concat(", undefined from [", end, "] on") : "", '\n', formatRows(*this, end));
 }
 
-void Buffer::save(OutputFile& file) const { writeDataFile(file, type, bytes(), shape); }
+void BufferView::save(OutputFile& file) const { writeDataFile(file, type, bytes(), shape); }
 
 ir::Type elementTypeOf(const ir::Variable& variable) {
   const unsigned bits = ir::bitsOf(variable.type);
   return bits >= 8 && bits <= 64 ? variable.type : ir::Type::B8;
 }
 
-BufferDifference compareBuffers(std::span<const Buffer* const> versions) {
+BufferDifference compareBuffers(std::span<const BufferView* const> versions) {
   constexpr std::size_t kMostListed = 8;
-  const Buffer& reference = *versions.front();
+  const BufferView& reference = *versions.front();
   BufferDifference difference;
   for (std::uint64_t i = 0; i < reference.count(); ++i) {
-    const auto differs = [&](const Buffer* other) {
+    const auto differs = [&](const BufferView* other) {
       return loadElement(reference.type, other->bytes(), i) != loadElement(reference.type, reference.bytes(), i);
     };
     if (std::ranges::any_of(versions.subspan(1), differs) && ++difference.count <= kMostListed)

@@ -7,7 +7,7 @@
 namespace ptxi::launch {
 
 /// Simulated memory as the user sees it: a buffer or a module's variable, with a name and an element type.
-struct Buffer {
+struct BufferView {
   std::string name;
   ir::Type type = ir::Type::U8;
   std::vector<std::uint64_t> shape; ///< For a .npy file; empty for one dimension.
@@ -35,6 +35,6 @@ struct BufferDifference {
   std::vector<std::uint64_t> first; ///< The lowest few indices.
 };
 
-BufferDifference compareBuffers(std::span<const Buffer* const> versions);
+BufferDifference compareBuffers(std::span<const BufferView* const> versions);
 
 } // namespace ptxi::launch

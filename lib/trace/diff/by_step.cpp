@@ -53,8 +53,8 @@ private:
     } else if (!sameMark(a, b)) {
       reportEvents(std::holds_alternative<Print>(a) ? "printf" : "event", concat("the '", nameOf(a), "' events differ"),
                    a, b);
-    } else if (const auto* buffer = std::get_if<Buffer>(&a)) {
-      compareBuffers(*buffer, std::get<Buffer>(b));
+    } else if (const auto* buffer = std::get_if<BufferDump>(&a)) {
+      compareBuffers(*buffer, std::get<BufferDump>(b));
     } else {
       noteIfStopped(parties_[1], b);
     }
@@ -76,7 +76,7 @@ private:
     }
   }
 
-  void compareBuffers(const Buffer& a, const Buffer& b) {
+  void compareBuffers(const BufferDump& a, const BufferDump& b) {
     if (a.values.values.size() != b.values.values.size())
       return reportEvents("buffer", concat("the elements of ", a.name, " are grouped differently"), a, b);
     for (std::size_t i = 0; i < a.values.values.size(); ++i) {

@@ -24,7 +24,7 @@ void checkSuits(const Party& party, By by) {
   if (by == By::Thread)
     require(Step::kName);
   if (by == By::Result)
-    require(Buffer::kName);
+    require(BufferDump::kName);
 }
 
 std::unique_ptr<Comparer> makeComparer(Reader& reference, Party other, const CompareOptions& options) {

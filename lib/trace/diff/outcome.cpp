@@ -7,7 +7,7 @@
 namespace ptxi::trace {
 namespace {
 
-void appendElements(std::vector<std::uint8_t>& bytes, const Buffer::Elements& elements, unsigned size) {
+void appendElements(std::vector<std::uint8_t>& bytes, const BufferDump::Elements& elements, unsigned size) {
   std::size_t offset = bytes.size();
   bytes.resize(offset + elements.values.size() * size);
   for (const std::uint64_t value : elements.values) {
@@ -26,7 +26,7 @@ void Outcome::take(const Event& event) {
     takeStores(step->at, step->accesses, step->text, step->source);
   } else if (const auto* async = std::get_if<Async>(&event)) {
     takeStores(async->at, async->accesses, async->operation, {});
-  } else if (const auto* buffer = std::get_if<Buffer>(&event)) {
+  } else if (const auto* buffer = std::get_if<BufferDump>(&event)) {
     takeBuffer(*buffer);
   } else if (const auto* print = std::get_if<Print>(&event)) {
     takePrint(*print);
@@ -83,7 +83,7 @@ std::optional<Side> Outcome::lastWriter(const std::string& buffer, std::uint64_t
               .step = store.step};
 }
 
-void Outcome::takeBuffer(const Buffer& buffer) {
+void Outcome::takeBuffer(const BufferDump& buffer) {
   if (buffer.first == 0) { // A later launch replaces what an earlier one left.
     filling_ = std::ranges::find(buffers_, buffer.name, &Contents::name) - buffers_.begin();
     buffers_.resize(std::max(buffers_.size(), filling_ + 1));

@@ -56,7 +56,7 @@ private:
   void takeStores(const Site& at, const std::vector<Access>& accesses, const std::string& text,
                   const std::string& source);
   void markWritten(const Region& region, std::uint64_t offset, unsigned size, std::uint64_t writer);
-  void takeBuffer(const Buffer& buffer);
+  void takeBuffer(const BufferDump& buffer);
   void takePrint(const Print& print);
   void addLine(std::string line, const Site& at);
 
@@ -66,7 +66,7 @@ private:
   std::deque<Store> stores_;
   std::map<std::string, Writers> writers_;
   std::vector<Contents> buffers_;
-  std::size_t filling_ = 0; ///< The one of `buffers_` that the last Buffer event was about.
+  std::size_t filling_ = 0; ///< The one of `buffers_` that the last BufferDump event was about.
   std::map<std::string, PrintedLine> lines_;
   /// What each thread has printed since its last newline.
   std::map<ThreadKey, std::pair<std::string, Site>> openLines_;

@@ -136,8 +136,8 @@ TEST(ByResult, LinesAreEachThreadsOwnAndCountInAnyOrder) {
 }
 
 TEST(ByResult, UndefinedBytesCountExceptAgainstAGpu) {
-  const Buffer undefined{"x", Type::U8, 1, 0, {2, {0}}, {2, {0xff}}};
-  const Buffer garbage{"x", Type::U8, 1, 0, {2, {9}}};
+  const BufferDump undefined{"x", Type::U8, 1, 0, {2, {0}}, {2, {0xff}}};
+  const BufferDump garbage{"x", Type::U8, 1, 0, {2, {9}}};
   EXPECT_EQ(answer({undefined}, {garbage}, By::Result), "x[0] differs");
   EXPECT_EQ(answer({undefined}, {gpuHeader(), garbage}, By::Result), "same");
   EXPECT_EQ(answer({undefined}, {}, By::Result), "only one side has x");

@@ -35,7 +35,7 @@ std::string traceOfEveryKind() {
                  Split{at, {{3, 13}, {0x1c, 15}}, 16}, Join{at}, Wait{at, "barrier"}, Barrier{at, "arrive", 2},
                  Call{at, "f"}, Return{at}, Exit{at}, Async{at, "issue", 7, "cp.async", step.accesses},
                  Print::of(at, "\x01\n"), Print::of({}, "\xff"), Finding{at, "trap", "error", "m"}, Overflow{at},
-                 Buffer{"x", ir::Type::F32, 2, 0, {8, {0x7fc00001, 0}}, {8, {0, 0xffff}}}, header.launch,
+                 BufferDump{"x", ir::Type::F32, 2, 0, {8, {0x7fc00001, 0}}, {8, {0, 0xffff}}}, header.launch,
                  End{"fault"}});
 }
 
@@ -76,8 +76,8 @@ TEST(Format, ALongBufferComesInRuns) {
   writer.write(End{});
 
   Reader reader = readerOf(text);
-  EXPECT_TRUE(std::get<Buffer>(reader.next()).undefined.values.empty());
-  const Buffer rest = std::get<Buffer>(reader.next());
+  EXPECT_TRUE(std::get<BufferDump>(reader.next()).undefined.values.empty());
+  const BufferDump rest = std::get<BufferDump>(reader.next());
   EXPECT_EQ(rest.count, 300U);
   EXPECT_EQ(rest.first + rest.values.values.size(), 300U);
   EXPECT_EQ(rest.undefined.values.back(), 0xf0000000);
