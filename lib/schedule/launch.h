@@ -37,7 +37,7 @@ inline constexpr std::array<std::string_view, 5> kScheduleNames = {"default", "r
 /// Why a launch has paused for the rest of the device and the host, one of which all its resident blocks may wait for.
 enum class Stall : std::uint8_t {
   None,
-  Busy,    ///< They have polled for a long time, but they also write to global memory or read a clock.
+  Busy,    ///< They wait, but have written to global memory or read a clock since their last pause.
   Polling, ///< They have done nothing but poll for a long time.
   Stuck,   ///< They cannot go on unless memory changes.
 };

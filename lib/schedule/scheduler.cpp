@@ -17,18 +17,14 @@ Scheduler::Scheduler(machine::Grid& grid, machine::Chooser* chooser)
 
 void Scheduler::endStall() {
   if (std::exchange(stall_, Stall::None) != Stall::None) {
-    ++worker_.changes; // Others have had their turn.
+    changesAtResume_ = ++worker_.changes; // Others have had their turn.
     waits_ = 0;
   }
 }
 
 Stall Scheduler::noteWait(std::size_t residentClusters) {
   constexpr std::uint64_t kWaitsBeforeStall = 64;
-  if (waits_++ == 0)
-    changesBeforeWaits_ = worker_.changes;
-  if (!pausesAtStalls_ || waits_ < kWaitsBeforeStall * residentClusters)
-    return Stall::None;
-  return worker_.changes == changesBeforeWaits_ ? Stall::Polling : Stall::Busy;
+  return ++waits_ >= kWaitsBeforeStall * residentClusters && pausesAtStalls_ ? Stall::Polling : Stall::None;
 }
 
 void Scheduler::noteClusterDone() {
@@ -37,7 +33,8 @@ void Scheduler::noteClusterDone() {
 }
 
 Scheduler::State Scheduler::pauseIf(Stall stall) {
-  stall_ = stall;
+  // What it has written since its last pause may be just what another launch waits for.
+  stall_ = stall != Stall::None && worker_.changes != changesAtResume_ ? Stall::Busy : stall;
   return stall == Stall::None ? State::Running : State::Paused;
 }
 

@@ -48,7 +48,7 @@ private:
   Stall stall_ = Stall::None;
   /// Counts from the last stall, or the last end of a cluster.
   std::uint64_t waits_ = 0;
-  std::uint64_t changesBeforeWaits_ = 0;
+  std::uint64_t changesAtResume_ = 0;
 };
 
 /// How many of the grid's clusters the device holds at once.
