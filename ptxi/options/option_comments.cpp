@@ -29,6 +29,8 @@ struct CommentGroup {
   explicit CommentGroup(const std::string& folder) : launch(folder) {
     launch.declare(table);
     execution.declare(table, folder);
+    // It reaches `ptxi exec` with the other operands, if the file is a whole program.
+    table.flag("leaks", "", leaks);
   }
 
   void apply(const std::vector<std::string>& words, const Location& place) {
@@ -52,6 +54,7 @@ struct CommentGroup {
 
   LaunchOptions launch;
   ExecutionOptions execution;
+  bool leaks = false;
   OptionTable table;
   Operands operands;
 };
