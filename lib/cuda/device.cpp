@@ -23,7 +23,7 @@ bool environmentSaysOne(const char* name) {
 
 Device::Device(Host& host, std::recursive_mutex& lock)
     : host_(host), runtimeVersion_(host.runtimeVersion()),
-      checksRaces_(host.checks().has(findings::FindingKind::DataRace)),
+      checksRaces_(host.runOptions().checks.has(findings::FindingKind::DataRace)),
       launchesBlock_(environmentSaysOne("CUDA_LAUNCH_BLOCKING")),
       context_(host.arch(runtime::defaultArchForProgram(registry().newestTarget())), host.policy()),
       queue_(context_, host, lock) {

@@ -50,13 +50,13 @@ public:
 
   arch::Arch arch(const arch::Arch& fallback) const override { return options_.execution.singleArch(fallback); }
   runtime::Policy policy() const override { return options_.execution.policy; }
-  findings::Checks checks() const override { return options_.execution.runOptions().checks; }
+  schedule::RunOptions runOptions() const override { return options_.execution.runOptions(); }
   bool reportsLeaks() const override { return options_.leaks; }
   int runtimeVersion() const override { return linkedRuntimeVersion(); }
 
   std::unique_ptr<runtime::LaunchWatch> watchLaunch() override {
     auto watch = std::make_unique<Watch>(*this);
-    watch->options = options_.execution.runOptions();
+    watch->options = runOptions();
     if (!finished_)
       options_.tracing.watch(watch->options);
     progress_->watch(watch->options);

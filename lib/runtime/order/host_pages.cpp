@@ -79,7 +79,8 @@ std::uint8_t* bytesOfMapping(void* mapping) {
 } // namespace
 
 SharedPages::SharedPages(std::uint64_t size) {
-  std::uint8_t* bytes = bytesOfMapping(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  std::uint8_t* bytes =
+      bytesOfMapping(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
   if (bytes == nullptr)
     throw Error(Status::Unsupported, concat("this machine cannot give ptxi ", byteSize(size), " more of memory"));
   bytes_ = {bytes, size};

@@ -13,7 +13,7 @@ namespace ptxi::runtime {
 using findings::FindingKind;
 
 Executor::Executor(Context& context, Supervisor& supervisor)
-    : context_(context), supervisor_(supervisor), checks_(supervisor.checks()),
+    : context_(context), supervisor_(supervisor), checks_(supervisor.runOptions().checks),
       order_(context.memory(), [this](findings::Finding finding) { report(std::move(finding)); }) {}
 
 void Executor::report(findings::Finding finding) {

@@ -13,6 +13,8 @@ namespace {
 /// A host function that takes longer is taken to wait for something.
 constexpr std::chrono::milliseconds kPatienceWithHostCall{200};
 constexpr std::uint64_t kMostRoundsOfGraph = 1'000'000;
+/// How many commands the adversary lets gather, on average.
+constexpr std::uint64_t kCommandsPutOff = 8;
 
 const Graph* chooseBody(const Conditional& conditional, std::uint64_t roundsRun) {
   std::uint32_t value = 0;
@@ -39,7 +41,10 @@ void inheritOrder(Work& work) {
 } // namespace
 
 Queue::Queue(Context& context, Supervisor& supervisor, std::recursive_mutex& lock)
-    : lock_(lock), executor_(context, supervisor) {}
+    : lock_(lock), executor_(context, supervisor) {
+  if (const schedule::RunOptions options = supervisor.runOptions(); options.schedule == schedule::Schedule::Adversarial)
+    adversary_.emplace(options.seed);
+}
 
 std::vector<Ticket> Queue::lastOf(const Stream& stream) const {
   std::vector<Ticket> last;
@@ -63,7 +68,11 @@ Ticket Queue::enqueue(Stream& stream, Command command, bool awaited) {
     sinceLegacy_.clear();
   else if (stream.blocking)
     sinceLegacy_[stream.name] = stream.last;
-  runReady();
+  lastIssue_ = Clock::now();
+  if (adversary_ && (*adversary_)() % kCommandsPutOff != 0)
+    watchLeftovers();
+  else
+    runReady();
   return stream.last;
 }
 
@@ -106,14 +115,26 @@ void Queue::await(const Ticket& work, std::vector<Dependency> dependencies) {
     ready_.emplace(work->number, work);
 }
 
+std::map<std::uint64_t, Ticket>::iterator Queue::chooseReady() {
+  const auto canStart = [&](const auto& entry) { return !executor_.mustWaitForLaunch(*entry.second); };
+  if (adversary_ && ready_.size() > 1)
+    if (const auto drawn = std::next(ready_.begin(), static_cast<std::ptrdiff_t>((*adversary_)() % ready_.size()));
+        canStart(*drawn))
+      return drawn;
+  return std::ranges::find_if(ready_, canStart);
+}
+
 void Queue::runReady() {
   while (!isHeld()) {
-    const auto next =
-        std::ranges::find_if(ready_, [&](const auto& entry) { return !executor_.mustWaitForLaunch(*entry.second); });
+    const auto next = chooseReady();
     if (next == ready_.end())
       break;
     start(ready_.extract(next).mapped());
   }
+  watchLeftovers();
+}
+
+void Queue::watchLeftovers() {
   if (unfinished_ != 0 && !leftoverThread_.joinable())
     leftoverThread_ = startServiceThread([this] { serveLeftovers(); });
   if (leftoverThread_.joinable())

@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <random>
 
 namespace ptxi::runtime {
 
@@ -19,7 +20,8 @@ struct Stream {
 /// Decides when commands run. So that runs repeat, they run in the order of their issue, usually at once and on the
 /// thread that issues them. Later ones overtake only a command that waits: a kernel that polls, a wait for a value, or
 /// a host function that does not return. Two threads of the queue's own run host functions, and carry on with waiting
-/// commands while the program is busy elsewhere.
+/// commands while the program is busy elsewhere. The adversarial schedule instead puts commands off, and runs those
+/// that are ready in an order drawn from its seed.
 ///
 /// Every caller holds `lock` once. The functions that wait let go of it meanwhile.
 class Queue {
@@ -60,6 +62,9 @@ private:
   void await(const Ticket& work, std::vector<Dependency> dependencies);
 
   void runReady();
+  /// The end of `ready_` if none can start.
+  std::map<std::uint64_t, Ticket>::iterator chooseReady();
+  void watchLeftovers();
   void start(const Ticket& work);
   void branch(const Ticket& work, const Conditional& conditional);
   /// Files a command that the executor has had: as done, or as stalled.
@@ -80,6 +85,8 @@ private:
   /// The last commands of the blocking streams that have had any since the legacy stream's last.
   std::map<std::string, Ticket> sinceLegacy_;
 
+  std::optional<std::mt19937_64> adversary_;
+  Clock::time_point lastIssue_;
   std::uint64_t issued_ = 0;
   std::uint64_t unfinished_ = 0;
   /// Both are by Work::number.

@@ -13,6 +13,8 @@ constexpr std::chrono::milliseconds kWorkBetweenRests{20};
 /// How long commands stay stuck in a program that has other threads, before that is a deadlock.
 constexpr std::chrono::seconds kPatienceWithThreads{5};
 constexpr std::chrono::seconds kPatienceAtExit{1};
+/// A program may wait for a command without asking CUDA, so the adversary cannot hold one back for ever.
+constexpr std::chrono::milliseconds kLongestPuttingOff{500};
 
 thread_local bool inHostCall = false;
 
@@ -68,8 +70,11 @@ bool Queue::waitUntil(llvm::function_ref<bool()> isOver, Clock::time_point deadl
 
 void Queue::learnOf(std::span<const Ticket> tickets) {
   VectorClock clock;
-  for (const Ticket& work : tickets)
+  for (const Ticket& work : tickets) {
     clock.join(work->ordering.clock);
+    if (const auto last = sinceLegacy_.find(work->stream); last != sinceLegacy_.end() && last->second == work)
+      sinceLegacy_.erase(last);
+  }
   executor_.order().hostWaited(clock, isIdle());
 }
 
@@ -129,14 +134,15 @@ void Queue::serveHostCalls() {
 void Queue::serveLeftovers() {
   std::unique_lock guard(lock_);
   while (changed_.wait(guard, [&] { return stopping_ || !isIdle(); }), !stopping_) {
-    const std::uint64_t issuedBefore = issued_;
     guard.unlock();
     std::this_thread::sleep_for(2 * kRest);
     guard.lock();
     if (stopping_ || waiters_ != 0 || isHeld())
       continue;
-    runReady();
-    if (issued_ == issuedBefore)
+    const Clock::duration quiet = Clock::now() - lastIssue_;
+    if (!adversary_ || quiet > kLongestPuttingOff)
+      runReady();
+    if (quiet > (adversary_ ? kLongestPuttingOff : kRest))
       resumeStalled();
   }
 }

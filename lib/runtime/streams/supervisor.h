@@ -20,7 +20,8 @@ class Supervisor {
 public:
   virtual ~Supervisor() = default;
 
-  virtual findings::Checks checks() const = 0;
+  /// What all launches have in common. Its checks and its schedule apply to the other commands too.
+  virtual schedule::RunOptions runOptions() const = 0;
   virtual std::unique_ptr<LaunchWatch> watchLaunch() = 0;
   /// A finding outside any launch. It has been judged.
   virtual void report(const findings::Finding& finding) = 0;

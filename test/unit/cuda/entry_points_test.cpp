@@ -46,7 +46,7 @@ class TestHost final : public Host {
 public:
   arch::Arch arch(const arch::Arch& fallback) const override { return fallback; }
   runtime::Policy policy() const override { return {.memoryLimit = 1 << 20}; }
-  findings::Checks checks() const override { return findings::Checks::all(); }
+  schedule::RunOptions runOptions() const override { return {}; }
   bool reportsLeaks() const override { return false; }
   int runtimeVersion() const override { return kLastCuda12; }
   std::unique_ptr<runtime::LaunchWatch> watchLaunch() override { return std::make_unique<SilentWatch>(); }

@@ -33,6 +33,15 @@ constexpr const char* kStreamKernels = R"(
   ld.param.u64 at, [data]; st.global.u32 [at], 7;
   ld.param.u64 at, [flag]; st.release.gpu.global.u32 [at], 1;
 }
+.entry alternate(.param .u64 data, .param .u64 flag) {
+  .reg .u32 turn, seen; .reg .u64 at; .reg .pred again;
+  ld.param.u64 at, [data]; atom.global.add.u32 turn, [at], 1;
+  ld.param.u64 at, [flag];
+POLL:
+  ld.volatile.global.u32 seen, [at]; setp.ne.u32 again, seen, turn; @again bra POLL;
+  add.u32 seen, seen, 1; st.volatile.global.u32 [at], seen;
+  add.u32 turn, turn, 2; setp.lt.u32 again, turn, 20; @again bra POLL;
+}
 .entry consume(.param .u64 data, .param .u64 flag) {
   .reg .u32 value; .reg .u64 at; .reg .pred unset;
   ld.param.u64 at, [flag];
@@ -43,7 +52,7 @@ POLL:
 
 class ThreadsOfQueue : public testing::Test, public Supervisor {
 protected:
-  findings::Checks checks() const override { return findings::Checks::all(); }
+  schedule::RunOptions runOptions() const override { return common; }
   void fail(const Error& error) override { rules.emplace_back(error.what()); }
   void report(const findings::Finding& finding) override {
     rules.emplace_back(finding.rule->id);
@@ -74,6 +83,7 @@ protected:
     return {Fill{{{data->base + offset}, {size}}, {value}}};
   }
 
+  schedule::RunOptions common;
   Context context{arch::defaultArch()};
   LoadedModule module = context.load(assemble::assemble(std::make_shared<SourceFile>("k.ptx", kStreamKernels)).module);
   Allocation data = context.allocate({"data", 3 * kPageBytes, true});
@@ -129,6 +139,14 @@ TEST_F(ThreadsOfQueue, AKernelWaitsForALaterOneInAnotherStream) {
   EXPECT_THAT(rules, ElementsAre());
 }
 
+TEST_F(ThreadsOfQueue, TwoKernelsTakeTurns) {
+  launch(a, "alternate");
+  launch(b, "alternate");
+  queue.waitForAll();
+  EXPECT_EQ(flag->bytes[0], 20);
+  EXPECT_THAT(rules, ElementsAre());
+}
+
 TEST_F(ThreadsOfQueue, AHostCallHoldsUpItsOwnStreamOnly) {
   std::promise<void> mayReturn;
   queue.enqueue(a, {HostCall{[&] { mayReturn.get_future().wait(); }}});
@@ -151,6 +169,29 @@ TEST_F(ThreadsOfQueue, OnlyTheEdgesOfAGraphOrderItsNodes) {
   graph->nodes[1].dependencies.clear();
   queue.enqueue(a, {Subgraph{graph}});
   EXPECT_THAT(rules, ElementsAre("unordered-commands"));
+}
+
+TEST_F(ThreadsOfQueue, TheAdversaryReordersStreamsByItsSeed) {
+  const auto lastWriter = [&](std::uint64_t seed, bool ordered) {
+    common = {.checks = findings::Checks::none(), .schedule = schedule::Schedule::Adversarial, .seed = seed};
+    std::recursive_mutex ownMutex;
+    Queue adversary(context, *this, ownMutex);
+    const std::lock_guard ownLock(ownMutex);
+    Stream first{"first"};
+    Stream second{"second"};
+    adversary.enqueue(first, fillOf(0, 1, 1));
+    adversary.enqueue(ordered ? first : second, fillOf(0, 1, 2));
+    adversary.waitForAll();
+    return data->bytes[0];
+  };
+  std::set<int> seen;
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    const int writer = lastWriter(seed, false);
+    seen.insert(writer);
+    EXPECT_EQ(lastWriter(seed, false), writer);
+    EXPECT_EQ(lastWriter(seed, true), 2);
+  }
+  EXPECT_THAT(seen, ElementsAre(1, 2));
 }
 
 /// The oracle keeps every pair of commands. Each round has a name of its own, so that its race is no repeat.
