@@ -76,6 +76,10 @@ Region& GlobalMemory::allocate(const Request& request) {
   ZeroedBytes definedness = request.zeroed ? ZeroedBytes() : ZeroedBytes(request.size);
 
   Entry& entry = enter(request.name, request.base ? *request.base : findRoom(request), request.size);
+  // Later allocations go on beyond a region that the caller has placed.
+  for (AddressRange* range : {&globalRange_, &constRange_})
+    if (request.base && entry.base >= range->next && entry.base < range->end)
+      range->next = entry.base + request.size + gapAround(request.kind, request.space);
   entry.kind = request.kind;
   entry.space = request.space;
   entry.bytes = owned ? storage.get() : request.borrowed;

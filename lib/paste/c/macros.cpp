@@ -196,7 +196,7 @@ void define(Macros& macros, Tokens definition, const SourcePtr& source) {
     }
   }
   macro.body = macroTokensOf(definition.subspan(body));
-  macros.insert_or_assign(std::string(name.text), std::move(macro));
+  macros[std::string(name.text)] = std::move(macro);
 }
 
 MacroTokens expand(MacroTokens tokens, const Macros& macros, const SourcePtr& source) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "paste/tokens.h"
+#include "support/shared_map.h"
 
 #include <map>
 #include <optional>
@@ -25,7 +26,7 @@ struct Macro {
   SourcePtr source; ///< Where the body's origins are.
 };
 
-using Macros = std::map<std::string, Macro, std::less<>>;
+using Macros = SharedMap<Macro>;
 
 MacroTokens macroTokensOf(Tokens tokens);
 

@@ -177,7 +177,11 @@ void preprocess(Paste& paste, ir::Target target, Macros& macros) {
   const std::vector<Token> tokens = tokenize(source->text(), Language::C);
   const std::vector<Tokens> lines = linesOf(tokens);
   forgetIncludeGuards(macros, lines);
-  macros.merge(compilerMacros(target));
+  const Macros predefined = compilerMacros(target);
+  Names supplied;
+  for (const auto& [name, macro] : predefined)
+    if (!macros.contains(name))
+      macros[supplied.emplace_back(name)] = macro;
 
   for (int round = 0;; ++round) {
     Preprocessor pass(source, macros);
@@ -188,7 +192,8 @@ void preprocess(Paste& paste, ir::Target target, Macros& macros) {
         std::ranges::find_if(pass.skipped, [](const Branch& branch) { return !branch.unknown.empty(); });
     if (!foundAsm && doubtful != pass.skipped.end() && round < kMaxAssumptions) {
       const std::string& name = doubtful->unknown.front();
-      Macro& assumed = macros[name.substr(0, name.find('('))] = {.body = {{Token::Kind::Number, "1"}}};
+      Macro& assumed =
+          macros[supplied.emplace_back(name.substr(0, name.find('(')))] = {.body = {{Token::Kind::Number, "1"}}};
       if ((assumed.isVariadic = mentions(name, "(")))
         assumed.parameters = {"__VA_ARGS__"};
       remarks.push_back({Severity::Note, source->locate(doubtful->range),
@@ -204,7 +209,9 @@ void preprocess(Paste& paste, ir::Target target, Macros& macros) {
                  : concat("the asm in this branch is left out; ", quote(branch.unknown.front()), " is not defined")});
     // Only what the user defined lasts.
     macros = pass.macros();
-    std::erase_if(macros, [](const auto& entry) { return entry.second.source == nullptr; });
+    for (const std::string& name : supplied)
+      if (macros.contains(name) && macros.at(name).source == nullptr)
+        macros.erase(name);
     paste.leavesAsmOut = !foundAsm && !pass.skipped.empty();
     paste.source = std::move(text).finish(source);
     return;

@@ -53,6 +53,12 @@ std::pair<std::size_t, const Holdings::Variable*> heldElements(const Holdings& h
   return result;
 }
 
+bool holdsFloatLiteral(Tokens statement) {
+  return std::ranges::any_of(statement.first(findOnTop(statement, {";"})), [](const Token& token) {
+    return token.is(Token::Kind::Number) && ir::isFloat(parseLiteral(token.text).value_or(Scalar()).type);
+  });
+}
+
 /// As with a lone statement, a buffer that is a narrow operand gives each thread one element.
 const Holdings::Buffer* bufferFor(std::string_view name, const Usage& usage, const Holdings& holdings) {
   const auto found = holdings.buffers.find(name);
@@ -82,6 +88,8 @@ Usage usageOf(std::string_view name, Tokens code, std::span<const Statement> sta
       usage.isDereferenced = true;
     } else {
       usage.isWhole = true;
+      usage.isAssigned |= tokenAt(code, i + 1).is("=");
+      usage.getsFloat |= tokenAt(code, i + 1).is("=") && holdsFloatLiteral(code.subspan(i + 2));
       usage.hasComputedSubscript |= tokenAt(code, i + 1).is("[");
     }
   }
@@ -111,6 +119,8 @@ std::optional<CInput> declareFreeName(std::string_view name, const Usage& usage,
     return CInput{declared->second};
 
   const Holdings::Variable* held = variableNamed(holdings, key);
+  if (held == nullptr && usage.constraint == '\0' && !usage.isAssigned && isAnyOf(name, {"lane", "tid"}))
+    return CInput{concat("int ", name, " = threadIdx.x", name == "lane" ? " % 32" : ""), CInput::Kind::Fixed};
   const bool isIndexed = usage.extent != 0 || usage.hasComputedSubscript || usage.isDereferenced;
   if (held != nullptr && held->pointee && (isIndexed || usage.constraint == '\0' || usage.constraint == 'l'))
     return CInput{concat(cudaTypeName(*held->pointee), "* ", name)};
@@ -124,7 +134,7 @@ std::optional<CInput> declareFreeName(std::string_view name, const Usage& usage,
                                                         : variableNamed(holdings, '*' + key);
   if (known == nullptr && usage.constraint == '\0' && !isUndeclared)
     return std::nullopt;
-  const ir::Type type = typeFor(known, usage.constraint);
+  const ir::Type type = typeFor(known, usage.constraint == '\0' && usage.getsFloat ? 'f' : usage.constraint);
   CInput input = {.isGuess = known == nullptr && usage.constraint == '\0'};
   if (element != nullptr || (isIndexed && !usage.hasComputedSubscript && !usage.isWhole)) {
     input.declaration =

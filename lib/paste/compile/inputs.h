@@ -32,6 +32,8 @@ struct Usage {
   bool isImmediate = false;
   bool isWhole = false; ///< It also stands without a subscript, a member or a star.
   bool isDereferenced = false;
+  bool isAssigned = false;
+  bool getsFloat = false; ///< What it is assigned holds a floating-point literal.
   bool hasComputedSubscript = false;
   std::size_t extent = 0; ///< Past the highest literal subscript.
   std::set<std::string> members;

@@ -153,7 +153,7 @@ private:
     else if (name.starts_with('_') || name.starts_with('$'))
       paste_.scratch.emplace_back(name);
     // Compilers declare arrays as bytes.
-    const auto array = unit_.arrays.find(name);
+    const auto array = unit_.arrays.find(renamed_.contains(name) ? renamed_.find(name)->second : name);
     if (array != unit_.arrays.end() && symbol[-1] == ".b8" && symbol + 2 == words.end() &&
         array->second != ir::Type::Pred)
       line = concat(std::string_view(line).substr(0, line.find(".b8")), '.', ir::nameOf(array->second), ' ', name, '[',

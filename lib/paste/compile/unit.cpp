@@ -16,6 +16,13 @@ bool isStatic(const Declarator& declarator) {
          declarator.has("extern");
 }
 
+/// Whether the harness can take all of the variable's value.
+bool isPlain(const Declarator& declarator) {
+  const std::string_view last = declarator.type.back().text;
+  return declarator.has("*") || scalarTypeNamed(textOf(declarator.type)) || isVectorType(last) ||
+         isAnyOf(last, {"half", "__half", "nv_bfloat16", "__nv_bfloat16"});
+}
+
 /// A function's result type, for a lambda with its body.
 std::string resultTypeOf(const Chunk& function) {
   std::string type;
@@ -59,13 +66,10 @@ public:
         text_.pad(declareBuffer(buffer));
     for (const Chunk& chunk : program_.definitions()) {
       appendDefinition(text_, chunk, [&](Tokens tokens) { appendCode(tokens); });
-      for (const Local& array : chunk.kind == Chunk::Kind::Definition ? localsIn(chunk.tokens) : std::vector<Local>())
-        if (const std::optional<ir::Type> type = scalarTypeNamed(array.declarator.type.back().text))
-          unit_.arrays.emplace(array.declarator.name, holdsWord(array.declarator.type, "unsigned")
-                                                          ? ir::typeWith(ir::TypeKind::Unsigned, ir::bitsOf(*type))
-                                                          : *type);
+      noteArrays(localsIn(chunk.hasBody() ? chunk.body : chunk.tokens));
     }
-    text_.pad(concat("extern \"C\" __global__ void ", kEntryName, "() {\n"));
+    text_.append(concat("extern \"C\" __global__ void ", kEntryName, "() {\n"),
+                 {program_.entries().front().tokens[0].offset, 1});
     if (program_.entries().front().hasBody())
       for (const Chunk& function : program_.entries())
         appendEntry({&function, 1});
@@ -80,6 +84,16 @@ private:
   bool isDefined(std::string_view name) const {
     return std::ranges::any_of(program_.definitions(),
                                [&](const Chunk& chunk) { return std::ranges::count(chunk.names, name) != 0; });
+  }
+
+  void noteArrays(std::span<const Local> locals) {
+    for (const Local& local : locals) {
+      std::string words;
+      for (const Token& word : local.declarator.type)
+        words += word.text.starts_with("__") || word.is("static") ? "" : concat(word.text, ' ');
+      if (const std::optional<ir::Type> type = scalarTypeNamed(words); type && !local.declarator.has("*"))
+        unit_.arrays.emplace(local.declarator.name, *type);
+    }
   }
 
   /// Copies tokens, with markers for their asm statements and with what goes before and after each.
@@ -131,19 +145,32 @@ private:
     unit_.original.statements.push_back(std::move(statement));
   }
 
-  /// The members of a structure that the code names, or that its definition has. The harness finds x, y, z and w.
-  std::set<std::string> membersOf(std::string_view declaration, const Usage& usage) const {
-    std::set<std::string> members = usage.members;
+  /// The members of the structure that a declaration names, if its definition is known and they are all plain.
+  std::optional<std::set<std::string>> definedMembersOf(std::string_view declaration) const {
     const std::vector<Token> words = tokenize(declaration, Language::C);
     for (const Chunk& chunk : program_.definitions()) {
       const auto brace = std::ranges::find(chunk.tokens, "{", &Token::text);
-      if (words.size() == 2 && std::ranges::count(chunk.names, words[0].text) != 0 && chunk.tokens[0].is("struct") &&
-          !holdsWord(chunk.tokens, "private") && brace != chunk.tokens.end())
-        for (const Tokens body(brace + 1, chunk.tokens.end() - 2); const Local& member : localsIn(body))
-          if (member.scopeEnd == body.size() && !isStatic(member.declarator) &&
-              !tokenAt(member.declarator.initialiser, 0).is("("))
-            members.emplace(member.declarator.name);
+      if (words.size() != 2 || std::ranges::count(chunk.names, words[0].text) == 0 || !chunk.tokens[0].is("struct") ||
+          holdsWord(chunk.tokens, "private") || chunk.tokens.end() - brace < 3 || !brace[-1].is(words[0].text))
+        continue;
+      std::set<std::string> members;
+      for (const Tokens body(brace + 1, chunk.tokens.end() - 2); const Local& member : localsIn(body)) {
+        if (member.scopeEnd != body.size() || isStatic(member.declarator) ||
+            tokenAt(member.declarator.initialiser, 0).is("("))
+          continue;
+        if (!isPlain(member.declarator))
+          return std::nullopt;
+        members.emplace(member.declarator.name);
+      }
+      return members;
     }
+    return std::nullopt;
+  }
+
+  /// Those, and the ones that the code names. The harness finds x, y, z and w.
+  std::set<std::string> membersOf(std::string_view declaration, const Usage& usage) const {
+    std::set<std::string> members = definedMembersOf(declaration).value_or(std::set<std::string>());
+    members.insert(usage.members.begin(), usage.members.end());
     std::erase_if(members, [](const std::string& member) { return isAnyOf(member, {"x", "y", "z", "w"}); });
     return members;
   }
@@ -247,9 +274,11 @@ private:
           membersOf(declarator.assignable(), usageOf(name.text, code.first(local.scopeEnd).subspan(local.begin), {}));
       const bool isScalar = scalarTypeNamed(textOf(declarator.type)) && !declarator.has("*");
       after_[&code[local.end - 1]] += watch(name, declarator.initialiser.empty() && isScalar ? "None" : "", members);
-      const bool isTold = isScalar && std::ranges::count(declarator.shape, "[", &Token::text) < 2;
-      const bool keepsType =
-          lasts && !isNested && !isTold && !declarator.has("auto") && !mentions(declarator.assignable(), "[ ]");
+      // A byte is held in a wider register.
+      const bool isTold = isScalar && ir::bitsOf(*scalarTypeNamed(textOf(declarator.type))) != 8 &&
+                          std::ranges::count(declarator.shape, "[", &Token::text) < 2;
+      const bool keepsType = (isPlain(declarator) || definedMembersOf(declarator.assignable())) && lasts && !isNested &&
+                             !isTold && !declarator.has("auto") && !mentions(declarator.assignable(), "[ ]");
       unit_.declarations[std::string(name.text)] = keepsType ? declarator.assignable() : "";
     }
   }
@@ -277,6 +306,7 @@ private:
       inputs.insert(parameter.name);
     }
     const std::vector<Local> locals = localsIn(code);
+    noteArrays(locals);
     inputs.merge(appendFreeNames(code, locals, scratch.statements));
     watchLocals(code, locals, inputs, !first.hasBody());
 

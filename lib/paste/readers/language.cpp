@@ -190,6 +190,8 @@ bool beginsPtxLine(Tokens tokens, std::size_t index) {
     return false;
   if (tokens[index].is("@") || tokens[index].is("."))
     return true;
+  if (!tokens[index + 1].is("."))
+    return false;
   std::size_t next = index + 1;
   while (next < end && isAnyOf(tokens[next].text, {".", "::"}) && adjoin(tokens[next], tokens[next + 1]))
     next += 2;

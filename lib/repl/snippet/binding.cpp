@@ -159,14 +159,15 @@ private:
     if (isBound && !(found->second.isDefault && operand.assignedAt)) {
       if (operand.assignedAt)
         paste_.skip(*operand.assignedAt, concat("this code is skipped; it would have changed ", quote(input.name)));
-      found->second.isUnused = false;
-      return adapt(found->second, input);
+      Value& bound = state_.variables[std::string(found->first)];
+      bound.isUnused = false;
+      return adapt(bound, input);
     }
     if (const Buffer* buffer = state_.findBuffer(input.name))
       return fromBuffer(*buffer, input);
     // A default that no longer serves must not come back as the value of its own name.
     if (found != state_.variables.end() && found->second.isDefault)
-      state_.variables.erase(found);
+      state_.variables.erase(std::string(found->first));
     if (std::optional<Value> value = derive(input, operand.assignedAt ? operand.initialiser : operand.expression))
       return *value;
     if (operand.assignedAt)
@@ -254,7 +255,7 @@ private:
     if (mayTake && (variable->second.isUnused || isPtxName) &&
         (isRead || variable->second.typing != Value::Typing::Fixed || suits(variable->second, input))) {
       const Value value = adapt(variable->second, input);
-      state_.variables.erase(variable);
+      state_.variables.erase(input.name);
       return value;
     }
     if (held != nullptr && !(held->isDefault && isRead && !stillServes(*held, input)))

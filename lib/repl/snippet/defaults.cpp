@@ -172,15 +172,20 @@ std::string Defaults::addressOfTensorMap(const Input& input, const AddressUse& u
   for (const std::uint64_t extent : dims)
     bytes *= extent;
   const Buffer data = addData(symbolFor(input.name) + "_tensor", ir::Space::Global, ir::Type::U32, bytes);
+  machine::TensorMap map = denseMapOf(data, dims, box);
+  if (tensor != nullptr && rank > 2 &&
+      std::ranges::any_of(use.instruction->mnemonic->modifiers,
+                          [](const std::string& word) { return word.starts_with("im2col"); }))
+    map.im2col = machine::Im2col();
   // Threads that edit a map would race on a common one.
   const bool isEdited = use.role == ir::Role::TensorMap && use.isWritten;
-  const Buffer& buffer = addTensorMaps(state_, freshName(dataNameFor(input.name)), use.space,
-                                       denseMapOf(data, dims, box), isEdited ? state_.threads : 1, policy_);
+  const Buffer& buffer =
+      addTensorMaps(state_, freshName(dataNameFor(input.name)), use.space, map, isEdited ? state_.threads : 1, policy_);
   std::string expression = addressIn(buffer, use, isEdited ? sizeof(machine::TensorMapBytes) : 0);
   note(input, "tensor map",
        concat(commandFor(data), ", ':tensormap ", buffer.name, isEdited ? concat('[', state_.threads, ']') : "",
               use.space == ir::Space::Shared ? " shared " : " ", data.name, " dims=", withCommas(dims),
-              " box=", withCommas(box), '\''),
+              " box=", withCommas(box), map.im2col ? " mode=im2col'" : "'"),
        expression);
   return expression;
 }

@@ -17,7 +17,7 @@ void forgetRedeclared(State& state, const Outline& outline) {
     if (declaration.scope >= state.scopes.size())
       continue;
     Scope& scope = state.scopes[declaration.scope];
-    std::erase_if(scope.registers, [&](const auto& entry) { return declared.covers(entry.first); });
+    scope.registers.eraseIf([&](const auto& entry) { return declared.covers(entry.first); });
     std::erase_if(scope.declarations, [&](const Declared& old) {
       return old.name == declared.name || (!old.isRange && declared.covers(old.name));
     });

@@ -44,6 +44,8 @@ std::optional<std::uint32_t> constantFor(const Role& role, unsigned threads) {
   case ir::Role::MbarrierState:
   case ir::Role::PhaseParity:
   case ir::Role::BlockRank: return 0;
+  // In each group, the first two elements are stored.
+  case ir::Role::SparsityMetadata: return 0x44444444;
   case ir::Role::MatrixStride: return role.instruction->type() == ir::Type::B1 ? 128 : 32;
   case ir::Role::ByteCount: {
     // The size of a copy's source may not pass that of the copy, which comes before it.

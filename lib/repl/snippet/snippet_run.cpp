@@ -282,8 +282,8 @@ private:
     for (const std::size_t open : fitted_.outline.openScopes)
       state_.scopes.push_back(std::exchange(scopes[open], {}));
     for (auto& [number, closed] : scopes)
-      for (auto& [name, value] : closed.registers)
-        state_.temporaries[name] = std::move(value);
+      for (const auto& [name, value] : closed.registers)
+        state_.temporaries[name] = value;
   }
 
   void storeWaiting(const Transfer& transfer) {
@@ -346,11 +346,10 @@ private:
     value.isUnused = false;
     scope.registers[named.name] = value;
     const bool isOpen = std::ranges::count(fitted_.outline.openScopes, number) != 0;
-    if (const auto variable = state_.variables.find(named.name); variable != state_.variables.end() && fitted_.isBare) {
-      variable->second.isUnused = false;
-      if (named.name.starts_with('%'))
-        state_.variables.erase(variable);
-    }
+    if (fitted_.isBare && named.name.starts_with('%'))
+      state_.variables.erase(named.name);
+    else if (fitted_.isBare && state_.variables.contains(named.name))
+      state_.variables[named.name].isUnused = false;
     return isOpen || fitted_.isBare ? std::optional(named.name) : std::nullopt;
   }
 

@@ -51,6 +51,25 @@ void addSharedBuffer(State& state, const std::string& name, const launch::Array&
   state.buffers.back().address = addressOfLastShared(state);
 }
 
+/// Its address depends only on the last of the others, so they need no copy unless the limit is near.
+void addGlobalBuffer(State& state, const std::string& name, const launch::Array& array, const runtime::Policy& policy) {
+  State last = {state.arch};
+  std::uint64_t inUse = 0;
+  const Buffer* newest = nullptr;
+  for (const Buffer& buffer : state.buffers) {
+    inUse += buffer.isOnDevice() && !buffer.isFreed ? buffer.size : 0;
+    newest = buffer.space == ir::Space::Global ? &buffer : newest;
+  }
+  if (newest != nullptr)
+    last.buffers.emplace_back(*newest).isFreed = true;
+  State& seen = inUse + array.size() > policy.memoryLimit ? state : last;
+  Workspace workspace(seen, policy);
+  workspace.allocate(name, array);
+  workspace.store(seen);
+  if (&seen == &last)
+    state.buffers.push_back(std::move(last.buffers.back()));
+}
+
 } // namespace
 
 Workspace::Workspace(const State& state, const runtime::Policy& policy) : context_(state.arch, policy) {
@@ -59,8 +78,9 @@ Workspace::Workspace(const State& state, const runtime::Policy& policy) : contex
     if (!buffer.isOnDevice())
       continue;
     const bool isDefined = buffer.isFreed || buffer.contents->defined.empty();
-    machine::Region& region = memory.allocate({buffer.name.empty() ? buffer.symbol : buffer.name, buffer.size,
-                                               isDefined, buffer.kind, buffer.space, buffer.alignment});
+    machine::Region& region =
+        memory.allocate({buffer.name.empty() ? buffer.symbol : buffer.name, buffer.size, isDefined, buffer.kind,
+                         buffer.space, buffer.alignment, buffer.address + machine::windowOf(buffer.space)});
     buffers_.push_back(buffer);
     if (buffer.isFreed) {
       memory.free(region);
@@ -177,9 +197,7 @@ const Buffer& addBuffer(State& state, const std::string& name, ir::Space space, 
   if (space == ir::Space::Shared) {
     addSharedBuffer(state, name, array);
   } else {
-    Workspace workspace(state, policy);
-    workspace.allocate(name, array);
-    workspace.store(state);
+    addGlobalBuffer(state, name, array, policy);
   }
   return state.buffers.back();
 }

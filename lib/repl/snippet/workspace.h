@@ -6,8 +6,7 @@
 
 namespace ptxi::repl {
 
-/// A context that holds a copy of a state's memory. Addresses depend only on the order of allocation, so
-/// every workspace gives a buffer the same one.
+/// A context that holds a copy of a state's memory. Every workspace gives a buffer the same address.
 class Workspace {
 public:
   Workspace(const State& state, const runtime::Policy& policy);

@@ -78,20 +78,22 @@ TensorMap denseMapOf(const Buffer& tensor, std::span<const std::uint64_t> dims, 
 }
 
 TensorMap parseTensorMap(const State& state, std::span<const std::string_view> words) {
-  static constexpr std::string_view kKeys[] = {"dims", "box", "strides", "swizzle", "fill"};
+  static constexpr std::string_view kKeys[] = {"dims", "box", "strides", "swizzle", "fill", "mode"};
+  static constexpr std::string_view kModes[] = {"tiled", "im2col"};
   static constexpr std::string_view kFills[] = {"zero", "nan"};
   const Buffer* tensor = words.empty() ? nullptr : state.findBuffer(words[0]);
   if (tensor == nullptr || tensor->space != ir::Space::Global)
     throw Error(Status::Invalid, "a tensor map needs a global buffer, as in ':tensormap map src dims=64,32 box=16,8'");
   std::map<std::string_view, std::vector<std::uint64_t>> numbers = {
-      {"dims", {tensor->count()}}, {"swizzle", {0}}, {"fill", {0}}};
+      {"dims", {tensor->count()}}, {"swizzle", {0}}, {"fill", {0}}, {"mode", {0}}};
   for (const std::string_view word : words.subspan(1)) {
     const std::size_t equals = std::min(word.find('='), word.size() - 1);
     const std::string_view key = kKeys[launch::parseChoice(word.substr(0, word.find('=')), kKeys)];
     numbers[key].clear();
     for (const std::string_view number : split(word.substr(equals + 1), ','))
-      numbers[key].push_back(key == "fill" ? launch::parseChoice(number, kFills)
-                                           : launch::parseCount(number, 0, UINT32_MAX));
+      numbers[key].push_back(key == "fill"   ? launch::parseChoice(number, kFills)
+                             : key == "mode" ? launch::parseChoice(number, kModes)
+                                             : launch::parseCount(number, 0, UINT32_MAX));
   }
   const std::size_t rank = numbers["dims"].size();
   if (rank > TensorMap::kMaxRank || numbers["box"].size() != rank ||
@@ -101,6 +103,8 @@ TensorMap parseTensorMap(const State& state, std::span<const std::string_view> w
   launch::TensorArgument argument = {denseMapOf(*tensor, numbers["dims"], numbers["box"]), tensor->name};
   std::ranges::copy(numbers["strides"], argument.map.strides.begin());
   argument.map.swizzle = numbers["swizzle"][0];
+  if (numbers["mode"][0] != 0)
+    argument.map.im2col = machine::Im2col();
   argument.map.fillsWithNan = numbers["fill"][0] != 0;
   if (const std::string problem = argument.map.problem(); !problem.empty())
     throw Error(Status::Invalid, problem);
@@ -136,7 +140,9 @@ std::string describeTensorMap(const TensorMap& map, const State& state) {
                           (problem.empty() ? concat(" (", counted(map.boxBytes(), "byte"), ')') : "")) +
          field("element strides", firstOf(map.elementStrides, map.rank)) +
          field("interleave", bytesOrNone(map.interleave)) + field("swizzle", bytesOrNone(map.swizzle)) +
-         field("fill", map.fillsWithNan ? "nan" : "zero") + (problem.empty() ? "" : field("invalid", problem));
+         field("fill", map.fillsWithNan ? "nan" : "zero") +
+         (map.im2col ? field("im2col pixels", concat(map.im2col->pixels)) : "") +
+         (problem.empty() ? "" : field("invalid", problem));
 }
 
 std::string describeMatrixDescriptor(std::uint64_t bits, const State& state) {

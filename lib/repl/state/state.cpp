@@ -47,6 +47,8 @@ const Buffer* State::findBuffer(std::string_view name) const {
 }
 
 void State::retireBuffer(std::string_view name) {
+  if (!name.empty() && findBuffer(name) == nullptr)
+    return;
   for (Buffer& buffer : buffers) {
     if (buffer.name != name || name.empty())
       continue;
@@ -58,6 +60,11 @@ void State::retireBuffer(std::string_view name) {
     else
       buffer.symbol += concat('$', buffer.address);
   }
+  // A stale pointer into one of the latest is explained; older ones only cost time.
+  constexpr std::ptrdiff_t kMostRemembered = 64;
+  const auto isRetired = [](const Buffer& buffer) { return buffer.isFreed && buffer.name.empty(); };
+  for (auto extra = std::ranges::count_if(buffers, isRetired) - kMostRemembered; extra > 0; --extra)
+    buffers.erase(std::ranges::find_if(buffers, isRetired));
   // Those at the end of shared or local memory hold no other in place.
   for (const ir::Space space : {ir::Space::Shared, ir::Space::Local})
     for (std::size_t i = buffers.size(); i-- > 0 && (buffers[i].space != space || buffers[i].name.empty());)

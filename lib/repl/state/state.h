@@ -11,7 +11,7 @@ namespace ptxi::repl {
 struct Buffer {
   enum class Object : std::uint8_t { None, Mbarrier, TensorMap };
 
-  /// Empty once another has taken its name. It then only keeps the later ones at their addresses.
+  /// Empty once another has taken its name. It then only keeps its addresses from being used again.
   std::string name;
   std::string symbol; ///< What PTX calls it.
   ir::Space space = ir::Space::Global;
@@ -44,7 +44,7 @@ struct Declared {
   bool covers(std::string_view registerName) const;
 };
 
-using Values = std::map<std::string, Value, std::less<>>;
+using Values = SharedMap<Value>;
 
 struct Scope {
   std::vector<Declared> declarations; ///< Of registers.
