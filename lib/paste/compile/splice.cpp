@@ -54,8 +54,10 @@ public:
         addOriginal(words);
       else if (isVariableMarker(words, "in") || isVariableMarker(words, "out"))
         addVariable(words);
+      else if (mentions(line, concat(".entry ", kEntryName)))
+        isInEntry_ = true;
       else if (!first.starts_with("//") && !isAnyOf(first, {".version", ".target", ".address_size", ".file"}) &&
-               !mentions(line, concat(".entry ", kEntryName)) && !trim(line).empty())
+               !trim(line).empty())
         addLine(line, words);
     }
     return std::move(paste_);
@@ -165,6 +167,14 @@ private:
     std::string line(trim(original.substr(0, original.find("//"))));
     if (redeclares(line, words))
       return;
+    // The paste is only a part of a kernel, so it must come to its end and not return.
+    entryDepth_ += isInEntry_ ? std::ranges::count(line, '{') - std::ranges::count(line, '}') : 0;
+    if (isInEntry_ && line.ends_with("ret;") && words.back() == "ret")
+      line.replace(line.size() - 4, 4, "bra $L__end;");
+    if (isInEntry_ && line == "}" && entryDepth_ == 0) {
+      line = "$L__end: }";
+      isInEntry_ = false;
+    }
     for (const std::string_view word : words) {
       const auto renamed = renamed_.find(word);
       if (word.starts_with(kBufferPrefix) || renamed != renamed_.end())
@@ -182,6 +192,8 @@ private:
   Paste paste_;
   std::uint64_t unitFile_ = 0;
   SourceRange place_;
+  bool isInEntry_ = false;
+  std::ptrdiff_t entryDepth_ = 0;
   bool isOpen_ = false;                            ///< The last statement is the compiler's, and takes more lines.
   std::map<std::string, std::string_view> inputs_; ///< The register that each variable begins in.
   std::map<std::string_view, unsigned> uses_;
