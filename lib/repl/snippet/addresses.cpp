@@ -33,14 +33,16 @@ AddressUse useBy(const ir::Instruction& instruction, const ir::Operand& address,
   const bool isBulk = role == ir::Role::BulkData || role == ir::Role::Tensor;
   const bool isBarrier = role == ir::Role::Mbarrier;
   const bool isRow = role == ir::Role::MatrixRow;
+  // Copies name their spaces, so generic data that comes with an mbarrier is shared, as the mbarrier is.
+  const bool isBesideBarrier = role != ir::Role::Tensor && address.space == ir::Space::Generic &&
+                               instruction.operandIn(ir::Role::Mbarrier) != nullptr;
+  const bool isShared = isBarrier || isBesideBarrier || isRow || address.space == ir::Space::SharedCluster;
 
   AddressUse use{.isGeneric = address.space == ir::Space::Generic,
                  .isCommon = isBarrier || isBulk || role == ir::Role::MatrixTile,
                  .role = role,
                  .instruction = &instruction};
-  use.space = isBarrier || isRow || address.space == ir::Space::SharedCluster ? ir::Space::Shared
-              : use.isGeneric                                                 ? ir::Space::Global
-                                                                              : address.space;
+  use.space = isShared ? ir::Space::Shared : use.isGeneric ? ir::Space::Global : address.space;
   const ir::Type type =
       partTypeOf(instruction.mnemonic->types.empty() ? ir::Type::U32 : instruction.mnemonic->types.back());
   if (ir::bitsOf(type) >= 8 && ir::bitsOf(type) <= 64 && type != ir::Type::TF32)

@@ -46,6 +46,7 @@ public:
         use.space = ir::Space::Shared;
         use.isGeneric = false;
       }
+    defaults_.provideTensorMemory();
     Seeds seeds;
     for (std::uint32_t index = 0; index < fitted_.function->registers.size(); ++index) {
       const Input input = inputOf(index);

@@ -66,6 +66,11 @@ std::string Defaults::plainFor(const Input& input) const {
     return input.role->position == 0                 ? concat(kBoxElements, "*tid")
            : movesFourRows(*input.role->instruction) ? concat(input.role->position - 1)
                                                      : "0";
+  // Each warp may load and store only its own quarter of the lanes.
+  if (input.role->kind == Role::Kind::TensorAddress &&
+      input.role->instruction->effects->collective == ir::Collective::Warp &&
+      input.role->instruction->operandIn(ir::Role::ColumnCount) == nullptr && state_.threads > kWarpSize)
+    return "(tid & 96) << 16";
   const std::uint32_t value = constantFor(*input.role, state_.threads).value_or(0);
   return input.role->kind == Role::Kind::MemberMask || value > 0xffff ? hex(value) : concat(value);
 }
@@ -197,9 +202,30 @@ std::string Defaults::descriptorOfMatrix(const Input& input) {
   const ir::Type element = input.role->instruction->type(input.role->position);
   const ir::Type type = element == ir::Type::TF32 ? ir::Type::F32 : ir::bitsOf(element) < 8 ? ir::Type::U8 : element;
   const Buffer& buffer = addData(dataNameFor(input.name), ir::Space::Shared, type, kLargestMatrix);
-  std::string expression = concat(buffer.name, " >> 4 | 8 << 16 | 16ull << 32");
+  std::string expression =
+      concat(buffer.name, " >> 4 | 8 << 16 | 16ull << 32",
+             input.role->instruction->effects->async == ir::AsyncClass::TensorMemory ? " | 1ull << 46" : "");
   note(input, "matrix descriptor", commandFor(buffer), expression);
   return expression;
+}
+
+void Defaults::provideTensorMemory() {
+  const std::vector<ir::Instruction>& body = fitted_.function->body;
+  const auto allocates = [](const ir::Instruction& instruction) {
+    return instruction.operandIn(ir::Role::ColumnCount) != nullptr &&
+           instruction.operandIn(ir::Role::TensorAddress) == nullptr;
+  };
+  const TensorCells* held = state_.tensorMemory.get();
+  if (!usesTensorMemory(*fitted_.function) || (held != nullptr && !held->isDefault))
+    return;
+  if (std::ranges::any_of(body, allocates))
+    return state_.tensorMemory.reset();
+  const bool isForProduct = std::ranges::any_of(body, isTensorProduct);
+  if (held != nullptr && std::ranges::count(held->allocated, false) == 0)
+    return;
+  state_.tensorMemory = std::make_shared<TensorCells>(TensorCells::byDefault(isForProduct));
+  console_.note(concat("no tensor memory is allocated; using all of it, with ",
+                       isForProduct ? "0x44444444" : "its own address", " in each cell"));
 }
 
 std::string Defaults::freshName(std::string name) {

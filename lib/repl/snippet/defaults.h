@@ -34,6 +34,8 @@ public:
   std::string withNewBuffer(const Input& input);
   /// Whether the memory that was made for an earlier use will do for this one.
   static bool suits(const Buffer& buffer, const Input& input);
+  /// Allocates tensor memory for code that uses some, unless the user has.
+  void provideTensorMemory();
 
 private:
   std::string addressOfData(const Input& input, const AddressUse& use);

@@ -20,4 +20,7 @@ std::map<std::uint32_t, Role> findRoles(const ir::Function& function);
 /// A value with which the instruction works in a block of that many threads, if one will do for all of them.
 std::optional<std::uint32_t> constantFor(const Role& role, unsigned threads);
 
+bool usesTensorMemory(const ir::Function& function);
+bool isTensorProduct(const ir::Instruction& instruction);
+
 } // namespace ptxi::repl

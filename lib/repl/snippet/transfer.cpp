@@ -1,6 +1,7 @@
 #include "repl/snippet/transfer.h"
 
 #include "launch/data/buffer.h"
+#include "repl/snippet/roles.h"
 #include "repl/snippet/workspace.h"
 #include "repl/state/history.h"
 #include "support/text.h"
@@ -27,7 +28,7 @@ void copyInto(std::uint8_t* bytes, std::uint8_t* defined, const Contents& conten
 
 Transfer::Transfer(const State& state, const Fitted& fitted, const Seeds& seeds)
     : state_(state), fitted_(fitted), seeds_(seeds), warps_(warpsFor(state.threads)),
-      executed_(fitted.function->body.size() * warps_) {
+      executed_(fitted.function->body.size() * warps_), usesTensorMemory_(usesTensorMemory(*fitted.function)) {
   // Unsized arrays are all one allocation, which comes last.
   for (const ir::Variable& variable : fitted.module->variables)
     if (variable.space == ir::Space::Shared)
@@ -47,6 +48,8 @@ void Transfer::onBlockBegin(machine::Block& block) {
 }
 
 void Transfer::onWarpBegin(machine::Warp& warp) {
+  if (values_.empty() && usesTensorMemory_ && state_.tensorMemory)
+    state_.tensorMemory->giveTo(warp);
   const machine::Routine& routine = *warp.frame->routine;
   const auto prepare = [&](std::uint32_t index, ir::Type type) {
     const auto seed = seeds_.find(index);
@@ -105,6 +108,8 @@ void Transfer::onExit(machine::Warp& warp, LaneMask lanes) {
 }
 
 void Transfer::onClusterEnd(machine::Cluster& cluster) {
+  if (usesTensorMemory_)
+    tensorMemory_ = std::make_shared<TensorCells>(TensorCells::takenFrom(cluster.blocks[0]));
   const std::deque<machine::Region>& shared = cluster.blocks[0].shared;
   for (std::size_t i = 0; i < std::min(shared.size(), sharedVariables_.size()); ++i) {
     const machine::Region& region = shared[i];
@@ -134,6 +139,10 @@ std::map<std::uint32_t, std::vector<LaneMask>> Transfer::writers() const {
 }
 
 std::vector<std::string> Transfer::storeMemory(State& state) const {
+  if (tensorMemory_) {
+    tensorMemory_->isDefault = state.tensorMemory && state.tensorMemory->isDefault;
+    state.tensorMemory = tensorMemory_;
+  }
   std::vector<std::string> moved;
   for (const auto& [variable, memory] : memory_) {
     const Buffer* inherited = fitted_.bufferOf(*variable, state);

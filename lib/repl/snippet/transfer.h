@@ -21,7 +21,7 @@ public:
   const std::map<std::uint32_t, Value>& values() const { return values_; }
   /// For each register that some instruction could write: the lanes of each warp that did.
   std::map<std::uint32_t, std::vector<LaneMask>> writers() const;
-  /// Puts shared and local memory into `state`. Returns the names of any that could not keep their addresses.
+  /// Puts shared, local and tensor memory into `state`. Returns the names of any that could not keep their addresses.
   std::vector<std::string> storeMemory(State& state) const;
 
 private:
@@ -42,6 +42,8 @@ private:
   std::vector<LaneMask> executed_;                   ///< For each instruction, then each warp.
   std::vector<const ir::Variable*> sharedVariables_; ///< In the order of Block::shared.
   std::map<const ir::Variable*, Memory> memory_;
+  bool usesTensorMemory_;
+  std::shared_ptr<TensorCells> tensorMemory_;
 };
 
 } // namespace ptxi::repl

@@ -2,6 +2,7 @@
 
 #include "paste/mistakes.h"
 #include "repl/state/contents.h"
+#include "repl/state/tensor_cells.h"
 
 #include <set>
 
@@ -68,7 +69,8 @@ struct State {
   Values temporaries;                    ///< The registers of scopes that have closed.
   std::optional<Value> carry;
   paste::CarrySource carrySource;
-  std::vector<Buffer> buffers; ///< In the order of their making.
+  std::vector<Buffer> buffers;                     ///< In the order of their making.
+  std::shared_ptr<const TensorCells> tensorMemory; ///< Null until some code uses it.
 
   /// For each label that is still to come, the threads that have branched there.
   Values waiting;
