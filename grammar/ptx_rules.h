@@ -140,16 +140,25 @@ template <class Head, class... Arguments>
 struct Directive : Tree<Kind::Directive, Head, must<Arguments...>> {};
 
 struct Pragma : Directive<Keyword<TAO_PEGTL_STRING("pragma")>, String, star_must<Comma, String>, Semicolon> {};
-struct Tuning : sor<Pragma, Tree<Kind::Directive, Word, opt<Items<Count>>>> {};
+struct FuncKey : Keyword<TAO_PEGTL_STRING("func")> {};
+struct FunctionKey : sor<Keyword<TAO_PEGTL_STRING("entry")>, FuncKey> {};
+/// Begins the next item of the module.
+struct NextItem : at<sor<Linkage, Space, FunctionKey, Keyword<TAO_PEGTL_STRING("file"), TAO_PEGTL_STRING("section")>>> {
+};
+struct Language : Directive<Keyword<TAO_PEGTL_STRING("language")>, opt<Items<sor<String, Count>>>> {};
+struct Tuning : sor<Pragma, Language, seq<not_at<NextItem>, Tree<Kind::Directive, Word, opt<Items<Count>>>>> {};
 struct Parameter : Tree<Kind::Declaration, plus<Qualifier>, must<Declarator>> {};
 template <Kind K>
 struct ParameterList : Tree<K, OpenParenthesis, opt<Items<Parameter>>, must<CloseParenthesis>> {};
 struct Signature
     : seq<opt<ParameterList<Kind::Results>>, must<Name>, opt<ParameterList<Kind::Parameters>>, star<Tuning>> {};
 struct BodyOrEnd : sor<Token<Kind::Body, one<'{'>>, Semicolon> {};
-struct Function : Tree<Kind::Function, star<Tree<Kind::Qualifier, Linkage>>,
-                       Tree<Kind::Qualifier, Keyword<TAO_PEGTL_STRING("entry"), TAO_PEGTL_STRING("func")>>,
-                       opt<Tree<Kind::Qualifier, Attributes>>, Signature, must<BodyOrEnd>> {};
+template <class Key>
+struct Header : seq<Tree<Kind::Qualifier, Key>, opt<Tree<Kind::Qualifier, Attributes>>, Signature> {};
+/// Old compilers left out the semicolon after the prototype of a .func.
+struct Function
+    : Tree<Kind::Function, star<Tree<Kind::Qualifier, Linkage>>,
+           sor<seq<Header<FuncKey>, sor<NextItem, must<BodyOrEnd>>>, if_must<Header<FunctionKey>, BodyOrEnd>>> {};
 
 // Labels
 
@@ -178,6 +187,15 @@ struct Inlining : if_must<Comma, FunctionNameKey,
                           InlinedAtKey, Count, Count, Count> {};
 struct Loc : Directive<Keyword<TAO_PEGTL_STRING("loc")>, Count, Count, Count, opt<Inlining>> {};
 
+struct IntermediateLoc : Directive<Keyword<TAO_PEGTL_STRING("loc_intermediate")>, Count, Count, Count> {};
+/// Holds the text of another language, which nothing reads.
+struct IntermediateText : seq<TAO_PEGTL_STRING(".source_begin"), until<TAO_PEGTL_STRING(".source_end")>> {};
+template <class Inner>
+struct Braced : seq<one<'{'>, until<one<'}'>, sor<IntermediateText, Inner, any>>> {};
+struct IntermediateSection
+    : Tree<Kind::Directive, Keyword<TAO_PEGTL_STRING("nv_intermediate_source_section")>, Braced<Braced<failure>>, Gap> {
+};
+
 struct SignedInteger : sor<Integer, Tree<Kind::Unary, Token<Kind::Operator, one<'-'>>, Integer>> {};
 struct DatumTerm : sor<SignedInteger, DebugSymbol> {};
 struct Datum : Extended<Kind::Chain, DatumTerm, if_must<Token<Kind::Operator, one<'+', '-'>>, DatumTerm>> {};
@@ -186,8 +204,8 @@ struct SectionBody : star<sor<Data, Tree<Kind::Label, Name, must<Colon>>>> {};
 struct Section : Directive<Keyword<TAO_PEGTL_STRING("section")>, Word, OpenBrace, SectionBody, CloseBrace> {};
 struct Dwarf : Tree<Kind::Directive, Token<Kind::Word, TAO_PEGTL_STRING("@@DWARF"), star<not_one<'\n'>>>> {};
 
-struct Dotted : seq<at<one<'.'>>,
-                    sor<Loc, Function, Declaration, Pragma, File, Section, Version, TargetList, AddressSize, Alias>> {};
+struct Dotted : seq<at<one<'.'>>, sor<Loc, Function, Declaration, Pragma, File, Section, Version, TargetList,
+                                      AddressSize, Alias, IntermediateLoc, IntermediateSection>> {};
 struct Statement
     : sor<Label, Dotted, Dwarf, Instruction, Token<Kind::OpenScope, one<'{'>>, Token<Kind::CloseScope, one<'}'>>> {};
 

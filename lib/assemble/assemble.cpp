@@ -168,7 +168,7 @@ private:
   void startSnippet() {
     ir::Module& module = module_.module;
     module.isSnippet = true;
-    module_.dialect = {kNewestVersion, options_.snippetTarget};
+    module_.dialect = {kNewestWholeVersion, options_.snippetTarget};
     module.functions.push_back({.name = "snippet", .isKernel = true, .hasBody = true, .linkage = ir::Linkage::Visible});
     module_.signatures.emplace_back();
     snippet_.emplace(module_, 0, options_.inferRegisters);

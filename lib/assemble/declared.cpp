@@ -103,6 +103,8 @@ private:
       fail(name, "a kernel's parameters must be in .param");
     if (place_ == Place::FunctionParameter && space != Space::Param && !declared_.isRegister)
       fail(name, "a function's parameters must be in .param or .reg");
+    if (place_ == Place::Module && (declared_.isRegister || space == Space::Local) && dialect_.version < 30)
+      throw Fault(name, concat(name, " variables at module scope are outside the subset"), Status::Unsupported);
     if (place_ == Place::Module && (declared_.isRegister || space == Space::Param || space == Space::Local))
       fail(name, name, " variables must be declared in a function");
     if (variable().linkage == Linkage::Common && space != Space::Global)

@@ -74,6 +74,8 @@ void DirectiveReader::read(const Node& directive, FunctionBuilder* body) {
     readLoc(directive, *body);
     return;
   }
+  if (name == ".loc_intermediate" || name == ".nv_intermediate_source_section")
+    return require({94}, module_.dialect, name, name);
   if (name == ".pragma" || name.starts_with("@@")) {
     hasSections_ |= name.starts_with("@@");
     return;

@@ -70,7 +70,9 @@ void applyTunings(const Node& header, ir::Function& function, Dialect dialect) {
       continue;
     if (function.isKernel && !function.hasBody)
       fail(directive.text, "only the definition of a kernel can have directives");
-    if (directive.first().text != ".pragma")
+    if (directive.first().text == ".language")
+      require({92}, dialect, ".language", directive.text);
+    else if (directive.first().text != ".pragma")
       applyTuning(directive, function, dialect);
     else if (!function.isKernel)
       fail(directive.text, "a .func has its .pragma in its body");

@@ -25,36 +25,56 @@ void checkConstBytes(const ModuleBuilder& module) {
            byteSize(kMost), " there are");
 }
 
-/// The functions and the .shared variables that a function's body names.
+/// What a function's body names.
 struct Uses {
   std::set<std::uint32_t> functions;
   std::set<std::uint32_t> shared;
+  /// An instruction of tcgen05 for one block, and one for a pair.
+  std::array<const ir::Instruction*, 2> ofGroup{};
 };
 
 Uses usesOf(const ir::Function& function, const ir::Module& module) {
   Uses uses;
-  for (const ir::Instruction& instruction : function.body)
+  for (const ir::Instruction& instruction : function.body) {
+    if (instruction.effects != nullptr && instruction.effects->async == ir::AsyncClass::TensorMemory)
+      if (const unsigned group = instruction.choice({"cta_group::1", "cta_group::2"}); group < uses.ofGroup.size())
+        uses.ofGroup[group] = &instruction;
     forEachOperand(instruction.operands, [&](const ir::Operand& operand) {
       if (operand.is(ir::Operand::Kind::Function))
         uses.functions.insert(operand.index);
       else if (operand.is(ir::Operand::Kind::Variable) && module.variables[operand.index].space == ir::Space::Shared)
         uses.shared.insert(operand.index);
     });
+  }
   return uses;
 }
 
-std::set<std::uint32_t> sharedReachedFrom(std::uint32_t kernel, const std::map<std::uint32_t, Uses>& uses) {
-  std::set<std::uint32_t> shared;
-  std::set<std::uint32_t> reached = {kernel};
+Uses reachedFrom(std::uint32_t kernel, const std::map<std::uint32_t, Uses>& uses) {
+  Uses all = {.functions = {kernel}};
   for (std::vector<std::uint32_t> pending = {kernel}; !pending.empty();) {
     const Uses& next = uses.at(pending.back());
     pending.pop_back();
-    shared.insert(next.shared.begin(), next.shared.end());
+    all.shared.insert(next.shared.begin(), next.shared.end());
+    for (unsigned group = 0; group < all.ofGroup.size(); ++group)
+      all.ofGroup[group] = next.ofGroup[group] != nullptr ? next.ofGroup[group] : all.ofGroup[group];
     for (const std::uint32_t callee : next.functions)
-      if (reached.insert(callee).second)
+      if (all.functions.insert(callee).second)
         pending.push_back(callee);
   }
-  return shared;
+  return all;
+}
+
+void checkBlockGroups(const ModuleBuilder& module, const std::map<std::uint32_t, Uses>& uses) {
+  if (std::ranges::none_of(uses, [](const auto& entry) { return entry.second.ofGroup[1] != nullptr; }))
+    return;
+  for (const auto& entry : uses) {
+    const ir::Function& kernel = module.module.functions[entry.first];
+    if (!kernel.isKernel)
+      continue;
+    if (const auto [single, pair] = reachedFrom(entry.first, uses).ofGroup; single != nullptr && pair != nullptr)
+      fail(module.textOf(pair->range), "all tcgen05 instructions of a kernel must have the same .cta_group, but ",
+           quote(kernel.name), " also has ", quote(single->mnemonic->text));
+  }
 }
 
 void checkSharedBytes(const ModuleBuilder& module, const std::map<std::uint32_t, Uses>& uses) {
@@ -70,7 +90,7 @@ void checkSharedBytes(const ModuleBuilder& module, const std::map<std::uint32_t,
     if (!kernel.isKernel || total <= most)
       continue;
     std::uint64_t bytes = 0;
-    for (const std::uint32_t index : sharedReachedFrom(entry.first, uses))
+    for (const std::uint32_t index : reachedFrom(entry.first, uses).shared)
       if (bytes = placeAfter(bytes, variables[index]); bytes > most)
         fail(module.textOf(variables[index].range), quote(kernel.name), " declares ", bytes,
              " bytes of .shared memory, more than the ", byteSize(most),
@@ -117,6 +137,7 @@ void checkModule(ModuleBuilder& module) {
     uses[index] = usesOf(function, module.module);
   }
   checkSharedBytes(module, uses);
+  checkBlockGroups(module, uses);
 }
 
 void requireDefinitions(const ModuleBuilder& module, std::size_t firstFunction, std::string_view complaint) {

@@ -71,7 +71,7 @@ ir::Target readTarget(std::string_view text, ir::Version version) {
     fail(text, "expected a target such as sm_90, but found ", quote(text));
   target.suffix = rest.empty() ? '\0' : rest[0];
   const auto* known = std::ranges::find(kKnownTargets, target.sm, &KnownTarget::sm);
-  if (known == std::end(kKnownTargets) && target.sm > 90 && version > kNewestVersion)
+  if (known == std::end(kKnownTargets) && target.sm > 90 && version > kNewestWholeVersion)
     return target; // From a toolkit newer than we are.
   ir::Version since = 0;
   if (known != std::end(kKnownTargets))

@@ -7,11 +7,13 @@
 namespace ptxi::assemble {
 
 /// The newest PTX ISA that ptxi knows.
-inline constexpr ir::Version kNewestVersion = 90;
+inline constexpr ir::Version kNewestVersion = 94;
+/// The newest whose every instruction and target it knows. In later ones, what it does not know may well be valid.
+inline constexpr ir::Version kNewestWholeVersion = 90;
 
 /// What a module's header says.
 struct Dialect {
-  ir::Version version = kNewestVersion;
+  ir::Version version = kNewestWholeVersion;
   ir::Target target;
   bool independentTextures = false;
 };

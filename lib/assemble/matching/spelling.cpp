@@ -112,7 +112,7 @@ Spelling lookUp(const ir::Mnemonic& mnemonic, Dialect dialect) {
     spelling.fault = concat(quote(mnemonic.text), ' ', why);
   else if (unsupported != nullptr && why.empty())
     spelling.unsupported = unsupported;
-  else if (dialect.version > kNewestVersion)
+  else if (dialect.version > kNewestWholeVersion)
     spelling.unsupported = &kNewer;
   else
     spelling.fault = explainMisspelling(mnemonic);

@@ -128,6 +128,27 @@ constexpr U32 extremumOfParts(U32 a, U32 b, Flags<Extremum> mode) {
   return result;
 }
 
+struct SumOfParts {
+  std::uint8_t bits; ///< Of each part of the word.
+  bool isSigned;
+  bool subtracts;
+  bool saturates;
+};
+
+constexpr U32 sumOfParts(U32 a, U32 b, Flags<SumOfParts> mode) {
+  const S64 least = mode->isSigned ? -(S64{1} << (mode->bits - 1)) : 0;
+  U32 result = 0;
+  for (unsigned shift = 0; shift < 32; shift += mode->bits) {
+    const S64 y = extend(b >> shift, mode->bits, mode->isSigned);
+    const S64 sum = extend(a >> shift, mode->bits, mode->isSigned) + (mode->subtracts ? -y : y);
+    const S64 part = mode->saturates ? std::clamp(sum, least, least + lowBits<U32>(mode->bits)) : sum;
+    result |= (static_cast<U32>(part) & lowBits<U32>(mode->bits)) << shift;
+  }
+  return result;
+}
+
+constexpr U32 negateBytes(U32 a) { return (0x80808080 - (a & 0x7f7f7f7f)) ^ (~a & 0x80808080); }
+
 struct DotMode {
   bool signedA;
   bool signedB;
@@ -233,10 +254,20 @@ Semantics selectMaximum(const Instruction& in) {
   return withType(in.type(), []<class T>(T) { return fastFor32<T, maximum<T>>(); });
 }
 
+/// The width of the parts of a word, and whether they are signed.
+std::pair<std::uint8_t, bool> partsOf(const Instruction& in) {
+  const unsigned type = in.choice({"u8x4", "s8x4", "u16x2", "s16x2", "u32", "s32"});
+  return {8 << type / 2, type % 2 != 0};
+}
+
 Semantics selectExtremumOfParts(const Instruction& in) {
-  const std::uint8_t bits = in.type() == ir::Type::S32 ? 32 : 16;
-  const Extremum mode = {bits, in.type() != ir::Type::U16x2, in.opcode() == "max", in.has("relu")};
-  return scalar<extremumOfParts>({}, mode);
+  const auto [bits, isSigned] = partsOf(in);
+  return scalar<extremumOfParts>({}, Extremum{bits, isSigned, in.opcode() == "max", in.has("relu")});
+}
+
+Semantics selectSumOfParts(const Instruction& in) {
+  const auto [bits, isSigned] = partsOf(in);
+  return scalar<sumOfParts>({}, SumOfParts{bits, isSigned, in.opcode() == "sub", in.has("sat")});
 }
 
 Semantics selectDotProduct(const Instruction& in) {
@@ -249,6 +280,9 @@ template <auto Function>
 Semantics always(const Instruction& /*instruction*/) {
   return scalar<Function>();
 }
+
+constexpr Gate kOfBytes = onlyOn(92, ir::kSm120f);
+constexpr std::string_view kBytes = "d:b32, a:b32=, b:b32=";
 
 // clang-format off
 constexpr Form kArithmeticRows[] = {
@@ -286,6 +320,16 @@ constexpr Form kArithmeticRows[] = {
 
     {"dp4a .u32|s32 .u32|s32",          "d, a, b:1, c",         since(50, 61), kComputes,       selectDotProduct},
     {"dp2a.lo|hi .u32|s32 .u32|s32",    "d, a, b:1, c",         since(50, 61), kComputes,       selectDotProduct},
+
+    {"add .sat .u32",                   "d, a, b",              kOfBytes,      kComputes,       selectSumOfParts},
+    {"add .sat .u16x2|s16x2",           "d, a=, b=",            kOfBytes,      kComputes,       selectSumOfParts},
+    {"add ?sat .u8x4|s8x4",             kBytes,                 kOfBytes,      kComputes,       selectSumOfParts},
+    {"sub ?sat .u8x4|s8x4",             kBytes,                 kOfBytes,      kComputes,       selectSumOfParts},
+    {"neg .s8x4",                       "d:b32, a:b32=",        kOfBytes,      kComputes,       always<negateBytes>},
+    {"min .u8x4",                       kBytes,                 kOfBytes,      kComputes,       selectExtremumOfParts},
+    {"min ?relu .s8x4",                 kBytes,                 kOfBytes,      kComputes,       selectExtremumOfParts},
+    {"max .u8x4",                       kBytes,                 kOfBytes,      kComputes,       selectExtremumOfParts},
+    {"max ?relu .s8x4",                 kBytes,                 kOfBytes,      kComputes,       selectExtremumOfParts},
 };
 // clang-format on
 
