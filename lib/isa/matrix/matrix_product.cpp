@@ -76,10 +76,10 @@ void MatrixProduct::accumulate(const numeric::TensorCore& core, Workspace& matri
   const auto [m, n, k] = shape_;
   if (arithmetic_ == Arithmetic::Tensor) {
     for (std::size_t i = 0; i < count_; ++i)
-      numeric::tensorSum(
-          core, tensor_, matrices.a.words() + i * m * k, matrices.b.words() + i * k * n,
-          matrices.sum.words() + i * m * n,
-          {types_.scaleCount, types_.scale == ir::Type::UE8M0, matrices.scalesOfA.words(), matrices.scalesOfB.words()});
+      numeric::tensorSum(core, tensor_, matrices.a.words() + i * m * k, matrices.b.words() + i * k * n,
+                         matrices.sum.words() + i * m * n,
+                         {types_.scaleCount, types_.scale == ir::Type::UE8M0,
+                          matrices.scalesOfA.words() + i * m * types_.scaleCount, matrices.scalesOfB.words()});
     if (types_.c != types_.d)
       matrices.sum.changeElementBits(ir::bitsOf(types_.d));
   } else if (arithmetic_ == Arithmetic::Double) {
@@ -135,7 +135,7 @@ void MatrixProduct::spreadUndefined(Workspace& matrices) const {
   };
   std::vector<machine::Undefined> columns;
   for (unsigned i = 0; i < count_ * n; ++i)
-    columns.push_back(orScale(firstUndefinedOf(matrices.b, i / n * k * n + i % n, n, k), matrices.scalesOfB, i));
+    columns.push_back(orScale(firstUndefinedOf(matrices.b, i / n * k * n + i % n, n, k), matrices.scalesOfB, i % n));
   for (unsigned row = 0; row < count_ * m; ++row) {
     const machine::Undefined inRow = orScale(firstUndefinedOf(matrices.a, row * k, 1, k), matrices.scalesOfA, row);
     for (unsigned column = 0; column < n; ++column) {

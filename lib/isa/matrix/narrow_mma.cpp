@@ -4,6 +4,7 @@
 #include "isa/alu/float_mode.h"
 #include "isa/matrix/matrix_product.h"
 #include "isa/matrix/narrow_elements.h"
+#include "isa/matrix/sparsity.h"
 #include "isa/table/families.h"
 #include "machine/report.h"
 #include "support/text.h"
@@ -18,6 +19,7 @@ struct NarrowProduct {
   Fragment c;
   MatrixProduct::Types types;
   MatrixProduct product;
+  std::optional<Sparsity> sparsity;
 };
 
 /// Takes each element out of the byte that holds it.
@@ -67,9 +69,16 @@ void multiplyNarrow(machine::Warp& warp, const machine::Party& party) {
   Workspace& matrices = Workspace::of(warp);
   plan.a.gather(party, sources, matrices.a);
   plan.b.gather(party, sources.subspan(plan.a.registers()), matrices.b);
-  plan.c.gather(party, sources.subspan(plan.a.registers() + plan.b.registers()), matrices.sum);
+  const std::span<const machine::Slot> rest = sources.subspan(plan.a.registers() + plan.b.registers());
+  plan.c.gather(party, rest, matrices.sum);
   stripPadding(matrices.a, plan.types.a);
   stripPadding(matrices.b, plan.types.b);
+  if (plan.sparsity) {
+    Matrix codes;
+    plan.sparsity->gather(party, rest[plan.c.registers()], 0, codes);
+    plan.sparsity->check(warp, party, codes, matrices.a);
+    plan.sparsity->select(codes, matrices);
+  }
   if (plan.types.scaleCount != 0) {
     gatherScaleFactors(warp, party, sources.last(6).first(3), 16, plan.types.scaleCount, matrices.scalesOfA);
     gatherScaleFactors(warp, party, sources.last(3), 8, plan.types.scaleCount, matrices.scalesOfB);
@@ -88,11 +97,14 @@ Semantics narrowProduct(const Instruction& instruction) {
   const std::vector<MatrixOperand> operands = matrixOperandsOf(instruction);
   const MatrixOperand &d = operands[0], &a = operands[1], &b = operands[2], &c = operands[3];
   const MatrixProduct::Types types = {a.type, b.type, c.type, d.type, instruction.type(4), scaleCountOf(instruction)};
+  const auto sparsity =
+      isSparse(instruction) ? std::optional(sparsityOf(instruction, a.layout.elementBits)) : std::nullopt;
+  const MatrixShape shape = sparsity ? sparsity->rowShape() : shapeOf(instruction);
   return {.handler = byWholeWarp<multiplyNarrow>,
           .flow = Flow::Custom,
           .data = std::make_shared<NarrowProduct>(
               NarrowProduct{Fragment(d.layout), Fragment(a.layout), Fragment(b.layout), Fragment(c.layout), types,
-                            MatrixProduct(instruction, shapeOf(instruction), types)})};
+                            MatrixProduct(instruction, shape, types, d.layout.rows / shape.m), sparsity})};
 }
 
 constexpr Form narrowRow(std::string_view syntax, std::string_view operands, Gate gate = onlyOn(87, ir::kSm120f)) {
@@ -100,12 +112,25 @@ constexpr Form narrowRow(std::string_view syntax, std::string_view operands, Gat
           narrowProduct, checkFragmentSizes};
 }
 
+constexpr Form sparseNarrowRow(std::string_view syntax, std::string_view operands,
+                               Gate gate = onlyOn(87, ir::kSm120f)) {
+  Form row = narrowRow(syntax, operands, gate);
+  row.effects = row.effects.with(4, Role::SparsityMetadata);
+  return row;
+}
+
+constexpr Gate kSparseNibblesInWarp = onlyOn(87, ir::kSm120a | ir::kSm121a);
+
+#define PTXI_MMA_SP "mma .sp::ordered_metadata .sync .aligned .row .col "
+#define PTXI_SPARSE_A ", e:b32{v}, f:u32##0..0"
 #define PTXI_MMA "mma .sync .aligned .row .col "
 #define PTXI_BYTES " .e4m3|e5m2 .e4m3|e5m2 "
 #define PTXI_NARROW " .e4m3|e5m2|e3m2|e2m3|e2m1 .e4m3|e5m2|e3m2|e2m3|e2m1 "
 #define PTXI_TO_SINGLES "d_{*}, a:b32{*}, b:b32{*}, c{*}"
 #define PTXI_TO_HALVES "d:f16x2_{*}, a:b32{*}, b:b32{*}, c:f16x2{*}"
-#define PTXI_SCALED PTXI_TO_SINGLES ", sa:b32=, ia:u16{2}, sb:b32=, ib:u16{2}"
+#define PTXI_SCALES ", sa:b32={v}, ia:u16{2}, sb:b32={v}, ib:u16{2}"
+#define PTXI_SCALED PTXI_TO_SINGLES PTXI_SCALES
+#define PTXI_SPARSE_SCALED PTXI_TO_SINGLES PTXI_SPARSE_A PTXI_SCALES
 
 // clang-format off
 constexpr Form kNarrowMmaForms[] = {
@@ -117,9 +142,22 @@ constexpr Form kNarrowMmaForms[] = {
     narrowRow(PTXI_MMA ".m16n8k64 .kind::mxf4 .block_scale ?scale_vec::2X .f32 .e2m1 .e2m1 .f32 .ue8m0", PTXI_SCALED),
     narrowRow(PTXI_MMA ".m16n8k64 .kind::mxf4nvf4 .block_scale .scale_vec::2X|scale_vec::4X@91/120 .f32 .e2m1 .e2m1 .f32 .ue8m0", PTXI_SCALED),
     narrowRow(PTXI_MMA ".m16n8k64 .kind::mxf4nvf4 .block_scale .scale_vec::4X .f32 .e2m1 .e2m1 .f32 .ue4m3", PTXI_SCALED),
+
+    sparseNarrowRow(PTXI_MMA_SP ".m16n8k64 .kind::f8f6f4 .f32" PTXI_BYTES ".f32", PTXI_TO_SINGLES PTXI_SPARSE_A, onlyOn(87, kBlackwellFamilies)),
+    sparseNarrowRow(PTXI_MMA_SP ".m16n8k64 .kind::f8f6f4 .f32" PTXI_NARROW ".f32", PTXI_TO_SINGLES PTXI_SPARSE_A),
+    sparseNarrowRow(PTXI_MMA_SP ".m16n8k64 .kind::f8f6f4 .f16" PTXI_NARROW ".f16", PTXI_TO_HALVES PTXI_SPARSE_A),
+    sparseNarrowRow(PTXI_MMA_SP ".m16n8k64 .f16" PTXI_BYTES ".f16", PTXI_TO_HALVES PTXI_SPARSE_A),
+    sparseNarrowRow(PTXI_MMA_SP ".m16n8k64 .kind::mxf8f6f4 .block_scale ?scale_vec::1X .f32" PTXI_NARROW ".f32 .ue8m0", PTXI_SPARSE_SCALED),
+    sparseNarrowRow(PTXI_MMA_SP ".m16n8k128 .kind::mxf4 .block_scale ?scale_vec::2X .f32 .e2m1 .e2m1 .f32 .ue8m0", PTXI_SPARSE_SCALED, kSparseNibblesInWarp),
+    sparseNarrowRow(PTXI_MMA_SP ".m16n8k128 .kind::mxf4nvf4 .block_scale .scale_vec::2X|scale_vec::4X@91/120 .f32 .e2m1 .e2m1 .f32 .ue8m0", PTXI_SPARSE_SCALED, kSparseNibblesInWarp),
+    sparseNarrowRow(PTXI_MMA_SP ".m16n8k128 .kind::mxf4nvf4 .block_scale .scale_vec::4X .f32 .e2m1 .e2m1 .f32 .ue4m3", PTXI_SPARSE_SCALED, kSparseNibblesInWarp),
 };
 // clang-format on
 
+#undef PTXI_MMA_SP
+#undef PTXI_SPARSE_A
+#undef PTXI_SCALES
+#undef PTXI_SPARSE_SCALED
 #undef PTXI_MMA
 #undef PTXI_BYTES
 #undef PTXI_NARROW

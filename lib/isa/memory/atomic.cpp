@@ -325,6 +325,7 @@ constexpr Effects kReduces = {.operands = {updates(Role::Data), Role::Sent}};
 #define PTXI_ATOM "atom ?relaxed@60/70|acquire@60/70|release@60/70|acq_rel@60/70 " PTXI_SCOPE
 #define PTXI_RED "red ?relaxed@60/70|release@60/70 " PTXI_SCOPE
 #define PTXI_SPACE "?global|shared|shared::cta@78/30|shared::cluster@78/90 "
+#define PTXI_RELEASE "red.async ?mmio .release .gpu|sys ?global "
 #define PTXI_HINT "?L2::cache_hint@74/80 "
 #define PTXI_ATOM_AND_RED(modifiers, vector, gate)                                                                     \
   {PTXI_ATOM modifiers, "d_" vector ", [a], b" vector ", cache:b64?", gate, kExchanges, selectAtomic, checkAtomic},    \
@@ -345,6 +346,11 @@ std::span<const Form> atomicForms() {
       PTXI_ATOM_AND_RED("?global .add " PTXI_HINT ".v2|v4 .f32", "{v}", since(81, 90)),
       PTXI_ATOM_AND_RED("?global .add|min|max .noftz " PTXI_HINT ".v2|v4|v8 .f16|bf16|f16x2|bf16x2", "{v}",
                         since(81, 90)),
+      // Nothing can wait for these reductions, so they may as well be done at once.
+      {PTXI_RELEASE ".add .u32|s32|u64|s64", "[a], b", since(87, 100), kReduces, selectAtomic},
+      {PTXI_RELEASE ".min|max .u32|s32", "[a], b", since(87, 100), kReduces, selectAtomic},
+      {PTXI_RELEASE ".inc|dec .u32", "[a], b", since(87, 100), kReduces, selectAtomic},
+      {PTXI_RELEASE ".and|or|xor .b32", "[a], b", since(87, 100), kReduces, selectAtomic},
       {PTXI_ATOM PTXI_SPACE ".exch " PTXI_HINT ".b32|b64|b128@83/90", "d_, [a], b, cache:b64?", since(11, 11),
        kExchanges, selectAtomic, checkAtomic},
       {PTXI_ATOM PTXI_SPACE ".cas .b16@63/70|b32|b64|b128@83/90", "d_, [a], b, c", since(11, 11),
@@ -357,6 +363,7 @@ std::span<const Form> atomicForms() {
 #undef PTXI_ATOM
 #undef PTXI_RED
 #undef PTXI_SPACE
+#undef PTXI_RELEASE
 #undef PTXI_HINT
 #undef PTXI_ATOM_AND_RED
 

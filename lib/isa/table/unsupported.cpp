@@ -17,7 +17,6 @@ constexpr Unsupported kUnsupported[] = {
     {"multimem instructions", "multimem", "", since(81, 90)},
     {"32-bit generic addresses", "cvta", "u32", kBeforeHopper},
 
-    {"asynchronous reductions in global memory", "red", "release", since(87, 100)},
     {"tensor copies of windows", "cp", "im2col::w im2col::w::128", since(86, 100)},
 };
 

@@ -205,7 +205,7 @@ TEST(NarrowProduct, TakesNibblesFromTheMiddleOfTheirBytes) {
 
 TEST(NarrowProduct, SelectorsPickTheBytesAndThreadsOfTheScales) {
   const std::string_view form = "m16n8k32.kind::mxf8f6f4.block_scale.f32.e4m3.e4m3.f32.ue8m0";
-  const KernelResult result = scaledProduct(form, 0x38383838, 0x38383838, ", %r7, {1, 1}, %r8, {2, 3}");
+  const KernelResult result = scaledProduct(form, 0x38383838, 0x38383838, ", {%r7}, {1, 1}, {%r8}, {2, 3}");
   // Lane 4 has rows 1 and 9, whose scales lanes 6 and 7 hold. Those of B are all 2^3.
   EXPECT_EQ(std::bit_cast<float>(result.words[4 * 4]), 32 << 6 << 3);
   EXPECT_EQ(std::bit_cast<float>(result.words[4 * 4 + 2]), 32 << 7 << 3);
@@ -213,6 +213,33 @@ TEST(NarrowProduct, SelectorsPickTheBytesAndThreadsOfTheScales) {
                                              0x55555555, ", %r7, {0, 0}, %r8, {2, 1}");
   EXPECT_EQ(std::bit_cast<float>(nibbles.words[4 * 4]), 3 * (32 * 2 + 32 * 16));
   EXPECT_EQ(scaledProduct(form, 0, 0, ", %r7, {0, %h0}, %r8, {0, 0}").verdict, "undefined-value");
+}
+
+TEST(NarrowProduct, SparseMetadataPicksTheRowsOfB) {
+  // A is all ones. B is 1, 2, 4 and 6 down each chunk, whether of bytes or of pairs of nibbles.
+  const auto sum = [](std::string_view form, std::uint32_t a, std::uint32_t b, std::uint32_t codes,
+                      std::string_view scales) {
+    const KernelResult result =
+        Kernel{concat("mov.b32 %r4, ", a, "; mov.b32 %r5, ", b, "; mov.b32 %r6, 0; mov.b32 %r7, ", codes,
+                      "; mov.b32 %r8, 0x7f7f7f7f; mad.lo.u32 %r9, %t, 0x01010101, %r8;",
+                      "mma.sp::ordered_metadata.sync.aligned.row.col.", form,
+                      " {%r0, %r1, %r2, %r3}, {%r4, %r4, %r4, %r4}, {%r5, %r5, %r5, %r5}, {%r6, %r6, %r6, %r6}, %r7, 0",
+                      scales, "; mad.wide.u32 %a0, %t, 4, %data; st.b32 [%a0], %r0;"),
+               std::vector<std::uint32_t>(32), "sm_120a"}
+            .run();
+    EXPECT_EQ(result.verdict, "");
+    return std::bit_cast<float>(result.words[4]);
+  };
+  const std::string_view bytes = "m16n8k64.kind::f8f6f4.f32.e4m3.e2m1.f32";
+  EXPECT_EQ(sum(bytes, 0x38383838, 0x1c181008, 0x44444444, ""), 16 * (1 + 2));
+  EXPECT_EQ(sum(bytes, 0x38383838, 0x1c181008, 0xdddddddd, ""), 16 * (2 + 6));
+  EXPECT_EQ(sum("m16n8k128.kind::mxf4.block_scale.f32.e2m1.e2m1.f32.ue8m0", 0x22222222, 0x77664422, 0x99999999,
+                ", %r9, {0, 0}, %r8, {0, 0}"),
+            32 * (2 + 4) << 4);
+}
+
+TEST(ReleasingReduction, TakesEffectInGlobalMemory) {
+  EXPECT_EQ((Kernel{"red.async.release.gpu.add.u32 [%data], %t;", {4}}.run().words[0]), 4U + 31 * 32 / 2);
 }
 
 } // namespace
