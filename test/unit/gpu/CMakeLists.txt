@@ -1,0 +1,1 @@
+ptxi_add_tests(gpu USES gpu assemble)
