@@ -3,6 +3,7 @@
 #include "check/accumulator_checker.h"
 #include "check/lifetime_checker.h"
 #include "check/race/race_checker.h"
+#include "check/tensor_memory_checker.h"
 #include "findings/folding.h"
 #include "runtime/child_grids.h"
 #include "runtime/verdict.h"
@@ -17,6 +18,8 @@ std::vector<std::unique_ptr<machine::Observer>> checkersFor(lower::Program& prog
 
   if (launch.cluster || module.functions[launch.kernel].requiredCluster)
     checkers.push_back(check::makeLifetimeChecker());
+  if (program.needsOf(launch.kernel).tensorMemory)
+    checkers.push_back(check::makeTensorMemoryChecker());
   if (checks.has(findings::FindingKind::DataRace)) {
     checkers.push_back(check::makeRaceChecker());
     if (program.needsOf(launch.kernel).groupProducts)

@@ -186,9 +186,16 @@ void testMbarrier(const Actor& actor, machine::Place place) {
   Mbarrier& barrier = mbarriersOf(actor).at(actor, place);
   checkParities(actor);
   LaneMask past = lanesPastTheirPhase(actor, barrier);
+  bool givesWay = false;
   if (past != actor.lanes && barrier.noteFailedWait(actor.op)) {
+    const std::uint64_t phase = barrier.phase();
     machine::AsyncState::of(warp).hurry(barrier);
-    past |= lanesPastTheirPhase(actor, barrier);
+    // One warp alone drives tcgen05, and kernels count on the others seeing each phase before it ends the next.
+    givesWay = barrier.phase() != phase && warp.grid->kernel->needs.tensorMemory;
+    if (givesWay)
+      warp.sliceEnd = warp.steps;
+    else
+      past |= lanesPastTheirPhase(actor, barrier);
   }
   machine::Access access = kMbarrierUpdate;
   access.kind = machine::AccessKind::Load;
@@ -199,7 +206,7 @@ void testMbarrier(const Actor& actor, machine::Place place) {
     warp.grid->notify(&machine::Observer::onPhaseSeen, warp, past,
                       machine::PhaseEvent{barrier.name(), mode.order, mode.scope});
   }
-  if (past != actor.lanes)
+  if (past != actor.lanes && !givesWay)
     machine::AsyncState::of(warp).noteFailedWait({warp, actor.op, actor.lanes & ~past});
   warp.notePoll(barrier.phase() << 32 | barrier.name());
   warp.setPredicate(actor.op.dst[0], past, actor.lanes);

@@ -136,7 +136,9 @@ void reduceLoadedRegisters(const machine::Party& party, const TensorMove& move, 
 void loadCells(machine::Warp& warp, const machine::Party& party) {
   const auto& move = party.op->data<TensorMove>();
   const std::span<const machine::Slot> slots = party.op->destinations();
-  const TensorMemory& memory = TensorMemory::of(*warp.block);
+  TensorMemory& memory = TensorMemory::of(*warp.block);
+  // PTX asks for a wait here, and the checker for one too, but CUTLASS's stream-K kernels count on the order.
+  memory.finishStores(warp);
   const unsigned bits = 32 / move.cellsPerRegister;
   const std::uint64_t mask = machine::lowBits(bits);
   std::uint64_t value = 0;
