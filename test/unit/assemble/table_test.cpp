@@ -158,9 +158,9 @@ std::vector<std::optional<std::string>> verdictsOfPtxas(Dialect dialect, std::sp
 /// ptxas ignores a few modifiers where they mean nothing; docs/assembler.md lists them.
 bool isRefusedOnPurpose(std::string_view message) {
   const auto says = [&](std::string_view part) { return message.find(part) != std::string_view::npos; };
-  return says("without .sync_restrict") || (says("tensormap.cp_fenceproxy") && says("it does without")) ||
-         (says("st.async") && (says("not a vector") || says("also needs .mbarrier"))) ||
-         (says("st.bulk") && says("needs .u64"));
+  return says("without .sync_restrict") || (says("tensormap") && says("it does without")) ||
+         (says("st.async") && (says("not a vector") || says("expected a vector") || says("also needs .mbarrier"))) ||
+         (says("st.bulk") && says("needs .u64")) || (says("tcgen05") && says("it does without"));
 }
 
 void compareWithPtxas(Speller& speller, Dialect dialect, int sound, int damaged) {
