@@ -88,9 +88,10 @@ bool precedesSwapCalledInLoop(const machine::Kernel& kernel, const Op& load) {
 
 } // namespace
 
+// It is the only atomic that sends a second value to memory.
 bool isCompareAndSwap(const Op& op) {
   const std::optional<machine::Access> access = plainAccessOf(op);
-  return access && access->kind == AccessKind::Atomic && op.instruction().has("cas");
+  return access && access->kind == AccessKind::Atomic && op.instruction().effects->useOf(3).role == ir::Role::Sent;
 }
 
 std::optional<machine::Access> plainAccessOf(const Op& op) {
