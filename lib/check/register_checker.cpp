@@ -113,8 +113,9 @@ private:
     machine::Warp& warp = block_.warps[index];
     machine::report(warp, {findings::kBarrierRules["register-limit-wrong-way"], *request.op, warp.present},
                     [&](findings::Finding& finding) {
-                      finding.message = concat("this ", request.raises ? "raises" : "lowers", " the warp's limit from ",
-                                               limits_[index], " registers to ", request.limit);
+                      finding.message =
+                          concat("this ", request.raises ? "would lower" : "would raise", " the warp's limit from ",
+                                 limits_[index], " registers to ", request.limit);
                     });
   }
 

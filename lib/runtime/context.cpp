@@ -3,6 +3,7 @@
 #include "check/accumulator_checker.h"
 #include "check/lifetime_checker.h"
 #include "check/race/race_checker.h"
+#include "check/register_checker.h"
 #include "check/tensor_memory_checker.h"
 #include "findings/folding.h"
 #include "runtime/child_grids.h"
@@ -20,6 +21,8 @@ std::vector<std::unique_ptr<machine::Observer>> checkersFor(lower::Program& prog
     checkers.push_back(check::makeLifetimeChecker());
   if (program.needsOf(launch.kernel).tensorMemory)
     checkers.push_back(check::makeTensorMemoryChecker());
+  if (checks.has(findings::FindingKind::BarrierDivergence) && program.needsOf(launch.kernel).registerLimits)
+    checkers.push_back(check::makeRegisterChecker());
   if (checks.has(findings::FindingKind::DataRace)) {
     checkers.push_back(check::makeRaceChecker());
     if (program.needsOf(launch.kernel).groupProducts)
