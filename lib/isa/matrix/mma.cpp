@@ -81,7 +81,7 @@ constexpr Form sparseRow(std::string_view syntax, std::string_view operands, Gat
 }
 
 #define PTXI_SPARSE "mma .sp|sp::ordered_metadata@85/80 .sync .aligned .row .col "
-#define PTXI_METADATA ", e:b32, f:u32#"
+#define PTXI_METADATA ", e:b32=, f:u32#"
 constexpr std::string_view kSparseWordsToSums = "d_{*}, a:b32{*}, b:b32{*}, c{*}" PTXI_METADATA;
 
 // clang-format off
