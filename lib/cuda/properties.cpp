@@ -33,10 +33,19 @@ struct Property {
 /// The cards for data centres, from sm_60 to sm_100, are those with a minor number of 0.
 unsigned singleToDoubleRatio(unsigned sm) { return sm % 10 == 0 && sm >= 60 && sm <= 100 ? 2 : (sm > 80 ? 64 : 32); }
 
+/// The limits of textures and surfaces, as attributes and values. In cudaDeviceProp they follow one another in this
+/// order, from maxTexture2D to maxSurfaceCubemapLayered.
+constexpr std::pair<int, std::uint32_t> kImageLimits[] = {
+    {22, 131072}, {23, 65536}, {73, 32768}, {74, 32768}, {70, 131072}, {71, 65000}, {72, 2097120}, {45, 32768},
+    {46, 32768},  {24, 16384}, {25, 16384}, {26, 16384}, {47, 8192},   {48, 8192},  {49, 32768},   {52, 32768},
+    {42, 32768},  {43, 2048},  {27, 32768}, {28, 32768}, {29, 2048},   {53, 32768}, {54, 2046},    {55, 32768},
+    {56, 131072}, {57, 65536}, {58, 16384}, {59, 16384}, {60, 16384},  {61, 32768}, {62, 2048},    {63, 32768},
+    {64, 32768},  {65, 2048},  {66, 32768}, {67, 32768}, {68, 2046}};
+
 std::vector<Property> propertiesOf(const arch::Arch& arch) {
   const unsigned sm = arch.target.sm;
   // The clocks, the bus and the cache are round numbers, for programs that divide by them.
-  return {
+  std::vector<Property> properties = {
       {1, arch.maxThreadsPerBlock, 320, 320},
       {2, arch.maxBlock.x, 324, 324},
       {3, arch.maxBlock.y, 328, 328},
@@ -54,20 +63,23 @@ std::vector<Property> propertiesOf(const arch::Arch& arch) {
       {15, 1, 384, 0},         // deviceOverlap
       {16, arch.multiprocessors, 388, 384},
       {19, 1, 400, 392},       // canMapHostMemory
+      {21, 131072, 408, 396},  // maxTexture1D
       {30, 512, 568, 552},     // surfaceAlignment
       {31, 1, 576, 560},       // concurrentKernels
       {36, 1'000'000, 608, 0}, // memoryClockRate
       {37, 256, 612, 592},     // memoryBusWidth
       {38, 4 << 20, 616, 596}, // l2CacheSize
       {39, arch.maxThreadsPerMultiprocessor, 624, 604},
-      {40, 1, 600, 584},  // asyncEngineCount
-      {41, 1, 604, 588},  // unifiedAddressing
-      {51, 32, 376, 376}, // texturePitchAlignment
+      {40, 1, 600, 584},     // asyncEngineCount
+      {41, 1, 604, 588},     // unifiedAddressing
+      {51, 32, 376, 376},    // texturePitchAlignment
+      {69, 1 << 28, 416, 0}, // maxTexture1DLinear
       {75, sm / 10, 360, 360},
       {76, sm % 10, 364, 364},
-      {78, 1, 628, 608}, // streamPrioritiesSupported
-      {79, 1, 632, 612}, // globalL1CacheSupported
-      {80, 1, 636, 616}, // localL1CacheSupported
+      {77, 32768, 412, 400}, // maxTexture1DMipmap
+      {78, 1, 628, 608},     // streamPrioritiesSupported
+      {79, 1, 632, 612},     // globalL1CacheSupported
+      {80, 1, 636, 616},     // localL1CacheSupported
       {81, arch::sharedBytesPerMultiprocessor(arch), 640, 624},
       {82, kRegisterFile, 648, 632},
       {83, 1, 652, 636}, // managedMemory
@@ -90,6 +102,12 @@ std::vector<Property> propertiesOf(const arch::Arch& arch) {
       {126, sm >= 90 ? 4U : 1U, 0, 0}, // memory synchronisation domains
       {127, sm >= 90 ? 1U : 0U, 0, 0}, // tensor maps
   };
+  std::uint16_t offset = 404;
+  for (const auto& [attribute, value] : kImageLimits) {
+    properties.push_back({attribute, value, static_cast<std::uint16_t>(offset + 16), offset});
+    offset += sizeof value;
+  }
+  return properties;
 }
 
 const machine::Kernel& loweredFormOf(const Kernel& kernel) {

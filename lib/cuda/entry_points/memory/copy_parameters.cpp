@@ -1,5 +1,7 @@
 #include "cuda/entry_points/memory/copy_parameters.h"
 
+#include "cuda/objects/arrays.h"
+
 namespace ptxi::cuda {
 namespace {
 
@@ -9,6 +11,14 @@ bool isOnDeviceSide(Device& device, Address address) {
 
 PitchedPointer pointerOf(Pitched start, Extent extent) {
   return {start.address, start.pitch, extent.width, start.pitch != 0 ? start.slicePitch / start.pitch : 0};
+}
+
+Pitched startOf(Device& device, const DriverCopy3d::Side& side, Extent size) {
+  if (side.place.type == kArrayMemory)
+    return arrayOf(device, side.place.array).at(side.position, size);
+  require((size.height <= 1 || size.width <= side.pitch) && (size.depth <= 1 || size.height <= side.height));
+  const Address address = side.place.type == kHostMemory ? side.place.onHost : side.place.onDevice;
+  return PitchedPointer{address, side.pitch, 0, side.height}.at(side.position);
 }
 
 } // namespace
@@ -23,23 +33,34 @@ runtime::Copy copyOf(Device& device, Pitched to, Pitched from, Extent extent, un
 }
 
 runtime::Copy copyOf(Device& device, const RuntimeCopy3d* copy) {
-  require(copy != nullptr && copy->sourceArray == 0 && copy->targetArray == 0);
-  require(copy->extent.depth <= 1 || copy->extent.height <= std::min(copy->source.height, copy->target.height),
-          Code::InvalidPitch);
-  return copyOf(device, copy->target.at(copy->targetPosition), copy->source.at(copy->sourcePosition), copy->extent,
-                copy->direction);
+  require(copy != nullptr);
+  // Where an array takes part, the width and both columns count its texels.
+  const Handle either = copy->sourceArray != 0 ? copy->sourceArray : copy->targetArray;
+  const std::uint64_t unit = either != 0 ? arrayOf(device, either).image.format.bytes() : 1;
+  const auto inBytes = [&](Extent texels) { return Extent{texels.width * unit, texels.height, texels.depth}; };
+  const Extent extent = inBytes(copy->extent);
+  const auto start = [&](Handle array, const PitchedPointer& memory, Extent position) {
+    require(array == 0 || memory.address == 0);
+    require(array != 0 || extent.depth <= 1 || extent.height <= memory.height, Code::InvalidPitch);
+    return array != 0 ? arrayOf(device, array).at(inBytes(position), extent) : memory.at(inBytes(position));
+  };
+  const Pitched to = start(copy->targetArray, copy->target, copy->targetPosition);
+  return copyOf(device, to, start(copy->sourceArray, copy->source, copy->sourcePosition), extent, copy->direction);
 }
 
 runtime::Copy copyOf(Device& device, const DriverCopy2d* copy) {
-  require(copy != nullptr && (copy->height <= 1 || copy->width <= std::min(copy->to.pitch, copy->from.pitch)));
-  return device.makeCopy(copy->to.start(), copy->from.start(), {copy->width, copy->height});
+  require(copy != nullptr);
+  const auto inVolume = [](const DriverCopy2d::Side& side) {
+    return DriverCopy3d::Side{{side.x, side.y, 0}, 0, side.place, nullptr, side.pitch};
+  };
+  const DriverCopy3d volume = {inVolume(copy->from), inVolume(copy->to), {copy->width, copy->height}};
+  return copyOf(device, &volume);
 }
 
 runtime::Copy copyOf(Device& device, const DriverCopy3d* copy) {
-  require(copy != nullptr &&
-          (copy->size.height <= 1 || copy->size.width <= std::min(copy->to.pitch, copy->from.pitch)));
-  require(copy->size.depth <= 1 || copy->size.height <= std::min(copy->to.height, copy->from.height));
-  return device.makeCopy(copy->to.start(), copy->from.start(), copy->size);
+  require(copy != nullptr);
+  const Pitched to = startOf(device, copy->to, copy->size);
+  return device.makeCopy(to, startOf(device, copy->from, copy->size), copy->size);
 }
 
 runtime::Copy copyOf(Device& device, const SymbolCopy& copy) {

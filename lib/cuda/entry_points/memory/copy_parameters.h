@@ -30,11 +30,6 @@ struct CopyPlace {
   Address onHost;
   Address onDevice;
   Handle array;
-
-  Address address() const {
-    require(type != kArrayMemory);
-    return type == kHostMemory ? onHost : onDevice;
-  }
 };
 
 /// A CUDA_MEMCPY2D.
@@ -44,8 +39,6 @@ struct DriverCopy2d {
     std::size_t y;
     CopyPlace place;
     std::size_t pitch;
-
-    Pitched start() const { return PitchedPointer{place.address(), pitch}.at({x, y, 0}); }
   };
 
   Side from;
@@ -63,8 +56,6 @@ struct DriverCopy3d {
     void* reserved;
     std::size_t pitch;
     std::size_t height;
-
-    Pitched start() const { return PitchedPointer{place.address(), pitch, 0, height}.at(position); }
   };
 
   Side from;
