@@ -54,7 +54,7 @@ machine::WriteSources writeSourcesOf(const ir::Module& module, const Reach& reac
         const ir::OperandUse use = instruction.effects->useOf(position);
         if (!use.changesMemory() || machine::hasShortAddresses(address.space))
           continue;
-        sources.unknown |= use.isIndirect();
+        sources.unknown |= use.isIndirect() || use.role == ir::Role::Replicated;
         for (const PointerOrigin& origin : originsOf(address))
           if (origin.keptWidth)
             noteWriteSource(module, function, origin, sources);

@@ -10,6 +10,7 @@
 #include "findings/rules/races.h"
 #include "findings/rules/streams.h"
 #include "findings/rules/tensor_memory.h"
+#include "findings/rules/textures.h"
 
 namespace ptxi::findings {
 namespace {
@@ -29,6 +30,7 @@ constexpr TopicView kTopics[] = {
     viewOf(kBarrierRules),
     viewOf(kMbarrierRules),
     viewOf(kCopyRules),
+    viewOf(kTextureRules),
     viewOf(kPrintfRules),
     viewOf(kTensorMemoryRules),
 };

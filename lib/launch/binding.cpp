@@ -2,6 +2,7 @@
 
 #include "launch/signature.h"
 #include "launch/tensor_argument.h"
+#include "machine/memory/multimem.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -18,6 +19,23 @@ public:
     bytes.resize(size);
     if (argument.tensor && !argument.isBuffer())
       maps_.emplace_back(argument.tensor.get(), bytes.data());
+    if (argument.replica)
+      replicaAddresses_.emplace_back(&argument, &bytes);
+  }
+
+  /// They come once every buffer has an address.
+  void addReplicaAddresses() const {
+    for (const auto& [argument, bytes] : replicaAddresses_) {
+      const auto& [name, index] = *argument->replica;
+      const auto replicas = replicaCounts_.find(name);
+      const machine::Region* region = store_.find(name);
+      if (replicas == replicaCounts_.end() || region == nullptr || index >= replicas->second)
+        throw Error(Status::Invalid, concat("no one buffer called ", quote(name), " has a replica ", index),
+                    argument->location);
+      const std::vector<std::uint8_t> address =
+          runtime::argument(region->base + region->size / replicas->second * index);
+      std::copy_n(address.begin(), std::min(address.size(), bytes->size()), bytes->begin());
+    }
   }
 
   void addSymbol(const Argument& symbol, machine::Region& region) {
@@ -51,7 +69,9 @@ private:
       const machine::Region& region = store_.provide(argument);
       if (argument.tensor)
         maps_.emplace_back(argument.tensor.get(), region.bytes);
-      return runtime::argument(region.base);
+      if (argument.replicas != 0)
+        replicaCounts_[argument.name] = argument.replicas;
+      return runtime::argument(machine::multimemAddress(region.base, argument.replicas));
     }
     if (!argument.isStruct())
       return argument.array.bytes();
@@ -66,6 +86,8 @@ private:
   BufferStore store_;
   /// Each tensor map, with the place for its encoding.
   std::vector<std::pair<const TensorArgument*, std::uint8_t*>> maps_;
+  std::map<std::string, unsigned> replicaCounts_;
+  std::vector<std::pair<const Argument*, std::vector<std::uint8_t>*>> replicaAddresses_;
 };
 
 } // namespace
@@ -96,6 +118,7 @@ schedule::Launch bindArguments(const Plan& plan, const arch::Arch& arch, const l
   for (const Argument& symbol : plan.symbols)
     binder.addSymbol(symbol, findSymbol(program, symbol.name, symbol.location));
   binder.encodeTensorMaps();
+  binder.addReplicaAddresses();
   return launch;
 }
 

@@ -8,6 +8,12 @@ namespace ptxi::launch {
 
 struct TensorArgument;
 
+/// The ordinary address of one replica of a buffer.
+struct ReplicaArgument {
+  std::string buffer;
+  unsigned index = 0;
+};
+
 /// One parameter of a kernel, or the first contents of a module's variable.
 struct Argument {
   /// With a name it is a buffer, and the kernel gets its address. Without, it is passed by value.
@@ -18,6 +24,10 @@ struct Argument {
   std::shared_ptr<const TensorArgument> tensor;
   /// With these it is a struct, passed by value and laid out as C would. They are values and buffers.
   std::vector<Argument> fields;
+  /// If not 0, the buffer is that many equal replicas, and the kernel gets their multimem address.
+  unsigned replicas = 0;
+  /// For such an address, whose array holds zero until the launch is loaded.
+  std::optional<ReplicaArgument> replica;
 
   bool isBuffer() const { return !name.empty(); }
   bool isStruct() const { return !fields.empty(); }

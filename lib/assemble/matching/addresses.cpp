@@ -126,6 +126,11 @@ Operand OperandBinder::bindAddress(const Node& node, const OperandPattern& patte
   if (node.kind != Kind::Brackets)
     fail(node.text, "expected an address in brackets",
          node.kind == Kind::Name ? ", as in " + quote(concat('[', node.text, ']')) : "");
+  const auto& uses = instruction_.effects->operands;
+  const bool isImage = std::ranges::any_of(
+      uses, [](const ir::OperandUse& use) { return use.role == ir::Role::Texture || use.role == ir::Role::Surface; });
+  if (node.childCount() == 3 && uses[1].role == ir::Role::Texture)
+    throw Fault(node.text, "a sampler apart from its texture is outside the subset", Status::Unsupported);
   if (node.childCount() != 1 + pattern.parts.size())
     fail(node.text, pattern.parts.empty() ? "expected one address in the brackets"
                                           : "expected an address and coordinates, as in '[map, {x, y}]'");
@@ -141,8 +146,14 @@ Operand OperandBinder::bindAddress(const Node& node, const OperandPattern& patte
     if (space != Space::Local)
       fail(node.text, "only a .local address can be a constant; move it into a register first");
   }
-  if (!pattern.parts.empty())
-    address.elements.push_back(bindValue(node.first().next(), pattern.parts[0]));
+  if (pattern.parts.empty())
+    return address;
+  // The one coordinate of a texture or surface needs no braces.
+  const Node& coordinates = node.first().next();
+  OperandPattern part = pattern.parts[0];
+  if (isImage && coordinates.kind == Kind::Name && lengthOf(coordinates) == 1)
+    part.vector = OperandPattern::Vector::None;
+  address.elements.push_back(bindValue(coordinates, part));
   return address;
 }
 

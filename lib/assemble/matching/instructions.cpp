@@ -114,6 +114,18 @@ private:
     if (row.form->check != nullptr)
       if (const std::string why = row.form->check(instruction_); !why.empty())
         fail(mnemonic_.text, why);
+    if (row.form->effects.useOf(1).role == ir::Role::Texture && instruction_.operands.size() >= 4)
+      checkOptionsOfFetch();
+  }
+
+  /// The optional operands of tex and tld4 are younger than their rows.
+  void checkOptionsOfFetch() const {
+    const Dialect dialect = body_.module().dialect;
+    if (nodes_[0]->text.find('|') != std::string_view::npos)
+      require({71, 60}, dialect, "a predicate for residency", nodes_[0]->text);
+    for (const ir::Operand& option : std::span(instruction_.operands).last(2))
+      if (!option.is(ir::Operand::Kind::Absent))
+        require({43, 30}, dialect, "an offset or a depth comparison", mnemonic_.text);
   }
 
   void bindOperands(const Reading& reading) {

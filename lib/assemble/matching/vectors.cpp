@@ -53,12 +53,18 @@ void OperandBinder::bindElements(const Node& braces, const OperandPattern& patte
     first = symbol;
     (kindOf(symbol->type) == TypeKind::Bits ? hasBits : (isFloat(symbol->type) ? hasFloats : hasIntegers)) = true;
   }
-  if (hasFloats && hasIntegers)
+  // The coordinates of a texture are bits, since a layer's number may stand beside floats.
+  const bool areCoordinates = instruction_.effects->useOf(1).role == ir::Role::Texture && !pattern.written;
+  const bool hasLayer = areCoordinates && instruction_.choice({"a1d", "a2d", "acube"}) < 3;
+  if (hasFloats && hasIntegers && !hasLayer)
     fail(braces.text, "a vector cannot mix integer and floating-point registers");
+  if (areCoordinates && hasFloats && !hasBits &&
+      (instruction_.type(1) == Type::S32 || (hasLayer && !hasIntegers && beginsWithName(braces.first()))))
+    fail(braces.text, instruction_.mnemonic->text, " needs an integer register here");
 
   // The fragments of matrices have rules of their own: registers that are not bits must be of the right kind, words
   // cannot all be integer constants, and an integer zero will do for a double.
-  const bool isFragment = pattern.vector == OperandPattern::Vector::Any;
+  const bool isFragment = pattern.vector == OperandPattern::Vector::Any && !areCoordinates;
   if (isFragment && hasFloats && !hasBits && vector.type == Type::S32)
     fail(braces.text, instruction_.mnemonic->text, " needs integer registers here");
   if (isFragment && onlyWholeNumbers && vector.type == Type::B32 && instruction_.opcode() != "wmma")

@@ -30,6 +30,10 @@ inline constexpr Topic kMemoryRules = {
          "An instruction that works on one state space, such as ldmatrix, needs a generic address to point into that "
          "space.",
          "PTX ISA, ldmatrix; mbarrier"},
+        {"not-a-multimem-address", FindingKind::OutOfBounds, Severity::Error, Consequence::Continues,
+         "A multimem instruction needs the multimem address of a buffer with replicas. ptxi takes an ordinary address "
+         "for that of a single replica.",
+         "PTX ISA, multimem"},
         {"misaligned-address", FindingKind::Misaligned, Severity::Error, Consequence::FaultsAccess,
          "An address must be a multiple of the size of the access. The size of a vector is that of all its elements.",
          "PTX ISA, Addresses as Operands"},

@@ -28,6 +28,7 @@ std::span<const Form> approximateForms();
 std::span<const Form> moveForms();
 std::span<const Form> memoryForms();
 std::span<const Form> atomicForms();
+std::span<const Form> multimemForms();
 std::span<const Form> controlForms();
 std::span<const Form> shuffleForms();
 std::span<const Form> warpForms();
@@ -51,5 +52,9 @@ std::span<const Form> tensorAllocationForms();
 std::span<const Form> tensorMoveForms();
 std::span<const Form> tensorPipelineForms();
 std::span<const Form> tensorProductForms();
+
+// Textures and surfaces.
+std::span<const Form> textureForms();
+std::span<const Form> surfaceForms();
 
 } // namespace ptxi::isa

@@ -28,6 +28,7 @@ std::span<const Family> families() {
       {"Moves and addresses", moveForms()},
       {"Loads and stores", memoryForms()},
       {"Atomics", atomicForms()},
+      {"Multimem", multimemForms()},
       {"Control and the stack", controlForms()},
       {"Shuffles", shuffleForms()},
       {"Other warp collectives", warpForms()},
@@ -51,6 +52,10 @@ std::span<const Family> families() {
       {"Loads and stores of tensor memory", tensorMoveForms()},
       {"Copies, shifts and commits in tensor memory", tensorPipelineForms()},
       {"Products in tensor memory", tensorProductForms()},
+
+      // Textures and surfaces.
+      {"Textures", textureForms()},
+      {"Surfaces", surfaceForms()},
   };
   return all;
 }

@@ -12,9 +12,13 @@ namespace {
 constexpr Gate kBeforeHopper = {.version = 20, .sm = 20, .removedInVersion = 78, .removedOnSm = 90};
 
 constexpr Unsupported kUnsupported[] = {
-    {"texture instructions", "tex tld4 txq istypep", "", kAlways},
-    {"surface instructions", "suld sust sured suq", "", kAlways},
-    {"multimem instructions", "multimem", "", since(81, 90)},
+    {"tests of the opaque types", "istypep", "", kAlways},
+    {"multisample textures", "tex", "2dms a2dms", since(32, 30)},
+    {"queries of a texture or surface for more than its size", "txq suq",
+     "array_size channel_data_type channel_order normalized_coords num_mipmap_levels num_samples memory_layout "
+     "force_unnormalized_coords filter_mode addr_mode_0 addr_mode_1 addr_mode_2",
+     kAlways},
+    {"multimem instructions on 8-bit floats", "multimem", "e4m3 e4m3x2 e4m3x4 e5m2 e5m2x2 e5m2x4", since(86, 100)},
     {"32-bit generic addresses", "cvta", "u32", kBeforeHopper},
 
     {"tensor copies of windows", "cp", "im2col::w im2col::w::128", since(86, 100)},

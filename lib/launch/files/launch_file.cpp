@@ -3,6 +3,7 @@
 #include "launch/data/data_file.h"
 #include "launch/data/values.h"
 #include "launch/tensor_argument.h"
+#include "machine/memory/multimem.h"
 #include "support/text.h"
 
 #include <filesystem>
@@ -68,7 +69,8 @@ Array readContents(const JsonValue& entry, std::string_view key, const std::stri
 }
 
 Argument readField(const JsonValue& entry, const std::string& folder) {
-  static constexpr std::string_view kKeys[] = {"name", "type", "value", "values", "hex", "file", "count", "fill"};
+  static constexpr std::string_view kKeys[] = {"name", "type",  "value", "values",  "hex",
+                                               "file", "count", "fill",  "replicas"};
   entry.allowKeys(kKeys);
   const std::string_view key = contentsKey(entry);
   Argument argument = {.array = entry.at(key).locating([&] { return readContents(entry, key, folder); }),
@@ -79,6 +81,14 @@ Argument readField(const JsonValue& entry, const std::string& folder) {
     argument.name = name->string();
   if (!argument.isBuffer() && !argument.array.defined())
     entry.refuse(R"(a buffer needs a "name")");
+  if (const JsonValue* replicas = entry.find("replicas")) {
+    argument.replicas = replicas->count(1, machine::kMostReplicas);
+    if (!argument.isBuffer())
+      replicas->refuse(R"(only a buffer, which has a "name", can have replicas)");
+    if (argument.array.count % argument.replicas != 0)
+      replicas->refuse(concat("the buffer holds all of its replicas, but ", counted(argument.array.count, "element"),
+                              " cannot be shared evenly among ", argument.replicas));
+  }
   return argument;
 }
 
@@ -92,7 +102,18 @@ Argument readSymbol(const JsonValue& entry, const std::string& folder) {
   return hasType(entry, kTensorMapType) ? readTensorArgument(entry, readPlain) : readPlain(entry);
 }
 
+Argument readReplica(const JsonValue& entry) {
+  static constexpr std::string_view kKeys[] = {"type", "buffer", "index"};
+  entry.allowKeys(kKeys);
+  const auto index = static_cast<unsigned>(entry.at("index").count(0, machine::kMostReplicas - 1));
+  return {.array = {ir::Type::U64, 1, Array::Filled()},
+          .location = entry.location(),
+          .replica = ReplicaArgument{entry.at("buffer").string(), index}};
+}
+
 Argument readArgument(const JsonValue& entry, const std::string& folder) {
+  if (hasType(entry, "replica"))
+    return readReplica(entry);
   if (!hasType(entry, "struct"))
     return readSymbol(entry, folder);
   static constexpr std::string_view kKeys[] = {"type", "fields"};
@@ -135,6 +156,8 @@ Spec readLaunch(const JsonValue& document, const std::string& folder) {
       spec.symbols.push_back(readSymbol(entry, folder));
       if (spec.symbols.back().name.empty())
         entry.refuse(R"(a symbol needs a "name")");
+      if (const JsonValue* replicas = entry.find("replicas"))
+        replicas->refuse("a symbol cannot have replicas");
     }
   return spec;
 }
