@@ -55,7 +55,7 @@ void OperandBinder::checkAddressWidth(std::string_view where, Type type, Space s
   const std::string problem = concat("a ", nameOf(space), " address needs 64 bits");
   const auto& uses = instruction_.effects->operands;
   if (space == Space::Generic && std::ranges::count(uses, ir::Role::MatrixRow, &ir::OperandUse::role) != 0)
-    fail(where, problem + "; write .shared on the instruction if it is an offset there");
+    throw Fault(where, problem + "; write .shared on the instruction if it is an offset there", Status::Unsupported);
   // ptxas does not look at the width in these.
   if (body_.module().dialect.target.sm >= 90 && !isAnyOf(instruction_.opcode(), {"cp", "ldmatrix", "stmatrix", "wmma"}))
     fail(where, problem);
