@@ -54,7 +54,7 @@ public:
 
   /// `origin` is the entry point, after which findings name the buffer.
   Address allocate(MemoryKind kind, std::uint64_t size, std::string_view origin);
-  Address allocateFromPool(Handle pool, std::uint64_t size, std::string_view origin);
+  Address allocateFromPool(Handle handle, std::uint64_t size, std::string_view origin);
   /// Device memory with aligned rows.
   Pitched allocatePitched(Extent extent, std::string_view origin);
   /// Host memory that kernels can use, for a managed variable.

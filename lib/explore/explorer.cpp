@@ -71,7 +71,7 @@ void Explorer::shareQueues(schedule::Outcome& outcome) const {
   Sandbox sandbox(subject_);
   sandbox.limitSteps(kMostStepsForSharing);
   Tally tally(false);
-  tally.add(sandbox.run(*chooserFor(script)), 0, [&] { return script; });
+  tally.add(sandbox.run(*chooserFor(script)), 0, [&] { return schedule::Script(script); });
   addFindings(outcome, tally.findings(subject_));
 }
 

@@ -54,7 +54,7 @@ struct Rule {
 template <std::size_t Size>
 class Topic {
 public:
-  constexpr Topic(std::string_view title, const Rule (&rules)[Size]) : title_(title), rules_(std::to_array(rules)) {}
+  constexpr Topic(const char* title, const Rule (&rules)[Size]) : title_(title), rules_(std::to_array(rules)) {}
 
   constexpr std::string_view title() const { return title_; }
   constexpr std::span<const Rule> rules() const { return rules_; }

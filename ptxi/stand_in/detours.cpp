@@ -69,6 +69,7 @@ char* allocateNear(std::uintptr_t first, std::uintptr_t last, std::size_t size) 
     for (const std::uintptr_t wish : {first - distance, last + distance}) {
       // NOLINTNEXTLINE(performance-no-int-to-ptr)
       void* pages =
+          // NOLINTNEXTLINE(performance-no-int-to-ptr): mmap takes the wished address as a pointer.
           mmap(reinterpret_cast<void*>(wish), size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
       if (pages == MAP_FAILED)
         failToPatch();

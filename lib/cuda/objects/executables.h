@@ -21,14 +21,14 @@ public:
   Executables(Graphs& graphs, GraphMemory& memory, Streams& streams)
       : graphs_(graphs), memory_(memory), streams_(streams) {}
 
-  Handle instantiate(Handle graph, std::uint64_t flags);
+  Handle instantiate(Handle handle, std::uint64_t flags);
   void destroy(Handle executable) { executables_.destroy(executable); }
   std::uint64_t flagsOf(Handle executable) { return executables_[executable].flags; }
-  void launch(Handle executable, Handle stream);
+  void launch(Handle handle, Handle stream);
 
-  runtime::Graph::Node& node(Handle executable, Handle node);
+  runtime::Graph::Node& node(Handle executable, Handle handle);
   /// Takes the parameters of a graph that has the same shape.
-  UpdateResult update(Handle executable, Handle graph);
+  UpdateResult update(Handle handle, Handle graph);
   UpdateResult updateNested(runtime::Graph& nested, Handle graph);
 
 private:

@@ -53,7 +53,7 @@ public:
 
   Handle create();
   void destroy(Handle graph);
-  Handle clone(Handle graph);
+  Handle clone(Handle original);
   /// A copy to nest in another graph.
   std::shared_ptr<runtime::Graph> copyForNesting(Handle graph);
   /// Hands the graph itself over for nesting.
@@ -64,14 +64,14 @@ public:
   GraphResources& resourcesOf(Handle graph) { return graphs_[graph].resources; }
   std::shared_ptr<machine::Region> conditionAt(Address handle);
   /// With those of the graphs in it.
-  GraphResources allResourcesOf(Handle graph);
+  GraphResources allResourcesOf(Handle handle);
   /// A graph with memory nodes or conditional nodes cannot be copied, and has one executable graph at a time.
-  bool isUnique(Handle graph);
+  bool isUnique(Handle handle);
   std::weak_ptr<runtime::Graph>& lastInstanceOf(Handle graph) { return graphs_[graph].lastInstance; }
 
   Handle addNode(Handle graph, std::vector<runtime::Graph::Edge> dependencies, runtime::Command command);
-  void destroyNode(Handle node);
-  void setCommand(Handle node, runtime::Command command);
+  void destroyNode(Handle handle);
+  void setCommand(Handle handle, runtime::Command command);
   runtime::Graph::Node& node(Handle node) { return (*this)[graphOf(node)].nodes.at(node); }
   Handle graphOf(Handle node) { return nodes_[node].graph; }
   KernelNodeExtras& extrasOf(Handle node) { return nodes_[node].extras; }
@@ -96,7 +96,7 @@ private:
 
   /// Both take in the graphs that are nested in it.
   Handle enter(const std::shared_ptr<runtime::Graph>& graph, bool isNested);
-  void forget(runtime::Graph& graph);
+  void forget(runtime::Graph& outermost);
 
   HandleTable<GraphRecord, Code::InvalidValue> graphs_;
   HandleTable<NodeRecord, Code::InvalidValue> nodes_;

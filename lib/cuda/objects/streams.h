@@ -64,10 +64,10 @@ public:
   void destroyAllOf(Handle context);
 
   /// Issues the command, or captures it and returns null.
-  runtime::Ticket enqueue(Handle stream, runtime::Command command, bool awaited = false);
+  runtime::Ticket enqueue(Handle handle, runtime::Command command, bool awaited = false);
   /// The commands to wait for, so as to wait for the stream or the event.
   std::vector<runtime::Ticket> lastOfStream(Handle stream);
-  std::vector<runtime::Ticket> lastOfEvent(Handle event);
+  std::vector<runtime::Ticket> lastOfEvent(Handle handle);
 
   Handle createEvent(unsigned flags);
   void destroyEvent(Handle event) { events_.destroy(event); }
@@ -77,12 +77,12 @@ public:
   void waitFor(Handle event, Handle stream, bool external = false);
 
   /// Makes a new graph if `graph` is 0.
-  void beginCapture(Handle stream, CaptureMode mode, Handle graph = 0, std::vector<Handle> frontier = {});
+  void beginCapture(Handle handle, CaptureMode mode, Handle graph = 0, std::vector<Handle> frontier = {});
   Handle endCapture(Handle stream);
   /// Null unless it is capturing. Fails for the legacy stream while a stream that it would wait for is.
   const Capture* captureOf(Handle stream);
   /// For what cannot be done in a capturing stream.
-  void requireNotCapturing(Handle stream);
+  void requireNotCapturing(Handle handle);
   /// For a call that a capture could not replay. The modes of the thread and the capture may allow it, unless it is
   /// `neverSafe`.
   void requireSafeDuringCaptures(bool neverSafe = false);
@@ -90,7 +90,7 @@ public:
 private:
   Capture* captureInLegacysWay();
   /// The stream that is about to get a command.
-  Stream& streamForWork(Handle stream);
+  Stream& streamForWork(Handle handle);
   runtime::Stream& inQueue(Stream& stream);
   bool isJoined(const Capture& capture);
   void leave(Capture& capture);

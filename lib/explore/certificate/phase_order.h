@@ -21,8 +21,8 @@ public:
   void onAccess(machine::Warp& warp, const machine::Op& op, const machine::Access& access,
                 const machine::Footprint& footprint) override;
   void onWarpBarrier(machine::Warp& warp, const machine::Op& op, LaneMask lanes) override;
-  void onBarrierArrive(machine::Warp& warp, const machine::Op& op, unsigned barrier, bool waits) override;
-  void onBarrierRelease(machine::Block& block, unsigned barrier, std::uint64_t warps) override;
+  void onBarrierArrive(machine::Warp& warp, const machine::Op& op, unsigned id, bool waits) override;
+  void onBarrierRelease(machine::Block& block, unsigned id, std::uint64_t warps) override;
   void onAsyncAccess(machine::Warp& warp, const machine::Op& op, const machine::Access& access,
                      const machine::Footprint& footprint, const machine::AsyncTicket& ticket) override;
   void onAsyncSignal(machine::Warp& warp, LaneMask lanes, const machine::AsyncTicket& ticket) override;

@@ -58,9 +58,11 @@ constexpr Form sparseGroupRow(std::string_view syntax, std::string_view operands
   PTXI_INTEGER_SHAPES(k) "|m64n40" k "|m64n56" k "|m64n72" k "|m64n88" k "|m64n104" k "|m64n120" k "|m64n136" k        \
   "|m64n152" k "|m64n168" k "|m64n184" k "|m64n200" k "|m64n216" k "|m64n232" k "|m64n248" k
 // A product with the depth k, and its sparse twin. `front` is D and A, and `back` what follows the scale of D.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are string literals, which are joined.
 #define PTXI_DENSE_AND_SPARSE(shapes, k, sparseK, types, front, back)                                                  \
   groupRow("wgmma.mma_async" shapes(k) types, front ", b:b64, !s:pred#0..1" back),                                     \
   sparseGroupRow("wgmma.mma_async .sp" shapes(sparseK) types, front ", b:b64, e:b32=, f:u32#, !s:pred#0..1" back)
+// NOLINTEND(bugprone-macro-parentheses)
 #define PTXI_SCALES ", i:s32#, j:s32#"
 #define PTXI_16_BITS(types, d, a)                                                                                      \
   PTXI_DENSE_AND_SPARSE(PTXI_FLOAT_SHAPES, "k16", "k32", types, d ", a:b64", PTXI_SCALES ", t:u32##0..1, u:u32##0..1"), \

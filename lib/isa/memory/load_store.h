@@ -10,7 +10,7 @@ machine::Handler loadHandler(const Instruction& instruction);
 machine::Handler storeHandler(const Instruction& instruction);
 
 /// For Semantics::refine: puts machine/memory/quarters.h in front, where the instruction suits it.
-machine::Handler refineLoad(const machine::Op& op, bool watched);
-machine::Handler refineStore(const machine::Op& op, bool watched);
+machine::Handler refineLoad(const machine::Op& op, bool instrumented);
+machine::Handler refineStore(const machine::Op& op, bool instrumented);
 
 } // namespace ptxi::isa

@@ -29,7 +29,7 @@ public:
   bool followsAll(const VectorClock& clock) const { return clock.includes(all_); }
 
   /// Checks a command's accesses and remembers them. Afterwards `ordering.clock` includes the command.
-  void check(Operation operation, AccessSet accesses, Ordering& ordering, Traits traits);
+  void check(Operation described, AccessSet set, Ordering& ordering, Traits traits);
 
   /// The host has waited for all that `clock` includes. `idle`: no command that was issued before now is left to run.
   void hostWaited(const VectorClock& clock, bool idle);

@@ -39,8 +39,8 @@ public:
 
 private:
   void perform(Work& work, KernelLaunch& kernel);
-  void perform(Work& work, const Copy& copy);
-  void perform(Work& work, const Fill& fill);
+  void perform(Work& work, const Copy& command);
+  void perform(Work& work, const Fill& command);
   void perform(Work& work, const WaitValue& wait);
   void perform(Work& work, const Computation& computation);
   void perform(Work& work, const Lifetime& lifetime);

@@ -18,7 +18,7 @@ constexpr bool kAllowed = true;
 constexpr bool kForbidden = false;
 
 /// The reader sees the flag, and not the data.
-Litmus messagePassing(std::string name, std::string_view store, std::string_view load, bool allowed,
+Litmus messagePassing(const std::string& name, std::string_view store, std::string_view load, bool allowed,
                       bool inOneBlock = false) {
   return {"MessagePassing" + name,
           {concat("st.relaxed.gpu.u32 [x], 1;", store, ".u32 [y], 1;"), concat(load, "ld.relaxed.gpu.u32 %r1, [x];")},
@@ -28,7 +28,7 @@ Litmus messagePassing(std::string name, std::string_view store, std::string_view
 }
 
 /// Each thread misses the other's store.
-Litmus storeBuffering(std::string name, std::string_view fence, bool allowed, bool inOneBlock = false) {
+Litmus storeBuffering(const std::string& name, std::string_view fence, bool allowed, bool inOneBlock = false) {
   return {"StoreBuffering" + name,
           {concat("st.relaxed.gpu.u32 [x], 1;", fence, "ld.relaxed.gpu.u32 %r0, [y];"),
            concat("st.relaxed.gpu.u32 [y], 1;", fence, "ld.relaxed.gpu.u32 %r0, [x];")},
@@ -38,7 +38,7 @@ Litmus storeBuffering(std::string name, std::string_view fence, bool allowed, bo
 }
 
 /// Two readers see two stores in opposite orders.
-Litmus independentReads(std::string name, std::string_view fence, bool allowed) {
+Litmus independentReads(const std::string& name, std::string_view fence, bool allowed) {
   return {"IndependentReads" + name,
           {"st.relaxed.gpu.u32 [x], 1;", "st.relaxed.gpu.u32 [y], 1;",
            concat("ld.acquire.gpu.u32 %r0, [x];", fence, "ld.acquire.gpu.u32 %r1, [y];"),
@@ -48,7 +48,7 @@ Litmus independentReads(std::string name, std::string_view fence, bool allowed) 
 }
 
 /// A reader that comes after two stores sees first one and then the other.
-Litmus racingStores(std::string name, std::string_view store, bool allowed) {
+Litmus racingStores(const std::string& name, std::string_view store, bool allowed) {
   return {"RacingStores" + name,
           {concat(store, ".u32 [x], 1; red.release.gpu.add.u32 [y], 1;"),
            concat(store, ".u32 [x], 2; red.release.gpu.add.u32 [y], 1;"),

@@ -76,7 +76,8 @@ Code addNode(Handle* node, Handle graph, const Dependencies& dependencies, MakeA
              const char* entry = __builtin_FUNCTION());
 
 /// Changes what a node does, but not its type: in its graph, or in an executable graph.
-Code setNode(std::optional<Handle> executable, Handle node, MakeAction make, const char* entry = __builtin_FUNCTION());
+Code setNode(std::optional<Handle> executable, Handle handle, MakeAction make,
+             const char* entry = __builtin_FUNCTION());
 
 /// Throws Failure if the node is of another type.
 template <class Action>
