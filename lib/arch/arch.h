@@ -30,7 +30,7 @@ enum class BarrierRule : std::uint8_t {
 /// What memory and registers hold before anything is written to them.
 enum class UndefinedFill : std::uint8_t { Zeros, Ones, Random };
 
-/// The best evidence for an architecture's rules; docs/hardware.md has the details.
+/// The best evidence for an architecture's rules; docs/internals/hardware.md has the details.
 enum class Evidence : std::uint8_t {
   Documents,  ///< Manuals and papers.
   Recordings, ///< Also results that others recorded on such a GPU.

@@ -4,7 +4,7 @@
 
 namespace ptxi::assemble {
 
-/// The IR in the format "ptxi-ir", version 1, which docs/assembler.md describes.
+/// The IR in the format "ptxi-ir", version 1, which docs/reference/assembler.md describes.
 std::string printJson(const ir::Module& module);
 
 } // namespace ptxi::assemble

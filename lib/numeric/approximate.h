@@ -1,7 +1,7 @@
 #pragma once
 
 // The `.approx` instructions, with an H100's bits: the special function unit, and the scaling that ptxas puts around
-// it. See docs/hardware.md.
+// it. See docs/internals/hardware.md.
 
 #include <cstdint>
 

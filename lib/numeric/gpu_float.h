@@ -1,6 +1,6 @@
 #pragma once
 
-// The GPU's arithmetic: IEEE 754, its choice of NaNs, and PTX's modifiers. docs/numerics.md has the rules in words.
+// The GPU's arithmetic: IEEE 754, its choice of NaNs, and PTX's modifiers. See docs/reference/numerics.md.
 
 #include "numeric/format.h"
 

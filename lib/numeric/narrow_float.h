@@ -1,6 +1,6 @@
 #pragma once
 
-// The conversions that came with block-scaled formats. docs/numerics.md has the rules in words.
+// The conversions that came with block-scaled formats. docs/reference/numerics.md has the rules in words.
 
 #include "numeric/gpu_float.h"
 

@@ -2,7 +2,7 @@
 
 // Block-scaled products of 4-bit floats. The tensor core adds each run of 16 products exactly, and multiplies that by
 // its two scale factors. It aligns these terms and the accumulator to the largest exponent among the accumulator and
-// the scales, cuts them off 35 bits below, adds them, and rounds towards zero. See docs/hardware.md.
+// the scales, cuts them off 35 bits below, adds them, and rounds towards zero. See docs/internals/hardware.md.
 
 #include "numeric/tensor_sum.h"
 

@@ -2,7 +2,7 @@
 
 // How tensor cores add up products. They take the products in blocks. The exact products of a block and the
 // accumulator are aligned to the largest exponent among them, cut off at a fixed width, added as integers, and rounded
-// once: towards zero for an f32, to nearest for an f16. See docs/hardware.md.
+// once: towards zero for an f32, to nearest for an f16. See docs/internals/hardware.md.
 
 #include "numeric/format.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// How a texture unit turns stored texels into results, and how it filters them. See docs/textures.md.
+// How a texture unit turns stored texels into results, and how it filters them. See docs/reference/textures.md.
 
 #include <array>
 #include <cstdint>

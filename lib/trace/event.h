@@ -1,6 +1,6 @@
 #pragma once
 
-// The events of a trace as plain data. docs/trace-format.md describes them, and fields.h gives their keys.
+// The events of a trace as plain data. docs/reference/trace-format.md describes them, and fields.h gives their keys.
 
 #include "ir/dim3.h"
 #include "ir/type.h"

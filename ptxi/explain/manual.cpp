@@ -72,8 +72,8 @@ std::string rulesPage() {
 <!-- `ptxi explain --markdown` writes this page from lib/findings/rules and ptxi/explain/examples. -->
 
 Each finding names one of these rules, and `ptxi explain ID` prints it. An id never changes, so a
-[suppression](ci.md#suppressions) can hold it. In an example, the lines marked `-` are only in the wrong program and those
-marked `+` only in the right one. The tests run both. [checks.md](checks.md) explains how the checks work.
+[suppression](../guides/ci.md#suppressions) can hold it. In an example, the lines marked `-` are only in the wrong
+program and those marked `+` only in the right one. The tests run both. [Checks](checks.md) explains the kinds.
 )";
   for (const findings::TopicView& topic : findings::allTopics()) {
     page += concat("\n## ", topic.title, '\n');

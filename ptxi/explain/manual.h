@@ -10,7 +10,7 @@ std::string listRules(std::optional<findings::FindingKind> kind);
 /// The rule, its source and its examples, for a terminal.
 std::string explainRule(const findings::Rule& rule);
 
-/// All of that in Markdown: the page docs/findings.md.
+/// All of that in Markdown: the page docs/reference/findings.md.
 std::string rulesPage();
 
 } // namespace ptxi::cli

@@ -1,4 +1,4 @@
-// Prints the tables of docs/performance.md. Arguments, if any, name the kernels to measure.
+// Prints the tables of docs/reference/performance.md. Arguments, if any, name the kernels to measure.
 #include "assemble/assemble.h"
 #include "native.h"
 #include "runtime/context.h"

@@ -1,4 +1,4 @@
-# Runs the examples of `ptxi explain`, and holds docs/findings.md against it. The CUDA programs skip without nvcc.
+# Runs the examples of `ptxi explain`, and checks the page of rules against it. The CUDA programs skip without nvcc.
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
 foreach(part page ptx cuda)

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-PAGE = Path(__file__).resolve().parents[2] / "docs" / "findings.md"
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "reference" / "findings.md"
 SKIPPED = 77
 
 
@@ -50,7 +50,7 @@ def main() -> int:
         return SKIPPED
     if options.part == "page":
         current = PAGE.read_text() == explain(options.ptxi, "--markdown")
-        faults = [] if current else ["the page is out of date; run: ptxi explain --markdown > docs/findings.md"]
+        faults = [] if current else ["out of date; run: ptxi explain --markdown > docs/reference/findings.md"]
     else:
         faults = check_examples(options.ptxi, options.part == "cuda", options.rules)
     print(*faults, sep="\n")

@@ -1,6 +1,6 @@
 #pragma once
 
-// Which texels a lookup reads, and with which weights. The fixed-point rules are an H200's; see docs/textures.md.
+// Which texels a lookup reads, and with which weights. The rules are an H200's; see docs/reference/textures.md.
 
 #include "machine/texture/image.h"
 

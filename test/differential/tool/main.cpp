@@ -1,4 +1,4 @@
-// Compares the interpreter with a GPU on random programs, and records what a GPU computes. See docs/hardware.md.
+// Compares ptxi with a GPU on random programs, and records what a GPU computes. See docs/internals/hardware.md.
 
 #include "launch/data/values.h"
 #include "support/files.h"

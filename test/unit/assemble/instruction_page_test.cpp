@@ -1,4 +1,4 @@
-// Generates docs/instructions.md from the table. With PTXI_UPDATE=1 the test writes the page instead of comparing it.
+// Compares docs/reference/instructions.md with the table. With PTXI_UPDATE=1 the test writes the page instead.
 
 #include "assemble/matching/gates.h"
 #include "assemble/matching/notation.h"
@@ -72,7 +72,7 @@ std::string instructionPage() {
 }
 
 TEST(InstructionPage, IsCurrent) {
-  const std::string path = PTXI_SOURCE_DIR "/docs/instructions.md";
+  const std::string path = PTXI_SOURCE_DIR "/docs/reference/instructions.md";
   if (std::getenv("PTXI_UPDATE") != nullptr) // NOLINT(concurrency-mt-unsafe)
     writeFile(path, instructionPage());
   EXPECT_TRUE(readText(path) == instructionPage()) << "the page is stale; run this test with PTXI_UPDATE=1";

@@ -155,7 +155,7 @@ std::vector<std::optional<std::string>> verdictsOfPtxas(Dialect dialect, std::sp
   return verdicts;
 }
 
-/// ptxas ignores a few modifiers where they mean nothing; docs/assembler.md lists them.
+/// ptxas ignores a few modifiers where they mean nothing; docs/reference/assembler.md lists them.
 bool isRefusedOnPurpose(std::string_view message) {
   const auto says = [&](std::string_view part) { return message.find(part) != std::string_view::npos; };
   return says("without .sync_restrict") || (says("tensormap") && says("it does without")) ||

@@ -1,4 +1,4 @@
-// The public interface of ptxi. It needs C++17 and nothing but the standard library. See docs/library.md.
+// The public interface of ptxi. It needs C++17 and nothing but the standard library. See docs/guides/library.md.
 //
 //     ptxi::Device device("sm_75");
 //     const ptxi::Buffer out = device.allocate<float>("out", 32);
