@@ -54,8 +54,10 @@ void OperandBinder::checkAddressWidth(std::string_view where, Type type, Space s
     return;
   const std::string problem = concat("a ", nameOf(space), " address needs 64 bits");
   const auto& uses = instruction_.effects->operands;
+  // ptxas accepts this, so a module that has it is valid. In a paste it is the author's slip.
   if (space == Space::Generic && std::ranges::count(uses, ir::Role::MatrixRow, &ir::OperandUse::role) != 0)
-    throw Fault(where, problem + "; write .shared on the instruction if it is an offset there", Status::Unsupported);
+    throw Fault(where, problem + "; write .shared on the instruction if it is an offset there",
+                body_.module().module.isSnippet ? Status::Invalid : Status::Unsupported);
   // ptxas does not look at the width in these.
   if (body_.module().dialect.target.sm >= 90 && !isAnyOf(instruction_.opcode(), {"cp", "ldmatrix", "stmatrix", "wmma"}))
     fail(where, problem);
