@@ -94,7 +94,7 @@ void Explorer::explore(schedule::Outcome& outcome) const {
   if (options.all)
     incomplete = searchExecutions(subject_, tally);
   else
-    trySeeds(subject_, tally);
+    outcome.seedRuns = trySeeds(subject_, tally);
   if (subject_.isInterrupted())
     incomplete.emplace_back("it was interrupted");
 

@@ -4,6 +4,7 @@
 
 #include <llvm/Support/Threading.h>
 
+#include <algorithm>
 #include <mutex>
 #include <thread>
 
@@ -26,6 +27,7 @@ public:
         if (trial.wasInterrupted())
           return;
         const std::lock_guard lock(lock_);
+        runs_.push_back({options.seed + rank, trial.outcome.end, trial.outcome.statistics});
         tally_.add(std::move(trial), rank, [&] { return schedule::Script{.seed = options.seed + rank}; });
         if (options.progress)
           options.progress({.schedulesDone = tally_.trials(), .schedules = options.explore.seeds});
@@ -36,14 +38,18 @@ public:
     }
   }
 
-  void rethrow() const {
+  /// Throws what any thread threw.
+  SeedRuns finish() {
     if (failure_)
       std::rethrow_exception(failure_);
+    std::ranges::sort(runs_, {}, &schedule::Outcome::SeedRun::seed);
+    return std::move(runs_);
   }
 
 private:
   const Subject& subject_;
   Tally& tally_;
+  SeedRuns runs_;
   std::atomic<std::uint64_t> taken_ = 0;
   std::mutex lock_;
   std::atomic<bool> failed_ = false;
@@ -60,7 +66,7 @@ std::uint64_t threadsForSeeds(const Subject& subject) {
 
 } // namespace
 
-void trySeeds(const Subject& subject, Tally& tally) {
+SeedRuns trySeeds(const Subject& subject, Tally& tally) {
   SeedTrials trials(subject, tally);
   trials.work(1); // The first may have to lower the kernel, which must not happen on several threads.
   {
@@ -73,7 +79,7 @@ void trySeeds(const Subject& subject, Tally& tally) {
     }
     trials.work(UINT64_MAX);
   }
-  trials.rethrow();
+  return trials.finish();
 }
 
 } // namespace ptxi::explore

@@ -4,8 +4,10 @@
 
 namespace ptxi::explore {
 
+using SeedRuns = std::vector<schedule::Outcome::SeedRun>;
+
 /// Runs the launch under as many adversarial schedules as its options ask for, on all cores. The tally does not depend
 /// on the number of those.
-void trySeeds(const Subject& subject, Tally& tally);
+SeedRuns trySeeds(const Subject& subject, Tally& tally);
 
 } // namespace ptxi::explore

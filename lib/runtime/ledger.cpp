@@ -44,11 +44,22 @@ void Ledger::addLaunch(LaunchRecord record, schedule::Outcome& outcome) {
 
   record.end = outcome.end;
   record.statistics = outcome.statistics;
+  enter(record, entries_.size() != known);
+  record.schedule = schedule::Schedule::Adversarial;
+  for (const schedule::Outcome::SeedRun& run : outcome.seedRuns) {
+    record.seed = run.seed;
+    record.end = run.end;
+    record.statistics = run.statistics;
+    enter(record, false);
+  }
+}
+
+void Ledger::enter(const LaunchRecord& record, bool hasNewFinding) {
   std::vector<std::size_t>& alike =
       likeLaunches_[{record.kernel, record.arch, record.schedule, record.checked, record.end}];
-  if (alike.size() < kMostAlike || entries_.size() != known) {
+  if (alike.size() < kMostAlike || hasNewFinding) {
     alike.push_back(launches_.size());
-    launches_.push_back(std::move(record));
+    launches_.push_back(record);
     return;
   }
   LaunchRecord& last = launches_[alike.back()];

@@ -65,6 +65,7 @@ public:
 
 private:
   void enter(std::string key, findings::Finding& finding, std::optional<std::size_t> launch);
+  void enter(const LaunchRecord& record, bool hasNewFinding);
 
   std::vector<std::pair<std::string, Entry>> entries_;
   std::map<std::string, std::size_t> positions_;

@@ -88,6 +88,13 @@ struct Outcome {
     Interrupted, ///< `diagnostics` say where each warp stood.
   };
 
+  /// One of the adversarial schedules that were explored after the launch.
+  struct SeedRun {
+    std::uint64_t seed;
+    End end;
+    machine::Statistics statistics;
+  };
+
   End end = End::Completed;
   std::vector<findings::Finding> findings;
   std::vector<Diagnostic> diagnostics;
@@ -97,6 +104,7 @@ struct Outcome {
   std::vector<findings::Shortfall> shortfalls;
   std::optional<Certificate> certificate;
   std::optional<Exploration> exploration;
+  std::vector<SeedRun> seedRuns; ///< In the order of their seeds.
 
   Status status() const;
 };
