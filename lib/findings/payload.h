@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ir/dim3.h"
 #include "ir/type.h"
 #include "support/lane_mask.h"
 #include "support/source.h"
@@ -40,6 +41,10 @@ struct RacingAccesses {
   Operation earlierOperation = Operation::Load;
   Distance distance = Distance::SameThread;
   std::uint64_t offset = 0;
+  /// Who made the earlier access.
+  ir::Dim3 earlierBlock{0, 0, 0};
+  unsigned earlierWarp = 0;
+  LaneMask earlierLanes = 0;
 };
 
 /// Lanes that should take part in a collective or a barrier, or should not.

@@ -6,6 +6,8 @@
 
 namespace ptxi::machine {
 
+struct Choice;
+
 /// An instruction that a lane group has issued.
 struct Step {
   const Op& op;
@@ -109,6 +111,9 @@ public:
   virtual void onTensorAccess(Warp& /*warp*/, const Op& /*op*/, LaneMask /*lanes*/, const TensorTile& /*tile*/,
                               TensorUse /*use*/) {}
   virtual void onTensorOrdering(Warp& /*warp*/, TensorOrdering /*ordering*/) {}
+
+  /// A replayed witness takes another option than the usual one.
+  virtual void onChoice(const Choice& /*choice*/, std::size_t /*option*/) {}
 
   virtual void onPrint(Warp& /*warp*/, const Op& /*op*/, unsigned /*lane*/, std::string_view /*text*/) {}
   /// Only for the first at its place.

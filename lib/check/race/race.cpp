@@ -170,8 +170,13 @@ void explainRace(const Race& race, findings::Finding& finding) {
   const machine::Grid& grid = *race.warp->grid;
   const Distance distance = distanceOf(race);
   finding.message = summaryOf(race, distance);
-  finding.payload =
-      findings::RacingAccesses{operationOf(race.later.kind), operationOf(race.earlier.kind), distance, race.offset};
+  finding.payload = findings::RacingAccesses{operationOf(race.later.kind),
+                                             operationOf(race.earlier.kind),
+                                             distance,
+                                             race.offset,
+                                             grid.size.positionOf(race.earlierEpoch.block),
+                                             race.earlierEpoch.track.warp(),
+                                             race.earlier.lanes};
   if (race.cause != Cause::SameInstruction) {
     const std::string other = nounFor(race.earlier.kind, race.earlierEpoch.track.isAsync());
     finding.notes.push_back(
