@@ -6,6 +6,4 @@ namespace ptxi {
 
 bool useAvx2() { return processorLevel() >= ProcessorLevel::Avx2; }
 
-void allowAvx2(bool allowed) { limitProcessorLevel(allowed ? ProcessorLevel::Avx512 : ProcessorLevel::Baseline); }
-
 } // namespace ptxi

@@ -17,10 +17,7 @@
 
 namespace ptxi {
 
-/// Whether to pick PTXI_AVX2 code. Both kinds give the same bits; PTXI_BASELINE=1 in the environment says no.
+/// Whether to pick PTXI_AVX2 code: processorLevel() is at least ProcessorLevel::Avx2.
 bool useAvx2();
-
-/// Overrides the environment for what is loaded from now on, so that tests can compare the two.
-void allowAvx2(bool allowed);
 
 } // namespace ptxi

@@ -1,4 +1,4 @@
-#include "support/host.h"
+#include "support/processor.h"
 #include "test/differential/programs/compare.h"
 #include "test/differential/programs/generator.h"
 #include "test/recorded/harness/run.h"
@@ -16,9 +16,9 @@ using testing::HasSubstr;
 TEST(RandomPrograms, HaveOneResultWhateverTheScheduleAndTheHost) {
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
     Case test = caseOf(generate(seed));
-    allowAvx2(false);
+    limitProcessorLevel(ProcessorLevel::Baseline);
     test.outputs = interpret(test);
-    allowAvx2(true);
+    limitProcessorLevel(seed % 3 == 0 ? ProcessorLevel::Avx2 : ProcessorLevel::Avx512);
     const schedule::RunOptions ways[] = {{.schedule = schedule::Schedule::Reverse},
                                          {.schedule = schedule::Schedule::Random},
                                          {.checks = findings::Checks::none()}};

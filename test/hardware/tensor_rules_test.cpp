@@ -1,5 +1,5 @@
 #include "numeric/tensor_sum.h"
-#include "support/host.h"
+#include "support/processor.h"
 
 #include <gtest/gtest.h>
 
@@ -33,11 +33,11 @@ TEST(TensorRules, GiveTheSameBitsWithAndWithoutAvx2) {
   std::ranges::generate(tuned, random);
   std::vector<std::uint32_t> baseline = tuned;
 
-  const bool allowed = useAvx2();
+  const ProcessorLevel level = processorLevel();
   tensorSum({}, product, halves.data(), halves.data(), tuned.data());
-  allowAvx2(false);
+  limitProcessorLevel(ProcessorLevel::Baseline);
   tensorSum({}, product, halves.data(), halves.data(), baseline.data());
-  allowAvx2(allowed);
+  limitProcessorLevel(level);
   EXPECT_EQ(tuned, baseline);
 }
 

@@ -1,5 +1,5 @@
 #include "support/files.h"
-#include "support/host.h"
+#include "support/processor.h"
 #include "support/text.h"
 #include "test/recorded/harness/run.h"
 
@@ -26,12 +26,13 @@ class Recorded : public testing::TestWithParam<Path> {};
 TEST_P(Recorded, GivesTheBitsOfTheGpu) {
   const std::vector<Case> cases = parse(GetParam(), readText(GetParam()));
   ASSERT_FALSE(cases.empty());
-  for (const bool avx2 : {false, true}) {
-    allowAvx2(avx2);
-    if (useAvx2() != avx2)
-      GTEST_SKIP() << "only the baseline handlers were checked: this host lacks AVX2";
+  for (const ProcessorLevel level : {ProcessorLevel::Baseline, ProcessorLevel::Avx2, ProcessorLevel::Avx512}) {
+    limitProcessorLevel(level);
+    if (processorLevel() != level)
+      GTEST_SKIP() << "only the handlers below level " << static_cast<int>(level)
+                   << " were checked: this host lacks it";
     for (const Case& test : cases)
-      EXPECT_EQ(verify(test), "") << test.code << (avx2 ? "with AVX2" : "with the baseline handlers");
+      EXPECT_EQ(verify(test), "") << test.code << "at processor level " << static_cast<int>(level);
   }
 }
 

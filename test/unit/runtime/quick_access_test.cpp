@@ -1,7 +1,7 @@
 // An instruction takes the general path to memory the first time, and quicker ones after that. So the last round of a
 // loop must come out the same whether or not other rounds went before.
 #include "kernel_run.h"
-#include "support/host.h"
+#include "support/processor.h"
 #include "support/text.h"
 
 #include <gtest/gtest.h>
@@ -107,7 +107,7 @@ TEST(QuickAccess, GivesTheResultsAndFindingsOfTheGeneralPath) {
     const RandomAccess random(seed);
     if (!random.roundsAreAlike())
       continue;
-    allowAvx2(seed % 3 != 0);
+    limitProcessorLevel(static_cast<ProcessorLevel>(std::min(seed % 5, 2U)));
     const findings::Checks checks = seed % 2 == 0 ? findings::Checks::all() : findings::Checks::none();
     const KernelRun general = runKernel(random.kernel(1, checks));
     const KernelRun quick = runKernel(random.kernel(3, checks));
@@ -121,7 +121,7 @@ TEST(QuickAccess, GivesTheResultsAndFindingsOfTheGeneralPath) {
     seen.merge(kindsOf(general));
     clean += general.verdict() == "clean" ? 1 : 0;
   }
-  allowAvx2(true);
+  limitProcessorLevel(ProcessorLevel::Avx512);
   EXPECT_EQ(seen.size(), 4) << "out-of-bounds, misaligned, uninitialized and data-race";
   EXPECT_GT(clean, 200);
 }
