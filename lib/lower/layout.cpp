@@ -110,7 +110,7 @@ void placeLocals(machine::Routine& routine, const ir::Module& module, std::span<
       refuseSize(module, *routine.function, "local memory", storage + size, arch.maxLocalBytes, arch);
     machine::LocalVariable& local = routine.locals.emplace_back();
     local.variable = index;
-    local.storage = storage;
+    local.storage = storage * kWarpSize;
     local.region.name = variable.name;
     local.region.kind = machine::Region::Kind::Variable;
     local.region.space = variable.space;

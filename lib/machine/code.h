@@ -32,7 +32,9 @@ constexpr std::uint32_t bytesOf(RowKind kind) {
 struct LocalVariable {
   Region region;
   std::uint32_t variable = 0; ///< Index into Module::variables.
-  std::uint32_t storage = 0;  ///< Where it begins within one lane's bytes.
+  std::uint32_t storage = 0;  ///< Where lane 0's copy lies in Frame::locals. The other lanes' follow it, end to end.
+
+  std::size_t storageOf(unsigned lane) const { return storage + lane * region.size; }
 };
 
 /// A function, lowered.
@@ -110,6 +112,9 @@ struct Kernel {
   const Routine* entry = nullptr;
   /// By index in Module::functions; null for those that the kernel cannot reach.
   std::vector<std::unique_ptr<Routine>> routines;
+
+  /// Keeps the handlers alive that were generated for it.
+  std::shared_ptr<const void> nativeCode;
 
   /// The local variables of all routines, by index in Module::variables.
   std::vector<const LocalVariable*> locals;

@@ -26,9 +26,8 @@ struct Holder {
   const machine::LocalVariable* variable = nullptr;
   Slot slot;
 
-  std::size_t offsetOf(unsigned lane) const { return lane * rows.frame->locals.stride + variable->storage; }
-  std::uint8_t* bytesOf(unsigned lane) const { return rows.frame->locals.bytes.data() + offsetOf(lane); }
-  std::uint8_t* definedOf(unsigned lane) const { return rows.frame->locals.defined.data() + offsetOf(lane); }
+  std::uint8_t* bytesOf(unsigned lane) const { return rows.frame->locals.bytes.data() + variable->storageOf(lane); }
+  std::uint8_t* definedOf(unsigned lane) const { return rows.frame->locals.defined.data() + variable->storageOf(lane); }
   std::size_t scalarBytes() const { return std::min<std::size_t>(variable->region.size, sizeof(std::uint64_t)); }
 };
 using Holders = llvm::SmallVector<Holder, 8>;
@@ -123,8 +122,8 @@ void copyLanes(const std::uint8_t* from, std::size_t fromStride, std::uint8_t* t
 
 void copyVariable(Warp& warp, const Holder& from, const Holder& to, LaneMask lanes) {
   const std::size_t size = std::min(from.variable->region.size, to.variable->region.size);
-  const std::size_t fromStride = from.rows.frame->locals.stride;
-  const std::size_t toStride = to.rows.frame->locals.stride;
+  const std::size_t fromStride = from.variable->region.size;
+  const std::size_t toStride = to.variable->region.size;
   copyLanes(from.bytesOf(0), fromStride, to.bytesOf(0), toStride, size, lanes);
   if (!warp.tracksDefinedness)
     return;

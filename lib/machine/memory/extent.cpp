@@ -65,7 +65,7 @@ Extent laneExtent(const Frame& frame, const Region& region, LaneBytes& memory, s
           .genericBase = base,
           .bytes = memory.bytes.data() + storage,
           .defined = memory.defined.empty() ? nullptr : memory.defined.data() + storage,
-          .laneStride = memory.stride};
+          .laneStride = std::max<std::uint32_t>(region.size, 1)};
 }
 
 Extent localExtent(Frame& innermost, Address address, unsigned lane) {

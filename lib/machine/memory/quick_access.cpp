@@ -101,11 +101,11 @@ inline bool findFootprint(Warp& warp, const Op& op, LaneMask lanes, Footprint& f
   if (local) [[unlikely]] {
     footprint.bytes = frame.locals.bytes.data() + site.storage;
     footprint.defined = warp.tracksDefinedness ? frame.locals.defined.data() + site.storage : nullptr;
-    footprint.laneStride = frame.locals.stride;
+    footprint.laneStride = region.size;
     footprint.base = kLocalWindow + frame.localBase + region.base;
     footprint.contiguous = footprint.uniform = false;
     for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      footprint.offsets[lane] += lane * frame.locals.stride;
+      footprint.offsets[lane] += lane * footprint.laneStride;
   } else {
     footprint.bytes = region.bytes;
     footprint.defined = definednessIn(warp, region);

@@ -31,9 +31,9 @@ struct UndefinedRow {
   std::array<Origin, kWarpSize> origins{};
 };
 
-/// Local memory: for each lane, `stride` bytes.
+/// Local memory, for all lanes.
 struct LaneBytes {
-  std::uint32_t stride = 0;
+  std::uint32_t stride = 0; ///< How much of it each lane has.
   std::vector<std::uint8_t> bytes;
   std::vector<std::uint8_t> defined; ///< Empty when definedness is not tracked.
 };

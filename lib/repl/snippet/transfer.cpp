@@ -68,7 +68,7 @@ void Transfer::onWarpBegin(machine::Warp& warp) {
   for (const machine::LocalVariable& local : routine.locals)
     if (const Buffer* buffer = fitted_.bufferOf(fitted_.module->variables[local.variable], state_))
       for (const unsigned lane : Lanes(warp.present)) {
-        const std::size_t at = std::size_t{lane} * locals.stride + local.storage;
+        const std::size_t at = local.storageOf(lane);
         copyInto(&locals.bytes[at], locals.defined.empty() ? nullptr : &locals.defined[at], *buffer->contents,
                  (warp.firstThread() + lane) * buffer->size, buffer->size);
       }
@@ -99,7 +99,7 @@ void Transfer::onExit(machine::Warp& warp, LaneMask lanes) {
     memory.defined.resize(frame->locals.defined.empty() ? 0 : memory.bytes.size());
     for (const unsigned lane : Lanes(lanes)) {
       const std::size_t to = (warp.firstThread() + lane) * variable.size;
-      const std::size_t from = std::size_t{lane} * frame->locals.stride + local.storage;
+      const std::size_t from = local.storageOf(lane);
       std::copy_n(&frame->locals.bytes[from], variable.size, &memory.bytes[to]);
       if (!memory.defined.empty())
         std::copy_n(&frame->locals.defined[from], variable.size, &memory.defined[to]);
