@@ -16,11 +16,12 @@ enum class Pass : std::uint8_t {
   CacheRegions,      ///< Lets each memory instruction try the region that it touched last.
   BasicBlocks,       ///< Issues straight-line code with no checks between its ops.
   Superinstructions, ///< Fuses common pairs of dependent ops within a basic block.
+  NativeCode,        ///< Generates the host's instructions for runs of arithmetic within a basic block.
 };
 
 /// In the order of Pass.
-inline constexpr std::array<std::string_view, 7> kPassNames = {
-    "vectorise", "hoist", "pack-rows", "refine", "cache-regions", "basic-blocks", "superinstructions"};
+inline constexpr std::array<std::string_view, 8> kPassNames = {
+    "vectorise", "hoist", "pack-rows", "refine", "cache-regions", "basic-blocks", "superinstructions", "native-code"};
 
 class Passes {
 public:

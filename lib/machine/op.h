@@ -71,20 +71,8 @@ enum class Exposure : std::uint8_t {
 
 constexpr bool isEvent(Exposure exposure) { return exposure != Exposure::None && exposure <= Exposure::Fence; }
 
-/// The operations that superinstructions are made of. The shifts are by a constant.
-enum class Primitive : std::uint8_t {
-  None,
-  And32,
-  Or32,
-  Xor32,
-  Add32,
-  Add64,
-  ShiftLeft32,
-  ShiftRight32,
-  ShiftLeft64,
-  MultiplyWideUnsigned,
-  MultiplyWideSigned
-};
+/// See isa/alu/primitive.h.
+enum class Primitive : std::uint8_t;
 
 /// What an instruction's form decides about an instruction when it is loaded.
 struct Semantics {
@@ -100,7 +88,7 @@ struct Semantics {
   /// Bit i: source i steers the op, like a shift's count, so that one undefined bit there spoils the whole result.
   std::uint8_t steering = 0;
   Control control = Control::None;
-  Primitive primitive = Primitive::None;
+  Primitive primitive{};
   /// A form states it only if it does not follow from the instruction's effects.
   Exposure exposure = Exposure::None;
   /// The carry flag is a predicate that becomes the last source, or the last destination.
@@ -174,6 +162,9 @@ struct Op {
   Handler inBasicBlock = nullptr;
   const Op* basicBlockEnd = nullptr;
   const Op* onward = nullptr;
+  /// Where native code begins, in a routine that tracks definedness: its entry for a tainted frame. It returns the op
+  /// after those that it did, or null, having done nothing, if it would read an undefined value.
+  Handler nativeIfDefined = nullptr;
   std::uint64_t flags = 0;
   std::int64_t offset = 0;    ///< The first of OpDetail::offsets.
   const Op* target = nullptr; ///< The first of OpDetail::targets, or the second op of a superinstruction.

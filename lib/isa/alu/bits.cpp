@@ -145,7 +145,7 @@ constexpr Form kBitRows[] = {
     {"brev .b32|b64",                    "d, a",                                since(20, 20), kComputes, selectReverseBits},
     {"bfind ?shiftamt .u32|u64|s32|s64", "d:u32, a",                            since(20, 20), kComputes, selectFindHighestBit},
     {"fns .b32",                         "d, mask, base, offset",               since(60, 30), kComputes, selectFindNthBit},
-    {"bfe .u32|u64|s32|s64",             "d, a, b:u32#0..255, c:u32#0..255",    since(20, 20), kComputes, selectExtractField},
+    {"bfe .u32|u64|s32|s64",             "d, a, b:u32#0..255, c:u32#0..255",    since(20, 20), kComputes, as<Primitive::ExtractField, selectExtractField>},
     {"bfi .b32|b64",                     "d, a, b, c:u32#0..255, e:u32#0..255", since(20, 20), kPermutes, selectInsertField},
     {"bmsk .clamp|wrap .b32",            "d:u32, a:u32, b:u32",                 since(76, 70), kComputes, selectMakeMask},
     {"szext .clamp|wrap .u32|s32",       "d, a, b:u32",                         since(76, 70), kComputes, selectExtendLowBits},

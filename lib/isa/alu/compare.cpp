@@ -1,6 +1,8 @@
 // Comparison and selection, for integers and floating point alike.
 
+#include "isa/alu/comparison.h"
 #include "isa/alu/float_mode.h"
+#include "isa/alu/primitive.h"
 #include "isa/table/families.h"
 #include "numeric/host_float.h"
 
@@ -16,9 +18,6 @@ using numeric::kGreater;
 using numeric::kLess;
 using numeric::kUnordered;
 
-/// A set of numeric::Relation.
-using Relations = std::uint8_t;
-
 Relations relationsOf(const Instruction& instruction) {
   // Each list counts through the sets of less, equal and greater, from 1.
   const unsigned ordered = instruction.choice({"lt", "eq", "le", "gt", "ne", "ge", "num"});
@@ -30,20 +29,6 @@ Relations relationsOf(const Instruction& instruction) {
   constexpr Relations kUnsigned[] = {kLess, kLess | kEqual, kGreater, kGreater | kEqual};
   return kUnsigned[instruction.choice({"lo", "ls", "hi"})];
 }
-
-/// How the result is joined with the predicate operand.
-enum class Combine : std::uint8_t { And, Or, Xor, None };
-
-struct Comparison {
-  Type type;
-  Relations relations;
-  Combine combine;
-  bool ftz;
-  /// A vectorised test serves up to four comparisons through these.
-  bool swapped = false;
-  bool inverted = false;
-  bool plain = false; ///< It has one destination, and nothing to combine with.
-};
 
 Comparison comparisonOf(const Instruction& instruction, Type type) {
   return {type, relationsOf(instruction), static_cast<Combine>(instruction.choice({"and", "or", "xor"})),
@@ -209,6 +194,7 @@ Semantics setp(const Instruction& instruction) {
   return {.handler = handler,
           .reference = setPredicatesSlowly,
           .flags = machine::packFlags(comparison),
+          .primitive = Primitive::Compare,
           .pure = comparison.plain};
 }
 
@@ -325,7 +311,7 @@ constexpr Form kForms[] = {
     {"set" PTXI_ON_FLOATS ".u16|s16|u32|s32 .bf16",           kToNumber, since(78, 90), kCompares, set, checkCombine},
     {"set" PTXI_ON_FLOATS ".bf16x2|u32|s32 .bf16x2",          kToNumber, since(78, 90), kCompares, set, checkCombine},
 
-    {"selp .b16|b32|b64|u16|u32|u64|s16|s32|s64|f32|f64",           "d, a, b, !c:pred", kAlways,       kSelects,  selp},
+    {"selp .b16|b32|b64|u16|u32|u64|s16|s32|s64|f32|f64",           "d, a, b, !c:pred", kAlways,       kSelects,  as<Primitive::Select, selp>},
     {"slct .b16|b32|b64|u16|u32|u64|s16|s32|s64|f32|f64 .s32",      "d, a, b, c:1",     kAlways,       kSelects,  slct},
     {"slct ?ftz .b16|b32|b64|u16|u32|u64|s16|s32|s64|f32|f64 .f32", "d, a, b, c:1",     kAlways,       kSelects,  slct},
     {"testp ?finite|infinite|number|notanumber|normal|subnormal .f32|f64", "p, a",      since(20, 20), kCompares, testp},

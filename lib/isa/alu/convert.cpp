@@ -1,6 +1,7 @@
 // cvt: between integers, between floating-point formats, from one to the other, and into packed words.
 
 #include "isa/alu/float_mode.h"
+#include "isa/alu/primitive.h"
 #include "isa/table/families.h"
 #include "numeric/host_float.h"
 #include "support/text.h"
@@ -163,8 +164,7 @@ constexpr Shortcut kShortcuts[] = {
     kWholeFloat<Rounding::Up>,
 };
 
-Semantics cvt(const Instruction& instruction) {
-  const Conversion how = conversionOf(instruction);
+Semantics converting(const Conversion& how) {
   for (const Shortcut& shortcut : kShortcuts)
     if (shortcut.conversion == how)
       return shortcut.bind();
@@ -172,6 +172,8 @@ Semantics cvt(const Instruction& instruction) {
     return byRowWidths<Resize>(how);
   return byRowWidths<General>(how);
 }
+
+Semantics cvt(const Instruction& instruction) { return as(Primitive::Convert, converting(conversionOf(instruction))); }
 
 std::string checkCanSaturate(const Instruction& instruction) {
   const Conversion how = conversionOf(instruction);
@@ -194,9 +196,9 @@ uint32_t packNearest(float a, float b) {
 Semantics cvtToPair(const Instruction& instruction) {
   const Conversion how = conversionOf(instruction);
   if (how == Conversion{Type::F16x2, Type::F32})
-    return lanewise<packNearest<host::Half>>();
+    return as(Primitive::ConvertPair, lanewise<packNearest<host::Half>>());
   if (how == Conversion{Type::BF16x2, Type::F32})
-    return lanewise<packNearest<host::BrainFloat>>();
+    return as(Primitive::ConvertPair, lanewise<packNearest<host::BrainFloat>>());
   return scalar<packFloats>({}, how);
 }
 

@@ -1,6 +1,7 @@
 // f32 and f64 arithmetic. Rounding to nearest runs on the host's own arithmetic, all else in soft floating point.
 
 #include "isa/alu/float_mode.h"
+#include "isa/alu/primitive.h"
 #include "isa/table/families.h"
 #include "numeric/host_float.h"
 
@@ -56,16 +57,21 @@ constexpr auto kBinary = arithmetic<General, Single, flushed<Single, float, floa
 template <auto General, auto Single, auto Double>
 constexpr auto kProduct = arithmetic<General, Single, flushedProduct<Single>, Double>;
 
-constexpr auto kAdd = kBinary<gpu::add, host::add<float>, host::add<double>>;
-constexpr auto kSubtract = kBinary<gpu::subtract, host::subtract<float>, host::subtract<double>>;
-constexpr auto kMultiply = kProduct<gpu::multiply, host::multiply<float>, host::multiply<double>>;
-constexpr auto kDivide = kProduct<gpu::divide, host::divide<float>, host::divide<double>>;
-constexpr auto kReciprocal = kUnary<gpu::reciprocal, host::reciprocal<float>, host::reciprocal<double>>;
-constexpr auto kSquareRoot = kUnary<gpu::squareRoot, host::squareRoot<float>, host::squareRoot<double>>;
-constexpr auto kAbsolute = kUnary<gpu::absolute, host::absolute<float>, host::absolute<double>>;
-constexpr auto kNegate = kUnary<gpu::negate, host::negate<float>, host::negate<double>>;
-constexpr auto kMinimum = kBinary<gpu::minimum, host::minimum<float>, host::minimum<double>>;
-constexpr auto kMaximum = kBinary<gpu::maximum, host::maximum<float>, host::maximum<double>>;
+constexpr auto kAdd = as<Primitive::Add, kBinary<gpu::add, host::add<float>, host::add<double>>>;
+constexpr auto kSubtract =
+    as<Primitive::Subtract, kBinary<gpu::subtract, host::subtract<float>, host::subtract<double>>>;
+constexpr auto kMultiply =
+    as<Primitive::Multiply, kProduct<gpu::multiply, host::multiply<float>, host::multiply<double>>>;
+constexpr auto kDivide = as<Primitive::Divide, kProduct<gpu::divide, host::divide<float>, host::divide<double>>>;
+constexpr auto kReciprocal =
+    as<Primitive::Reciprocal, kUnary<gpu::reciprocal, host::reciprocal<float>, host::reciprocal<double>>>;
+constexpr auto kSquareRoot =
+    as<Primitive::SquareRoot, kUnary<gpu::squareRoot, host::squareRoot<float>, host::squareRoot<double>>>;
+constexpr auto kAbsolute =
+    as<Primitive::Absolute, kUnary<gpu::absolute, host::absolute<float>, host::absolute<double>>>;
+constexpr auto kNegate = as<Primitive::Negate, kUnary<gpu::negate, host::negate<float>, host::negate<double>>>;
+constexpr auto kMinimum = as<Primitive::Minimum, kBinary<gpu::minimum, host::minimum<float>, host::minimum<double>>>;
+constexpr auto kMaximum = as<Primitive::Maximum, kBinary<gpu::maximum, host::maximum<float>, host::maximum<double>>>;
 
 Semantics multiplyAdd(const Instruction& instruction) {
   constexpr auto kEmulated = host::emulatedMultiplyAdd<float>;
@@ -85,6 +91,8 @@ Semantics multiplyAdd(const Instruction& instruction) {
   }
   return softFloat<gpu::fusedMultiplyAdd>(instruction);
 }
+
+constexpr auto kMultiplyAdd = as<Primitive::MultiplyAdd, multiplyAdd>;
 
 template <class T>
 T withSignOfFirst(T sign, T magnitude) {
@@ -106,11 +114,11 @@ constexpr Form kForms[] = {
     {"sub ?rn|rz|rm|rp .f64",                       "d, a, b",    since(10, 13), kSubtraction,    kSubtract},
     {"mul ?rn|rz|rm@10/20|rp@10/20 ?ftz ?sat .f32", "d, a, b",    kAlways,       kMultiplication, kMultiply},
     {"mul ?rn|rz|rm|rp .f64",                       "d, a, b",    since(10, 13), kMultiplication, kMultiply},
-    {"fma .rn|rz|rm|rp ?ftz ?sat .f32",             "d, a, b, c", since(20, 20), kComputes,       multiplyAdd},
-    {"fma .rn|rz|rm|rp .f64",                       "d, a, b, c", since(14, 13), kComputes,       multiplyAdd},
-    {"mad .rn|rz|rm|rp ?ftz ?sat .f32",             "d, a, b, c", since(20, 20), kComputes,       multiplyAdd},
-    {"mad ?ftz ?sat .f32",                          "d, a, b, c", kUnroundedMad, kComputes,       multiplyAdd},
-    {"mad .rn|rz|rm|rp .f64",                       "d, a, b, c", since(10, 13), kComputes,       multiplyAdd},
+    {"fma .rn|rz|rm|rp ?ftz ?sat .f32",             "d, a, b, c", since(20, 20), kComputes,       kMultiplyAdd},
+    {"fma .rn|rz|rm|rp .f64",                       "d, a, b, c", since(14, 13), kComputes,       kMultiplyAdd},
+    {"mad .rn|rz|rm|rp ?ftz ?sat .f32",             "d, a, b, c", since(20, 20), kComputes,       kMultiplyAdd},
+    {"mad ?ftz ?sat .f32",                          "d, a, b, c", kUnroundedMad, kComputes,       kMultiplyAdd},
+    {"mad .rn|rz|rm|rp .f64",                       "d, a, b, c", since(10, 13), kComputes,       kMultiplyAdd},
     {"div .rn|rz|rm|rp ?ftz .f32",                  "d, a, b",    since(14, 20), kComputes,       kDivide},
     {"div .rn|rz@14/20|rm@14/20|rp@14/20 .f64",     "d, a, b",    since(14, 13), kComputes,       kDivide},
     {"rcp .rn|rz|rm|rp ?ftz .f32",                  "d, a",       since(20, 20), kComputes,       kReciprocal},

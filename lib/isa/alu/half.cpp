@@ -1,6 +1,7 @@
 // f16 and bf16 arithmetic, alone and in pairs.
 
 #include "isa/alu/float_mode.h"
+#include "isa/alu/primitive.h"
 #include "isa/table/families.h"
 #include "numeric/host_float.h"
 
@@ -43,11 +44,13 @@ Semantics arithmetic(const Instruction& instruction) {
                                          : inFloat<BrainFloat, ForBrainFloat, Words...>(type);
 }
 
-constexpr auto kAdd = arithmetic<gpu::add, sum, sum, uint32_t, uint32_t>;
-constexpr auto kSubtract = arithmetic<gpu::subtract, difference, difference, uint32_t, uint32_t>;
-constexpr auto kMultiply = arithmetic<gpu::multiply, product, product, uint32_t, uint32_t>;
+constexpr auto kAdd = as<Primitive::Add, arithmetic<gpu::add, sum, sum, uint32_t, uint32_t>>;
+constexpr auto kSubtract =
+    as<Primitive::Subtract, arithmetic<gpu::subtract, difference, difference, uint32_t, uint32_t>>;
+constexpr auto kMultiply = as<Primitive::Multiply, arithmetic<gpu::multiply, product, product, uint32_t, uint32_t>>;
 constexpr auto kMultiplyAdd =
-    arithmetic<gpu::fusedMultiplyAdd, Half::multiplyAdd, BrainFloat::multiplyAdd, uint32_t, uint32_t, uint32_t>;
+    as<Primitive::MultiplyAdd,
+       arithmetic<gpu::fusedMultiplyAdd, Half::multiplyAdd, BrainFloat::multiplyAdd, uint32_t, uint32_t, uint32_t>>;
 
 /// fma.rz, .rm or .rp on one bf16, as ptxas compiles it: on f16, by way of f32, and without .relu or .oob.
 uint32_t miscompiledMultiplyAdd(uint32_t a, uint32_t b, uint32_t c, Flags<numeric::Rounding> rounding) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "isa/alu/primitive.h"
 #include "isa/table/lanewise.h"
 
 #include <algorithm>
@@ -105,6 +106,12 @@ constexpr T shiftRight(T a, U32 count) {
     return count < kBits<T> ? a >> count % kBits<T> : 0;
 }
 
+/// Whether the count of a shl or shr is a constant below the width of its type.
+inline bool shiftsByConstant(const Instruction& shift) {
+  const ir::Operand& count = shift.operands[2];
+  return count.is(ir::Operand::Kind::Immediate) && count.value < ir::bitsOf(shift.type());
+}
+
 /// Tells the compiler that all lanes shift alike, and by less than the width.
 template <class T, auto Shift>
 constexpr T shiftByConstant(T a, Flags<U32> count) {
@@ -122,22 +129,3 @@ constexpr Unsigned<T> multiplyHigh(T a, T b) {
 }
 
 } // namespace ptxi::isa::integer
-
-namespace ptxi::isa {
-
-#define PTXI_PRIMITIVE(name, ...)                                                                                      \
-  template <>                                                                                                          \
-  inline constexpr Primitive kPrimitiveOf<integer::__VA_ARGS__> = Primitive::name
-PTXI_PRIMITIVE(And32, bitAnd<std::uint32_t>);
-PTXI_PRIMITIVE(Or32, bitOr<std::uint32_t>);
-PTXI_PRIMITIVE(Xor32, bitXor<std::uint32_t>);
-PTXI_PRIMITIVE(Add32, add<std::uint32_t>);
-PTXI_PRIMITIVE(Add64, add<std::uint64_t>);
-PTXI_PRIMITIVE(ShiftLeft32, shiftByConstant<std::uint32_t, integer::shiftLeft<std::uint32_t>>);
-PTXI_PRIMITIVE(ShiftRight32, shiftByConstant<std::uint32_t, integer::shiftRight<std::uint32_t>>);
-PTXI_PRIMITIVE(ShiftLeft64, shiftByConstant<std::uint64_t, integer::shiftLeft<std::uint64_t>>);
-PTXI_PRIMITIVE(MultiplyWideUnsigned, multiplyWide<std::uint32_t>);
-PTXI_PRIMITIVE(MultiplyWideSigned, multiplyWide<std::int32_t>);
-#undef PTXI_PRIMITIVE
-
-} // namespace ptxi::isa

@@ -81,8 +81,8 @@ Semantics selectLookUp3(const Instruction& in) {
 template <class T, auto Shift>
 Semantics shifting(const Instruction& in) {
   if constexpr (kBits<T> >= 32)
-    if (const ir::Operand& count = in.operands[2]; count.is(ir::Operand::Kind::Immediate) && count.value < kBits<T>)
-      return lanewise<shiftByConstant<T, Shift>>({Flow::Bitwise}, static_cast<U32>(count.value));
+    if (shiftsByConstant(in))
+      return lanewise<shiftByConstant<T, Shift>>({Flow::Bitwise}, static_cast<U32>(in.operands[2].value));
   return lanewise<Shift>({Flow::Bitwise, source(1)});
 }
 
@@ -111,29 +111,30 @@ Semantics selectPermute(const Instruction& in) {
   }};
   const Traits traits = {Flow::Bitwise, source(2)};
   const unsigned mode = in.choice({"f4e", "b4e", "rc8", "ecl", "ecr", "rc16"});
-  return mode < kModes.size() ? scalar<permuteByMode>(traits, kModes[mode]) : lanewise<permute>(traits);
+  return mode < kModes.size() ? scalar<permuteByMode>(traits, kModes[mode])
+                              : as(Primitive::Permute, lanewise<permute>(traits));
 }
 
 constexpr Effects kShiftsLeft = {ValueFlow::ShiftedLeft};
 
 // clang-format off
 constexpr Form kLogicRows[] = {
-    {"and .b16|b32|b64",  "d, a, b",   kAlways, kComputes,   selectLogic<bitAnd<U32>, bitAnd<U64>>},
-    {"and .pred",         "d, !a, !b", kAlways, kComputes,   selectLogic<bitAnd<U32>, bitAnd<U64>>},
-    {"or .b16|b32|b64",   "d, a, b",   kAlways, kComputes,   selectLogic<bitOr<U32>, bitOr<U64>>},
-    {"or .pred",          "d, !a, !b", kAlways, kComputes,   selectLogic<bitOr<U32>, bitOr<U64>>},
-    {"xor .b16|b32|b64",  "d, a, b",   kAlways, kComputes,   selectLogic<bitXor<U32>, bitXor<U64>>},
-    {"xor .pred",         "d, !a, !b", kAlways, kComputes,   selectLogic<bitXor<U32>, bitXor<U64>>},
-    {"not .b16|b32|b64",  "d, a",      kAlways, kComputes,   selectLogic<bitNot<U32>, bitNot<U64>>},
-    {"not .pred",         "d, !a",     kAlways, kComputes,   selectLogic<bitNot<U32>, bitNot<U64>>},
+    {"and .b16|b32|b64",  "d, a, b",   kAlways, kComputes,   as<Primitive::And, selectLogic<bitAnd<U32>, bitAnd<U64>>>},
+    {"and .pred",         "d, !a, !b", kAlways, kComputes,   as<Primitive::And, selectLogic<bitAnd<U32>, bitAnd<U64>>>},
+    {"or .b16|b32|b64",   "d, a, b",   kAlways, kComputes,   as<Primitive::Or, selectLogic<bitOr<U32>, bitOr<U64>>>},
+    {"or .pred",          "d, !a, !b", kAlways, kComputes,   as<Primitive::Or, selectLogic<bitOr<U32>, bitOr<U64>>>},
+    {"xor .b16|b32|b64",  "d, a, b",   kAlways, kComputes,   as<Primitive::Xor, selectLogic<bitXor<U32>, bitXor<U64>>>},
+    {"xor .pred",         "d, !a, !b", kAlways, kComputes,   as<Primitive::Xor, selectLogic<bitXor<U32>, bitXor<U64>>>},
+    {"not .b16|b32|b64",  "d, a",      kAlways, kComputes,   as<Primitive::Not, selectLogic<bitNot<U32>, bitNot<U64>>>},
+    {"not .pred",         "d, !a",     kAlways, kComputes,   as<Primitive::Not, selectLogic<bitNot<U32>, bitNot<U64>>>},
     {"cnot .b16|b32|b64", "d, a",      kAlways, kComputes,   selectIsZero},
 
-    {"lop3 .b32",                                "d_, a, b, c, table#",            since(43, 50), kComputes,   selectLookUp3},
+    {"lop3 .b32",                                "d_, a, b, c, table#",            since(43, 50), kComputes,   as<Primitive::LookUp3, selectLookUp3>},
     {"lop3 .and|or .b32",                        "d_|p, a, b, c, table#, !e:pred", since(82, 70), kComputes,   selectLookUp3},
-    {"shl .b16|b32|b64",                         "d, a, b:u32",                    kAlways,       kShiftsLeft, selectShiftLeft},
-    {"shr .b16|b32|b64|u16|u32|u64|s16|s32|s64", "d, a, b:u32",                    kAlways,       kComputes,   selectShiftRight},
-    {"shf.l .clamp|wrap .b32",                   "d, a, b, c:u32",                 since(31, 32), kComputes,   selectFunnelShift<true>},
-    {"shf.r .clamp|wrap .b32",                   "d, a, b, c:u32",                 since(31, 32), kComputes,   selectFunnelShift<false>},
+    {"shl .b16|b32|b64",                         "d, a, b:u32",                    kAlways,       kShiftsLeft, as<Primitive::ShiftLeft, selectShiftLeft>},
+    {"shr .b16|b32|b64|u16|u32|u64|s16|s32|s64", "d, a, b:u32",                    kAlways,       kComputes,   as<Primitive::ShiftRight, selectShiftRight>},
+    {"shf.l .clamp|wrap .b32",                   "d, a, b, c:u32",                 since(31, 32), kComputes,   as<Primitive::FunnelShiftLeft, selectFunnelShift<true>>},
+    {"shf.r .clamp|wrap .b32",                   "d, a, b, c:u32",                 since(31, 32), kComputes,   as<Primitive::FunnelShiftRight, selectFunnelShift<false>>},
     {"prmt .b32 ?f4e|b4e|rc8|ecl|ecr|rc16",      "d, a, b, c",                     since(20, 20), kPermutes,   selectPermute},
 };
 // clang-format on

@@ -1,6 +1,7 @@
 // Moves between registers, and between state spaces' addresses.
 #include "isa/alu/move.h"
 
+#include "isa/alu/primitive.h"
 #include "isa/table/families.h"
 #include "isa/table/lanewise.h"
 #include "machine/grid.h"
@@ -53,15 +54,16 @@ Semantics selectMove(const Instruction& instruction) {
   const std::size_t into = instruction.operands[0].elements.size();
   const std::size_t from = instruction.operands[1].elements.size();
   if (instruction.type() == ir::Type::Pred && into == 0)
-    return maskwise<copyOf<LaneMask>>();
+    return as(Primitive::Copy, maskwise<copyOf<LaneMask>>());
   if (into + from == 0 && bits <= 64)
-    return bits == 64 ? lanewise<copyOf<std::uint64_t>>(kCopies) : lanewise<copyOf<std::uint32_t>>(kCopies);
+    return as(Primitive::Copy,
+              bits == 64 ? lanewise<copyOf<std::uint64_t>>(kCopies) : lanewise<copyOf<std::uint32_t>>(kCopies));
   if (into + from == 2 && bits == 32)
-    return from == 2 ? lanewise<packHalves<std::uint16_t, std::uint32_t>>(kCopies)
-                     : lanewise<unpackHalves<std::uint16_t, std::uint32_t>>(kCopies);
+    return from == 2 ? as(Primitive::Pack, lanewise<packHalves<std::uint16_t, std::uint32_t>>(kCopies))
+                     : as(Primitive::Unpack, lanewise<unpackHalves<std::uint16_t, std::uint32_t>>(kCopies));
   if (into + from == 2 && bits == 64)
-    return from == 2 ? lanewise<packHalves<std::uint32_t, std::uint64_t>>(kCopies)
-                     : lanewise<unpackHalves<std::uint32_t, std::uint64_t>>(kCopies);
+    return from == 2 ? as(Primitive::Pack, lanewise<packHalves<std::uint32_t, std::uint64_t>>(kCopies))
+                     : as(Primitive::Unpack, lanewise<unpackHalves<std::uint32_t, std::uint64_t>>(kCopies));
   return {.handler = moveBits,
           .flags = ir::bytesOf(instruction.type()) * instruction.vectorLength(),
           .flow = Flow::Bitwise};
@@ -79,10 +81,10 @@ constexpr Address fromGeneric(Address address) { return address & (machine::kWin
 
 Semantics selectConversion(const Instruction& instruction) {
   if (instruction.space() == ir::Space::Global)
-    return lanewise<copyOf<std::uint64_t>>({Flow::Bitwise});
+    return as(Primitive::Copy, lanewise<copyOf<std::uint64_t>>({Flow::Bitwise}));
   if (instruction.has("to"))
-    return lanewise<fromGeneric>({Flow::Bitwise});
-  return lanewise<toGeneric>({Flow::Bitwise}, machine::windowOf(instruction.space()));
+    return as(Primitive::FromGeneric, lanewise<fromGeneric>({Flow::Bitwise}));
+  return as(Primitive::ToGeneric, lanewise<toGeneric>({Flow::Bitwise}, machine::windowOf(instruction.space())));
 }
 
 const Op* testSpace(Warp& warp, const Op& op, LaneMask lanes) {
@@ -110,12 +112,6 @@ Semantics selectSpaceTest(const Instruction& instruction) {
 std::string checkMove(const Instruction& instruction) {
   return ir::bitsOf(instruction.type()) * instruction.vectorLength() > 128 ? "a vector has at most 128 bits" : "";
 }
-
-/// The low bits of a value, extended.
-struct Extension {
-  std::uint8_t bits;
-  bool isSigned;
-};
 
 template <class To, class From>
 constexpr To extended(From value, Flags<Extension> how) {
@@ -158,7 +154,11 @@ const Op* broadcast(Warp& warp, const Op& op, LaneMask lanes, std::uint64_t valu
 
 Semantics resizing(ir::Type type) {
   const Extension how = {static_cast<std::uint8_t>(ir::bitsOf(type)), ir::isSigned(type)};
-  return {.handler = resize, .refine = refineResize, .flags = machine::packFlags(how), .flow = Flow::Bitwise};
+  return {.handler = resize,
+          .refine = refineResize,
+          .flags = machine::packFlags(how),
+          .flow = Flow::Bitwise,
+          .primitive = Primitive::Extend};
 }
 
 Semantics offsetting(ir::Type type, std::uint64_t constant) {
@@ -180,7 +180,8 @@ Semantics indexing(ir::Type type, std::uint32_t elementBytes) {
 Semantics framing(std::uint64_t offset) {
   return {.handler = [](Warp& warp, const Op& op,
                         LaneMask lanes) { return broadcast(warp, op, lanes, warp.frame->localBase + op.flags); },
-          .flags = offset};
+          .flags = offset,
+          .primitive = Primitive::FrameAddress};
 }
 
 Semantics clocking(unsigned shift) {

@@ -35,42 +35,58 @@ const Op* both(Warp& warp, const Op& op, LaneMask lanes) {
   return op.next();
 }
 
-/// All of `Seconds` are commutative.
-template <class T, auto First, auto... Seconds>
-Handler pairOf(Primitive first, Primitive second) {
-  static_assert(kPrimitiveOf<First> != Primitive::None && ((kPrimitiveOf<Seconds> != Primitive::None) && ...));
-  Handler found = nullptr;
-  if (first == kPrimitiveOf<First>)
-    ((found = second == kPrimitiveOf<Seconds> ? tuned<both<T, First, Seconds>>() : found), ...);
-  return found;
+template <auto First>
+Handler intoLogicOrSum(Primitive second) {
+  switch (second) {
+  case Primitive::And: return tuned<both<U32, First, bitAnd<U32>>>();
+  case Primitive::Or: return tuned<both<U32, First, bitOr<U32>>>();
+  case Primitive::Xor: return tuned<both<U32, First, bitXor<U32>>>();
+  case Primitive::Add: return tuned<both<U32, First, add<U32>>>();
+  default: return nullptr;
+  }
 }
 
 template <auto First>
-constexpr auto kIntoLogicOrSum = pairOf<U32, First, bitAnd<U32>, bitOr<U32>, bitXor<U32>, add<U32>>;
+Handler intoAddress(Primitive second) {
+  return second == Primitive::Add ? tuned<both<U64, First, add<U64>>>() : nullptr;
+}
 
-constexpr std::array kPairs = {
-    kIntoLogicOrSum<shiftByConstant<U32, shiftLeft<U32>>>,
-    kIntoLogicOrSum<shiftByConstant<U32, shiftRight<U32>>>,
-    pairOf<U64, shiftByConstant<U64, shiftLeft<U64>>, add<U64>>,
-    pairOf<U64, multiplyWide<U32>, add<U64>>,
-    pairOf<U64, multiplyWide<S32>, add<U64>>,
-};
+/// The second operation of each pair is commutative.
+Handler pairOf(const Op& first, Primitive second) {
+  const ir::Type type = first.instruction().type();
+  const unsigned bits = ir::bitsOf(type);
+  switch (first.detail->semantics.primitive) {
+  case Primitive::ShiftLeft:
+    if (!shiftsByConstant(first.instruction()))
+      return nullptr;
+    return bits == 64 ? intoAddress<shiftByConstant<U64, shiftLeft<U64>>>(second)
+                      : intoLogicOrSum<shiftByConstant<U32, shiftLeft<U32>>>(second);
+  case Primitive::ShiftRight:
+    if (!shiftsByConstant(first.instruction()) || bits != 32 || ir::isSigned(type))
+      return nullptr;
+    return intoLogicOrSum<shiftByConstant<U32, shiftRight<U32>>>(second);
+  case Primitive::MultiplyWide:
+    if (bits != 32)
+      return nullptr;
+    return ir::isSigned(type) ? intoAddress<multiplyWide<S32>>(second) : intoAddress<multiplyWide<U32>>(second);
+  default: return nullptr;
+  }
+}
 
 } // namespace
 } // namespace integer
 
 Handler superinstructionFor(const Op& first, Op& second) {
   const auto takesResult = [&](const Slot& source) { return source.row == first.dst[0].row; };
-  if (first.dst[0].row == 0 || takesResult(second.src[0]) == takesResult(second.src[1]))
+  const Primitive then = second.detail->semantics.primitive;
+  if (first.dst[0].row == 0 || takesResult(second.src[0]) == takesResult(second.src[1]) ||
+      first.detail->semantics.primitive == Primitive::None || then == Primitive::None ||
+      ir::isFloat(second.instruction().type()))
     return nullptr;
-  for (const auto find : integer::kPairs) {
-    if (const Handler handler = find(first.detail->semantics.primitive, second.detail->semantics.primitive)) {
-      if (takesResult(second.src[1]))
-        std::swap(second.src[0], second.src[1]);
-      return handler;
-    }
-  }
-  return nullptr;
+  const Handler handler = integer::pairOf(first, then);
+  if (handler != nullptr && takesResult(second.src[1]))
+    std::swap(second.src[0], second.src[1]);
+  return handler;
 }
 
 } // namespace ptxi::isa

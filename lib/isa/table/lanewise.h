@@ -19,7 +19,6 @@ namespace ptxi::isa {
 
 using machine::Handler;
 using machine::Op;
-using machine::Primitive;
 using machine::Slot;
 using machine::Warp;
 
@@ -41,10 +40,6 @@ struct Traits {
 
 /// For Traits::steering; combine them with `|`.
 constexpr std::uint8_t source(unsigned index) { return 1U << index; }
-
-/// The name by which superinstructions know a lane function. It is specialised beside the function.
-template <auto Function>
-inline constexpr Primitive kPrimitiveOf = Primitive::None;
 
 namespace detail {
 
@@ -209,7 +204,6 @@ Semantics lanewise(const Traits& traits = {}, const T& flags = {}) {
   Semantics semantics = detail::semanticsOf(
       tuned<detail::Adapter<Function>::allLanes, detail::Adapter<Avx2Function>::allLanes>(), traits, flags);
   semantics.reference = detail::Adapter<Function>::activeLanes;
-  semantics.primitive = kPrimitiveOf<Function>;
   return semantics;
 }
 
