@@ -70,6 +70,8 @@ struct Log {
   Statistics statistics;
 };
 
+class Teamwork;
+
 /// What the clusters on one host thread share.
 struct Worker {
   explicit Worker(const Grid& grid)
@@ -81,6 +83,8 @@ struct Worker {
   std::function<std::optional<std::uint64_t>()> cancelCluster;
   /// Grows whenever global memory may have changed or a clock was read: while it stands still, so does the world.
   std::uint64_t changes = 0;
+  /// Null unless other host threads run clusters of the launch at the same time.
+  Teamwork* teamwork = nullptr;
   /// Null under the schedules that are fixed orders.
   Chooser* chooser = nullptr;
   /// Warps stop before each event, and the chooser is asked about every freedom.
