@@ -10,11 +10,14 @@ namespace ptxi::machine {
 
 /// Work that a thread has put into one of the device's own streams.
 struct DeviceCommand {
-  enum class Kind : std::uint8_t { Launch, Copy, Fill };
+  enum class Kind : std::uint8_t { Launch, Copy, Fill, RecordEvent, WaitEvent };
 
   Kind kind = Kind::Launch;
   /// It is in the tail stream, and so comes after all the grid's other work.
   bool isTail = false;
+  /// Tells the streams of one grid apart. A command that is fired and forgotten has one to itself.
+  std::uint64_t stream = 0;
+  std::uint64_t event = 0;
 
   std::uint32_t kernel = 0;
   ir::Dim3 grid;

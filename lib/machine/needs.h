@@ -27,6 +27,8 @@ struct Needs {
   bool registerLimits = false;
   /// Tensor cores add floats narrower than .f64, which each architecture rounds in its own way.
   bool floatTensorSums = false;
+  /// It calls the device runtime, through which kernels launch kernels.
+  bool deviceRuntime = false;
 };
 
 } // namespace ptxi::machine
