@@ -9,7 +9,7 @@ _ptxi_words() {
     --example) echo wrong right ;;
     --schedule) echo default reverse random adversarial ;;
     --explore) echo all ;;
-    --checks) echo all none uninitialized data-race member-mask barrier-divergence ;;
+    --checks) echo all none uninitialized data-race member-mask barrier-divergence printf-format ;;
     --by) echo step thread result ;;
     --emit) echo ptx json ;;
     --device) echo gpu ;;

@@ -33,6 +33,8 @@ void ProgramCoverage::finish(bool quiet) const {
     return;
   if (uncertified_ == 0)
     showNote("this run decides every schedule of each launch, for these inputs");
+  else if (certified_ + uncertified_ == 1)
+    showNote(concat("this run does not decide every schedule of its launch; ", firstObstacles_));
   else
     showNote(concat("this run does not decide every schedule of ", uncertified_, " of its ", certified_ + uncertified_,
                     " launches; ", firstObstacles_));

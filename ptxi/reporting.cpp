@@ -38,14 +38,15 @@ void Reporting::declare(OptionTable& options, runtime::Policy& policy) {
                }});
   options.add({"check-launches", "N", "Check only the first N launches of each kernel",
                [&policy](const std::string& text) { policy.checkedLaunches = launch::parseCount(text); }});
-  options.flag("keep-going", "Leave out a wild, misaligned or forbidden access, and go on with the launch",
+  options.flag("keep-going", "Report and skip an access that would end the launch, such as a misaligned one, and go on",
                policy.keepGoing);
   options.add({"suppress", "FILE", "Accept the known findings that the file lists. Repeatable",
                [&policy](const std::string& path) {
                  for (findings::Suppression& suppression : report::readSuppressions(path))
                    policy.suppressions.push_back(std::move(suppression));
                }});
-  options.text("write-suppressions", "FILE", "Write a file that accepts what this run finds", suppressions_.path);
+  options.text("write-suppressions", "FILE", "Write a file for --suppress that accepts all that this run finds",
+               suppressions_.path);
   options.text("report", "FILE", "Write the findings and statistics as JSON", report_.path);
   options.text("sarif", "FILE", "Write the findings as SARIF, for code scanning and editors", sarif_.path);
 }

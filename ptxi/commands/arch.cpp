@@ -36,8 +36,9 @@ const Subcommand kArchCommand = {
     .name = "arch",
     .operands = "[sm_NN | RULES.json]",
     .summary = "List the architectures, or print one's rules as JSON",
-    .description = "Lists the architectures, or prints every rule of one as JSON. A rules file overrides any of those "
-                   "keys over a \"base\", and --arch takes it in place of a name.",
+    .description = "Lists the architectures that --arch can name. Given one, it prints its rules as JSON: how its "
+                   "warps are scheduled, what its limits are, and so on.\nA rules file names an architecture as its "
+                   "\"base\", and changes any of those keys. --arch takes such a file in place of a name.",
     .examples = "ptxi arch sm_75\n"
                 "echo '{\"base\": \"sm_75\", \"scheduling\": \"lockstep\"}' > rules.json\n"
                 "ptxi arch rules.json",

@@ -28,14 +28,15 @@ std::vector<Diagnostic> outsideSubset(const ir::Module& module) {
 class AsCommand final : public Command {
 public:
   void declare(OptionTable& options) override {
-    options.add({"arch", "ARCH", "The target of a snippet, which has no .target of its own (default sm_90)",
+    options.add({"arch", "ARCH",
+                 "The target for loose lines of PTX, which have no .target of their own (default sm_90)",
                  [this](const std::string& text) { snippetTarget_ = launch::ArchChoice(text).resolve().target; }});
-    options.add(
-        {"emit", "ptx|json", "Print the IR: as PTX that means the same, or as JSON", [this](const std::string& text) {
-           if (text != "ptx" && text != "json")
-             throw Error(Status::Invalid, concat("expected ptx or json, not ", quote(text)));
-           emit_ = text == "ptx" ? ir::printPtx : assemble::printJson;
-         }});
+    options.add({"emit", "ptx|json", "Print the assembled module, as PTX that means the same or as JSON",
+                 [this](const std::string& text) {
+                   if (text != "ptx" && text != "json")
+                     throw Error(Status::Invalid, concat("expected ptx or json, not ", quote(text)));
+                   emit_ = text == "ptx" ? ir::printPtx : assemble::printJson;
+                 }});
   }
 
   Status run(const Operands& operands) override {
@@ -59,9 +60,9 @@ private:
 const Subcommand kAsCommand = {
     .name = "as",
     .operands = "FILE [OPTION...]",
-    .summary = "Assemble and verify, without running",
-    .description = "Assembles a module or a snippet and judges it as ptxas would. It prints nothing if the PTX is "
-                   "valid. FILE is - for standard input.",
+    .summary = "Check that PTX is valid, without running it",
+    .description = "Checks that PTX is valid, as NVIDIA's ptxas would, and prints nothing if it is. FILE is a module, "
+                   "or loose lines of PTX with no header. It is - for standard input.",
     .examples = "ptxi as kernel.ptx\nptxi as kernel.ptx --emit json | jq '.functions[].name'",
     .create = createCommand<AsCommand>,
 };

@@ -33,9 +33,10 @@ const Subcommand kBuildCommand = {
     .name = "build",
     .operands = "-- COMMAND [ARGUMENT...]",
     .summary = "Run a build so that its programs have PTX and line information",
-    .description = "Runs nvcc, make, CMake, pip or any other build with no edit. Wherever it starts nvcc, that keeps "
-                   "the PTX of each architecture and adds line information, and strip keeps the names that 'ptxi "
-                   "exec' needs. The exit code is the command's own.",
+    .description = "Runs a build command, such as nvcc, make, CMake or pip, so that 'ptxi exec' can run the programs "
+                   "that it makes. Wherever the build starts nvcc, ptxi makes it keep the PTX and add line "
+                   "information. The project needs no edit, and the programs still run on a GPU.\nStart from a clean "
+                   "tree, because files that are up to date are not built again. The exit code is that of the command.",
     .examples = "ptxi build -- nvcc -gencode arch=compute_80,code=sm_80 app.cu -o app\n"
                 "ptxi build -- cmake --build build --clean-first\n"
                 "ptxi build -- pip install .",

@@ -21,8 +21,8 @@ struct Subcommand {
   std::string_view name;
   std::string_view operands; ///< As the usage line shows them: "FILE [OPTION...]".
   std::string_view summary;
-  std::string_view description;
-  std::string_view examples; ///< One a line.
+  std::string_view description; ///< One paragraph a line.
+  std::string_view examples;    ///< One a line.
   std::unique_ptr<Command> (*create)();
 };
 

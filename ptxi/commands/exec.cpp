@@ -63,7 +63,7 @@ public:
     options.section("Scripts");
     options.add(
         {"interpreter", "PROGRAM",
-         "Run PROGRAM, with all the words from the first that is no option of ptxi's. 'python -m ptxi' uses this",
+         "Run PROGRAM on the words that follow ptxi's options, with no -- before them. 'python -m ptxi' uses this",
          [this, &options](const std::string& program) {
            interpreter_ = {program};
            options.endAtFirstOperand();
@@ -151,13 +151,15 @@ const Subcommand kExecCommand = {
     .name = "exec",
     .operands = "[OPTION...] -- PROGRAM [ARGUMENT...]",
     .summary = "Run a CUDA program with its kernels on ptxi",
-    .description =
-        "Runs a CUDA program as it was built, or a command that starts such programs, with ptxi in the place "
-        "of the GPU. Every launch is checked. The architecture is that of the program's PTX unless --arch "
-        "names one. The exit code is the program's own, or 1 if that was 0 and there was an error finding.",
+    .description = "Runs a CUDA program with ptxi in the place of the GPU, and checks every kernel that it launches. "
+                   "PROGRAM may also be a script or a test runner that starts such programs.\nThe program must hold "
+                   "PTX, as it does with nvcc's defaults. Build it with -lineinfo to get findings at source lines. For "
+                   "any other build, see 'ptxi build'.\nIf the program fails, the exit code is its own. Otherwise it "
+                   "is 1 if there was an error finding. It is 3 if the program needs something that ptxi lacks.",
     .examples = "nvcc -lineinfo app.cu -o app\n"
                 "ptxi exec -- ./app input.txt\n"
-                "ptxi exec --arch sm_61 --report findings.json -- ./app",
+                "ptxi exec --arch sm_61 --report findings.json -- ./app\n"
+                "ptxi exec --suppress known.json -- ctest -j 8",
     .create = createCommand<ExecCommand>,
 };
 

@@ -62,9 +62,9 @@ const Subcommand kExplainCommand = {
     .name = "explain",
     .operands = "[RULE | KIND]",
     .summary = "Describe the rule behind a finding",
-    .description =
-        "Prints a rule, its source, a program that breaks it and the mended program. Given a kind of finding "
-        "or nothing, it lists the rules.",
+    .description = "Each finding names the rule that was broken. Given that name, this command describes the rule, and "
+                   "shows a program that breaks it and the mended program. Given a kind of finding, such as data-race, "
+                   "it lists the rules of that kind. Given nothing, it lists them all.",
     .examples = "ptxi explain data-race\n"
                 "ptxi explain missing-acquire\n"
                 "ptxi explain missing-acquire --example wrong | ptxi run -",

@@ -9,15 +9,20 @@ namespace ptxi::cli {
 namespace {
 
 constexpr std::string_view kAbout =
-    "ptxi assembles PTX and runs it with no GPU, a warp at a time, under the rules of the architecture that you "
-    "choose. It gives the bits that the GPU gives, and reports the races, undefined values and wrong masks that a GPU "
-    "forgives.";
+    "ptxi runs CUDA kernels on a machine with no GPU, by interpreting their PTX a warp at a time. It gives the GPU's "
+    "exact bits, and reports the mistakes that a GPU lets through, such as data races, undefined values and wrong "
+    "masks. Each such report is called a finding.";
+
+constexpr std::string_view kFirstSteps = "ptxi run kernel.ptx\n"
+                                         "ptxi run kernel.cu --block 64 --arg 'out=f32[64]'\n"
+                                         "ptxi exec -- ./app\n"
+                                         "ptxi run --help";
 
 constexpr std::pair<std::string_view, std::string_view> kExitCodes[] = {
-    {"0", "Done, with no error finding; for diff, the same"},
-    {"1", "An error finding; for diff, different"},
-    {"2", "Invalid PTX, file or command line"},
-    {"3", "Valid PTX outside the subset, or a stated limit reached"},
+    {"0", "There was no error finding; for diff, the traces are the same"},
+    {"1", "There was an error finding; for diff, the traces differ"},
+    {"2", "The PTX, a file or the command line is invalid"},
+    {"3", "The input needs something that ptxi lacks, or it reached a limit"},
 };
 
 /// Lays help out for a terminal or for `man`.
@@ -29,6 +34,8 @@ public:
   virtual void paragraph(std::string_view words) = 0;
   virtual void verbatim(std::string_view lines) = 0;
   virtual void entry(std::string_view term, std::string_view meaning) = 0;
+  /// Continues the last entry with a line that is not wrapped.
+  virtual void entryLine(std::string_view line) = 0;
 
   std::string text;
 };
@@ -56,6 +63,8 @@ public:
     wrap(start, meaning, meaningColumn_);
   }
 
+  void entryLine(std::string_view line) override { text += concat(std::string(meaningColumn_, ' '), line, '\n'); }
+
 private:
   void wrap(std::string line, std::string_view words, std::size_t indent) {
     constexpr std::size_t kWidth = 80;
@@ -80,6 +89,7 @@ public:
   void entry(std::string_view term, std::string_view meaning) override {
     text += concat(".TP\n.B ", escaped(term), escaped(meaning));
   }
+  void entryLine(std::string_view line) override { verbatim(line); }
 
 private:
   static std::string escaped(std::string_view plain) {
@@ -99,16 +109,21 @@ private:
 void describeSubcommand(const Subcommand& subcommand, Page& page) {
   page.heading("Usage");
   page.verbatim(concat("ptxi ", subcommand.name, ' ', subcommand.operands));
-  page.paragraph(subcommand.description);
+  for (const std::string_view paragraph : split(subcommand.description, '\n'))
+    page.paragraph(paragraph);
   OptionTable table;
   const std::unique_ptr<Command> command = subcommand.create();
   command->declare(table);
   for (const OptionTable::Section& section : table.sections()) {
     page.heading(section.title);
-    for (const Option& option : section.options)
+    for (const Option& option : section.options) {
+      const std::vector<std::string_view> lines = split(option.help, '\n');
       page.entry(concat(option.letter != 0 ? concat('-', option.letter, ", ") : "", "--", option.name,
                         option.value.empty() ? "" : " ", option.value),
-                 option.help);
+                 lines.front());
+      for (const std::string_view line : std::span(lines).subspan(1))
+        page.entryLine(line);
+    }
   }
   if (!subcommand.examples.empty()) {
     page.heading("Examples");
@@ -126,10 +141,12 @@ void describeProgram(Page& page) {
   page.heading("Exit codes");
   for (const auto& [code, meaning] : kExitCodes)
     page.entry(code, meaning);
+  page.heading("Examples");
+  page.verbatim(kFirstSteps);
 }
 
 std::string overview() {
-  constexpr std::size_t kMeaningColumn = 10;
+  constexpr std::size_t kMeaningColumn = 11;
   TerminalPage page(kMeaningColumn);
   describeProgram(page);
   return page.text;
@@ -146,17 +163,20 @@ std::string manual() {
   }
   page.chapter("ENVIRONMENT");
   page.entry("NO_COLOR", "When it is set and not empty, nothing is coloured.");
-  page.entry("CUDACXX",
-             "The compiler for .cu files. Without it, nvcc is looked for on the PATH, in CUDA_HOME and in CUDA_PATH.");
+  page.entry("CUDACXX", "The compiler for .cu files and for the C in pastes. Without it, ptxi looks for nvcc on the "
+                        "PATH, in CUDA_HOME, in CUDA_PATH and in /usr/local/cuda, and for clang++ on the PATH.");
   page.entry("PTXI_HISTORY",
              "The file of the REPL's history, in place of ~/.ptxi_history. When it is empty, none is kept.");
-  page.entry("PTXI_BASELINE", "When it is 1, kernels run without AVX2, to the same bits.");
+  page.entry("PTXI_BASELINE", "When it is 1, kernels run without AVX2 and AVX-512, and when it is avx2, without "
+                              "AVX-512. The results are the same.");
   return page.text;
 }
 
 class HelpCommand final : public Command {
 public:
-  void declare(OptionTable& options) override { options.flag("man", "Print the whole manual, as roff", manual_); }
+  void declare(OptionTable& options) override {
+    options.flag("man", "Print the help of every command as a page for 'man'", manual_);
+  }
 
   Status run(const Operands& operands) override {
     if (operands.words.empty())

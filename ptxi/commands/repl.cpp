@@ -158,10 +158,10 @@ const Subcommand kReplCommand = {
     .name = "repl",
     .operands = "[OPTION...]",
     .summary = "Paste inline asm or PTX, and see what each lane gets",
-    .description = "Runs asm statements as they were pasted, lines of PTX and whole modules, and shows what changed in "
-                   "each lane. Registers, memory and open scopes last from one input to the next; :help lists the "
-                   "commands. With piped input there is no prompt, and the exit code is the worst of the inputs'. "
-                   "'ptxi' alone does the same.",
+    .description = "Runs inline asm as you paste it, and shows what changed in each lane. It also takes the C around "
+                   "the asm, lines of PTX and whole modules. Variables and memory last from one input to the next. "
+                   "Type :help for the commands, and Ctrl-D to leave.\n'ptxi' alone starts the REPL too. With piped "
+                   "input there is no prompt, and the exit code is the worst of any input.",
     .examples = "ptxi\n"
                 "ptxi repl --arch sm_61\n"
                 "ptxi repl --json < session.ptxi",

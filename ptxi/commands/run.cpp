@@ -58,11 +58,14 @@ public:
     execution_.declare(options);
     reporting_.declare(options, execution_.policy);
     options.section("Output");
-    options.add({"save", "NAME=FILE", "Write a buffer or a .global variable afterwards: .npy, .csv or raw bytes",
+    options.add({"save", "NAME=FILE",
+                 "Save a buffer or a .global variable: as a NumPy array if FILE ends in .npy, as text for .csv, and "
+                 "otherwise as raw bytes",
                  [this](const std::string& text) { addSave(text); }});
 
-    options.flag("quiet", "Print only the kernel's printf text on standard output, and no summary line", quiet_);
-    options.text("witness", "FILE", "Write the trace of the execution that --explore tells of", witnessPath_);
+    options.flag("quiet", "Leave out the buffers and the summary line", quiet_);
+    options.text("witness", "FILE", "With --explore, write the trace of an execution whose result differs",
+                 witnessPath_);
     tracing_.declare(options);
     device_.declare(options);
     execution_.declareLimits(options);
@@ -269,11 +272,11 @@ const Subcommand kRunCommand = {
     .operands = "FILE [OPTION...] [-- COMPILER-FLAG...]",
     .summary = "Run a kernel and check it",
     .description =
-        "Assembles a module or a snippet, runs one kernel, and reports what is unsafe in it. FILE is - for "
-        "standard input. Standard output gets the kernel's printf text, then the buffers that it wrote. "
-        "Parameters that nobody bound get defaults, and a line '// ptxi: OPTIONS' in the file supplies "
-        "options. With --arch A,B it runs under both and shows the differences. A .cu file is compiled "
-        "first, and runs as a program if it has a main. FILE may also hold inline asm, as the REPL takes it.",
+        "Runs one kernel and checks it. The kernel's printf text and the buffers that it wrote go to standard output, "
+        "and findings go to standard error.\nFILE is a PTX module, loose lines of PTX, inline asm as you would paste "
+        "it, or a .cu file. It is - for standard input. A .cu file is compiled first, and if it has a main, it runs as "
+        "a program, as under 'ptxi exec'.\nGive one --arg for each of the kernel's parameters. If you leave them out, "
+        "ptxi guesses them and shows its guesses. A comment '// ptxi: OPTIONS' in the file can supply options too.",
     .examples = "ptxi run kernel.ptx\n"
                 "ptxi run saxpy.ptx --arg u32:32 --arg f32:2 --arg x=@x.npy --arg y=@y.npy\n"
                 "ptxi run kernel.ptx --launch launch.json --save out=out.npy\n"

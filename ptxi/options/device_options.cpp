@@ -14,7 +14,8 @@ void DeviceOptions::declare(OptionTable& options) {
   options.section("A real GPU");
   options.add({"device", "DEVICE", "Where the kernel runs: interpreter (the default) or gpu",
                [this](const std::string& text) { onGpu_ = kDevices[launch::parseChoice(text, kDevices)] == "gpu"; }});
-  options.add({"gpu-log", "BYTES", "The room for all threads' logs in a trace from the GPU (default 256M at most)",
+  options.add({"gpu-log", "BYTES",
+               "The memory in which the GPU's threads log their steps for --trace (default: at most 256M)",
                [this](const std::string& text) { logBytes_ = launch::parseByteCount(text); }});
 }
 

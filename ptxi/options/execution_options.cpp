@@ -25,50 +25,56 @@ std::vector<launch::ArchChoice> parseArchs(const std::string& text, const std::f
 void ExecutionOptions::declare(OptionTable& options, const std::string& folder) {
   constexpr unsigned kMostThreads = 1024;
   options.section("How to run it");
-  options.add(
-      {"arch", "ARCH",
-       "The rules to run under: sm_NN, or a RULES.json file (default: the module's .target; sm_90a for a paste)",
-       [this, folder](const std::string& text) { archs = parseArchs(text, folder); }});
+  options.add({"arch", "ARCH",
+               "The GPU to behave like: a name such as sm_75, or a rules file; see 'ptxi arch'. The default is the "
+               "target of the PTX, or sm_90a if it has none. 'ptxi run' can compare several, as in sm_61,sm_75",
+               [this, folder](const std::string& text) { archs = parseArchs(text, folder); }});
   options.add({"checks", "LIST",
-               "all (the default), none, or some of uninitialized, data-race, member-mask and barrier-divergence, "
-               "between commas. Faults that stop a GPU too are always reported",
+               "The checks to make: all (the default), none, or a list such as data-race,member-mask. The other "
+               "optional checks are uninitialized, barrier-divergence and printf-format. Bad addresses, traps and "
+               "deadlocks are always reported",
                [this](const std::string& text) { checks = launch::parseChecks(text); }});
   options.flag("strict", "Count warnings as errors", policy.strict);
-  options.add({"schedule", "NAME", "Which legal interleaving runs: default, reverse, random or adversarial",
+  options.add({"schedule", "NAME",
+               "The order in which warps and blocks run: default (ascending), reverse, random, or adversarial, which "
+               "also lets loads return stale values",
                [this](const std::string& name) {
                  const auto names =
                      std::span(schedule::kScheduleNames).first(static_cast<std::size_t>(schedule::Schedule::Replay));
                  schedule = static_cast<schedule::Schedule>(launch::parseChoice(name, names));
                }});
-  options.add({"seed", "N", "Which random or adversarial schedule; alone, it implies --schedule random",
+  options.add({"seed", "N", "The seed of a random or adversarial schedule. Given alone, it implies --schedule random",
                [this](const std::string& text) { seed = launch::parseCount(text); }});
   options.add({"explore", "N|all",
-               "After each launch, try N adversarial schedules, or every execution, and say whether the results differ",
+               "Run each launch again under N adversarial schedules, or under every schedule, and say whether the "
+               "results differ",
                [this](const std::string& text) {
                  explore.all = text == "all";
                  explore.seeds = explore.all ? 0 : launch::parseCount(text, 1);
                }});
   options.add({"replay", "SCHEDULE", "Repeat an execution that --explore has printed",
                [this](const std::string& text) { script = schedule::Script::parse(text); }});
-  options.add({"threads", "N", "Host threads (default: one a core)",
+  options.add({"threads", "N", "The host threads to use (default: one for each core)",
                [this](const std::string& text) { threads = launch::parseCount(text, 1, kMostThreads); }});
 }
 
 void ExecutionOptions::declareLimits(OptionTable& options) {
   const machine::Limits defaults;
   options.section("Limits");
-  options.add({"max-steps", "N", concat("Instructions for each warp (default ", defaults.stepsPerWarp, ')'),
+  options.add({"max-steps", "N",
+               concat("The most instructions that one warp may run (default ", defaults.stepsPerWarp, ')'),
                [this](const std::string& text) { limits.stepsPerWarp = launch::parseCount(text, 1); }});
-  options.add({"max-call-depth", "N", concat("Nested calls (default ", defaults.callDepth, ')'),
+  options.add({"max-call-depth", "N", concat("The deepest nesting of calls (default ", defaults.callDepth, ')'),
                [this](const std::string& text) { limits.callDepth = launch::parseCount(text, 1, UINT32_MAX); }});
-  options.add(
-      {"max-executions", "N",
-       concat("The budget of --explore all, for each launch (default ", schedule::ExploreOptions().maxExecutions, ')'),
-       [this](const std::string& text) { explore.maxExecutions = launch::parseCount(text, 1); }});
+  options.add({"max-executions", "N",
+               concat("The most runs that --explore all tries for each launch (default ",
+                      schedule::ExploreOptions().maxExecutions, ')'),
+               [this](const std::string& text) { explore.maxExecutions = launch::parseCount(text, 1); }});
   options.add({"max-memory", "BYTES",
-               concat("Global memory, such as 16G (default ", byteSize(runtime::kDefaultMemoryLimit), ')'),
+               concat("The most global memory, such as 16G (default ", byteSize(runtime::kDefaultMemoryLimit), ')'),
                [this](const std::string& text) { policy.memoryLimit = launch::parseByteCount(text); }});
-  options.add({"max-race-memory", "BYTES", "The race check's history (default: 8 times the buffers, at least 2 GiB)",
+  options.add({"max-race-memory", "BYTES",
+               "The most memory that the race check may use (default: 8 times the buffers, and at least 2 GiB)",
                [this](const std::string& text) { limits.raceMemory = launch::parseByteCount(text); }});
 }
 

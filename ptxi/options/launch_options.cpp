@@ -15,25 +15,35 @@ void LaunchOptions::declare(OptionTable& options) {
                  [&target](const std::string& text) { target = launch::parseExtent(text); }});
   };
   options.section("What to launch");
-  options.text("kernel", "NAME", "Mangled or demangled; optional when there is one entry", given_.kernel);
+  options.text("kernel", "NAME",
+               "The kernel's name, mangled or demangled. It is optional if the file has only one kernel",
+               given_.kernel);
   extent("grid", "Blocks in the grid (default 1)", given_.grid);
   extent("block", "Threads in a block (default 32, or the kernel's .reqntid)", given_.block);
   extent("cluster", "Blocks in a cluster", given_.cluster);
   options.add({"shared", "BYTES", "Dynamic shared memory for each block",
                [this](const std::string& text) { given_.sharedBytes = launch::parseByteCount(text, UINT32_MAX); }});
   options.add({"arg", "SPEC",
-               "The next parameter: a value (u32:7, bytes:01000200) or a named buffer (out=f32[256], x=f32[256]:iota, "
-               "x=f32[256]:0, x=f32[256]:random, x=f32:1,2,3, x=@x.npy, x=f32:@x.bin), or a struct of those ({u32:4; "
-               "x=f32[4]:0})",
+               "The kernel's next parameter. SPEC is one of:\n"
+               "u32:7               a number\n"
+               "out=f32[256]        a buffer that starts undefined\n"
+               "x=f32[256]:0        a buffer filled with one value\n"
+               "x=f32[256]:iota     a buffer of 0, 1, 2 and so on\n"
+               "x=f32[256]:random   a buffer of pseudo-random values\n"
+               "x=f32:1,2,3         a buffer of these values\n"
+               "x=@x.npy            a buffer from a NumPy file\n"
+               "x=f32:@x.bin        a buffer from raw bytes or .csv\n"
+               "{u32:4; x=f32[4]}   a struct of values and buffers\n"
+               "bytes:01000200      a struct of these bytes",
                [this](const std::string& text) { given_.arguments.push_back(launch::parseArgument(text, folder_)); }});
   options.add(
-      {"symbol", "NAME=SPEC", "Set a .global or .const variable, as for a buffer", [this](const std::string& text) {
+      {"symbol", "NAME=SPEC", "Set a .global or .const variable, as in c=f32:1,2,3", [this](const std::string& text) {
          given_.symbols.push_back(launch::parseArgument(text, folder_));
          if (given_.symbols.back().name.empty())
            throw Error(Status::Invalid, "expected NAME=SPEC, such as coeffs=f32:1,2,3");
        }});
   options.add(
-      {"launch", "FILE.json", "All of these from a file; the options override it",
+      {"launch", "FILE.json", "Read these options from a launch file. The command line overrides it",
        [this](const std::string& path) { file_ = launch::readLaunchFile(std::filesystem::path(folder_) / path); }});
 }
 

@@ -10,7 +10,7 @@ namespace ptxi::cli {
 struct Option {
   std::string name;  ///< Without the dashes.
   std::string value; ///< What the help calls its value; empty if it takes none.
-  std::string help;
+  std::string help;  ///< Any lines after the first are shown as they are.
   /// Called for each use, in order. The option's name is put before the message of an Error that it throws.
   std::function<void(const std::string& value)> apply;
   char letter = 0; ///< Its short form.

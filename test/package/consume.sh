@@ -31,6 +31,8 @@ check_prefix() {
   . "$prefix/share/bash-completion/completions/ptxi"
   COMP_WORDS=(ptxi run --expl) COMP_CWORD=2
   _ptxi_words "$prefix/bin/ptxi" --expl run | grep -x -e --explore
+  COMP_WORDS=(ptxi expl) COMP_CWORD=1
+  _ptxi_words "$prefix/bin/ptxi" expl ptxi | grep -x explain
 }
 
 case $route in
