@@ -1,6 +1,7 @@
 #include "repl/arguments.h"
 
 #include "launch/data/values.h"
+#include "machine/memory/multimem.h"
 #include "paste/tokens.h"
 #include "support/text.h"
 
@@ -52,6 +53,11 @@ ir::Space takeSpace(std::string_view& text) {
   if (!rest.empty() && (isShared || word == "global" || word == ".global"))
     text = rest;
   return isShared ? ir::Space::Shared : ir::Space::Global;
+}
+
+unsigned takeReplicas(std::string_view& text) {
+  constexpr std::string_view kKey = "replicas=";
+  return text.starts_with(kKey) ? launch::parseCount(takeWord(text).substr(kKey.size()), 1, machine::kMostReplicas) : 0;
 }
 
 } // namespace ptxi::repl

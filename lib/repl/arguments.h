@@ -18,4 +18,7 @@ std::string_view unquoted(std::string_view word);
 /// Takes a leading `shared` or `global` off `text`.
 ir::Space takeSpace(std::string_view& text);
 
+/// The N of `replicas=N`, or 0 if the text does not begin with that. Throws Error.
+unsigned takeReplicas(std::string_view& text);
+
 } // namespace ptxi::repl

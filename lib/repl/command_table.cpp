@@ -20,7 +20,9 @@ std::span<const Repl::Command> Repl::commands() {
        ":set p shared u32[32]:0        the same in shared memory\n"},
       {"buffer", "NAME [shared] SPEC", "Make a buffer, with --arg's syntax: f32[256]:iota", &Repl::doBuffer,
        "An operand of that name is its address, and PTX may name it: [src+16].\n"
-       "SPEC is TYPE[COUNT], TYPE[COUNT]:FILL, TYPE:1,2,3 or @FILE.npy; FILL is a value, iota or random.\n"},
+       "SPEC is TYPE[COUNT], TYPE[COUNT]:FILL, TYPE:1,2,3 or @FILE.npy; FILL is a value, iota or random.\n"
+       "With replicas=N before SPEC, its N equal slices are the replicas that multimem accesses; multimem(NAME) is\n"
+       "their address.\n"},
       {"mbarrier", "NAME [ARRIVALS]", "Make an initialised mbarrier in shared memory", &Repl::doMbarrier,
        "ARRIVALS is the number of threads unless you give it. NAME[4] makes four, and parity=1 one whose first phase\n"
        "has ended. ':print NAME' shows its fields.\n"},

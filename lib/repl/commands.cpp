@@ -73,10 +73,14 @@ void Repl::doBuffer(std::string_view arguments) {
   State next = draft();
   std::string_view text = arguments;
   const std::string name = takeAssignedName(text);
-  const ir::Space space = takeSpace(text);
+  const unsigned replicas = takeReplicas(text);
+  const ir::Space space = replicas == 0 ? takeSpace(text) : ir::Space::Global;
   if (text.empty() || name.empty())
     throw Error(Status::Invalid, "usage: :buffer NAME [shared] SPEC, such as ':buffer src f32[256]:iota'");
-  repl::addBuffer(next, name, space, launch::parseArray(text), environment_.policy);
+  if (replicas != 0)
+    addReplicas(next, name, launch::parseArray(text), replicas, environment_.policy);
+  else
+    repl::addBuffer(next, name, space, launch::parseArray(text), environment_.policy);
   next.variables.erase(name);
   next.definitions.forget(name);
   commit(std::move(next), concat(":buffer ", arguments));

@@ -30,13 +30,21 @@ std::optional<Scalar> builtIn(const State& state, std::string_view name, unsigne
   return constant == state.definitions.constants.end() ? std::nullopt : std::optional(constant->second);
 }
 
-/// `tile` is an address in the buffer's own space, and `generic(tile)` a generic one.
+/// `tile` is an address in the buffer's own space, `generic(tile)` a generic one, and `multimem(x)` that of replicas.
 std::optional<Scalar> addressNamed(const State& state, std::string_view name, std::string& pointee) {
-  const bool isGeneric = name.starts_with("generic(") && name.ends_with(')');
-  const Buffer* buffer = state.findBuffer(isGeneric ? name.substr(8, name.size() - 9) : name);
+  const auto unwrap = [&](std::string_view opening) {
+    const bool isWrapped = name.starts_with(opening) && name.ends_with(')');
+    name = isWrapped ? name.substr(opening.size(), name.size() - opening.size() - 1) : name;
+    return isWrapped;
+  };
+  const bool isGeneric = unwrap("generic(");
+  const bool isMultimem = !isGeneric && unwrap("multimem(");
+  const Buffer* buffer = state.findBuffer(name);
   if (buffer == nullptr)
     return std::nullopt;
   pointee = buffer->name;
+  if (isMultimem)
+    return Scalar{ir::Type::U64, buffer->multimemAddress()};
   return Scalar{ir::Type::U64, buffer->address + (isGeneric ? machine::windowOf(buffer->space) : 0)};
 }
 

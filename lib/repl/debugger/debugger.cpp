@@ -34,15 +34,17 @@ Debugger::Debugger(const State& state, std::vector<std::string> words, const Bre
 schedule::Launch Debugger::prepare(std::vector<std::string> words) {
   if (!words.empty() && !words[0].starts_with('-'))
     words.insert(words.begin(), "--kernel");
-  std::set<std::string> passed;
+  std::map<std::string, unsigned> passed; // The buffers that exist already, and how many replicas each has.
   for (std::size_t i = 1; i < words.size(); ++i)
     if (const Buffer* buffer = state_.findBuffer(words[i]);
         words[i - 1] == "--arg" && buffer != nullptr && buffer->space == ir::Space::Global && !buffer->isFreed) {
-      passed.insert(buffer->symbol);
+      passed[buffer->symbol] = buffer->replicas;
       words[i] = concat(buffer->symbol, "=u8[", buffer->size, ']');
     }
-  const launch::Plan plan =
-      launch::makePlan(state_.module, environment_.console.host().parseLaunch(*state_.module, words));
+  launch::Plan plan = launch::makePlan(state_.module, environment_.console.host().parseLaunch(*state_.module, words));
+  for (launch::Argument& argument : plan.arguments)
+    if (passed.contains(argument.name))
+      argument.replicas = passed.at(argument.name);
   environment_.console.host().onPlan(plan);
   const auto find = [&](std::string_view name) { return workspace_.find(name); };
   const auto provide = [&](const launch::Argument& argument) -> machine::Region& {

@@ -126,6 +126,9 @@ public:
     for (const auto& [index, role] : findRoles(*fitted_.function))
       if (role.kind == Role::Kind::MatrixDescriptor && history_.seeds.contains(index))
         refuseExport("a matrix descriptor as an input, since it holds an address; build it in the asm");
+    for (const ir::Instruction& instruction : fitted_.function->body)
+      if (instruction.operandIn(ir::Role::Replicated) != nullptr)
+        refuseExport("multimem, which needs several GPUs");
     for (const Buffer& buffer : run_.buffersBefore)
       prepareBuffer(buffer);
     prepareRegisters();

@@ -193,11 +193,13 @@ private:
     const bool givesElements = input.address == nullptr && ir::bitsOf(buffer.type) == ir::bitsOf(input.type) &&
                                buffer.space == ir::Space::Global;
     const bool isGeneric = input.address != nullptr && input.address->isGeneric;
+    const machine::Address address = input.address != nullptr && input.address->role == ir::Role::Replicated
+                                         ? buffer.multimemAddress()
+                                         : buffer.address + (isGeneric ? machine::windowOf(buffer.space) : 0);
     Value value = Value::ofType(givesElements ? buffer.type : bitsTypeOf(input.type), state_.threads);
     for (std::size_t thread = 0; thread < value.threads.size(); ++thread)
-      value.threads[thread] = givesElements
-                                  ? buffer.contents->element(buffer.type, thread % buffer.count())
-                                  : Held::of(buffer.address + (isGeneric ? machine::windowOf(buffer.space) : 0));
+      value.threads[thread] =
+          givesElements ? buffer.contents->element(buffer.type, thread % buffer.count()) : Held::of(address);
     if (!givesElements && value.at(0).bits > ir::allOnes(input.type))
       refuse(input, concat("the address of ", quote(buffer.name), " needs 64 bits; for shared memory, use ':buffer ",
                            buffer.name, " shared ...'"));

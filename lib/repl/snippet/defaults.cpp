@@ -30,8 +30,9 @@ bool movesFourRows(const ir::Instruction& instruction) {
 }
 
 std::string commandFor(const Buffer& buffer) {
-  return concat("':buffer ", buffer.name, buffer.space == ir::Space::Shared ? " shared " : " ", ir::nameOf(buffer.type),
-                '[', buffer.count(), "]:iota'");
+  return concat("':buffer ", buffer.name, buffer.space == ir::Space::Shared ? " shared " : " ",
+                buffer.replicas != 0 ? concat("replicas=", buffer.replicas, ' ') : "", ir::nameOf(buffer.type), '[',
+                buffer.count(), "]:iota'");
 }
 
 std::string withCommas(std::span<const std::uint64_t> numbers) {
@@ -54,7 +55,7 @@ bool Defaults::suits(const Buffer& buffer, const Input& input) {
     return true;
   // A tensor map has a rank, and a bulk copy a size.
   const ir::Role role = input.address->role;
-  return buffer.space == input.address->space &&
+  return buffer.space == input.address->space && (role == ir::Role::Replicated) == (buffer.replicas != 0) &&
          (objectFor(input) == Buffer::Object::None || buffer.object == objectFor(input)) && role != ir::Role::Tensor &&
          (role != ir::Role::BulkData || buffer.size >= input.address->extent);
 }
@@ -122,7 +123,14 @@ std::string Defaults::addressOfData(const Input& input, const AddressUse& use) {
     stride = !use.hasOffsets && bytes * state_.threads <= kMostBulkBytes ? bytes : 0;
     size = stride != 0 ? stride * state_.threads + use.extent - use.alignment : size + bytes;
   }
-  const Buffer& buffer = addData(dataNameFor(input.name), use.space, use.type, size);
+  constexpr unsigned kReplicas = 2;
+  const Buffer& buffer =
+      use.role == ir::Role::Replicated
+          ? addReplicas(state_, freshName(dataNameFor(input.name)),
+                        {use.type, kReplicas * machine::alignUp(size, use.alignment) / ir::bytesOf(use.type),
+                         launch::Array::Iota()},
+                        kReplicas, policy_)
+          : addData(dataNameFor(input.name), use.space, use.type, size);
   std::string expression = addressIn(buffer, use, stride);
   note(input, "address", commandFor(buffer), expression);
   return expression;
@@ -240,7 +248,9 @@ const Buffer& Defaults::addData(const std::string& name, ir::Space space, ir::Ty
 }
 
 std::string Defaults::addressIn(const Buffer& buffer, const AddressUse& use, std::uint64_t stride) const {
-  return concat(use.space == ir::Space::Shared && use.isGeneric ? concat("generic(", buffer.name, ')') : buffer.name,
+  return concat(buffer.replicas != 0                              ? concat("multimem(", buffer.name, ')')
+                : use.space == ir::Space::Shared && use.isGeneric ? concat("generic(", buffer.name, ')')
+                                                                  : buffer.name,
                 stride == 0 ? "" : concat(" + ", stride, state_.threads > kWarpSize ? "*tid" : "*lane"));
 }
 

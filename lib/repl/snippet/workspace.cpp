@@ -189,6 +189,7 @@ const Buffer& addBuffer(State& state, const std::string& name, ir::Space space, 
   if (same != state.buffers.end() && same->space == space && same->size == array.size()) {
     same->type = array.type;
     same->object = Buffer::Object::None;
+    same->replicas = 0;
     same->writer.reset();
     same->contents = contentsOf(array, state.arch);
     return *same;
@@ -200,6 +201,16 @@ const Buffer& addBuffer(State& state, const std::string& name, ir::Space space, 
     addGlobalBuffer(state, name, array, policy);
   }
   return state.buffers.back();
+}
+
+const Buffer& addReplicas(State& state, const std::string& name, const launch::Array& array, unsigned replicas,
+                          const runtime::Policy& policy) {
+  if (array.count % replicas != 0)
+    throw Error(Status::Invalid, concat("the buffer holds all of its replicas, but ", counted(array.count, "element"),
+                                        " cannot be shared evenly among ", replicas));
+  const Buffer& added = addBuffer(state, name, ir::Space::Global, array, policy);
+  state.buffers[&added - state.buffers.data()].replicas = replicas;
+  return added;
 }
 
 } // namespace ptxi::repl

@@ -41,5 +41,8 @@ std::string declarationOf(const Buffer& buffer, std::string_view symbol);
 /// Throws Error.
 const Buffer& addBuffer(State& state, const std::string& name, ir::Space space, const launch::Array& array,
                         const runtime::Policy& policy);
+/// Adds a global buffer that holds `replicas` equal replicas. Throws Error.
+const Buffer& addReplicas(State& state, const std::string& name, const launch::Array& array, unsigned replicas,
+                          const runtime::Policy& policy);
 
 } // namespace ptxi::repl

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "machine/memory/multimem.h"
 #include "paste/mistakes.h"
 #include "repl/state/contents.h"
 #include "repl/state/tensor_cells.h"
@@ -29,10 +30,14 @@ struct Buffer {
   Object object = Object::None;
   /// The record of the last run that stored to it, unless something else has changed it since.
   std::optional<std::size_t> writer;
+  /// If not 0, it is that many equal replicas, for multimem.
+  unsigned replicas = 0;
 
   /// Whether it lives in the device's memory, rather than in a block or a thread.
   bool isOnDevice() const { return space == ir::Space::Global || space == ir::Space::Const; }
   std::uint64_t count() const { return size / ir::bytesOf(type); }
+  /// The ordinary address if it has no replicas.
+  machine::Address multimemAddress() const { return machine::multimemAddress(address, replicas); }
 };
 
 /// One name of a declaration.
