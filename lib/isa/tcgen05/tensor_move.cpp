@@ -226,9 +226,9 @@ constexpr Form cellStoreRow(std::string_view syntax, std::string_view operands, 
 }
 
 #define PTXI_X2_TO_32 "x2|x4|x8|x16|x32"
-#define PTXI_LD "tcgen05.ld .sync .aligned ?pack::16b .b32 "
-#define PTXI_ST "tcgen05.st .sync .aligned ?unpack::16b .b32 "
-#define PTXI_LD_RED "tcgen05.ld.red .sync .aligned ." PTXI_X2_TO_32 "|x64|x128 .min|max "
+#define PTXI_LD "tcgen05.ld .sync ?aligned ?pack::16b .b32 "
+#define PTXI_ST "tcgen05.st .sync ?aligned ?unpack::16b .b32 "
+#define PTXI_LD_RED "tcgen05.ld.red .sync ?aligned ." PTXI_X2_TO_32 "|x64|x128 .min|max "
 
 // clang-format off
 constexpr Form kTensorMoveForms[] = {
