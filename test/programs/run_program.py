@@ -6,6 +6,7 @@ Comments in the program say what else to do:
     // nvcc: FLAGS          for the compiler
     // ptxi finds: KIND     the error finding that it must have; without this line it must have none
     // ptxi warns: KIND     the same for a warning
+    // ptxi excuses: KIND   the same for a finding that the built-in suppressions accept
 
 With --record in the place of PTXI, the program runs on this machine's GPU and NAME.out is written.
 Where CUDA 12 gives other output than CUDA 13, that is in NAME.cuda12.out.
@@ -53,11 +54,15 @@ def faults_under_ptxi(ptxi: str, source: Path, program: Path) -> list[str]:
     if directive(source, "ptxi finds"):
         wanted = wanted.replace("[exit 0]", "[exit 1]")
     faults = list(difflib.unified_diff(wanted.splitlines(), got.splitlines(), "the GPU", "ptxi", lineterm=""))
-    findings = json.loads(report.read_text())["findings"]
+    document = json.loads(report.read_text())
+    findings = document["findings"]
     for severity, name in (("error", "ptxi finds"), ("warning", "ptxi warns")):
         kinds = sorted({finding["kind"] for finding in findings if finding["severity"] == severity})
         if kinds != directive(source, name):
             faults.append(f"the {severity}s are {kinds}, not {directive(source, name)}")
+    excused = sorted({finding["kind"] for finding in document["suppressed"]})
+    if excused != directive(source, "ptxi excuses"):
+        faults.append(f"the suppressed findings are {excused}, not {directive(source, 'ptxi excuses')}")
     return faults
 
 
