@@ -31,6 +31,13 @@ std::string prologueFor(Dialect dialect) {
 
 class Speller {
 public:
+  /// The draws depend only on the row and the dialect, so a new instruction leaves the others' spellings as they are.
+  Speller(const Row& row, Dialect dialect) { // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must repeat.
+    const std::string key = concat(row.form->syntax, row.form->operands, dialect.version, targetName(dialect.target));
+    std::seed_seq seed(key.begin(), key.end());
+    random_.seed(seed);
+  }
+
   /// With `damaged`, one modifier is moved or dropped, or one of a sibling row is added.
   std::string spell(const Row& row, bool damaged) {
     std::vector<std::string_view> words;
@@ -112,7 +119,7 @@ private:
     return concat("%r", bits, "_8");
   }
 
-  std::mt19937 random_{1}; // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must repeat.
+  std::mt19937 random_;
 };
 
 /// The first error that ptxas gives for each line of `text` that has one.
@@ -160,16 +167,20 @@ bool isRefusedOnPurpose(std::string_view message) {
   const auto says = [&](std::string_view part) { return message.find(part) != std::string_view::npos; };
   return says("without .sync_restrict") || (says("tensormap") && says("it does without")) ||
          (says("st.async") && (says("not a vector") || says("expected a vector") || says("also needs .mbarrier"))) ||
-         (says("st.bulk") && says("needs .u64")) || (says("tcgen05") && says("it does without"));
+         (says("st.bulk") && says("needs .u64")) ||
+         ((says("tcgen05") || says("multimem")) && says("it does without")) ||
+         (says("kind::f8f6f4") && says("matrix ") && says(" here, not "));
 }
 
-void compareWithPtxas(Speller& speller, Dialect dialect, int sound, int damaged) {
+void compareWithPtxas(Dialect dialect, int sound, int damaged) {
   const std::string prologue = prologueFor(dialect);
   std::set<std::string> distinct;
   for (const std::string_view opcode : opcodes())
-    for (const Row& row : opcode == "call" ? std::span<const Row>() : rowsOf(opcode))
+    for (const Row& row : opcode == "call" ? std::span<const Row>() : rowsOf(opcode)) {
+      Speller speller(row, dialect);
       for (int round = 0; round < sound + damaged; ++round)
         distinct.insert(speller.spell(row, round >= sound));
+    }
 
   const std::vector<std::string> spellings(distinct.begin(), distinct.end());
   const std::vector<std::optional<std::string>> theirs = verdictsOfPtxas(dialect, spellings);
@@ -188,23 +199,21 @@ void compareWithPtxas(Speller& speller, Dialect dialect, int sound, int damaged)
 TEST(Table, AgreesWithPtxas) {
   if (std::system("command -v ptxas >/dev/null") != 0) // NOLINT(cert-env33-c,concurrency-mt-unsafe)
     GTEST_SKIP() << "ptxas is not installed";
-  Speller speller;
-  compareWithPtxas(speller, {88, {90, 'a'}}, 6, 4);
+  compareWithPtxas({88, {90, 'a'}}, 6, 4);
   const Dialect older[] = {{31, {20}}, {50, {60}}, {63, {70}}, {70, {80}},
                            {78, {90}}, {88, {52}}, {88, {75}}, {88, {86}}};
   for (const Dialect dialect : older)
-    compareWithPtxas(speller, dialect, 1, 0);
+    compareWithPtxas(dialect, 1, 0);
 }
 
 TEST(Table, AgreesWithPtxasOnBlackwell) {
   if (std::system("ptxas --help 2>/dev/null | grep -q sm_110a") != 0) // NOLINT(cert-env33-c,concurrency-mt-unsafe)
     GTEST_SKIP() << "there is no ptxas of CUDA 13 or later";
-  Speller speller;
-  compareWithPtxas(speller, {90, {100, 'a'}}, 2, 2);
+  compareWithPtxas({90, {100, 'a'}}, 2, 2);
   const Dialect others[] = {{86, {100, 'a'}}, {88, {100}},      {88, {100, 'f'}}, {90, {103, 'a'}},
                             {90, {110, 'a'}}, {90, {110, 'f'}}, {87, {120, 'a'}}, {90, {121, 'f'}}};
   for (const Dialect dialect : others)
-    compareWithPtxas(speller, dialect, 1, 0);
+    compareWithPtxas(dialect, 1, 0);
 }
 
 } // namespace
