@@ -47,7 +47,8 @@ TEST(Effects, EveryAddressLeadsToMemoryAndNoPlainValueDoes) {
     for (std::size_t i = 0; i < row.operands.size(); ++i) {
       const OperandPattern& pattern = row.operands[i];
       const ir::OperandUse use = effects.useOf(i);
-      const bool isAddress = pattern.shape == Shape::Address;
+      // No pointer leads to tensor memory, so its addresses have a role of their own.
+      const bool isAddress = pattern.shape == Shape::Address && use.role != Role::TensorAddress;
       EXPECT_EQ(isAddress || use.role == Role::MatrixDescriptor, use.leadsToMemory()) << pattern.name;
       EXPECT_TRUE(use.memory == ir::MemoryEffect::None || use.leadsToMemory()) << pattern.name;
       if (isAddress && !pattern.parts.empty()) {
@@ -76,7 +77,8 @@ TEST(Effects, ALoadReadsMemoryAndACopyCarriesASource) {
   forEachRow([](const Row& /*row*/, const Effects& effects) {
     using enum ValueFlow;
     const bool readsMemory = hasUse(effects, [](ir::OperandUse use) {
-      return use.memory == ir::MemoryEffect::Read || use.memory == ir::MemoryEffect::Update;
+      return use.memory == ir::MemoryEffect::Read || use.memory == ir::MemoryEffect::Update ||
+             use.role == Role::TensorAddress;
     });
     EXPECT_TRUE(effects.flow != Loaded || readsMemory);
     const std::array carrying = {Moved, Selected, Converted, MadeGeneric, MadeSpecific, Summed};
@@ -96,7 +98,9 @@ TEST(Effects, AgreeWithTheManualsNames) {
   forEachRow([](const Row& row, const Effects& effects) {
     EXPECT_EQ(effects.writesCarry, spells(row, "cc"));
     EXPECT_EQ(effects.readsCarry, row.opcode == "addc" || row.opcode == "subc" || row.opcode == "madc");
-    EXPECT_EQ(effects.async == AsyncClass::None, effects.step == AsyncStep::None);
+    const bool managesTensorMemory =
+        spells(row, "alloc") || spells(row, "dealloc") || spells(row, "relinquish_alloc_permit");
+    EXPECT_EQ(effects.async == AsyncClass::None || managesTensorMemory, effects.step == AsyncStep::None);
     if ((spells(row, "async") || spells(row, "mma_async")) && !spells(row, "prefetch") && !spells(row, "mmio")) {
       EXPECT_NE(effects.async, AsyncClass::None);
     }

@@ -46,8 +46,12 @@ void expectHardwareResult(const JsonValue& record, std::string_view line, std::s
 
   const schedule::Outcome outcome = instance.run({});
   EXPECT_EQ(outcome.end, schedule::Outcome::End::Completed);
+  // A case may probe what the hardware does with code that breaks a rule.
+  const JsonValue* broken = record.find("breaks");
   for (const findings::Finding& finding : outcome.findings)
-    ADD_FAILURE() << render(findings::toDiagnostic(finding));
+    if (broken == nullptr || finding.rule->id != broken->string())
+      ADD_FAILURE() << render(findings::toDiagnostic(finding));
+  EXPECT_TRUE(broken == nullptr || !outcome.findings.empty());
   std::uint32_t checksum = 0;
   for (const std::string_view name : {"data", "results"}) {
     const std::span<std::uint8_t> bytes = instance.buffer(name).region->contents();
