@@ -13,6 +13,7 @@ _ADAPTERS = {
     "numba.cuda.decorators": "numba_decorators",
     "torch": "torch_cuda",
     "triton.backends.nvidia.compiler": "triton_compiler",
+    "triton.backends.nvidia.driver": "triton_driver",
     "triton.testing": "triton_testing",
 }
 

@@ -1,8 +1,6 @@
 """Makes Triton's stock compiler stop at PTX, which the stand-in for the driver loads in the place of machine code."""
 
-import os
 import re
-from pathlib import Path
 from types import ModuleType
 
 _INLINE_ASM = re.compile(r"// begin inline asm.*?// end inline asm", re.DOTALL)
@@ -20,5 +18,3 @@ def adapt(module: ModuleType) -> None:
     backend.make_cubin = lambda self, ptx, *options: _as_binary(ptx)
     # A run on a real GPU may share the cache of compiled kernels.
     backend.hash = lambda self: f"{stock_hash(self)}-ptxi"
-    # Triton links its launcher against the driver, and would prefer one that the system has installed.
-    os.environ["TRITON_LIBCUDA_PATH"] = str(Path(os.environ["PTXI_LOADER_STAND_IN"]).parent)
