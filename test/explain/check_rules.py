@@ -25,7 +25,8 @@ def fault_in_example(ptxi: Path, rule: str, side: str, suffix: str) -> str:
         done = subprocess.run([ptxi, "run", source, "--report", report], capture_output=True, text=True, check=False)
         found = {finding["rule"] for finding in json.loads(report.read_text())["findings"]} if report.exists() else None
     holds = found == {rule} if side == "wrong" else found == set() and done.returncode == 0
-    return "" if holds else f"the {side} example of {rule} gives {found}, and exit code {done.returncode}:\n{done.stderr}"
+    fault = f"the {side} example of {rule} gives {found}, and exit code {done.returncode}:\n{done.stderr}"
+    return "" if holds else fault
 
 
 def check_examples(ptxi: Path, cuda: bool, chosen: list[str]) -> list[str]:
