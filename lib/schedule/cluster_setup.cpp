@@ -4,7 +4,7 @@
 #include "lower/specials.h"
 #include "machine/sync/barrier.h"
 #include "machine/warp/control.h"
-#include "support/host.h"
+#include "support/processor.h"
 
 namespace ptxi::schedule {
 namespace {

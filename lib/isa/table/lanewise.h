@@ -2,7 +2,7 @@
 
 #include "isa/table/form.h"
 #include "machine/warp/warp.h"
-#include "support/host.h"
+#include "support/processor.h"
 
 #include <tuple>
 
