@@ -1,9 +1,10 @@
 #include "numeric/tensor_sum.h"
 
+#include "numeric/block_rules.h"
 #include "numeric/narrow_float.h"
 #include "numeric/scaled_sum.h"
 #include "numeric/soft_float.h"
-#include "support/host.h"
+#include "support/processor.h"
 
 #include <algorithm>
 #include <array>
@@ -41,18 +42,6 @@ struct Factor {
 struct FactorStrip {
   Strip<float> significand;
   Strip<int> exponent;
-};
-
-/// One pass through the tensor core.
-struct BlockRules {
-  std::size_t size;
-  int alignmentBits;
-  Format accumulator;
-  int keptFractionBits;
-  /// A block is aligned to this exponent if all of its terms are smaller.
-  int minExponent;
-  /// One power of two for each line, or none.
-  BlockScales scales;
 };
 
 [[gnu::always_inline]] inline float powerOfTwo(int exponent) {
@@ -271,18 +260,6 @@ void sumInBlocks(const TensorProduct product, const BlockRules rules, const std:
   addBlocks(product, rules, a, b, accumulator);
 }
 
-BlockRules blockRules(const TensorCore& core, const TensorProduct& product, Format accumulator,
-                      const BlockScales& scales = {}) {
-  const bool fp8 = product.a.width() <= 8;
-  std::size_t size = fp8 ? core.blockSize * 2 : core.blockSize;
-  if (product.a == kTf32) // wmma is built from instructions of depth 4.
-    size = product.instruction == TensorInstruction::Wmma ? std::min<std::size_t>(size / 2, 4) : size / 2;
-  const auto bits = static_cast<int>(fp8 ? core.fp8AlignmentBits : core.alignmentBits);
-  // The adder is as wide below the smallest normal number as the H100's, less the bits that this one lacks.
-  const int minExponent = accumulator.minExponent() - 32 + static_cast<int>(core.alignmentBits);
-  return {size, bits, accumulator, std::min<int>(accumulator.fractionBits, bits), minExponent, scales};
-}
-
 std::uint32_t toWord(Bits bits) { return static_cast<std::uint32_t>(bits); }
 
 void convertAll(Format to, Format from, std::uint32_t* words, std::size_t count) {
@@ -300,7 +277,6 @@ std::uint32_t widenFp8(Format format, std::uint32_t word) {
   return format == kE4m3 ? fromE4m3[word & 0xff] : (word & 0xff) << 8;
 }
 
-/// Two f16 products: of the elements in the low halves of the registers, then of those in the high halves.
 void sumWidenedFp8(const TensorCore& core, const TensorProduct& product, const std::uint32_t* a, const std::uint32_t* b,
                    std::uint32_t* accumulator) {
   const std::size_t n = product.n;
@@ -317,7 +293,7 @@ void sumWidenedFp8(const TensorCore& core, const TensorProduct& product, const s
       for (std::size_t column = 0; column < n; ++column)
         wideB[i * n + column] = widenFp8(product.b, b[source * n + column]);
     }
-    sumInBlocks(half, blockRules(core, half, half.d), wideA.data(), wideB.data(), sums.data());
+    sumInBlocks(half, blockRules(core, half.instruction, half.a, half.d), wideA.data(), wideB.data(), sums.data());
   }
   for (std::size_t i = 0; i < sums.size(); ++i)
     accumulator[i] = toWord(add(product.d, sums[i], convert(product.d, product.c, accumulator[i])));
@@ -345,16 +321,15 @@ void tensorSum(const TensorCore& core, const TensorProduct& product, const std::
   if (scales.count > 1)
     return scaledNibbleSum(product, scales, a, b, accumulator);
   assert(product.k <= TensorProduct::kMaxDepth && core.blockSize >= TensorCore::kMinBlockSize);
-  const bool isMma = product.instruction == TensorInstruction::Mma;
-  if (isMma && product.a.width() == 8 && product.b.width() == 8 && scales.count == 0 && core.widensFp8Mma)
+  if (isWidenedFp8(core, product, scales))
     return sumWidenedFp8(core, product, a, b, accumulator);
-  if (isMma && product.a == kF16 && product.k == 4 && core.emulatesM8n8k4)
+  if (product.instruction == TensorInstruction::Mma && product.a == kF16 && product.k == 4 && core.emulatesM8n8k4)
     return sumWithoutTensorCore(product, a, b, accumulator);
 
   const Format inner = product.c == product.d ? product.d : kF32;
   const std::size_t cells = std::size_t{product.m} * product.n;
   convertAll(inner, product.c, accumulator, cells);
-  sumInBlocks(product, blockRules(core, product, inner, scales), a, b, accumulator);
+  sumInBlocks(product, blockRules(core, product.instruction, product.a, inner, scales), a, b, accumulator);
   convertAll(product.d, inner, accumulator, cells);
 }
 
