@@ -117,20 +117,6 @@ void writeChunkDefinedness(machine::Warp& warp, const machine::Op& op, const mac
     machine::reportUse(warp, op, users, origin, "in a store to global memory");
 }
 
-/// Observers expect what is stored in rows, so the chunks are shown to them as such.
-void previewChunks(machine::Warp& warp, const machine::Op& op, const machine::Access& access,
-                   const machine::Footprint& footprint, const std::array<ChunkBytes, kWarpSize>& contents) {
-  std::array<std::uint64_t, std::size_t{2} * kWarpSize> halves{};
-  for (unsigned i = 0; i < halves.size(); ++i)
-    std::memcpy(&halves[i], &contents[i % kWarpSize][i / kWarpSize * sizeof halves[i]], sizeof halves[i]);
-  const machine::Slot low = {0, machine::Bank::Constant, machine::RowKind::DoubleWord};
-  const std::array slots = {low, machine::highHalf(low)};
-  machine::Rows rows;
-  rows.banks.fill(reinterpret_cast<std::uint8_t*>(halves.data()));
-  const machine::StoredValues values = {rows, std::span(slots).first((access.size + 7) / 8), std::min(access.size, 8U)};
-  machine::announceStore(warp, op, access, footprint, values);
-}
-
 } // namespace
 
 void Matrix::reset(std::size_t count, unsigned elementBits) {
@@ -254,6 +240,20 @@ void readChunks(machine::Warp& warp, const machine::Op& op, const machine::Acces
     forEachElement(access, chunks, lane, matrix, [&](unsigned /*bit*/, unsigned index) { matrix.set(index, 0); });
 }
 
+void announceChunks(machine::Warp& warp, const machine::Op& op, const machine::Access& access,
+                    const machine::Footprint& footprint, const std::uint8_t* contents, std::size_t pitch) {
+  // Observers expect what is stored in rows.
+  std::array<std::uint64_t, std::size_t{2} * kWarpSize> halves{};
+  for (unsigned i = 0; i < halves.size(); ++i)
+    std::memcpy(&halves[i], contents + i % kWarpSize * pitch + i / kWarpSize * sizeof halves[i], sizeof halves[i]);
+  const machine::Slot low = {0, machine::Bank::Constant, machine::RowKind::DoubleWord};
+  const std::array slots = {low, machine::highHalf(low)};
+  machine::Rows rows;
+  rows.banks.fill(reinterpret_cast<std::uint8_t*>(halves.data()));
+  const machine::StoredValues values = {rows, std::span(slots).first((access.size + 7) / 8), std::min(access.size, 8U)};
+  machine::announceStore(warp, op, access, footprint, values);
+}
+
 void writeChunks(machine::Warp& warp, const machine::Op& op, const machine::Access& access, const Chunks& chunks,
                  const Matrix& matrix) {
   std::array<ChunkBytes, kWarpSize> contents{};
@@ -262,7 +262,7 @@ void writeChunks(machine::Warp& warp, const machine::Op& op, const machine::Acce
                    [&](unsigned bit, unsigned index) { addToChunk(contents[lane], bit, matrix.get(index)); });
   machine::forEachFootprint(warp, op, access, chunks.addresses, chunks.lanes, [&](const machine::Footprint& part) {
     if (warp.observed)
-      previewChunks(warp, op, access, part, contents);
+      announceChunks(warp, op, access, part, reinterpret_cast<const std::uint8_t*>(&contents), sizeof(ChunkBytes));
     for (const unsigned lane : Lanes(part.lanes))
       std::memcpy(part.bytesOf(lane), contents[lane].data(), access.size);
     writeChunkDefinedness(warp, op, access, chunks, part, matrix);

@@ -108,6 +108,10 @@ void readChunks(machine::Warp& warp, const machine::Op& op, const machine::Acces
 void writeChunks(machine::Warp& warp, const machine::Op& op, const machine::Access& access, const Chunks& chunks,
                  const Matrix& matrix);
 
+/// Shows observers a store of chunks, each of which takes the first `access.size` of `pitch` bytes in `contents`.
+void announceChunks(machine::Warp& warp, const machine::Op& op, const machine::Access& access,
+                    const machine::Footprint& footprint, const std::uint8_t* contents, std::size_t pitch);
+
 /// Reports a matrix instruction that lacks some of a warp's 32 lanes.
 void requireWholeWarp(machine::Warp& warp, const machine::Party& party);
 

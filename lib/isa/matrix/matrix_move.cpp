@@ -4,7 +4,10 @@
 #include "isa/matrix/matrix.h"
 #include "isa/matrix/matrix_operands.h"
 #include "isa/matrix/narrow_elements.h"
+#include "isa/matrix/packed_factor.h"
+#include "isa/matrix/packed_mma.h"
 #include "isa/table/families.h"
+#include "machine/memory/quick_access.h"
 #include "machine/report.h"
 #include "support/text.h"
 
@@ -142,6 +145,70 @@ Semantics fragmentMove(const Instruction& instruction) {
                          byColumn ? layout.rows : layout.columns, hasStride, packedElementBits(instruction)})};
 }
 
+// In ldmatrix and stmatrix of .m8n8, each register is a core matrix. The common case is that the whole warp is there,
+// and that all rows are defined and in the variable that the instruction touched last.
+
+constexpr unsigned kMostMovedCores = 4;
+
+bool findNamedRows(machine::Warp& warp, const machine::Op& op, LaneMask lanes, unsigned cores,
+                   machine::Footprint& footprint) {
+  return lanes == kAllLanes && machine::quickFootprint(warp, op, firstLanes(cores * numeric::kCoreLines), footprint) &&
+         footprint.region->space == ir::Space::Shared;
+}
+
+template <bool Transposed>
+const machine::Op* loadCores(machine::Warp& warp, const machine::Op& op, LaneMask lanes) {
+  const std::span<const machine::Slot> slots = op.destinations();
+  machine::Footprint footprint;
+  if (!findNamedRows(warp, op, lanes, slots.size(), footprint) ||
+      !piecesAreDefined(footprint.defined, std::span(footprint.offsets).first(slots.size() * numeric::kCoreLines)))
+    return byWholeWarp<loadFragment<moveNamedRows>>(warp, op, lanes);
+  machine::announce(warp, op, machine::unpackFlags<machine::Access>(op.flags), footprint);
+  std::array<void*, kMostMovedCores> rows;
+  if (!findDefinedRows(warp, slots, rows.data()))
+    markRowsDefined(warp, slots);
+  numeric::gatherCores(footprint.bytes, footprint.offsets.data(), Transposed, std::span(rows).first(slots.size()));
+  return op.next();
+}
+
+template <bool Transposed>
+const machine::Op* storeCores(machine::Warp& warp, const machine::Op& op, LaneMask lanes) {
+  static constexpr std::array<std::uint32_t, numeric::kCoreLines> kPiecesInRow = {0, 16, 32, 48, 64, 80, 96, 112};
+  const std::span<const machine::Slot> slots = op.sources().subspan(1);
+  machine::Footprint footprint;
+  std::array<void*, kMostMovedCores> rows;
+  if (!findNamedRows(warp, op, lanes, slots.size(), footprint) || !findDefinedRows(warp, slots, rows.data()))
+    return byWholeWarp<storeFragment<moveNamedRows>>(warp, op, lanes);
+  std::array<std::uint8_t, std::size_t{kMostMovedCores} * numeric::kCoreBytes> pieces{};
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    void* core = &pieces[i * numeric::kCoreBytes];
+    numeric::gatherCores(static_cast<const std::uint8_t*>(rows[i]), kPiecesInRow.data(), Transposed, {&core, 1});
+  }
+  const auto access = machine::unpackFlags<machine::Access>(op.flags);
+  if (warp.observed)
+    announceChunks(warp, op, access, footprint, pieces.data(), numeric::kCorePieceBytes);
+  for (const unsigned lane : Lanes(footprint.lanes))
+    std::memcpy(footprint.bytesOf(lane), &pieces[lane * numeric::kCorePieceBytes], numeric::kCorePieceBytes);
+  machine::defineAll<numeric::kCorePieceBytes>(footprint);
+  machine::announce(warp, op, access, footprint);
+  return op.next();
+}
+
+template <machine::AccessKind Kind>
+Semantics coreMove(const Instruction& instruction) {
+  const bool transposed = instruction.has("trans");
+  Semantics semantics;
+  if constexpr (Kind == machine::AccessKind::Load) {
+    semantics = fragmentMove<loadFragment<moveNamedRows>>(instruction);
+    semantics.reference = std::exchange(semantics.handler, transposed ? loadCores<true> : loadCores<false>);
+  } else {
+    semantics = fragmentMove<storeFragment<moveNamedRows>>(instruction);
+    semantics.reference = std::exchange(semantics.handler, transposed ? storeCores<true> : storeCores<false>);
+  }
+  semantics.flags = machine::packFlags(machine::Access{numeric::kCorePieceBytes, Kind, instruction.space()});
+  return semantics;
+}
+
 void transposeInWarp(machine::Warp& warp, const machine::Party& party) {
   const auto& [to, from] = party.op->data<std::pair<Fragment, Fragment>>();
   Matrix& matrix = Workspace::of(warp).a;
@@ -189,9 +256,9 @@ constexpr Form tileStoreRow(std::string_view syntax, std::string_view operands, 
 // clang-format off
 constexpr Form kMatrixMoveForms[] = {
     {"ldmatrix .sync .aligned .m8n8 .x1|x2|x4 ?trans ?shared|shared::cta@78/75 .b16", "d:b32_{*}, [a]", since(65, 75), kLoadsRows,
-     fragmentMove<loadFragment<moveNamedRows>>, checkFragmentSizes},
+     coreMove<machine::AccessKind::Load>, checkFragmentSizes},
     {"stmatrix .sync .aligned .m8n8 .x1|x2|x4 ?trans ?shared|shared::cta .b16", "[a], b:b32{*}", since(78, 90), kStoresRows,
-     fragmentMove<storeFragment<moveNamedRows>>, checkFragmentSizes},
+     coreMove<machine::AccessKind::Store>, checkFragmentSizes},
     byteLoadRow("ldmatrix .sync .aligned .m16n16 .x1|x2 .trans ?shared|shared::cta .b8"),
     byteLoadRow("ldmatrix .sync .aligned .m16n16 .x1|x2 .trans ?shared|shared::cta .b8x16 .b6x16_p32|b4x16_p64"),
     byteLoadRow("ldmatrix .sync .aligned .m8n16 .x1|x2|x4 ?shared|shared::cta .b8x16 .b6x16_p32|b4x16_p64"),

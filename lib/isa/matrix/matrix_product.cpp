@@ -1,7 +1,9 @@
 #include "isa/matrix/matrix_product.h"
 
 #include "isa/alu/float_mode.h"
-#include "support/host.h"
+#include "support/processor.h"
+
+#include <llvm/ADT/STLExtras.h>
 
 #include <algorithm>
 
@@ -91,6 +93,22 @@ void MatrixProduct::accumulate(const numeric::TensorCore& core, Workspace& matri
       types_.scaleCount == 0 || (matrices.scalesOfA.allDefined() && matrices.scalesOfB.allDefined());
   if (!matrices.a.allDefined() || !matrices.b.allDefined() || !matrices.sum.allDefined() || !scalesDefined)
     spreadUndefined(matrices);
+}
+
+std::optional<numeric::PackedProduct> MatrixProduct::packed() const {
+  using enum ir::Type;
+  const auto fillsItsBytes = [](ir::Type type) {
+    return llvm::is_contained(std::array{F16, BF16, TF32, E4M3, E5M2, S8, U8}, type);
+  };
+  const unsigned lineBytes = shape_.k * ir::bitsOf(types_.a) / 8;
+  if (!numeric::canSumPacked() || !fillsItsBytes(types_.a) || !fillsItsBytes(types_.b) || types_.c != types_.d ||
+      lineBytes % numeric::kCorePieceBytes != 0 || shape_.n % numeric::kCoreLines != 0)
+    return std::nullopt;
+  numeric::PackedProduct product = {tensor_};
+  product.tensor.m = numeric::kPackedRows;
+  if (arithmetic_ != Arithmetic::Tensor)
+    product.integers = {types_.a == S8, types_.b == S8, arithmetic_ == Arithmetic::SaturatingInteger};
+  return product;
 }
 
 void MatrixProduct::accumulateDoubles(Workspace& matrices) const {

@@ -2,7 +2,7 @@
 
 #include "isa/matrix/matrix.h"
 #include "isa/matrix/matrix_operands.h"
-#include "numeric/tensor_sum.h"
+#include "numeric/packed/packed_sum.h"
 
 namespace ptxi::isa {
 
@@ -25,6 +25,9 @@ public:
 
   /// Adds A × B to the sum, which holds C before and D after. All are row-major.
   void accumulate(const numeric::TensorCore& core, Workspace& matrices) const;
+
+  /// The same arithmetic for sixteen rows of packed operands, if the types and this processor allow that.
+  std::optional<numeric::PackedProduct> packed() const;
 
 private:
   enum class Arithmetic : std::uint8_t { Tensor, Double, Integer, SaturatingInteger, AndCount, XorCount };

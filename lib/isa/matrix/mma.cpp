@@ -1,7 +1,6 @@
 // mma and wmma.mma: a warp multiplies matrices that are all in registers.
 
-#include "isa/matrix/matrix_product.h"
-#include "isa/matrix/sparsity.h"
+#include "isa/matrix/packed_mma.h"
 #include "isa/table/families.h"
 
 namespace ptxi::isa {
@@ -15,10 +14,11 @@ struct WarpProduct {
   MatrixProduct product;
   std::optional<Sparsity> sparsity;
   unsigned selector = 0;
+  std::optional<PackedMma> packed;
 };
 
 void multiplyInWarp(machine::Warp& warp, const machine::Party& party) {
-  const auto& [d, a, b, c, product, sparsity, selector] = party.op->data<WarpProduct>();
+  const auto& [d, a, b, c, product, sparsity, selector, packed] = party.op->data<WarpProduct>();
   const std::span<const machine::Slot> sources = party.op->sources();
   Workspace& matrices = Workspace::of(warp);
   a.gather(party, sources, matrices.a);
@@ -35,6 +35,11 @@ void multiplyInWarp(machine::Warp& warp, const machine::Party& party) {
   d.scatter(party, party.op->destinations(), matrices.sum);
 }
 
+void multiplyPackedInWarp(machine::Warp& warp, const machine::Party& party) {
+  if (!party.op->data<WarpProduct>().packed->run(warp, party))
+    multiplyInWarp(warp, party);
+}
+
 Semantics warpProduct(const Instruction& instruction) {
   const std::vector<MatrixOperand> operands = matrixOperandsOf(instruction);
   const MatrixOperand &d = operands[0], &a = operands[1], &b = operands[2], &c = operands[3];
@@ -42,11 +47,13 @@ Semantics warpProduct(const Instruction& instruction) {
       isSparse(instruction) ? std::optional(sparsityOf(instruction, a.layout.elementBits)) : std::nullopt;
   const MatrixShape shape = sparsity ? sparsity->rowShape() : shapeOf(instruction);
   const MatrixProduct product(instruction, shape, {a.type, b.type, c.type, d.type}, d.layout.rows / shape.m);
-  return {.handler = byWholeWarp<multiplyInWarp>,
+  const unsigned selector = sparsity ? sparsitySelectorOf(instruction) : 0;
+  const std::optional<PackedMma> packed = PackedMma::of(operands, product, sparsity, selector);
+  return {.handler = packed ? byWholeWarp<multiplyPackedInWarp> : byWholeWarp<multiplyInWarp>,
+          .reference = byWholeWarp<multiplyInWarp>,
           .flow = Flow::Custom,
           .data = std::make_shared<WarpProduct>(WarpProduct{Fragment(d.layout), Fragment(a.layout), Fragment(b.layout),
-                                                            Fragment(c.layout), product, sparsity,
-                                                            sparsity ? sparsitySelectorOf(instruction) : 0})};
+                                                            Fragment(c.layout), product, sparsity, selector, packed})};
 }
 
 std::string checkWmmaFactors(const Instruction& instruction) {

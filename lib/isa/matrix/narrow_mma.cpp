@@ -2,9 +2,8 @@
 
 #include "findings/rules/tensor_memory.h"
 #include "isa/alu/float_mode.h"
-#include "isa/matrix/matrix_product.h"
 #include "isa/matrix/narrow_elements.h"
-#include "isa/matrix/sparsity.h"
+#include "isa/matrix/packed_mma.h"
 #include "isa/table/families.h"
 #include "machine/report.h"
 #include "support/text.h"
@@ -20,6 +19,7 @@ struct NarrowProduct {
   MatrixProduct::Types types;
   MatrixProduct product;
   std::optional<Sparsity> sparsity;
+  std::optional<PackedMma> packed;
 };
 
 /// Takes each element out of the byte that holds it.
@@ -63,6 +63,13 @@ void gatherScaleFactors(machine::Warp& warp, const machine::Party& party, std::s
   }
 }
 
+void gatherScalesOfBoth(machine::Warp& warp, const machine::Party& party, unsigned count, Workspace& matrices) {
+  if (count == 0)
+    return;
+  gatherScaleFactors(warp, party, party.op->sources().last(6).first(3), 16, count, matrices.scalesOfA);
+  gatherScaleFactors(warp, party, party.op->sources().last(3), 8, count, matrices.scalesOfB);
+}
+
 void multiplyNarrow(machine::Warp& warp, const machine::Party& party) {
   const auto& plan = party.op->data<NarrowProduct>();
   const std::span<const machine::Slot> sources = party.op->sources();
@@ -79,12 +86,22 @@ void multiplyNarrow(machine::Warp& warp, const machine::Party& party) {
     plan.sparsity->check(warp, party, codes, matrices.a);
     plan.sparsity->select(codes, matrices);
   }
-  if (plan.types.scaleCount != 0) {
-    gatherScaleFactors(warp, party, sources.last(6).first(3), 16, plan.types.scaleCount, matrices.scalesOfA);
-    gatherScaleFactors(warp, party, sources.last(3), 8, plan.types.scaleCount, matrices.scalesOfB);
-  }
+  gatherScalesOfBoth(warp, party, plan.types.scaleCount, matrices);
   plan.product.accumulate(warp.grid->arch->tensorCore, matrices);
   plan.d.scatter(party, party.op->destinations(), matrices.sum);
+}
+
+void multiplyPackedNarrow(machine::Warp& warp, const machine::Party& party) {
+  const auto& plan = party.op->data<NarrowProduct>();
+  const unsigned count = plan.types.scaleCount;
+  // Scale factors that would be reported are left to the general way, so that each is reported once.
+  std::array<void*, 6> rows;
+  if (count != 0 && !findDefinedRows(party.rows, party.op->sources().last(rows.size()), rows.data()))
+    return multiplyNarrow(warp, party);
+  Workspace& matrices = Workspace::of(warp);
+  gatherScalesOfBoth(warp, party, count, matrices);
+  if (!plan.packed->run(warp, party, {count, true, matrices.scalesOfA.words(), matrices.scalesOfB.words()}))
+    multiplyNarrow(warp, party);
 }
 
 unsigned scaleCountOf(const Instruction& instruction) {
@@ -100,11 +117,14 @@ Semantics narrowProduct(const Instruction& instruction) {
   const auto sparsity =
       isSparse(instruction) ? std::optional(sparsityOf(instruction, a.layout.elementBits)) : std::nullopt;
   const MatrixShape shape = sparsity ? sparsity->rowShape() : shapeOf(instruction);
-  return {.handler = byWholeWarp<multiplyNarrow>,
+  const MatrixProduct product(instruction, shape, types, d.layout.rows / shape.m);
+  const std::optional<PackedMma> packed = PackedMma::of(operands, product, sparsity, 0);
+  return {.handler = packed ? byWholeWarp<multiplyPackedNarrow> : byWholeWarp<multiplyNarrow>,
+          .reference = byWholeWarp<multiplyNarrow>,
           .flow = Flow::Custom,
-          .data = std::make_shared<NarrowProduct>(
-              NarrowProduct{Fragment(d.layout), Fragment(a.layout), Fragment(b.layout), Fragment(c.layout), types,
-                            MatrixProduct(instruction, shape, types, d.layout.rows / shape.m), sparsity})};
+          .data =
+              std::make_shared<NarrowProduct>(NarrowProduct{Fragment(d.layout), Fragment(a.layout), Fragment(b.layout),
+                                                            Fragment(c.layout), types, product, sparsity, packed})};
 }
 
 constexpr Form narrowRow(std::string_view syntax, std::string_view operands, Gate gate = onlyOn(87, ir::kSm120f)) {

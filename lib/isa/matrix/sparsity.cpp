@@ -11,6 +11,7 @@ namespace {
 
 constexpr unsigned kCodeBits = 4;
 constexpr unsigned kCodesInLane = 32 / kCodeBits;
+constexpr std::uint32_t kEachCode = 0x11111111;
 constexpr unsigned kSparseRows = 16;
 /// Four lanes share two rows that lie eight apart.
 constexpr unsigned kLanesOfRowPair = 4;
@@ -43,12 +44,39 @@ void Sparsity::gather(const machine::Party& party, const machine::Slot& metadata
     }
 }
 
-bool Sparsity::isValid(unsigned code) const {
-  const unsigned first = code & 3;
-  const unsigned second = code >> 2;
+bool Sparsity::gatherValid(const machine::Party& party, const machine::Slot& metadata, unsigned selector,
+                           numeric::PackedCodes& codes) const {
+  const unsigned lanes = 2 * chunksInRow() / kCodesInLane;
+  const unsigned firstLane = selector * lanes;
+  const std::uint32_t* words = party.rows.row<std::uint32_t>(metadata) + firstLane;
+  bool valid = (machine::undefinedLanes(*party.rows.frame, metadata) & firstLanes(lanes) * kEachCode << firstLane) == 0;
+  for (unsigned row = 0; row < kSparseRows; ++row) {
+    const std::uint32_t* own = words + row % 8 * kLanesOfRowPair;
+    // A row with fewer codes than there is room for repeats them.
+    if (elementBits_ >= 16)
+      codes[0][row] = codes[1][row] = (own[0] >> row / 8 * 16 & 0xffff) | own[lanes - 1] >> row / 8 * 16 << 16;
+    else
+      std::tie(codes[0][row], codes[1][row]) = std::pair(own[row / 8], own[lanes - 2 + row / 8]);
+    valid &= areValid(codes[0][row]) && areValid(codes[1][row]);
+  }
+  return valid;
+}
+
+void Sparsity::unpack(const numeric::PackedCodes& packed, Matrix& codes) const {
+  codes.reset(kSparseRows * chunksInRow(), kCodeBits);
+  for (unsigned row = 0, index = 0; row < kSparseRows; ++row)
+    for (unsigned chunk = 0; chunk < chunksInRow(); ++chunk)
+      codes.set(index++, packed[chunk / kCodesInLane][row] >> chunk % kCodesInLane * kCodeBits & codes.elementMask());
+}
+
+bool Sparsity::areValid(std::uint32_t codes) const {
+  const std::uint32_t first = codes & 3 * kEachCode;
+  const std::uint32_t second = codes >> 2 & 3 * kEachCode;
   if (elementBits_ == 32)
-    return first % 2 == 0 && second == first + 1;
-  return ordered_ ? first < second : first != second;
+    return (first & kEachCode) == 0 && second == first + kEachCode;
+  // Adding three carries into the third bit of a code exactly if the rest is above zero.
+  const std::uint32_t carried = ordered_ ? 3 * kEachCode + second - first : 3 * kEachCode + (first ^ second);
+  return (carried & 4 * kEachCode) == 4 * kEachCode;
 }
 
 void Sparsity::check(machine::Warp& warp, const machine::Party& party, const Matrix& codes, const Matrix& a) const {
@@ -56,7 +84,7 @@ void Sparsity::check(machine::Warp& warp, const machine::Party& party, const Mat
   for (unsigned index = 0; index < codes.size(); ++index) {
     const auto code = static_cast<unsigned>(codes.get(index));
     const std::span<const std::uint32_t> elements(a.words() + index * stored, stored);
-    if (isValid(code) || codes.undefined(index) || std::ranges::count(elements, 0U) == stored)
+    if (areValid(code * kEachCode) || codes.undefined(index) || std::ranges::count(elements, 0U) == stored)
       continue;
     const machine::Incident incident = {findings::kCollectiveRules["invalid-sparsity-metadata"], *party.op,
                                         party.lanes};

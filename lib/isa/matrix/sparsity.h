@@ -5,6 +5,7 @@
 
 #include "isa/matrix/matrix.h"
 #include "isa/matrix/matrix_operands.h"
+#include "numeric/packed/packed_sum.h"
 
 namespace ptxi::isa {
 
@@ -26,6 +27,13 @@ public:
   /// Reads the codes of a warp's 16 rows from the lanes that the selector names: one element for each chunk.
   void gather(const machine::Party& party, const machine::Slot& metadata, unsigned selector, Matrix& codes) const;
 
+  /// The same for a packed product. False if any code is undefined, or one that `check` might report.
+  bool gatherValid(const machine::Party& party, const machine::Slot& metadata, unsigned selector,
+                   numeric::PackedCodes& codes) const;
+  void unpack(const numeric::PackedCodes& packed, Matrix& codes) const;
+  /// Whether all eight codes of a word are valid.
+  bool areValid(std::uint32_t codes) const;
+
   /// Reports codes that PTX leaves undefined, unless their chunks of the stored A are all zeros, as padding is.
   void check(machine::Warp& warp, const machine::Party& party, const Matrix& codes, const Matrix& a) const;
 
@@ -38,7 +46,6 @@ private:
   unsigned chunksInRow() const { return shape_.k / chunkElements_; }
   /// The column of the dense A, within the chunk, of one of the chunk's stored elements.
   unsigned columnOf(unsigned code, unsigned stored) const;
-  bool isValid(unsigned code) const;
 
   MatrixShape shape_;
   unsigned elementBits_;

@@ -7,15 +7,17 @@
 namespace ptxi::isa {
 namespace {
 
+template <bool Quickly>
 void issueTensorProduct(LaneOperands& operands) {
   startInPipeline(operands, [&](const machine::AsyncTicket& ticket) {
-    return std::make_unique<TensorProductInFlight>(operands, ticket);
+    return std::make_unique<TensorProductInFlight>(operands, ticket, Quickly);
   });
 }
 
 /// The collectors are caches that the hardware may ignore, so their modifiers change nothing.
 Semantics tensorProduct(const Instruction& instruction) {
-  return {.handler = laneByLane<issueTensorProduct>,
+  return {.handler = laneByLane<issueTensorProduct<true>>,
+          .reference = laneByLane<issueTensorProduct<false>>,
           .flow = Flow::Custom,
           .data = std::make_shared<ProductForm>(ProductForm::of(instruction))};
 }
@@ -33,11 +35,17 @@ std::string checkTensorProduct(const Instruction& instruction) {
   return {};
 }
 
-constexpr Form tensorProductRow(std::string_view syntax, std::string_view operands, Gate gate, ir::OperandUse a) {
-  const Effects effects = orders(AsyncClass::TensorMemory, AsyncStep::Issue)
-                              .with(0, Role::TensorAddress)
-                              .with(1, a)
-                              .with(2, reads(Role::MatrixDescriptor));
+/// Every operand in brackets is in tensor memory.
+constexpr Form tensorProductRow(std::string_view syntax, std::string_view operands, Gate gate) {
+  Effects effects = orders(AsyncClass::TensorMemory, AsyncStep::Issue)
+                        .with(1, reads(Role::MatrixDescriptor))
+                        .with(2, reads(Role::MatrixDescriptor));
+  std::size_t position = 0;
+  for (const char character : operands) {
+    position += character == ',' ? 1 : 0;
+    if (character == '[')
+      effects = effects.with(position, Role::TensorAddress);
+  }
   return {syntax, operands, gate, effects, tensorProduct, checkTensorProduct};
 }
 
@@ -47,8 +55,8 @@ constexpr Gate kSparseNibbles = onlyOn(86, ir::kSm100a | ir::kSm103a | ir::kSm11
 
 // A is in shared or in tensor memory, and dense or sparse.
 #define PTXI_EITHER_A(syntax, operands, gate)                                                                          \
-  tensorProductRow(syntax, "[d:tensor], a:b64, b:b64, " operands, gate, reads(Role::MatrixDescriptor)),                \
-      tensorProductRow(syntax, "[d:tensor], [a:tensor], b:b64, " operands, gate, Role::TensorAddress)
+  tensorProductRow(syntax, "[d:tensor], a:b64, b:b64, " operands, gate),                                               \
+      tensorProductRow(syntax, "[d:tensor], [a:tensor], b:b64, " operands, gate)
 #define PTXI_DENSE_AND_SPARSE(syntax, operands, denseGate, sparseGate)                                                 \
   PTXI_EITHER_A(syntax, "i:b32, " operands, denseGate),                                                                \
       PTXI_EITHER_A(syntax " .sp", "[e:tensor], i:b32, " operands, sparseGate)

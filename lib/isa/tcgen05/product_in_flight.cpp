@@ -64,9 +64,9 @@ TensorProductInFlight::Operands TensorProductInFlight::Operands::read(LaneOperan
   return given;
 }
 
-TensorProductInFlight::TensorProductInFlight(LaneOperands& operands, const machine::AsyncTicket& ticket)
+TensorProductInFlight::TensorProductInFlight(LaneOperands& operands, const machine::AsyncTicket& ticket, bool quickly)
     : actor_(actorOf(operands)), form_(operands.op.data<ProductForm>()), given_(Operands::read(operands, form_)),
-      layout_(form_, given_.product) {
+      layout_(form_, given_.product), quickly_(quickly) {
   const ProductDescriptor& product = given_.product;
   const auto blocks = blocksOfGroup(actor_, form_.pair);
   SharedMatrix::Shape shapeOfB = shapeInSharedMemory(product.b, product.shape.n / blocks.size(), product.shape.k);
@@ -111,44 +111,61 @@ void TensorProductInFlight::touchOperands(const machine::Actor& actor, unsigned 
         TensorUse::CoreRead);
 }
 
-void TensorProductInFlight::deliver() {
+MatrixProduct TensorProductInFlight::arithmeticOf(unsigned rows) const {
   const ProductDescriptor& product = given_.product;
-  const MatrixShape shape = product.shape;
-  const unsigned depth = product.storedDepth();
-  Matrix b;
-  b.reset(std::size_t{shape.k} * shape.n, significantBits(product.b.type));
-  for (unsigned share = 0; share < shares_.size(); ++share)
-    shares_[share].b.read(actor_.warp, actor_.op, {share * shape.n / 2, 1, shape.n}, b);
+  return {{rows, layout_.columnsOfQuarter(), product.storedDepth()},
+          {product.a.type, product.b.type, product.sum, product.sum, product.scale, scaleCount()},
+          product.saturates};
+}
 
-  const unsigned batchRows = form_.sparse ? 1 : layout_.rowsOfQuarter();
-  const MatrixProduct arithmetic(
-      {batchRows, layout_.columnsOfQuarter(), depth},
-      {product.a.type, product.b.type, product.sum, product.sum, product.scale, scaleCount()}, product.saturates);
-  Workspace matrices;
-  Matrix a;
+void TensorProductInFlight::deliver() {
+  const std::optional<Packed> packed = quickly_ ? readPacked(arithmeticOf(numeric::kPackedRows)) : std::nullopt;
+  const unsigned stripRows = packed ? numeric::kPackedRows : layout_.rowsOfQuarter();
+  Workspace& matrices = Workspace::of(actor_.warp);
+  Matrix b;
   for (unsigned share = 0; share < shares_.size(); ++share) {
     TensorMemory& memory = TensorMemory::of(*shares_[share].block);
-    a.reset(std::size_t{layout_.rows()} * depth, significantBits(product.a.type));
-    if (const std::optional<SharedMatrix>& source = shares_[share].a)
-      source->read(actor_.warp, actor_.op, {0, depth, 1}, a);
+    Matrix a;
     for (unsigned quarter = 0; quarter < machine::kTensorQuarters; ++quarter)
-      for (unsigned row = 0; row < layout_.rowsOfQuarter(); row += batchRows) {
-        const Batch batch = {memory, quarter, row, batchRows};
-        gatherA(batch, a, matrices.a);
-        gatherB(batch, b, matrices.b);
-        gatherScales(batch, matrices);
-        gatherSums(batch, matrices.sum);
-        arithmetic.accumulate(actor_.warp.grid->arch->tensorCore, matrices);
-        scatterSums(batch, matrices.sum, given_.disabled[share][quarter]);
-      }
+      for (unsigned row = 0; row < layout_.rowsOfQuarter(); row += stripRows)
+        if (const Batch strip = {memory, quarter, row, stripRows};
+            !packed || !sumPacked(*packed, share, strip, matrices))
+          sumMatrices(share, strip, a, b, matrices);
     if (form_.shiftsA)
       shiftLanes(memory, given_.a.column, actor_.op);
   }
 }
 
+void TensorProductInFlight::sumMatrices(unsigned share, const Batch& strip, Matrix& a, Matrix& b,
+                                        Workspace& matrices) const {
+  const ProductDescriptor& product = given_.product;
+  const MatrixShape shape = product.shape;
+  if (b.size() == 0) {
+    b.reset(std::size_t{shape.k} * shape.n, significantBits(product.b.type));
+    for (unsigned each = 0; each < shares_.size(); ++each)
+      shares_[each].b.read(actor_.warp, actor_.op, {each * shape.n / 2, 1, shape.n}, b);
+  }
+  if (a.size() == 0) {
+    a.reset(std::size_t{layout_.rows()} * product.storedDepth(), significantBits(product.a.type));
+    if (const std::optional<SharedMatrix>& source = shares_[share].a)
+      source->read(actor_.warp, actor_.op, {0, product.storedDepth(), 1}, a);
+  }
+  const unsigned batchRows = form_.sparse ? 1 : strip.rows;
+  const MatrixProduct arithmetic = arithmeticOf(batchRows);
+  for (unsigned row = 0; row < strip.rows; row += batchRows) {
+    const Batch batch = {strip.memory, strip.quarter, strip.firstRow + row, batchRows};
+    gatherA(batch, a, matrices.a);
+    gatherB(batch, b, matrices.b);
+    gatherScales(batch, matrices);
+    gatherSums(batch, matrices.sum);
+    arithmetic.accumulate(actor_.warp.grid->arch->tensorCore, matrices);
+    scatterSums(batch, matrices.sum, given_.disabled[share][batch.quarter]);
+  }
+}
+
 void TensorProductInFlight::readField(const Batch& batch, TensorAddress base, ProductLayout::Place place,
                                       Matrix& matrix, std::size_t index) const {
-  const TensorAddress at = {batch.quarter * kWarpSize + base.lane + place.cell.lane, base.column + place.cell.column};
+  const TensorAddress at = batch.cellOf(base, place.cell);
   matrix.words()[index] = batch.memory.value(at) >> place.bit & matrix.elementMask();
   if (const machine::Undefined undefined = batch.memory.undefined(at, actor_.op))
     matrix.setUndefined(index, {undefined.bits >> place.bit & matrix.elementMask(), undefined.origin});

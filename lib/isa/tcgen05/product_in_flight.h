@@ -9,8 +9,9 @@ namespace ptxi::isa {
 /// A tcgen05.mma that has been issued. Its registers are read at once; shared and tensor memory only when it completes.
 class TensorProductInFlight final : public machine::Computation {
 public:
-  /// The op's data is its ProductForm. Ends the launch if a descriptor is invalid.
-  TensorProductInFlight(LaneOperands& operands, const machine::AsyncTicket& ticket);
+  /// The op's data is its ProductForm. Ends the launch if a descriptor is invalid. Unless `quickly`, it takes the
+  /// general way throughout.
+  TensorProductInFlight(LaneOperands& operands, const machine::AsyncTicket& ticket, bool quickly);
 
   void fetch() override {}
   void deliver() override;
@@ -48,6 +49,19 @@ private:
     unsigned quarter;
     unsigned firstRow; ///< Within the quarter.
     unsigned rows;
+
+    /// `cell` is relative to an operand's address and the quarter's first lane.
+    TensorAddress cellOf(TensorAddress operand, TensorAddress cell) const {
+      return {quarter * kWarpSize + operand.lane + cell.lane, operand.column + cell.column};
+    }
+  };
+
+  /// What the shares have in shared memory, for the quick way.
+  struct Packed {
+    numeric::PackedProduct product;
+    std::array<PackedFactor, 2> a;
+    std::array<PackedFactor, 2> b;
+    llvm::SmallVector<const void*, 64> coresOfB;
   };
 
   void touchOperands(const machine::Actor& actor, unsigned share) const;
@@ -57,6 +71,15 @@ private:
   /// The bits that an element of A takes in tensor memory.
   unsigned containerBits() const { return form_.packsNibbles() ? 4 : ir::bitsOf(given_.product.a.type); }
 
+  MatrixProduct arithmeticOf(unsigned rows) const;
+
+  std::optional<Packed> readPacked(const MatrixProduct& arithmetic) const;
+  /// These are for a batch of sixteen rows. They return false, having changed nothing, if it must go the general way.
+  bool readPackedCodes(const Batch& strip, numeric::PackedCodes& codes) const;
+  bool sumPacked(const Packed& packed, unsigned share, const Batch& strip, Workspace& matrices) const;
+
+  /// The general way. It reads `a` and `b` from shared memory if they are still empty.
+  void sumMatrices(unsigned share, const Batch& strip, Matrix& a, Matrix& b, Workspace& matrices) const;
   void readField(const Batch& batch, TensorAddress base, ProductLayout::Place place, Matrix& matrix,
                  std::size_t index) const;
   void gatherA(const Batch& batch, const Matrix& inSharedMemory, Matrix& a) const;
@@ -71,6 +94,7 @@ private:
   const ProductForm& form_;
   Operands given_;
   ProductLayout layout_;
+  bool quickly_;
   std::vector<Share> shares_;
 };
 

@@ -2,8 +2,11 @@
 
 #include "findings/rules/tensor_memory.h"
 #include "isa/matrix/matrix_descriptor.h"
+#include "isa/matrix/place_cache.h"
 #include "machine/report.h"
 #include "support/text.h"
+
+#include <llvm/ADT/STLExtras.h>
 
 namespace ptxi::isa {
 namespace {
@@ -39,6 +42,24 @@ MatrixDescriptor decodeDescriptor(const LaneOperands& operands, std::uint64_t bi
 SharedMatrix::SharedMatrix(const LaneOperands& operands, const machine::Block& owner, std::uint64_t descriptor,
                            const Shape& shape, const machine::AsyncTicket& ticket)
     : shape_(shape) {
+  auto& cache = PlaceCache<Located>::of(*operands.warp.block);
+  const auto key = cache.keyOf(descriptor, {shape.lines, shape.depth, shape.elementBits, shape.perPiece,
+                                            shape.firstLine, 2 * owner.rank + (shape.transposed ? 1 : 0)});
+  located_ = cache.find(key);
+  if (!located_) {
+    located_ = std::make_shared<Located>(locate(operands, owner, descriptor));
+    if (!llvm::is_contained(located_->pieces, machine::Place()))
+      cache.add(key, located_);
+  }
+  if (operands.warp.observed)
+    for (const auto& [place, size] : located_->ranges)
+      announceRange(operands, place, {size}, ticket);
+}
+
+SharedMatrix::Located SharedMatrix::locate(const LaneOperands& operands, const machine::Block& owner,
+                                           std::uint64_t descriptor) const {
+  const Shape& shape = shape_;
+  Located located;
   const MatrixDescriptor layout = decodeDescriptor(operands, descriptor, shape);
   const machine::Access access = {usedBytes(), machine::AccessKind::Load, ir::Space::SharedCluster};
   const unsigned lines =
@@ -50,18 +71,19 @@ SharedMatrix::SharedMatrix(const LaneOperands& operands, const machine::Block& o
                                                                             : layout.alongK(line, k / shape.perPiece));
     const std::uint64_t offset = last != nullptr ? address + machine::kSharedWindow - last->base : 0;
     if (last != nullptr && offset < last->size && last->size - offset >= access.size)
-      pieces_.push_back({last, offset});
+      located.pieces.push_back({last, offset});
     else
-      last = pieces_.emplace_back(operands.locate(address, access, 1)).region;
+      last = located.pieces.emplace_back(operands.locate(address, access, 1)).region;
   }
-  if (!operands.warp.observed)
-    return;
   machine::Transfer sources;
-  for (const machine::Place place : pieces_)
+  for (const machine::Place place : located.pieces)
     if (place)
       sources.copy(operands.lane, {}, place, access.size);
-  sources.forEachRange(
-      false, [&](machine::Place place, std::uint32_t size) { announceRange(operands, place, {size}, ticket); });
+  sources.forEachRange(false,
+                       [&](machine::Place place, std::uint32_t size) { located.ranges.emplace_back(place, size); });
+  if (shape.firstLine == 0 && shape.elementBits >= 8 && usedBytes() == MatrixDescriptor::kPieceBytes)
+    located.whole = FactorPieces::of(located.pieces, {shape.lines, shape.depth, shape.elementBits, shape.transposed});
+  return located;
 }
 
 std::pair<unsigned, unsigned> SharedMatrix::positionOf(unsigned piece) const {
@@ -73,11 +95,11 @@ std::pair<unsigned, unsigned> SharedMatrix::positionOf(unsigned piece) const {
 
 void SharedMatrix::read(const machine::Warp& warp, const machine::Op& op, Placement placement, Matrix& matrix) const {
   const unsigned bits = shape_.elementBits;
-  for (unsigned piece = 0; piece < pieces_.size(); ++piece) {
+  for (unsigned piece = 0; piece < located_->pieces.size(); ++piece) {
     // There is room to read any element as a double word.
     std::array<std::uint8_t, MatrixDescriptor::kPieceBytes + sizeof(std::uint64_t)> bytes{};
     machine::Footprint footprint{};
-    if (const machine::Place place = pieces_[piece]) {
+    if (const machine::Place place = located_->pieces[piece]) {
       footprint.offsets[0] = place.offset;
       footprint.region = place.region;
       footprint.bytes = place.region->bytes;

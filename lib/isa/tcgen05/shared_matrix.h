@@ -1,6 +1,6 @@
 #pragma once
 
-#include "isa/matrix/matrix.h"
+#include "isa/matrix/packed_factor.h"
 #include "isa/tcgen05/tensor_access.h"
 
 namespace ptxi::isa {
@@ -33,14 +33,24 @@ public:
 
   /// Elements that were out of bounds are zeros.
   void read(const machine::Warp& warp, const machine::Op& op, Placement placement, Matrix& matrix) const;
+  /// Returns false, and reads nothing, unless all is in bounds, defined, and of elements that fill their bytes.
+  bool read(PackedFactor& factor) const { return located_->whole && located_->whole->read(factor); }
 
 private:
+  struct Located {
+    std::vector<machine::Place> pieces;
+    /// The same bytes in as few ranges as there can be.
+    std::vector<std::pair<machine::Place, std::uint32_t>> ranges;
+    std::optional<FactorPieces> whole;
+  };
+
+  Located locate(const LaneOperands& operands, const machine::Block& owner, std::uint64_t descriptor) const;
   /// The first line and depth of a piece.
   std::pair<unsigned, unsigned> positionOf(unsigned piece) const;
   unsigned usedBytes() const { return shape_.perPiece * shape_.elementBits / 8; }
 
   Shape shape_;
-  std::vector<machine::Place> pieces_;
+  std::shared_ptr<const Located> located_;
 };
 
 /// Ends the launch at a descriptor or a selector that the hardware does not take.

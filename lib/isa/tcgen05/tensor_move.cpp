@@ -100,9 +100,8 @@ std::array<TensorAddress, kWarpSize> locateMove(machine::Warp& warp, const machi
 
 /// Calls `visit(register, thread, part, address)` for each cell.
 template <class Visit>
-void forEachMovedCell(machine::Warp& warp, const machine::Party& party, TensorUse use, Visit visit) {
+void forEachMovedCell(const machine::Party& party, const std::array<TensorAddress, kWarpSize>& starts, Visit visit) {
   const auto& move = party.op->data<TensorMove>();
-  const std::array<TensorAddress, kWarpSize> starts = locateMove(warp, party, use);
   for (unsigned index = 0; index < move.registers(); ++index) {
     const Cell step = move.layout.cellOf(0, index);
     for (const unsigned thread : Lanes(party.lanes))
@@ -132,18 +131,35 @@ void reduceLoadedRegisters(const machine::Party& party, const TensorMove& move, 
   }
 }
 
-/// The registers are written at once, because PTX orders their use after the load even without a wait.
-void loadCells(machine::Warp& warp, const machine::Party& party) {
+/// The common load, in which each register of the whole warp takes one cell and all are defined. False if it is not.
+bool loadWholeCells(const machine::Party& party, const std::array<TensorAddress, kWarpSize>& starts,
+                    TensorMemory& memory) {
+  const auto& move = party.op->data<TensorMove>();
+  if (party.lanes != kAllLanes || move.cellsPerRegister != 1 || move.isSplit() ||
+      !memory.allDefined(starts[0], move.layout.rows, move.layout.columns))
+    return false;
+  std::array<const std::uint32_t*, kWarpSize> cells;
+  std::ranges::transform(starts, cells.begin(), [&](TensorAddress start) { return memory.cellsFrom(start); });
+  for (unsigned index = 0; index < move.registers(); ++index) {
+    const Cell step = move.layout.cellOf(0, index);
+    const machine::Slot& slot = party.op->destinations()[index];
+    std::ranges::transform(cells, party.rows.row<std::uint32_t>(slot), [&](const std::uint32_t* own) {
+      return own[step.row * machine::kTensorColumns + step.column];
+    });
+    machine::markDefined(*party.rows.frame, slot, kAllLanes);
+  }
+  return true;
+}
+
+void loadEachCell(const machine::Party& party, const std::array<TensorAddress, kWarpSize>& starts,
+                  const TensorMemory& memory) {
   const auto& move = party.op->data<TensorMove>();
   const std::span<const machine::Slot> slots = party.op->destinations();
-  TensorMemory& memory = TensorMemory::of(*warp.block);
-  // PTX asks for a wait here, and the checker for one too, but CUTLASS's stream-K kernels count on the order.
-  memory.finishStores(warp);
   const unsigned bits = 32 / move.cellsPerRegister;
   const std::uint64_t mask = machine::lowBits(bits);
   std::uint64_t value = 0;
   machine::Undefined undefined;
-  forEachMovedCell(warp, party, TensorUse::Load, [&](unsigned index, unsigned thread, unsigned part, TensorAddress at) {
+  forEachMovedCell(party, starts, [&](unsigned index, unsigned thread, unsigned part, TensorAddress at) {
     value |= (memory.value(at) & mask) << part * bits;
     if (const machine::Undefined cell = memory.undefined(at, *party.op); (cell.bits & mask) != 0)
       undefined = {undefined.bits | (cell.bits & mask) << part * bits, cell.origin};
@@ -154,6 +170,17 @@ void loadCells(machine::Warp& warp, const machine::Party& party) {
     if (undefined)
       machine::setUndefined(*party.rows.frame, slots[index], thread, std::exchange(undefined, {}));
   });
+}
+
+/// The registers are written at once, because PTX orders their use after the load even without a wait.
+void loadCells(machine::Warp& warp, const machine::Party& party) {
+  const auto& move = party.op->data<TensorMove>();
+  TensorMemory& memory = TensorMemory::of(*warp.block);
+  // PTX asks for a wait here, and the checker for one too, but CUTLASS's stream-K kernels count on the order.
+  memory.finishStores(warp);
+  const std::array<TensorAddress, kWarpSize> starts = locateMove(warp, party, TensorUse::Load);
+  if (!loadWholeCells(party, starts, memory))
+    loadEachCell(party, starts, memory);
   if (move.reduction)
     reduceLoadedRegisters(party, move, *move.reduction);
 }
@@ -165,7 +192,8 @@ void storeCells(machine::Warp& warp, const machine::Party& party) {
   std::vector<TensorMemory::Cell> cells;
   cells.reserve(std::size_t{kWarpSize} * move.registers() * move.cellsPerRegister);
   forEachMovedCell(
-      warp, party, TensorUse::Store, [&](unsigned index, unsigned thread, unsigned part, TensorAddress at) {
+      party, locateMove(warp, party, TensorUse::Store),
+      [&](unsigned index, unsigned thread, unsigned part, TensorAddress at) {
         const auto field = [&](std::uint64_t word) -> std::uint32_t {
           return word >> part * bits & machine::lowBits(bits);
         };

@@ -62,6 +62,19 @@ unsigned TensorMemory::allocatedColumns() const {
   return kAllocationUnit * std::ranges::count_if(owners_, [](const Owner& owner) { return owner.op != nullptr; });
 }
 
+bool TensorMemory::allDefined(TensorAddress corner, unsigned lanes, unsigned columns) const {
+  std::uint32_t bits = 0;
+  for (unsigned lane = 0; lane < lanes && !undefined_.empty(); ++lane)
+    for (const std::uint32_t cell : std::span(&undefined_[indexOf({corner.lane + lane, corner.column})], columns))
+      bits |= cell;
+  return bits == 0;
+}
+
+void TensorMemory::define(TensorAddress corner, unsigned lanes, unsigned columns) {
+  for (unsigned lane = 0; lane < lanes && !undefined_.empty(); ++lane)
+    std::fill_n(&undefined_[indexOf({corner.lane + lane, corner.column})], columns, 0);
+}
+
 Undefined TensorMemory::explainUndefined(TensorAddress at, const Op& reader) const {
   static const Region whole = {.space = ir::Space::Tensor};
   const auto stored = origins_.find(indexOf(at));

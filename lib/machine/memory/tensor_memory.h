@@ -50,6 +50,12 @@ public:
       origins_[indexOf(at)] = undefined.origin;
   }
 
+  /// The cells of a lane from `at` on. Those of the next lane are kTensorColumns further.
+  std::uint32_t* cellsFrom(TensorAddress at) { return &values_[indexOf(at)]; }
+  /// These are for a rectangle of cells.
+  bool allDefined(TensorAddress corner, unsigned lanes, unsigned columns) const;
+  void define(TensorAddress corner, unsigned lanes, unsigned columns);
+
   /// A store lands as late as is legal: when its warp waits for it.
   void startStore(const Warp& warp, std::vector<Cell> cells);
   void finishStores(const Warp& warp);
