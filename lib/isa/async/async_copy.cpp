@@ -40,44 +40,61 @@ std::array<std::uint32_t, kWarpSize> sourceSizes(machine::Warp& warp, const mach
 
 LaneMask lanesOfSize(const std::array<std::uint32_t, kWarpSize>& sizes, LaneMask lanes, std::uint32_t size) {
   LaneMask same = 0;
-  for (const unsigned lane : Lanes(lanes))
-    same |= sizes[lane] == size ? laneBit(lane) : 0;
-  return same;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    same |= (sizes[lane] == size ? kAllLanes : 0) & machine::kLaneBits[lane];
+  return same & lanes;
+}
+
+using Footprints = llvm::SmallVector<machine::Footprint, 1>;
+
+std::array<machine::Place, kWarpSize> placesOf(const Footprints& footprints) {
+  std::array<machine::Place, kWarpSize> places;
+  for (const machine::Footprint& footprint : footprints)
+    for (const unsigned lane : Lanes(footprint.lanes))
+      places[lane] = machine::Place::of(footprint, lane);
+  return places;
 }
 
 const machine::Op* copySmall(machine::Warp& warp, const machine::Op& op, LaneMask lanes) {
   const std::uint32_t size = machine::unpackFlags<SmallCopy>(op.flags).size;
   machine::AsyncState& state = machine::AsyncState::of(warp);
   machine::AsyncWork work = {&warp, &op, lanes, state.newTicket(machine::AsyncQueue::Copy, machine::Proxy::Generic)};
-  const auto locate = [&](unsigned operand, const machine::Access& access, LaneMask these,
-                          std::array<machine::Place, kWarpSize>& places) {
+  const auto locate = [&](unsigned operand, const machine::Access& access, LaneMask these, Footprints& footprints) {
     const machine::LaneAddresses addresses =
         machine::addressesOf(warp, {&op, warp, these}, op.src[operand], op.detail->offsets[operand], access.space);
     const auto visit = [&](const machine::Footprint& footprint) {
-      for (const unsigned lane : Lanes(footprint.lanes))
-        places[lane] = machine::Place::of(footprint, lane);
+      footprints.push_back(footprint);
       warp.grid->notify(&machine::Observer::onAsyncAccess, warp, op, access, footprint, work.ticket);
     };
     machine::forEachFootprint(warp, op, access, addresses, these, visit, size);
   };
 
-  std::array<machine::Place, kWarpSize> from;
-  std::array<machine::Place, kWarpSize> to;
+  Footprints sources;
+  Footprints destinations;
   const std::array<std::uint32_t, kWarpSize> sizes = sourceSizes(warp, op, lanes);
   for (LaneMask rest = lanes & ~lanesOfSize(sizes, lanes, 0); rest != 0;) {
     const std::uint32_t read = sizes[lowestLane(rest)];
     const LaneMask these = lanesOfSize(sizes, rest, read);
-    locate(1, {read, machine::AccessKind::Load, ir::Space::Global}, these, from);
+    locate(1, {read, machine::AccessKind::Load, ir::Space::Global}, these, sources);
     rest &= ~these;
   }
-  locate(0, {size, machine::AccessKind::Store, ir::Space::Shared}, lanes, to);
+  locate(0, {size, machine::AccessKind::Store, ir::Space::Shared}, lanes, destinations);
 
-  for (const unsigned lane : Lanes(lanes)) {
-    const std::uint32_t read = from[lane] ? sizes[lane] : 0;
-    if (to[lane] && read != 0)
-      work.transfer.copy(lane, to[lane], from[lane], read);
-    if (to[lane] && read != size)
-      work.transfer.fill(lane, to[lane] + read, size - read);
+  const auto isWhole = [&](const Footprints& footprints) {
+    return !footprints.empty() && footprints[0].lanes == lanes;
+  };
+  if (isWhole(sources) && isWhole(destinations) && sizes[lowestLane(lanes)] == size) {
+    work.transfer.copyLanes(destinations[0], sources[0], size);
+  } else {
+    const std::array<machine::Place, kWarpSize> from = placesOf(sources);
+    const std::array<machine::Place, kWarpSize> to = placesOf(destinations);
+    for (const unsigned lane : Lanes(lanes)) {
+      const std::uint32_t read = from[lane] ? sizes[lane] : 0;
+      if (to[lane] && read != 0)
+        work.transfer.copy(lane, to[lane], from[lane], read);
+      if (to[lane] && read != size)
+        work.transfer.fill(lane, to[lane] + read, size - read);
+    }
   }
   state.issue(std::move(work));
   return op.next();

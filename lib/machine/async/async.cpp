@@ -71,6 +71,11 @@ void GroupQueue::commit(LaneMask lanes) {
 
 llvm::SmallVector<GroupQueue::Prefix, 2> GroupQueue::olderGroups(LaneMask lanes, std::uint64_t spared) const {
   llvm::SmallVector<Prefix, 2> prefixes;
+  if (std::ranges::all_of(commits_, [&](Prefix commit) { return (commit.lanes & lanes) == lanes; })) {
+    if (spared < commits_.size() && lanes != 0)
+      prefixes.push_back({lanes, commits_[commits_.size() - 1 - spared].number});
+    return prefixes;
+  }
   std::array<std::uint32_t, kWarpSize> seen{};
   for (auto commit = commits_.rbegin(); commit != commits_.rend() && lanes != 0; ++commit) {
     LaneMask reached = 0;
@@ -98,6 +103,9 @@ void GroupQueue::complete(Prefix prefix) {
   for (auto work = works_.begin(); work != works_.end() && work->ticket.number <= prefix.number; ++work)
     if ((work->lanes & prefix.lanes) != 0)
       finishWork(*work, work->lanes & prefix.lanes);
+  // Mostly the oldest are done, and then the others need not move.
+  while (!works_.empty() && works_.front().lanes == 0)
+    works_.pop_front();
   std::erase_if(works_, [](const AsyncWork& work) { return work.lanes == 0; });
 }
 

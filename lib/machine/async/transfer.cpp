@@ -11,6 +11,7 @@ namespace ptxi::machine {
 namespace {
 
 constexpr std::uint8_t kAllBitsDefined = 0xff;
+constexpr std::uint32_t kSwizzleUnit = 16;
 
 /// Heap memory may be freed while a copy is on its way.
 bool stillThere(Warp& warp, const Op& op, Place place, unsigned lane) {
@@ -37,10 +38,21 @@ std::optional<std::uint32_t> firstUsedUndefined(std::span<const std::uint8_t> de
 
 void Transfer::copy(unsigned lane, Place to, Place from, std::uint32_t size) {
   Piece* last = pieces_.empty() ? nullptr : &pieces_.back();
-  if (last != nullptr && last->lane == lane && last->to + last->size == to && last->from + last->size == from)
+  if (last != nullptr && last->lane == lane && last->flip == 0 && last->to + last->size == to &&
+      last->from + last->size == from)
     last->size += size;
   else
     pieces_.push_back({.to = to, .from = from, .size = size, .lane = static_cast<std::uint8_t>(lane)});
+}
+
+void Transfer::copySwizzled(unsigned lane, Place to, Place from, std::uint32_t size, std::uint8_t flip) {
+  pieces_.push_back({.to = to, .from = from, .size = size, .lane = static_cast<std::uint8_t>(lane), .flip = flip});
+}
+
+void Transfer::copyLanes(const Footprint& to, const Footprint& from, std::uint32_t size) {
+  pieces_.reserve(pieces_.size() + kWarpSize);
+  for (const unsigned lane : Lanes(to.lanes))
+    pieces_.push_back({Place::of(to, lane), Place::of(from, lane), size, 0, 0, static_cast<std::uint8_t>(lane)});
 }
 
 void Transfer::fill(unsigned lane, Place to, std::uint32_t size, std::uint16_t pattern) {
@@ -69,7 +81,9 @@ void Transfer::forEachRange(bool destinations, llvm::function_ref<void(Place, st
   for (const Piece& piece : pieces_)
     if (const Place place = destinations ? piece.to : piece.from)
       ranges.emplace_back(place, piece.size);
-  std::ranges::sort(ranges, {}, [](const auto& range) { return range.first.region->base + range.first.offset; });
+  const auto addressOf = [](const auto& range) { return range.first.region->base + range.first.offset; };
+  if (!std::ranges::is_sorted(ranges, {}, addressOf))
+    std::ranges::sort(ranges, {}, addressOf);
   for (auto range = ranges.begin(); range != ranges.end();) {
     auto [first, size] = *range;
     while (++range != ranges.end() && range->first == first + size)
@@ -115,15 +129,46 @@ void Transfer::fetch(Warp& warp, const Op& op) {
 
 void Transfer::deliver(Warp& warp, const Op& op, LaneMask lanes) {
   for (const Piece& piece : pieces_) {
-    if (!hasLane(lanes, piece.lane) || !stillThere(warp, op, piece.to, piece.lane) ||
-        !stillThere(warp, op, piece.from, piece.lane))
+    if (!hasLane(lanes, piece.lane) || deliverPlainly(warp, piece))
       continue;
-    const Contents contents = contentsOf(warp, piece);
-    deliverBytes(piece, contents.bytes);
-    if (warp.tracksDefinedness)
-      deliverDefinedness(warp, op, piece, contents.defined);
-    noteWritten(warp, *piece.to.region);
+    if (piece.flip == 0)
+      deliverPiece(warp, op, piece);
+    for (std::uint32_t at = 0; piece.flip != 0 && at < piece.size; at += kSwizzleUnit)
+      deliverPiece(warp, op,
+                   {piece.to + (at ^ piece.flip), piece.from + at, kSwizzleUnit, piece.heldAt + at, 0, piece.lane,
+                    piece.source});
   }
+}
+
+inline bool Transfer::deliverPlainly(Warp& warp, const Piece& piece) const {
+  constexpr std::uint32_t kLongestPlain = 128;
+  // Bytes within one region may overlap.
+  if (piece.source != Piece::Source::Memory || combine_ || piece.size % kSwizzleUnit != 0 ||
+      piece.size > kLongestPlain || piece.to.region == piece.from.region)
+    return false;
+  Region& to = *piece.to.region;
+  const Region& from = *piece.from.region;
+  if (to.freed || from.freed || (warp.tracksDefinedness && from.defined != nullptr && contentsOf(warp, piece).defined))
+    return false;
+  std::uint8_t* defined = warp.tracksDefinedness ? to.defined.load() : nullptr;
+  for (std::uint32_t at = 0; at < piece.size; at += kSwizzleUnit) {
+    const std::uint64_t offset = piece.to.offset + (at ^ piece.flip);
+    std::memcpy(to.bytes + offset, from.bytes + piece.from.offset + at, kSwizzleUnit);
+    if (defined != nullptr)
+      std::memset(defined + offset, kAllBitsDefined, kSwizzleUnit);
+  }
+  noteWritten(warp, to);
+  return true;
+}
+
+void Transfer::deliverPiece(Warp& warp, const Op& op, const Piece& piece) const {
+  if (!stillThere(warp, op, piece.to, piece.lane) || !stillThere(warp, op, piece.from, piece.lane))
+    return;
+  const Contents contents = contentsOf(warp, piece);
+  deliverBytes(piece, contents.bytes);
+  if (warp.tracksDefinedness)
+    deliverDefinedness(warp, op, piece, contents.defined);
+  noteWritten(warp, *piece.to.region);
 }
 
 void Transfer::deliverBytes(const Piece& piece, const std::uint8_t* bytes) const {

@@ -27,6 +27,10 @@ public:
   using Combine = std::function<std::uint64_t(std::uint64_t old, std::uint64_t value)>;
 
   void copy(unsigned lane, Place to, Place from, std::uint32_t size);
+  /// Copies whole spans of a swizzle, within which each 16 bytes go to their own offset XOR `flip`.
+  void copySwizzled(unsigned lane, Place to, Place from, std::uint32_t size, std::uint8_t flip);
+  /// A copy for each lane of two footprints that have the same lanes.
+  void copyLanes(const Footprint& to, const Footprint& from, std::uint32_t size);
   /// Repeats `pattern`, whatever the combination.
   void fill(unsigned lane, Place to, std::uint32_t size, std::uint16_t pattern = 0);
   /// Takes a value that is already known, with its undefined bits.
@@ -57,6 +61,7 @@ private:
     std::uint16_t pattern = 0;
     std::uint8_t lane = 0;
     Source source = Source::Memory;
+    std::uint8_t flip = 0;
   };
 
   /// What a piece brings. Its definedness is null if all is defined.
@@ -67,6 +72,9 @@ private:
 
   Contents contentsOf(const Warp& warp, const Piece& piece) const;
   void hold(Piece& piece, Contents contents);
+  /// Delivers the common piece: a plain copy of defined bytes in multiples of 16. Returns false if it is not that.
+  bool deliverPlainly(Warp& warp, const Piece& piece) const;
+  void deliverPiece(Warp& warp, const Op& op, const Piece& piece) const;
   void deliverBytes(const Piece& piece, const std::uint8_t* bytes) const;
   void deliverDefinedness(Warp& warp, const Op& op, const Piece& piece, const std::uint8_t* defined) const;
 
