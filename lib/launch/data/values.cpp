@@ -1,5 +1,6 @@
 #include "launch/data/values.h"
 
+#include "launch/data/float_types.h"
 #include "numeric/narrow_float.h"
 #include "numeric/soft_float.h"
 #include "support/diagnostic.h"
@@ -22,26 +23,6 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "elements are copied as the GPU lays them out");
 
 using ir::Type;
-
-/// One number stands for both halves of an e2m1x2.
-constexpr std::uint64_t kBothNibbles = 0x11;
-
-std::optional<numeric::Format> floatFormatOf(Type type) {
-  switch (type) {
-  case Type::E2M1: return numeric::kE2m1;
-  case Type::E2M3: return numeric::kE2m3;
-  case Type::E3M2: return numeric::kE3m2;
-  case Type::UE4M3:
-  case Type::E4M3: return numeric::kE4m3;
-  case Type::E5M2: return numeric::kE5m2;
-  case Type::F16: return numeric::kF16;
-  case Type::BF16: return numeric::kBf16;
-  case Type::TF32:
-  case Type::F32: return numeric::kF32;
-  case Type::F64: return numeric::kF64;
-  default: return std::nullopt;
-  }
-}
 
 /// Reads all of `text`, or fails with `invalid_argument`.
 template <class Number, class... How>
@@ -157,7 +138,8 @@ std::string formatFloat(numeric::Format format, numeric::Bits bits) {
   const double number = numeric::toDouble(format, bits);
   if (format == numeric::kF32)
     return charsOf(static_cast<float>(number));
-  if (format == numeric::kF64 || !std::isfinite(number) || number == std::floor(number))
+  // Numbers of fewer than 8 bits are short as they are, and rounding them would mislead: 7.5 would become 8.
+  if (format == numeric::kF64 || format.width() < 8 || !std::isfinite(number) || number == std::floor(number))
     return charsOf(number);
   for (int precision = 1;; ++precision) {
     double rounded = 0;
