@@ -1,1 +1,1 @@
-ptxi_add_library(check HOT USES machine)
+ptxi_add_library(check HOT USES analysis)

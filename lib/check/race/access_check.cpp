@@ -34,10 +34,8 @@ class AccessCheck {
 public:
   AccessCheck(const CurrentAccess& current, const BlockOrder& order, const History& history, std::uint64_t base)
       : current_(current), order_(order), history_(history), class_(classOf(current, order, history)),
-        finder_(current, order, history, class_), epoch_(order.now(current.warp.index)), base_(base) {
-    if (current.ticket != nullptr) {
-      epoch_ = {epoch_.block, current.ticket->number, Track(current.warp.index, *current.ticket)};
-    } else if (class_.isStrong()) {
+        finder_(current, order, history, class_), epoch_(epochOf(current, order)), base_(base) {
+    if (current.ticket == nullptr && class_.isStrong()) {
       publishes_ = order.publishes(current.warp.index, current.access);
       watchesVolatile_ = history.launch->sites.exchangesVolatileData();
     }
@@ -80,13 +78,13 @@ private:
 
   [[gnu::always_inline]] bool takeShortcut(const LaneShortcut& shortcut, Line& line, unsigned lane,
                                            const Section& section) {
-    const LineLock lock(line, history_.contended);
+    const SpinLock lock(line.locked, history_.contended);
     history_.refresh(line);
     if (!shortcut.visit(line, lane, section.origin))
       return false;
     published_ |= line.published;
     if (history_.contended && current_.values != nullptr)
-      commit(section);
+      landEarly(current_, section.lanes);
     return true;
   }
 
@@ -114,7 +112,7 @@ private:
 
   [[gnu::always_inline]] void visitLine(std::uint64_t index, const Section& section) {
     Line& line = history_.line(index);
-    const LineLock lock(line, history_.contended);
+    const SpinLock lock(line.locked, history_.contended);
     history_.refresh(line);
     const ByteMask bytes = section.bytes();
     bool conflicts = class_.kind == AccessKind::Store || watchesVolatile_;
@@ -148,7 +146,7 @@ private:
         if ((bin.touched & bytes) != 0)
           supersede(line, bin, section, bytes);
     if (history_.contended && current_.values != nullptr)
-      commit(section);
+      landEarly(current_, section.lanes);
     return entered;
   }
 
@@ -221,25 +219,6 @@ private:
       return bin.clear();
     bin.eraseWithin(section, bytes, history_.stamps(),
                     [&](const Record& record) { return !spares || !llvm::is_contained(sparedEpochs_, record.epoch); });
-  }
-
-  /// Another host thread that finds the store's record will compare its values with memory, so they must be there
-  /// before the line is unlocked. The machine then stores them again.
-  void commit(const Section& section) const {
-    const machine::StoredValues& values = *current_.values;
-    const machine::Slot& first = values.slots.front();
-    const bool words = section.size == 4 && values.elementBytes == 4 && first.kind == machine::RowKind::Word;
-    const std::uint32_t* row = values.rows.row<std::uint32_t>(first);
-    if (words && section.stride == 4 && section.lanes == kAllLanes) {
-      std::memcpy(current_.footprint.bytesOf(0), row, kLineBytes);
-      return;
-    }
-    for (const unsigned lane : Lanes(section.lanes)) {
-      if (words)
-        std::memcpy(current_.footprint.bytesOf(lane), &row[lane], 4);
-      else
-        values.copy(lane, current_.footprint.bytesOf(lane));
-    }
   }
 
   const CurrentAccess& current_;

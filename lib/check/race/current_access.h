@@ -16,6 +16,10 @@ struct CurrentAccess {
   bool frees = false; ///< It is the device's free, which counts as a store to the whole allocation.
 };
 
+/// Writes the lanes' values to memory ahead of the machine, which writes them again. Another host thread that finds a
+/// store's record will compare its own values with memory, so they must be there before the record is unlocked.
+void landEarly(const CurrentAccess& current, LaneMask lanes);
+
 constexpr machine::Scope scopeOf(const machine::Access& access) {
   return access.order == machine::Order::Volatile ? machine::Scope::System : access.scope;
 }

@@ -1,16 +1,20 @@
 #include "check/race/race_checker.h"
 
 #include "check/race/access_check.h"
-#include "check/race/history/deferred_accesses.h"
+#include "check/race/global_regions.h"
 #include "check/race/order/phase_order.h"
 #include "check/race/order/release_sequences.h"
 #include "check/race/pending_races.h"
+#include "check/race/screen/phase_uses.h"
+#include "check/race/screen/shared_screen.h"
 #include "check/race/volatile_rules.h"
 #include "machine/grid.h"
 #include "machine/report.h"
 #include "machine/sync/barrier.h"
 #include "support/setting.h"
 #include "support/text.h"
+
+#include <llvm/ADT/DenseMap.h>
 
 #include <utility>
 
@@ -39,11 +43,16 @@ std::uint64_t budgetOf(const machine::Grid& grid) {
   return grid.limits.raceMemory.value_or(std::max(kTimesTheBuffers * grid.memory->bytesInUse(), kAtLeast));
 }
 
+struct RegionOfCluster {
+  GlobalRegion* state = nullptr;
+  GlobalScreen::Log* log = nullptr;
+};
+
 struct ClusterState {
   PhaseOrder phases;
   ReleaseSequences sharedSequences;
-  /// The global regions that it has touched lately, by their ids.
-  std::array<std::pair<const machine::Region*, Shadow*>, 32> recent{};
+  /// The global regions that it has touched.
+  llvm::DenseMap<const machine::Region*, RegionOfCluster> regions;
   History global;
   Expenses expenses;
   bool publishedShared = false;
@@ -56,14 +65,13 @@ struct BlockState {
   ClusterState* cluster = nullptr;
   std::optional<Shadow> shadow;
   History shared;
-  DeferredAccesses deferred;
+  std::optional<TileScreen> tiles;
+  /// Blocks that can reach each other's shared memory have none.
+  std::optional<SharedScreen> screen;
+  /// Whether no two accesses to its shared memory can race before the next barrier.
+  bool harmlessPhase = false;
   /// The last store that came with its values, and has been checked by the time of its onAccess.
   const Op* checkedStore = nullptr;
-
-  void forgetShared() {
-    ++shared.generation;
-    deferred.clear();
-  }
 };
 
 BlockState& stateOf(Block& block) { return block.attachments.get<BlockState>(); }
@@ -82,13 +90,13 @@ public:
   Interests interests() const override { return {.concurrent = true}; }
 
   void onLaunchBegin(const machine::Grid& grid) override {
-    shadows_.begin(grid);
     lockstep_ = grid.arch->convergedLanesOrdered;
     clusterSize_ = grid.clusterSize.volume();
     facts_.emplace(grid);
+    regions_.emplace(grid, facts_->sites);
+    phaseUses_.emplace(*grid.kernel);
     budget_.reset(budgetOf(grid));
-    clockBytesBefore_ = Clock::bytesOnThisThread();
-    barriersEndHistory_ = clusterSize_ == 1 && !grid.kernel->needs.asyncWork;
+    Clock::takeBytesOfThisThread();
     for (const machine::SharedVariable& variable : grid.kernel->shared)
       sharedBytes_ = std::max<std::uint64_t>(sharedBytes_, variable.offset + variable.size);
   }
@@ -111,7 +119,11 @@ public:
         prepare(block, state);
       own.order->begin(block);
       own.pending->begin(block, facts_->sites);
-      own.forgetShared();
+      if (own.screen)
+        own.screen->beginBlock();
+      else
+        ++own.shared.generation;
+      foreseePhase(own, block);
       if (facts_->sites.exchangesVolatileData())
         VolatileRules::begin(block);
     }
@@ -120,8 +132,10 @@ public:
   void onBlockEnd(Block& block) override { stateOf(block).pending->endBlock(); }
 
   void onClusterEnd(Cluster& cluster) override {
-    if (cluster.attachments.get<ClusterState>().publishedGlobal)
+    if (cluster.attachments.get<ClusterState>().publishedGlobal) {
+      const std::lock_guard lock(sequencesMutex_);
       return globalSequences_.endCluster(cluster.index);
+    }
     for (const Block& block : cluster.blocks)
       facts_->blocks.note(static_cast<BlockId>(block.index), BlockFacts::Abandoned);
   }
@@ -133,16 +147,12 @@ public:
     check(state, {warp, op, access, footprint, &values});
   }
 
-  [[gnu::flatten]] void onAccess(Warp& warp, const Op& op, const Access& access, const Footprint& footprint) override {
+  void onAccess(Warp& warp, const Op& op, const Access& access, const Footprint& footprint) override {
     BlockState& state = stateOf(warp);
     // A tiled kernel does this most.
-    const bool readsTile =
-        footprint.inQuarters && access.kind == AccessKind::Load && footprint.region->block != nullptr;
-    if (readsTile && barriersEndHistory_ && !lockstep_ && access.order == Order::Weak &&
-        state.deferred.deferLoadInQuarters(Placement::of(footprint, sharedBaseOf(footprint), access.size), op,
-                                           state.order->now(warp.index)))
-      return;
-    if (state.checkedStore != &op)
+    const bool readsTile = access.kind == AccessKind::Load && access.order == Order::Weak &&
+                           footprint.region->block != nullptr && state.harmlessPhase && !lockstep_;
+    if (!readsTile && state.checkedStore != &op)
       checkLanded(state, warp, op, access, footprint);
   }
 
@@ -171,6 +181,8 @@ public:
 
   void onProxyFence(Warp& warp, const Op& op, LaneMask lanes) override {
     converged(warp).proxyFence(warp.index, lanes, machine::unpackFlags<ir::Space>(op.flags));
+    if (std::optional<SharedScreen>& screen = stateOf(warp).screen)
+      screen->noteProxyFence();
   }
 
   // Lanes that run together are brought into order whenever one of them acts, and when they part.
@@ -185,7 +197,10 @@ public:
   }
 
   void onWarpBarrier(Warp& warp, const Op& /*op*/, LaneMask lanes) override {
-    stateOf(warp).order->warpBarrier(warp, lanes);
+    BlockState& state = stateOf(warp);
+    state.order->warpBarrier(warp, lanes);
+    if (state.screen && lanes == warp.present)
+      state.screen->beginInterval(warp.index);
   }
 
   void onBarrierArrive(Warp& warp, const Op& op, unsigned barrier, bool waits) override {
@@ -195,8 +210,10 @@ public:
 
   void onBarrierRelease(Block& block, unsigned barrier, std::uint64_t warps) override {
     BlockState& state = stateOf(block);
-    if (state.order->releaseBarrier(barrier, warps) && barriersEndHistory_)
-      state.forgetShared();
+    if (state.order->releaseBarrier(barrier, warps) && state.screen) {
+      state.screen->beginPhase();
+      foreseePhase(state, block);
+    }
   }
 
   void onAsyncWait(Warp& warp, LaneMask lanes, const AsyncTicket& ticket) override {
@@ -205,6 +222,8 @@ public:
       order.acquire(warp.index, lanes, viewOf(warp, completionOf(warp, kAllLanes, ticket)));
     else
       order.waitFor(warp.index, completionOf(warp, lanes, ticket));
+    if (std::optional<SharedScreen>& screen = stateOf(warp).screen; screen && ticket.queue == machine::AsyncQueue::Copy)
+      screen->finishCopies(warp.index, lanes, ticket.number);
   }
 
   void onAsyncSignal(Warp& warp, LaneMask lanes, const AsyncTicket& ticket) override {
@@ -235,7 +254,13 @@ private:
                     .fullLevel = clusterSize_ > 1 ? 1U : 0U,
                     .tidyFrom = kSharedTidyFrom,
                     .tidyStoresFrom = kSharedTidyStoresFrom};
-    state.deferred.resize(sharedBytes_);
+    state.tiles.emplace(state.shared, sharedBytes_);
+    if (clusterSize_ == 1 && sharedBytes_ != 0)
+      state.screen.emplace(state.shared, *state.tiles, *state.order, sharedBytes_, block.warps.size());
+  }
+
+  void foreseePhase(BlockState& state, const Block& block) const {
+    state.harmlessPhase = state.screen && state.screen->startsClean() && phaseUses_->areAlike(block);
   }
 
   BlockOrder& converged(const Warp& warp) const {
@@ -248,14 +273,18 @@ private:
   void check(BlockState& state, const CurrentAccess& current) {
     if (current.access.kind != AccessKind::Load)
       state.pending->noteWrite(current.warp.index, current.op, current.footprint.lanes);
-    if (gaveUp_.load(std::memory_order_relaxed)) [[unlikely]]
+    if (gaveUp_.load(std::memory_order_relaxed) || current.access.size == 0) [[unlikely]]
       return;
-    if (lockstep_)
+    if (lockstep_) {
       state.order->converge(current.warp, current.warp.active);
-    const machine::Region& region = *current.footprint.region;
-    if (region.space != ir::Space::Shared)
+      if (state.screen && current.warp.active == current.warp.present)
+        state.screen->beginInterval(current.warp.index);
+    }
+    if (current.footprint.region->space != ir::Space::Shared)
       checkGlobal(state, current);
-    else if (!barriersEndHistory_ || !defer(state, current))
+    else if (state.screen)
+      screenShared(state, current);
+    else
       checkShared(state, current);
   }
 
@@ -268,22 +297,66 @@ private:
     return footprint.region->base & machine::kSharedOffsetMask;
   }
 
-  bool defer(BlockState& state, const CurrentAccess& current) const {
+  /// Nothing if the screen cannot take the access.
+  std::optional<SharedScreen::Use> screenedUseOf(const BlockState& state, const CurrentAccess& current) const {
+    using enum SharedScreen::Use;
     const Access& access = current.access;
-    const unsigned warp = current.warp.index;
+    if (access.kind == AccessKind::Atomic) {
+      const bool ordersNothing = access.order == Order::Relaxed && current.ticket == nullptr &&
+                                 !state.order->publishes(current.warp.index, access) &&
+                                 !state.cluster->publishedShared && !facts_->sites.exchangesVolatileData();
+      return ordersNothing ? std::optional(Update) : std::nullopt;
+    }
+    if (access.order != Order::Weak)
+      return std::nullopt;
+    if (access.kind == AccessKind::Load)
+      return current.ticket != nullptr ? Peek : Read;
+    if (current.ticket == nullptr)
+      return Write;
+    return current.ticket->queue == machine::AsyncQueue::Copy ? std::optional(StartCopy) : std::nullopt;
+  }
+
+  void screenShared(BlockState& state, const CurrentAccess& current) const {
+    const Placement placement = Placement::of(current.footprint, sharedBaseOf(current.footprint), current.access.size);
+    const std::optional<SharedScreen::Use> use = screenedUseOf(state, current);
+    if (!use || !placement.isAligned()) {
+      state.screen->surrender(placement, current.ticket != nullptr);
+      return checkShared(state, current);
+    }
+    if (state.harmlessPhase && current.ticket == nullptr && !facts_->sites.usesAsyncProxy())
+      return;
+    const LaneMask left = state.screen->take(placement, current.op, epochOf(current, *state.order), *use);
+    if (left == placement.lanes) {
+      checkShared(state, current);
+    } else if (left != 0) {
+      Footprint part = current.footprint;
+      part.lanes = left;
+      part.inQuarters = false;
+      checkShared(state, {current.warp, current.op, current.access, part, current.values, current.ticket});
+    }
+  }
+
+  /// Returns false if the history must judge the access.
+  static bool passesTiles(const BlockState& state, BlockState& owners, const CurrentAccess& current) {
+    const Access& access = current.access;
     const Placement placement = Placement::of(current.footprint, sharedBaseOf(current.footprint), access.size);
-    const bool quiet = access.kind == AccessKind::Load
-                           ? access.order == Order::Weak && placement.isScalarOrVector()
-                           : access.kind == AccessKind::Atomic && access.order == Order::Relaxed && access.size == 4 &&
-                                 !state.order->publishes(warp, access) && !state.cluster->publishedShared &&
-                                 !facts_->sites.exchangesVolatileData();
-    return state.deferred.defer(placement, current.op, state.order->now(warp), access.kind, quiet, state.shared);
+    const Epoch epoch = epochOf(current, *state.order);
+    const bool weak = access.order == Order::Weak;
+    if (access.kind == AccessKind::Load)
+      return weak && &owners == &state && placement.isAligned() &&
+             owners.tiles->takeLoad(current.warp, *state.order, placement, current.op, epoch,
+                                    current.ticket != nullptr ? current.ticket->proxy : machine::Proxy::Generic);
+    owners.tiles->beforeWrite(current.warp.index, weak && access.kind == AccessKind::Store ? state.order : nullptr,
+                              placement, epoch);
+    return false;
   }
 
   static void checkShared(BlockState& state, const CurrentAccess& current) {
     Block& owner = *current.footprint.region->block;
-    const History& history = (&owner == current.warp.block ? state : stateOf(owner)).shared;
-    if (checkAccess(current, *state.order, history, sharedBaseOf(current.footprint))) {
+    BlockState& owners = &owner == current.warp.block ? state : stateOf(owner);
+    if (passesTiles(state, owners, current))
+      return;
+    if (checkAccess(current, *state.order, owners.shared, sharedBaseOf(current.footprint))) {
       state.cluster->publishedShared = true;
       state.cluster->sharedSequences.update(*state.order, current);
     }
@@ -291,41 +364,70 @@ private:
 
   void checkGlobal(BlockState& state, const CurrentAccess& current) {
     ClusterState& cluster = *state.cluster;
-    const machine::Region& region = *current.footprint.region;
-    auto& recent = cluster.recent[region.id % cluster.recent.size()];
-    if (recent.first != &region)
-      recent = {&region, &shadows_.of(region)};
-    Shadow& shadow = *recent.second;
-    if (!shadow.writable.load(std::memory_order_relaxed)) {
-      if (current.access.kind != AccessKind::Load)
-        return expectWrites(state, shadow, current);
-      if (!shadow.skippedReads.load(std::memory_order_relaxed))
-        shadow.skippedReads = true;
-      return;
-    }
-    cluster.global.shadow = &shadow;
-    if (checkAccess(current, *state.order, cluster.global, region.base % kLineBytes) && facts_->sites.observesGlobal())
-      followSequences(state, current);
+    RegionOfCluster& known = cluster.regions[current.footprint.region];
+    if (known.state == nullptr) [[unlikely]]
+      known.state = &regions_->of(current);
+    GlobalRegion& region = *known.state;
+    const GlobalRegion::Spared spared = region.spared.load(std::memory_order_relaxed);
+    if (spared == GlobalRegion::Spared::Nothing || !spare(state, region, spared, current))
+      judgeGlobal(state, known, current);
     if (!cluster.expenses.settle(budget_)) [[unlikely]]
       giveUp(*current.warp.worker);
   }
 
-  /// A wild index has carried a write into a buffer that no address of a write is made from.
-  [[gnu::noinline]] void expectWrites(BlockState& state, Shadow& shadow, const CurrentAccess& current) {
-    shadow.writable = true;
-    if (shadow.skippedReads)
-      machine::noteIncomplete(*current.warp.worker,
-                              {findings::FindingKind::DataRace,
-                               concat("a write strayed into ", current.footprint.region->describe(),
-                                      ", whose earlier reads were not recorded because it looked like an input")});
-    checkGlobal(state, current);
+  /// Returns false if a wild index has carried the access into a buffer that the code does not lead it to.
+  bool spare(BlockState& state, GlobalRegion& region, GlobalRegion::Spared spared, const CurrentAccess& current) {
+    const Access& access = current.access;
+    const bool isInput = spared == GlobalRegion::Spared::Loads;
+    if (isInput ? access.kind != AccessKind::Load : !isStrongForAll(access) || access.size != region.strongSize) {
+      noteStray(region, isInput, current);
+      return false;
+    }
+    if (!region.sparedAny.load(std::memory_order_relaxed))
+      region.sparedAny = true;
+    if (isInput || !facts_->sites.observesGlobal())
+      return true;
+    if (!region.published && state.order->publishes(current.warp.index, access))
+      region.published = true;
+    if (region.published)
+      followSequences(state, current);
+    return true;
+  }
+
+  [[gnu::noinline]] static void noteStray(GlobalRegion& region, bool isInput, const CurrentAccess& current) {
+    region.spared = GlobalRegion::Spared::Nothing;
+    if (region.sparedAny)
+      machine::noteIncomplete(
+          *current.warp.worker,
+          {findings::FindingKind::DataRace,
+           concat(isInput ? "a write" : "an access", " strayed into ", current.footprint.region->describe(),
+                  isInput ? ", whose earlier reads were not recorded because it looked like an input"
+                          : ", whose earlier accesses were not recorded because all looked atomic")});
+  }
+
+  [[gnu::noinline]] void judgeGlobal(BlockState& state, RegionOfCluster& known, const CurrentAccess& current) {
+    GlobalRegion& region = *known.state;
+    History& history = state.cluster->global;
+    history.shadow = &region.shadow;
+    const std::uint64_t base = current.footprint.region->base % kLineBytes;
+    if (!region.screen.isClosed()) {
+      if (known.log == nullptr)
+        known.log = &region.screen.newLog();
+      if (region.screen.take(*known.log, current, Placement::of(current.footprint, base, current.access.size),
+                             state.order->now(current.warp.index), history))
+        return;
+      region.screen.close(history);
+    }
+    if ((checkAccess(current, *state.order, history, base) || region.published) && facts_->sites.observesGlobal())
+      followSequences(state, current);
   }
 
   [[gnu::noinline]] void followSequences(BlockState& state, const CurrentAccess& current) {
     state.cluster->publishedGlobal |= state.order->publishes(current.warp.index, current.access);
+    const std::lock_guard lock(sequencesMutex_);
     globalSequences_.update(*state.order, current);
-    const std::int64_t bytes = globalSequences_.bytes() + Clock::bytesOnThisThread() - clockBytesBefore_;
-    state.cluster->expenses.add(bytes - std::exchange(chargedForOrder_, bytes));
+    const std::int64_t bytes = globalSequences_.bytes();
+    state.cluster->expenses.add(bytes - std::exchange(chargedForSequences_, bytes) + Clock::takeBytesOfThisThread());
   }
 
   [[gnu::noinline]] void giveUp(machine::Worker& worker) {
@@ -337,17 +439,16 @@ private:
   }
 
   bool lockstep_ = false;
-  /// Whether a barrier of the whole block leaves nothing in shared memory that could still race.
-  bool barriersEndHistory_ = false;
   unsigned clusterSize_ = 1;
   std::uint64_t sharedBytes_ = 0;
   std::optional<LaunchFacts> facts_;
-  GlobalShadows shadows_;
+  std::optional<PhaseUses> phaseUses_;
+  std::optional<GlobalRegions> regions_;
+  std::mutex sequencesMutex_;
   ReleaseSequences globalSequences_;
+  /// The bytes of the sequences that the budget has been told of.
+  std::int64_t chargedForSequences_ = 0;
   Budget budget_;
-  std::int64_t clockBytesBefore_ = 0;
-  /// The bytes of sequences and clocks that the budget has been told of.
-  std::int64_t chargedForOrder_ = 0;
   std::atomic<bool> gaveUp_ = false;
 };
 

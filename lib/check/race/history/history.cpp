@@ -22,6 +22,20 @@ void pushAnyway(StampTable& table, unsigned element, Stamp stamp) {
 
 } // namespace
 
+void History::enterLate(const Placement& placement, AccessClass accessClass, const machine::Op& op, const Epoch& epoch,
+                        bool rewrites) const {
+  forEachSection(placement, [&](std::uint64_t index, const Section& section) {
+    Line& target = line(index);
+    refresh(target);
+    const ByteMask bytes = section.bytes();
+    for (Bin& bin : target.bins())
+      if (accessClass.kind == machine::AccessKind::Store && (bin.touched & bytes) != 0)
+        bin.eraseWithin(section, bytes, stamps(), [](const Record&) { return true; });
+    target.rewritten |= rewrites ? bytes : 0;
+    enter(target, {accessClass, {&op, epoch, section}, bytes});
+  });
+}
+
 void History::enterWithCare(const Line& line, Bin& bin, Entrant entrant) const {
   Section& section = entrant.record.section;
   // An atomic that returns the old value has seen all earlier ones, so it stands for them. Lanes go in ascending order.

@@ -1,8 +1,10 @@
 #pragma once
 
 #include "check/race/history/block_facts.h"
+#include "check/race/history/sections.h"
 #include "check/race/history/shadow.h"
 #include "check/race/order/block_order.h"
+#include "machine/grid.h"
 
 namespace ptxi::check {
 
@@ -52,7 +54,7 @@ struct History {
   /// Whether other host threads use it too.
   bool contended = false;
 
-  Line& line(std::uint64_t index) const { return shadow->line(index, *expenses); }
+  Line& line(std::uint64_t index) const { return shadow->at(index, *expenses); }
   const StampFormat& stamps() const { return launch->stamps; }
 
   void refresh(Line& line) const {
@@ -70,6 +72,11 @@ struct History {
     bin.touched |= entrant.bytes;
     bin.list.push_back(entrant.record);
   }
+
+  /// Enters an access that a screen has found to race with no earlier one. No other host thread may use the shadow.
+  /// `rewrites` is for Line::rewritten.
+  void enterLate(const Placement& placement, AccessClass accessClass, const machine::Op& op, const Epoch& epoch,
+                 bool rewrites = false) const;
 
 private:
   void enterWithCare(const Line& line, Bin& bin, Entrant entrant) const;

@@ -22,6 +22,14 @@ struct Placement {
   std::uint64_t placeOf(unsigned lane) const { return start + offsets[lane]; }
   /// Whether each lane is sure to be aligned, and so to stay within a line.
   bool isScalarOrVector() const { return size <= 16 && (size & (size - 1)) == 0; }
+  /// The same, for an access that may be a piece of a bulk copy.
+  bool isAligned() const { return isScalarOrVector() && (placeOf(lowestLane(lanes)) & (size - 1)) == 0; }
+
+  /// The lowest two lanes, which say all that there is to say about a broadcast.
+  LaneMask withTwoLanes() const {
+    const LaneMask others = lanes & (lanes - 1);
+    return lanes ^ (others & (others - 1));
+  }
 
   /// The longest section that begins with the lowest of `rest`, as its lanes and their stride.
   std::pair<LaneMask, unsigned> nextSection(LaneMask rest) const {

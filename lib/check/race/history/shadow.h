@@ -1,12 +1,9 @@
 #pragma once
 
 #include "check/race/history/bin.h"
-#include "check/race/history/budget.h"
-#include "check/race/history/write_targets.h"
+#include "check/race/history/paged_array.h"
 
-#include <mutex>
 #include <thread>
-#include <unordered_map>
 
 // The shadow of memory: for each line of 128 bytes, the earlier accesses that a later one could race with.
 namespace ptxi::check {
@@ -64,64 +61,28 @@ private:
   Bin& newBin(const AccessClass& accessClass, Expenses& expenses);
 };
 
-/// Holds a line against other host threads, if there are any.
-class LineLock {
+/// Holds something against other host threads, if there are any.
+class SpinLock {
 public:
-  LineLock(Line& line, bool needed) : locked_(needed ? &line.locked : nullptr) {
-    while (needed && line.locked.exchange(true, std::memory_order_acquire))
+  SpinLock(std::atomic<bool>& locked, bool needed) : locked_(needed ? &locked : nullptr) {
+    while (needed && locked.exchange(true, std::memory_order_acquire))
       std::this_thread::yield();
   }
-  ~LineLock() {
+  ~SpinLock() {
     if (locked_ != nullptr)
       locked_->store(false, std::memory_order_release);
   }
-  LineLock(const LineLock&) = delete;
-  LineLock& operator=(const LineLock&) = delete;
+  SpinLock(const SpinLock&) = delete;
+  SpinLock& operator=(const SpinLock&) = delete;
 
 private:
   std::atomic<bool>* locked_;
 };
 
-/// The lines of one region, or of a block's shared memory. They are made a page at a time, from any host thread.
-class Shadow {
+/// The lines of one region, or of a block's shared memory.
+class Shadow : public PagedArray<Line, 64> {
 public:
-  explicit Shadow(std::uint64_t bytes);
-  ~Shadow();
-  Shadow(const Shadow&) = delete;
-  Shadow& operator=(const Shadow&) = delete;
-
-  /// Whether reads are recorded. They are not in a region that nothing is expected to write, until something does.
-  std::atomic<bool> writable = true;
-  /// Whether a read has gone unrecorded for that reason.
-  std::atomic<bool> skippedReads = false;
-
-  Line& line(std::uint64_t index, Expenses& expenses) {
-    Line* page = pages_[index / kPageLines].load(std::memory_order_acquire);
-    // Indexing the result of a ?: instead is miscompiled by GCC 12 under UBSan.
-    if (page == nullptr)
-      page = makePage(index / kPageLines, expenses);
-    return page[index % kPageLines];
-  }
-
-private:
-  static constexpr std::uint64_t kPageLines = 64;
-
-  Line* makePage(std::uint64_t page, Expenses& expenses);
-
-  std::uint64_t lines_;
-  std::vector<std::atomic<Line*>> pages_;
-};
-
-/// The shadows of the global regions that a launch touches.
-class GlobalShadows {
-public:
-  void begin(const machine::Grid& grid) { targets_ = WriteTargets(grid); }
-  Shadow& of(const machine::Region& region);
-
-private:
-  WriteTargets targets_;
-  std::mutex mutex_;
-  std::unordered_map<const machine::Region*, Shadow> shadows_;
+  explicit Shadow(std::uint64_t bytes) : PagedArray((bytes + kLineBytes - 1) / kLineBytes) {}
 };
 
 } // namespace ptxi::check

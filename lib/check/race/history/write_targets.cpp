@@ -1,19 +1,14 @@
 #include "check/race/history/write_targets.h"
 
-#include <cstring>
+#include "analysis/buffer_uses.h"
 
 namespace ptxi::check {
 
 WriteTargets::WriteTargets(const machine::Grid& grid)
     : unknown_(grid.kernel->writeSources.unknown), variables_(grid.kernel->writeSources.variables) {
-  for (const auto& [parameter, offset] : grid.kernel->writeSources.parameters) {
-    const std::uint64_t place = grid.kernel->parameterOffsets[parameter] + offset;
-    machine::Address pointer = 0;
-    if (grid.parameters.size >= sizeof pointer && place <= grid.parameters.size - sizeof pointer)
-      std::memcpy(&pointer, grid.parameters.bytes + place, sizeof pointer);
-    // It may point just past its buffer, and the host's buffers may lie end to end.
-    regions_.insert({grid.memory->nearest(pointer), grid.memory->nearest(pointer - 1)});
-  }
+  for (const auto& [parameter, offset] : grid.kernel->writeSources.parameters)
+    for (const machine::Region* region : analysis::regionsOfArgument(grid, parameter, offset))
+      regions_.insert(region);
 }
 
 bool WriteTargets::contains(const machine::Region& region) const {

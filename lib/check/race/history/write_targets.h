@@ -10,7 +10,6 @@ namespace ptxi::check {
 /// others cannot race, and need no history.
 class WriteTargets {
 public:
-  WriteTargets() = default;
   explicit WriteTargets(const machine::Grid& grid);
 
   bool contains(const machine::Region& region) const;

@@ -4,6 +4,7 @@
 #include <llvm/ADT/SmallVector.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace ptxi::check {
 
@@ -180,7 +181,7 @@ void Clock::Node::destroy() const {
     delete static_cast<const Fork*>(this);
 }
 
-std::int64_t Clock::bytesOnThisThread() { return nodeBytes; }
+std::int64_t Clock::takeBytesOfThisThread() { return std::exchange(nodeBytes, 0); }
 
 Clock::Clock(BlockId block, Time floor, std::span<const Mark> marks) {
   llvm::SmallVector<Mark, 64> sorted(marks.begin(), marks.end());

@@ -4,6 +4,8 @@
 
 #include <llvm/ADT/IntrusiveRefCntPtr.h>
 
+#include <atomic>
+
 namespace ptxi::check {
 
 /// Counts the synchronising steps of one block. For asynchronous work it is the number of a ticket instead.
@@ -51,23 +53,22 @@ struct Mark {
 };
 
 /// A vector clock over all the threads of a grid. It is immutable, and shares what it can with the clocks that it was
-/// joined from, so that copying costs nothing and joining costs as much as the two differ. Clocks that share nodes must
-/// not be copied on two host threads at once.
+/// joined from, so that copying costs nothing and joining costs as much as the two differ.
 class Clock {
 public:
   /// A node of a Patricia tree of blocks. A leaf says the same of all the blocks that it spans, so the many blocks that
   /// have run alike take little room.
   struct Node {
-    mutable std::uint32_t references = 0;
+    mutable std::atomic<std::uint32_t> references = 0;
     /// The bits above `bit` that all its blocks have in common.
     BlockId prefix = 0;
     BlockId bit = 0; ///< What tells its halves apart; 0 for a single block.
     bool isLeaf = true;
 
     // NOLINTBEGIN(readability-identifier-naming): IntrusiveRefCntPtr calls these.
-    void Retain() const { ++references; }
+    void Retain() const { references.fetch_add(1, std::memory_order_relaxed); }
     void Release() const {
-      if (--references == 0)
+      if (references.fetch_sub(1, std::memory_order_acq_rel) == 1)
         destroy();
     }
     // NOLINTEND(readability-identifier-naming)
@@ -77,8 +78,8 @@ public:
     unsigned sideOf(BlockId block) const { return (block & bit) != 0 ? 1 : 0; }
   };
 
-  /// The bytes of the nodes that this host thread has made, less those that it has destroyed.
-  static std::int64_t bytesOnThisThread();
+  /// The bytes of the nodes that this host thread has made, less those that it has destroyed, since the last call.
+  static std::int64_t takeBytesOfThisThread();
 
   Clock() = default;
   /// Covers `marks`, and what any thread of the block did before `floor`.

@@ -9,8 +9,7 @@
 namespace ptxi::check {
 
 /// What has been released through each location: a strong write begins a release sequence, read-modify-writes add to
-/// it, any other write ends it, and a strong read takes in what it holds. One host thread uses it, because a kernel
-/// whose blocks can read each other's flags runs on one.
+/// it, any other write ends it, and a strong read takes in what it holds.
 class ReleaseSequences {
 public:
   /// Takes in an access that has been checked.

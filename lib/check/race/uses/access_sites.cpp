@@ -9,6 +9,7 @@ AccessSites::AccessSites(const machine::Kernel& kernel) : kernel_(kernel), sites
     if (!routine)
       continue;
     for (const machine::Op& op : routine->ops) {
+      usesAsyncProxy_ |= kernel.needs.asyncWork && op.instruction().effects->async > ir::AsyncClass::Copy;
       if (op.detail->offsets.empty())
         continue;
       sites_[op.site].op = &op;

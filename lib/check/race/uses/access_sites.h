@@ -23,6 +23,8 @@ public:
   bool observesGlobal() const { return observesGlobal_; }
   /// Whether the kernel has both volatile loads and volatile stores.
   bool exchangesVolatileData() const { return exchangesVolatileData_; }
+  /// Whether it has asynchronous work other than cp.async.
+  bool usesAsyncProxy() const { return usesAsyncProxy_; }
 
   /// It is worked out when it is first asked for, on any host thread.
   const LoadUses& usesOf(const machine::Op& load) const {
@@ -43,6 +45,7 @@ private:
   std::vector<Site> sites_;
   bool observesGlobal_ = false;
   bool exchangesVolatileData_ = false;
+  bool usesAsyncProxy_ = false;
 
   mutable std::mutex mutex_;
   mutable std::map<const machine::Routine*, LoadAnalysis> analyses_;

@@ -94,16 +94,6 @@ bool isCompareAndSwap(const Op& op) {
   return access && access->kind == AccessKind::Atomic && op.instruction().effects->useOf(3).role == ir::Role::Sent;
 }
 
-std::optional<machine::Access> plainAccessOf(const Op& op) {
-  if (op.detail->auxiliary)
-    return std::nullopt;
-  const ir::Effects& effects = *op.instruction().effects;
-  const ir::OperandUse target = effects.useOf(effects.flow == ir::ValueFlow::Loaded ? 1 : 0);
-  if (target.role != ir::Role::Data || target.memory == ir::MemoryEffect::None || effects.async != ir::AsyncClass::None)
-    return std::nullopt;
-  return machine::unpackFlags<machine::Access>(op.flags);
-}
-
 class LoadAnalysis::Walk {
 public:
   Walk(const LoadAnalysis& analysis, const Op& load)

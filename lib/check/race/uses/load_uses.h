@@ -1,11 +1,13 @@
 #pragma once
 
+#include "analysis/plain_access.h"
 #include "machine/code.h"
-#include "machine/memory/footprint.h"
 
 #include <llvm/ADT/SmallVector.h>
 
 namespace ptxi::check {
+
+using analysis::plainAccessOf;
 
 /// What may become of the value of one load, judged from the code alone.
 struct LoadUses {
@@ -33,8 +35,6 @@ struct LoadUses {
 };
 
 bool isCompareAndSwap(const machine::Op& op);
-/// How a plain load, store or atomic accesses memory; nothing for any other op.
-std::optional<machine::Access> plainAccessOf(const machine::Op& op);
 
 /// Follows the values of loads through one routine.
 class LoadAnalysis {

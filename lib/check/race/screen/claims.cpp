@@ -1,0 +1,174 @@
+#include "check/race/screen/claims.h"
+
+#include "support/processor.h"
+
+namespace ptxi::check {
+namespace {
+
+/// The last thread to touch a granule, these flags, and the interval.
+using Tag = std::uint32_t;
+using ClaimUse = Claims::Use;
+
+constexpr Tag kLaneField = 0x1f;
+constexpr unsigned kWarpShift = 5;
+constexpr Tag kWarpField = 0x3f << kWarpShift;
+/// Other lanes of the warp have read it in this interval.
+constexpr Tag kSeveralLanes = 1 << 11;
+constexpr Tag kWrittenNow = 1 << 12;
+/// The warp has written it in an earlier interval of the phase.
+constexpr Tag kWrittenEarlier = 1 << 13;
+/// It belongs to no one warp: several have read it, or with kWrittenNow, updated it.
+constexpr Tag kCrowd = 1 << 14;
+constexpr Tag kInterval = 1 << 15;
+constexpr Tag kWritten = kWrittenNow | kWrittenEarlier;
+/// No phase ever leaves this behind.
+constexpr Tag kInFlight = 0xffffffff;
+constexpr Tag kLastInterval = kInFlight - 2 * kInterval + 1;
+
+/// Returns the granule's next tag, and sets bits of `alarm` if the access may race. It has no branches, so that a row
+/// of granules takes a few vector instructions.
+template <ClaimUse Use>
+[[gnu::always_inline]] inline Tag nextTag(Tag old, Tag own, Tag phaseStart, Tag& alarm) {
+  const auto where = [](bool condition) { return Tag{0} - Tag{condition}; };
+  const Tag current = where(old >= phaseStart);
+  const Tag differences = old ^ own;
+  const Tag foreign = where((differences & (kWarpField | kCrowd)) != 0);
+  const Tag sameInterval = where(differences < kInterval);
+  if constexpr (Use == ClaimUse::Read) {
+    const Tag otherLane = sameInterval & where((differences & kLaneField) != 0);
+    alarm |= current & old & ((foreign & kWritten) | (otherLane & kWrittenNow));
+    const Tag ofWarp = (sameInterval & (old | (otherLane & kSeveralLanes))) |
+                       (~sameInterval & (own | (where((old & kWritten) != 0) & kWrittenEarlier)));
+    return (~current & own) | (current & ((foreign & (phaseStart | kCrowd)) | (~foreign & ofWarp)));
+  } else if constexpr (Use == ClaimUse::Update) {
+    const Tag updated = phaseStart | kCrowd | kWrittenNow;
+    alarm |= current & (old ^ updated);
+    return updated;
+  } else if constexpr (Use == ClaimUse::Peek) {
+    alarm |= current & old & kWritten;
+    return old;
+  } else if constexpr (Use == ClaimUse::FinishCopy) {
+    return own | kWrittenNow;
+  } else {
+    alarm |= current & (foreign | (sameInterval & differences & (kLaneField | kSeveralLanes)));
+    return Use == ClaimUse::Write ? own | kWrittenNow : kInFlight;
+  }
+}
+
+struct Claim {
+  const Placement& placement;
+  Tag* tags;
+  unsigned shift;
+  Tag claimant;
+  Tag phaseStart;
+};
+
+/// For the whole warp in one piece.
+template <ClaimUse Use>
+inline bool claimRow(const Claim& claim) {
+  const unsigned spread = std::countr_zero(claim.placement.size) - claim.shift;
+  Tag* const tags = claim.tags + (claim.placement.placeOf(0) >> claim.shift);
+  const Tag claimant = claim.claimant;
+  const Tag phaseStart = claim.phaseStart;
+  Tag alarm = 0;
+  for (std::size_t first = 0; first < kWarpSize << spread; first += kWarpSize)
+    for (unsigned i = 0; i < kWarpSize; ++i)
+      tags[first + i] = nextTag<Use>(tags[first + i], claimant + ((Tag(first) + i) >> spread), phaseStart, alarm);
+  return alarm == 0;
+}
+
+/// A lane sees the claims of those before it, so two on one granule are noticed.
+template <ClaimUse Use, bool OneGranule>
+inline bool claimLanes(const Claim& claim, LaneMask lanes) {
+  const unsigned shift = claim.shift;
+  const unsigned count = OneGranule ? 1 : claim.placement.size >> shift;
+  const std::uint32_t start = claim.placement.start;
+  const std::uint32_t* const offsets = claim.placement.offsets.data();
+  Tag* const all = claim.tags;
+  const Tag claimant = claim.claimant;
+  const Tag phaseStart = claim.phaseStart;
+  Tag alarm = 0;
+  for (const unsigned lane : Lanes(lanes)) {
+    Tag* const tags = all + ((start + offsets[lane]) >> shift);
+    const Tag own = claimant + lane;
+    for (unsigned i = 0; i < count; ++i) {
+      // Most granules are free, or this thread's to do with as it likes.
+      if (Use <= ClaimUse::Write && tags[i] == (own | kWrittenNow))
+        continue;
+      if (Use <= ClaimUse::Write && tags[i] < phaseStart)
+        tags[i] = Use == ClaimUse::Write ? own | kWrittenNow : own;
+      else
+        tags[i] = nextTag<Use>(tags[i], own, phaseStart, alarm);
+    }
+  }
+  return alarm == 0;
+}
+
+template <ClaimUse Use>
+inline bool claimFor(const Claim& claim) {
+  const Placement& placement = claim.placement;
+  if (placement.contiguous && placement.lanes == kAllLanes)
+    return claimRow<Use>(claim);
+  const LaneMask lanes = placement.uniform ? placement.withTwoLanes() : placement.lanes;
+  return placement.size >> claim.shift == 1 ? claimLanes<Use, true>(claim, lanes)
+                                            : claimLanes<Use, false>(claim, lanes);
+}
+
+inline bool claimAny(const Claim& claim, ClaimUse use) {
+  using enum Claims::Use;
+  switch (use) {
+  case Read: return claimFor<Read>(claim);
+  case Write: return claimFor<Write>(claim);
+  case Update: return claimFor<Update>(claim);
+  case StartCopy: return claimFor<StartCopy>(claim);
+  case FinishCopy: return claimFor<FinishCopy>(claim);
+  case Peek: break;
+  }
+  return claimFor<Peek>(claim);
+}
+
+PTXI_AVX2 bool claimWithAvx2(const Claim& claim, ClaimUse use) { return claimAny(claim, use); }
+
+} // namespace
+
+void Claims::resize(std::uint64_t sharedBytes, unsigned warps) {
+  bytes_ = sharedBytes;
+  claimants_.resize(warps);
+}
+
+void Claims::beginPhase() {
+  phaseStart_ = (std::ranges::max(claimants_) & -kInterval) + kInterval;
+  if (phaseStart_ > kLastInterval / 2) [[unlikely]] {
+    std::ranges::replace_if(
+        tags_, [](Tag tag) { return tag != kInFlight; }, 0);
+    phaseStart_ = kInterval;
+  }
+  for (unsigned warp = 0; warp < claimants_.size(); ++warp)
+    claimants_[warp] = phaseStart_ | warp << kWarpShift;
+}
+
+void Claims::beginInterval(unsigned warp) {
+  // A warp that runs out of intervals only raises more alarms.
+  if (claimants_[warp] < kLastInterval - kInterval)
+    claimants_[warp] += kInterval;
+}
+
+void Claims::clear() { std::ranges::fill(tags_, 0); }
+
+bool Claims::claim(const Placement& placement, Claimant claimant, Use use) {
+  static const bool avx2 = useAvx2();
+  if (placement.size >> shift_ == 0 || tags_.empty()) [[unlikely]]
+    refine(std::countr_zero(placement.size));
+  const Claim claim = {placement, tags_.data(), shift_, claimant, phaseStart_};
+  return avx2 ? claimWithAvx2(claim, use) : claimAny(claim, use);
+}
+
+void Claims::refine(unsigned shift) {
+  std::vector<Tag> finer((bytes_ >> shift) + 1);
+  for (std::size_t granule = 0; !tags_.empty() && granule < finer.size(); ++granule)
+    finer[granule] = tags_[granule >> (shift_ - shift)];
+  tags_ = std::move(finer);
+  shift_ = shift;
+}
+
+} // namespace ptxi::check

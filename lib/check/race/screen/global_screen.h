@@ -1,0 +1,79 @@
+#pragma once
+
+#include "check/race/current_access.h"
+#include "check/race/history/history.h"
+#include "check/race/history/sections.h"
+#include "check/race/screen/byte_set.h"
+
+#include <deque>
+#include <mutex>
+
+namespace ptxi::check {
+
+/// Keeps the accesses to one region of global memory out of the history for as long as each byte is only read, or
+/// belongs to one thread. Most outputs stay so to the end.
+///
+/// Such accesses set a bit for each byte, and are copied to a log. At the first other access the screen closes: the
+/// logs enter the history, which judges the region from then on.
+class GlobalScreen {
+public:
+  /// What one cluster after another has done to the region, on one host thread.
+  class Log {
+    friend GlobalScreen;
+
+    enum class Shape : std::uint8_t { Contiguous, Uniform, Scattered };
+
+    struct Entry {
+      /// The place of the lowest lane; if it is scattered, what its offsets count from.
+      std::uint64_t start;
+      std::uint32_t firstOffset;
+      LaneMask lanes;
+      std::uint32_t site;
+      BlockId block;
+      Time time;
+      std::uint8_t warp;
+      std::uint8_t size;
+      Shape shape;
+      bool stores : 1;
+      /// It has taken the place of its thread's load. See Line::rewritten.
+      bool rewrites : 1;
+    };
+
+    Entry* findRepeated(const Entry& entry, const Placement& placement);
+    std::uint64_t bytes() const { return entries_.size() * sizeof(Entry) + offsets_.size() * sizeof(std::uint32_t); }
+
+    std::deque<Entry> entries_;
+    /// Those of the scattered entries' lanes.
+    std::deque<std::uint32_t> offsets_;
+    std::uint64_t uncounted_ = 0;
+    std::atomic<bool> locked_ = false;
+  };
+
+  explicit GlobalScreen(std::uint64_t bytes);
+
+  Log& newLog();
+  /// Whether the history has all that was logged.
+  bool isClosed() const { return closed_.load(std::memory_order_acquire); }
+  /// Returns false if the history must judge the access. The screen must then be closed.
+  bool take(Log& log, const CurrentAccess& current, const Placement& placement, const Epoch& epoch,
+            const History& history);
+  void close(const History& history);
+
+private:
+  bool claimFirst(const Placement& placement, bool stores, const History& history);
+  bool takeRepeat(Log::Entry& earlier, Log::Entry entry, const Placement& placement, const History& history);
+  void append(Log& log, const Log::Entry& entry, const Placement& placement, const History& history);
+
+  const std::uint64_t bytes_;
+  ByteSet read_;
+  /// Two threads may have read these.
+  ByteSet readAgain_;
+  ByteSet written_;
+  std::atomic<bool> closing_ = false;
+  std::atomic<bool> closed_;
+  std::atomic<std::uint64_t> logged_ = 0;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Log>> logs_;
+};
+
+} // namespace ptxi::check

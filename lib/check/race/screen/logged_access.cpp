@@ -1,0 +1,47 @@
+#include "check/race/screen/logged_access.h"
+
+#include "support/processor.h"
+
+namespace ptxi::check {
+namespace {
+
+using LaneOffsets = std::array<std::uint32_t, kWarpSize>;
+
+inline Hull hullOfOffsets(const LaneOffsets& offsets) {
+  std::uint32_t lowest = 0xffffffff;
+  std::uint32_t highest = 0;
+  for (const std::uint32_t offset : offsets) {
+    lowest = std::min(lowest, offset);
+    highest = std::max(highest, offset);
+  }
+  return {lowest, highest};
+}
+
+PTXI_AVX2 Hull hullWithAvx2(const LaneOffsets& offsets) { return hullOfOffsets(offsets); }
+
+} // namespace
+
+Hull Hull::of(const Placement& placement) {
+  static const bool avx2 = useAvx2();
+  const LaneOffsets& at = placement.offsets;
+  const Hull starts = placement.contiguous || placement.uniform
+                          ? Hull{at[lowestLane(placement.lanes)], at[std::bit_width(placement.lanes) - 1]}
+                      : avx2 ? hullWithAvx2(at)
+                             : hullOfOffsets(at);
+  const auto start = static_cast<std::uint32_t>(placement.start);
+  return {start + starts.first, start + starts.last + placement.size - 1};
+}
+
+void LoggedAccess::enter(const History& history, LaneMask these) {
+  Placement part = placement();
+  part.lanes = these;
+  lanes &= ~these;
+  const AccessClass accessClass =
+      kind == machine::AccessKind::Atomic
+          ? AccessClass{kind, size, kScopeCount - 1}
+          : AccessClass{.kind = kind,
+                        .traits = epoch.track.isAsync() ? AccessClass::Asynchronous : AccessClass::Trait{}};
+  history.enterLate(part, accessClass, *op, epoch);
+}
+
+} // namespace ptxi::check

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "check/race/history/history.h"
+
+namespace ptxi::check {
+
+/// The first and the last byte of an access to shared memory.
+struct Hull {
+  static Hull of(const Placement& placement);
+  bool meets(const Hull& other) const { return first <= other.last && other.first <= last; }
+
+  std::uint32_t first;
+  std::uint32_t last;
+};
+
+/// A copy of an access to shared memory that may have to enter the history later. Its lanes are scalars or vectors.
+struct LoggedAccess {
+  LoggedAccess(const Placement& placement, const machine::Op& op, const Epoch& epoch, machine::AccessKind kind)
+      : offsets(placement.offsets), op(&op), epoch(epoch), start(placement.start), lanes(placement.lanes),
+        size(placement.size), contiguous(placement.contiguous), uniform(placement.uniform), kind(kind) {}
+
+  Placement placement() const { return {offsets, start, lanes, size, contiguous, uniform, false}; }
+  /// Moves some of its lanes to the history.
+  void enter(const History& history, LaneMask these);
+
+  std::array<std::uint32_t, kWarpSize> offsets;
+  const machine::Op* op;
+  Epoch epoch;
+  std::uint32_t start;
+  LaneMask lanes;
+  std::uint8_t size;
+  bool contiguous;
+  bool uniform;
+  /// A load or a store is weak. An atomic is strong for all that can reach the memory.
+  machine::AccessKind kind;
+};
+
+} // namespace ptxi::check

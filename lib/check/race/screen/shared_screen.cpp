@@ -1,0 +1,267 @@
+#include "check/race/screen/shared_screen.h"
+
+namespace ptxi::check {
+namespace {
+
+constexpr std::size_t kShortLog = 2048;
+constexpr std::size_t kLongLog = 16384;
+
+constexpr machine::AccessKind accessKindOf(Claims::Use use) {
+  using enum Claims::Use;
+  using machine::AccessKind;
+  return use == Update ? AccessKind::Atomic : use == Read || use == Peek ? AccessKind::Load : AccessKind::Store;
+}
+
+} // namespace
+
+SharedScreen::Entry::Entry(const Placement& placement, const machine::Op& op, const Epoch& epoch, Use use, Hull hull,
+                           Claims::Claimant claimant)
+    : LoggedAccess(placement, op, epoch, accessKindOf(use)), hull(hull), claimant(claimant), use(use) {}
+
+SharedScreen::SharedScreen(History& history, TileScreen& tiles, const BlockOrder& order, std::uint64_t sharedBytes,
+                           unsigned warps)
+    : history_(history), tiles_(tiles), order_(order),
+      zoneShift_(std::max<unsigned>(std::bit_width(sharedBytes / 64), 4)),
+      usesProxies_(history.launch->sites.usesAsyncProxy()), copies_(warps) {
+  claims_.resize(sharedBytes, warps);
+}
+
+void SharedScreen::beginBlock() {
+  if (pinned_ != 0 || llvm::any_of(copies_, [](const auto& copies) { return !copies.empty(); }))
+    claims_.clear();
+  for (std::vector<Entry>& copies : copies_)
+    copies.clear();
+  asyncReads_.clear();
+  log_.clear();
+  kept_ = 0;
+  pinned_ = ofKept_ = 0;
+  beginPhase();
+}
+
+void SharedScreen::beginPhase() {
+  claims_.beginPhase();
+  if (usesProxies_)
+    keepUnfencedWrites();
+  else
+    log_.clear();
+  firstUnclaimed_ = log_.size();
+  longestLog_ = log_.size() + kShortLog;
+  read_ = updated_ = written_ = readAsynchronously_ = unclaimed_ = 0;
+  unfenced_ = ofKept_;
+  surrendered_ = pinned_;
+  if (pinned_ == 0)
+    ++history_.generation;
+
+  for (const std::vector<Entry>& copies : copies_)
+    for (const Entry& copy : copies)
+      written_ |= zonesOf(copy.hull);
+  if (asyncReads_.empty())
+    return;
+  std::pair<Epoch, LaneMask> known;
+  llvm::erase_if(asyncReads_, [&](const Entry& read) {
+    if (known.first != read.epoch)
+      known = {read.epoch, order_.known(0, kAllLanes, read.epoch)};
+    const bool over = (read.lanes & ~known.second) == 0;
+    readAsynchronously_ |= over ? 0 : zonesOf(read.hull);
+    return over;
+  });
+}
+
+void SharedScreen::keepUnfencedWrites() {
+  if (std::exchange(fencedProxies_, false)) {
+    kept_ = 0;
+    ofKept_ = 0;
+  }
+  const auto isNeeded = [&](const Entry& entry) {
+    if (entry.use == Use::Read || entry.lanes == 0)
+      return false;
+    // A write over one that is kept must be there to supersede it.
+    if ((zonesOf(entry.hull) & ofKept_) != 0)
+      return true;
+    const auto fenced = [&](Aspect aspect) { return order_.covered(0, kAllLanes, entry.epoch, aspect); };
+    return !entry.epoch.track.isAsync() &&
+           (entry.lanes & ~fenced(Aspect::Proxied) & ~fenced(Aspect::ProxiedShared)) != 0;
+  };
+  for (std::size_t i = kept_; i < log_.size(); ++i) {
+    if (isNeeded(log_[i])) {
+      ofKept_ |= zonesOf(log_[i].hull);
+      log_[kept_++] = log_[i];
+    }
+  }
+  log_.erase(log_.begin() + kept_, log_.end());
+  firstUnclaimed_ = kept_;
+  unclaimed_ = 0;
+  if (kept_ > kLongLog / 2)
+    makeRoom();
+}
+
+void SharedScreen::finishCopies(unsigned warp, LaneMask lanes, std::uint32_t number) {
+  llvm::erase_if(copies_[warp], [&](Entry& copy) {
+    if (copy.epoch.time <= number && (copy.lanes & lanes) != 0) {
+      Entry& done = log_.emplace_back(copy);
+      done.lanes &= lanes;
+      copy.lanes &= ~lanes;
+      claims_.claim(done.placement(), claims_.claimantOf(warp), Use::FinishCopy);
+    }
+    return copy.lanes == 0;
+  });
+}
+
+LaneMask SharedScreen::lanesIn(const Placement& placement, Zones zones) const {
+  LaneMask lanes = 0;
+  for (const unsigned lane : Lanes(placement.lanes))
+    lanes |= static_cast<LaneMask>(zones >> (placement.placeOf(lane) >> zoneShift_) & 1) << lane;
+  return lanes;
+}
+
+LaneMask SharedScreen::take(const Placement& placement, const machine::Op& op, const Epoch& epoch, Use use) {
+  if (log_.size() >= longestLog_) [[unlikely]]
+    makeRoom();
+  const Hull hull = Hull::of(placement);
+  const Zones zones = zonesOf(hull);
+  if ((zones & surrendered_) == 0 && admit(placement, op, epoch, use, hull)) [[likely]]
+    return 0;
+  if ((zones & surrendered_) != 0 && (zones & ~surrendered_) != 0)
+    return takeBesideHistory(placement, op, epoch, use);
+  surrender(zones, epoch.track.isAsync());
+  return placement.lanes;
+}
+
+/// Only some of its zones are surrendered. To surrender the others too would soon leave none.
+[[gnu::noinline]] LaneMask SharedScreen::takeBesideHistory(const Placement& placement, const machine::Op& op,
+                                                           const Epoch& epoch, Use use) {
+  const Zones zones = zonesOf(Hull::of(placement));
+  const LaneMask judged = lanesIn(placement, surrendered_);
+  if (judged != 0)
+    surrender(zones & surrendered_, epoch.track.isAsync());
+  Placement rest = placement;
+  rest.lanes &= ~judged;
+  if (rest.lanes == 0 || admit(rest, op, epoch, use, Hull::of(rest)))
+    return judged;
+  surrender(zones, epoch.track.isAsync());
+  return placement.lanes;
+}
+
+bool SharedScreen::admit(const Placement& placement, const machine::Op& op, const Epoch& epoch, Use use, Hull hull) {
+  const Zones zones = zonesOf(hull);
+  const unsigned warp = epoch.track.warp();
+  const bool reads = use == Use::Read || use == Use::Peek;
+  if (use == Use::Update && updated_ != 0 && updateSize_ != placement.size)
+    return false;
+  if (use == Use::Peek && ((zones & unfenced_) != 0 || asyncReads_.size() >= kLongLog))
+    return false;
+  if (use == Use::StartCopy && copies_[warp].size() >= kShortLog)
+    return false;
+  if (!reads && (zones & readAsynchronously_) != 0 && meetsAsyncRead(hull))
+    return false;
+
+  const bool alone =
+      use != Use::Write && use != Use::StartCopy && (zones & (written_ | (reads ? updated_ : read_))) == 0;
+  const Claims::Claimant claimant = claims_.claimantOf(warp);
+  if (!alone) {
+    if ((zones & unclaimed_) != 0)
+      makeLateClaims();
+    if (!claims_.claim(placement, claimant, use))
+      return false;
+  }
+  (use == Use::Peek ? readAsynchronously_ : reads ? read_ : use == Use::Update ? updated_ : written_) |= zones;
+  if (use == Use::Update)
+    updateSize_ = placement.size;
+  if (use == Use::Write || use == Use::Update)
+    unfenced_ |= zones;
+  if (alone && use != Use::Peek)
+    unclaimed_ |= zones;
+  std::vector<Entry>& entries = use == Use::Peek ? asyncReads_ : use == Use::StartCopy ? copies_[warp] : log_;
+  entries.emplace_back(placement, op, epoch, use, hull, alone ? claimant : 0);
+  return true;
+}
+
+bool SharedScreen::meetsAsyncRead(Hull hull) const {
+  return llvm::any_of(asyncReads_, [&](const Entry& read) { return read.hull.meets(hull); });
+}
+
+/// These cannot fail, since the zones of each entry had seen only its own kind.
+void SharedScreen::makeLateClaims() {
+  for (; firstUnclaimed_ < log_.size(); ++firstUnclaimed_)
+    if (Entry& entry = log_[firstUnclaimed_]; entry.claimant != 0 && entry.lanes != 0)
+      claims_.claim(entry.placement(), std::exchange(entry.claimant, 0), entry.use);
+  unclaimed_ = 0;
+}
+
+void SharedScreen::surrender(const Placement& placement, bool asynchronous) {
+  surrender(zonesOf(Hull::of(placement)), asynchronous);
+}
+
+void SharedScreen::surrender(Zones zones, bool forGood) {
+  pinned_ |= forGood || usesProxies_ ? zones : 0;
+  const Zones fresh = zones & ~surrendered_;
+  surrendered_ |= zones;
+  if ((fresh & (read_ | updated_ | written_ | readAsynchronously_ | ofKept_)) == 0)
+    return;
+  enter(log_, fresh);
+  pinned_ |= enter(asyncReads_, fresh);
+  for (std::vector<Entry>& copies : copies_)
+    pinned_ |= enter(copies, fresh);
+}
+
+SharedScreen::Zones SharedScreen::enter(std::vector<Entry>& entries, Zones zones) const {
+  Zones entered = 0;
+  for (Entry& entry : entries) {
+    const Zones own = zonesOf(entry.hull);
+    if ((own & zones) == 0)
+      continue;
+    Placement part = entry.placement();
+    part.lanes = (own & ~zones) == 0 ? entry.lanes : lanesIn(part, zones);
+    if (part.lanes == 0)
+      continue;
+    if (entry.kind != machine::AccessKind::Load)
+      tiles_.beforeWrite(entry.epoch.track.warp(), nullptr, part, entry.epoch);
+    entry.enter(history_, part.lanes);
+    entered |= own & zones;
+  }
+  return entered;
+}
+
+/// A loop without barriers would make the log as long as its run.
+[[gnu::noinline]] void SharedScreen::makeRoom() {
+  makeLateClaims();
+  dropOverwritten();
+  if (log_.size() > kLongLog / 2) {
+    // The claims stay, so the zones can go on being screened.
+    const Zones entered = enter(log_, ~Zones{0});
+    log_.clear();
+    kept_ = 0;
+    if (usesProxies_)
+      surrender(entered, true);
+  }
+  firstUnclaimed_ = log_.size();
+  longestLog_ = log_.size() + std::max(log_.size(), kShortLog);
+}
+
+/// Whatever races with an access that a store has been held against, races with that store as well.
+void SharedScreen::dropOverwritten() {
+  const unsigned shift = claims_.granuleShift();
+  std::vector<std::uint8_t> overwritten(claims_.granuleCount());
+  for (std::size_t i = log_.size(); i-- > 0;) {
+    Entry& entry = log_[i];
+    const bool stores = entry.kind == machine::AccessKind::Store;
+    // An entry that never made claims may be finer than they are.
+    const unsigned count = entry.size >> shift;
+    if (count == 0 || overwritten.empty())
+      continue;
+    LaneMask live = 0;
+    for (const unsigned lane : Lanes(entry.lanes)) {
+      std::uint8_t* const granules = &overwritten[(entry.start + entry.offsets[lane]) >> shift];
+      for (unsigned granule = 0; granule < count; ++granule) {
+        live |= LaneMask{granules[granule] == 0} << lane;
+        granules[granule] |= stores ? 1 : 0;
+      }
+    }
+    entry.lanes = live;
+  }
+  const auto isEmpty = [](const Entry& entry) { return entry.lanes == 0; };
+  kept_ -= std::count_if(log_.begin(), log_.begin() + kept_, isEmpty);
+  llvm::erase_if(log_, isEmpty);
+}
+
+} // namespace ptxi::check

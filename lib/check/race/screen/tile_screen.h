@@ -1,0 +1,55 @@
+#pragma once
+
+#include "check/race/screen/logged_access.h"
+
+namespace ptxi::check {
+
+/// Keeps loads out of the history of shared memory where the writes are in it, whatever orders the two. This is for
+/// pipelines, in which a tile is written whole, read by many warps, and written again, with no barrier of the block.
+///
+/// Each KiB remembers who has written it. A warp that comes after all of them cannot race there by reading, so its load
+/// is only logged. The loads are dropped once writes that come after them have covered the KiB.
+class TileScreen {
+public:
+  TileScreen(const History& history, std::uint64_t sharedBytes) : history_(history), sharedBytes_(sharedBytes) {}
+
+  /// For a weak load of scalars or vectors by the block itself. Returns false if the history must judge it.
+  bool takeLoad(const machine::Warp& warp, const BlockOrder& order, const Placement& placement, const machine::Op& op,
+                const Epoch& epoch, machine::Proxy proxy);
+  /// Call it before the history judges a store or an atomic. `order` is that of the writer's block, and null unless
+  /// the write is a weak store.
+  void beforeWrite(unsigned warp, const BlockOrder* order, const Placement& placement, const Epoch& epoch);
+
+private:
+  static constexpr unsigned kTileBytes = 1024;
+  static constexpr unsigned kPieceBytes = 16;
+
+  struct Writer {
+    /// The latest of its track.
+    Epoch epoch;
+    LaneMask lanes;
+  };
+
+  struct Tile {
+    std::uint32_t generation = 0;
+    llvm::SmallVector<Writer, 2> writers;
+    /// The warps that are known to come after the writers: in the generic proxy, and in the async proxy.
+    std::array<std::uint64_t, 2> warpsAfter{};
+    /// They may have lanes in other tiles too, which do not count here.
+    std::vector<LoggedAccess> loads;
+    /// The pieces that have been stored to since the last of them, and the last store that was held against them all.
+    std::uint64_t overwritten = 0;
+    Writer cleared{};
+  };
+
+  Tile& tileAt(std::uint32_t index);
+  static bool comesAfterWriters(Tile& tile, const machine::Warp& warp, const BlockOrder& order, bool proxied);
+  void enterLoads(Tile& tile, std::uint32_t index) const;
+
+  const History& history_;
+  const std::uint64_t sharedBytes_;
+  /// Made at the first use.
+  std::vector<Tile> tiles_;
+};
+
+} // namespace ptxi::check

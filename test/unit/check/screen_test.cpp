@@ -1,0 +1,149 @@
+// The screens keep accesses out of the history, and must not change what it finds. Blocks in a cluster have no screen
+// for their shared memory, and a very small buffer has none, so the same kernel can run with and without.
+
+#include "race_kernel.h"
+#include "support/text.h"
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+namespace ptxi::check {
+namespace {
+
+/// Mostly correct code: few accesses between barriers, and often each thread on bytes of its own.
+class ScreenedKernel {
+public:
+  explicit ScreenedKernel(unsigned seed) : random_(seed), shared_(seed % 4 != 0), bulk_(seed % 4 == 3) {
+    // The long loops outgrow the log.
+    const unsigned rounds = seed % 37 == 1 ? 700 : 1 + below(3);
+    body_ = concat(".reg .b32 at, round, r<4>; .reg .pred on; mad.lo.u32 y, b, 64, t; mov.u32 round, 0; again:\n");
+    for (unsigned step = 3 + below(7); step != 0; --step)
+      below(5) < 3 ? addAccess() : addOrder();
+    body_ += concat(below(2) == 0 ? "cp.async.wait_all; bar.sync 0; " : "",
+                    "add.u32 round, round, 1; setp.lt.u32 p, round, ", rounds, "; @p bra again;\n");
+    if (below(2) == 0)
+      addAccess();
+    body_ += "cp.async.wait_all; cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;";
+  }
+
+  RaceKernel kernel(bool screened) const {
+    return {.body = body_,
+            .threads = shared_ ? 64U : 36U,
+            .blocks = 2,
+            .cluster = shared_ && !screened ? 2U : 1U,
+            .globalBytes = shared_ || screened ? 16384U : 768U};
+  }
+
+private:
+  unsigned below(unsigned limit) { return random_() % limit; }
+
+  void addOrder() {
+    constexpr std::array kOrders = {"bar.sync 0;",
+                                    "bar.sync 0;",
+                                    "bar.warp.sync -1;",
+                                    "cp.async.commit_group; cp.async.wait_group 1;",
+                                    "cp.async.wait_all; bar.warp.sync -1;",
+                                    "@t1 cp.async.wait_all;",
+                                    "fence.proxy.async; bar.sync 0;",
+                                    "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0; bar.sync 0;"};
+    body_ += concat(kOrders[below(!shared_ ? 3 : bulk_ ? 8 : 6)], '\n');
+  }
+
+  void addAccess() {
+    const unsigned kind = below(!shared_ ? 4 : bulk_ ? 7 : 6);
+    const unsigned size = kind == 6   ? 16
+                          : kind == 5 ? 4 << below(3)
+                          : kind == 4 ? 4 << below(2)
+                                      : 1 << below(shared_ ? 5 : 3);
+    const unsigned pitch = !shared_ ? 4 : below(4) == 0 ? size : 16;
+    const unsigned flip = below(3) != 0 ? 0 : 1 << below(6);
+    body_ += concat("setp.lt.u32 on, t, ", below(3) != 0 ? 64 : 1 + below(40), "; xor.b32 at, ", shared_ ? 't' : 'y',
+                    ", ", flip, "; mul.lo.u32 at, at, ", below(12) == 0 ? 0 : pitch, "; ");
+    if (shared_)
+      body_ += concat("mov.u32 x, S; add.u32 at, at, x; add.u32 at, at, ", 1024 * below(3) + (below(8) == 0 ? 512 : 0),
+                      "; ");
+    else
+      body_ += "mad.wide.u32 a, at, 1, G; ";
+    const std::string space = shared_ ? ".shared" : ".global";
+    const std::string place = shared_ ? "[at]" : "[a]";
+    const std::string type = size <= 4 ? concat(".u", 8 * size) : concat(".v", size / 4, ".u32");
+    const std::string data = size <= 4 ? "r0" : size == 8 ? "{r0, r1}" : "{r0, r1, r2, r3}";
+    body_ += concat("mov.u32 r0, ", below(3) == 0 ? "7" : "y", "; mov.u32 r1, t; mov.u32 r2, t; mov.u32 r3, t; ");
+    if (kind <= 1)
+      body_ += concat("@on ld", space, type, ' ', data, ", ", place, "; setp.eq.u32 p, r0, 0x12345678; @p trap;\n");
+    else if (kind <= 3)
+      body_ += concat("@on st", space, type, ' ', place, ", ", data, ";\n");
+    else if (kind == 4)
+      body_ += concat("@on red.shared.add.u", 8 * size, " [at], 1;\n");
+    else if (kind == 5)
+      body_ += concat("@on cp.async.ca.shared.global [at], [G], ", size, ";\n");
+    else
+      body_ += "mad.wide.u32 a, y, 16, G; @on cp.async.bulk.global.shared::cta.bulk_group [a+4096], [at], 16;\n";
+  }
+
+  std::mt19937 random_;
+  bool shared_;
+  bool bulk_;
+  std::string body_;
+};
+
+/// The first finding, and whether any is an error. After a race, what else is found depends on what the history keeps.
+std::string verdictOf(const RaceKernel& kernel) {
+  const schedule::Outcome outcome = kernel.run(kernel.assemble(), {.threads = 1});
+  EXPECT_EQ(outcome.end, schedule::Outcome::End::Completed) << kernel.body;
+  if (outcome.findings.empty())
+    return "";
+  return concat(outcome.findings.front().location.line, outcome.status() == Status::Ok ? " warning" : " error");
+}
+
+TEST(Screens, LeaveTheVerdictAlone) {
+  const char* wanted = std::getenv("PTXI_RANDOM_KERNELS");
+  const unsigned kernels = wanted != nullptr ? std::stoul(wanted) : 160;
+  unsigned clean = 0;
+  for (unsigned seed = 0; seed < kernels; ++seed) {
+    const ScreenedKernel random(seed);
+    const std::string expected = verdictOf(random.kernel(false));
+    ASSERT_EQ(verdictOf(random.kernel(true)), expected) << "seed " << seed << '\n' << random.kernel(true).body;
+    clean += expected.empty() ? 1 : 0;
+  }
+  EXPECT_GT(clean, kernels / 8);
+  EXPECT_LT(clean, kernels * 7 / 8);
+}
+
+/// Warp 0 passes `barriers` barriers of its own and then stores. Thread 1 reads the word of thread 0 after `last`.
+bool racesAfterWarpBarriers(unsigned barriers, std::string_view last) {
+  const RaceKernel kernel = {.body = concat("mov.u32 x, 0; more: bar.warp.sync -1; add.u32 x, x, 1; setp.lt.u32 p, x, ",
+                                            barriers, "; @p bra more; st.shared.u32 [s], t;", last,
+                                            "@t1 ld.shared.u32 v, [S]; st.u32 [g], v;"),
+                             .threads = 32};
+  return !verdictOf(kernel).empty();
+}
+
+TEST(Screens, StayExactWhenAWarpRunsOutOfIntervals) {
+  EXPECT_TRUE(racesAfterWarpBarriers(140'000, ""));
+  EXPECT_FALSE(racesAfterWarpBarriers(140'000, "bar.warp.sync -1;"));
+  EXPECT_FALSE(racesAfterWarpBarriers(70'000, "bar.sync 0;"));
+}
+
+TEST(Screens, ABufferOfAtomicsAloneNeedsNoHistory) {
+  const auto run = [](std::string_view more) {
+    const RaceKernel kernel = {.body = concat("mad.lo.u32 x, b, 64, t; mul.lo.u32 x, x, 40503; and.b32 x, x, 0x3ffff;"
+                                              "mad.wide.u32 a, x, 4, G; red.add.u32 [a], 1;",
+                                              more),
+                               .blocks = 256,
+                               .globalBytes = 1 << 20};
+    schedule::RunOptions options = {.threads = 1};
+    options.limits.raceMemory = more.empty() ? 64 << 10 : 64 << 20;
+    return kernel.run(kernel.assemble(), options);
+  };
+  EXPECT_TRUE(run("").shortfalls.empty());
+  for (const std::string_view more : {"@b1 st.u32 [G], 1;", "@b1 red.add.u64 [G], 1;", "@b1 red.cta.add.u32 [G], 1;"}) {
+    const schedule::Outcome outcome = run(more);
+    EXPECT_EQ(outcome.status(), Status::Finding) << more;
+    EXPECT_TRUE(outcome.shortfalls.empty()) << more;
+  }
+}
+
+} // namespace
+} // namespace ptxi::check
