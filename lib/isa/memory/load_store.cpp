@@ -1,5 +1,7 @@
 #include "isa/memory/load_store.h"
 
+#include "isa/memory/access_shape.h"
+#include "isa/memory/wide_load_store.h"
 #include "isa/table/lanewise.h"
 #include "machine/memory/quarters.h"
 
@@ -106,34 +108,12 @@ const Op* store(Warp& warp, const Op& op, LaneMask lanes) {
     for (std::size_t lane = 0; lane < kWarpSize; ++lane)
       put(first + lane * kSize, lane);
   } else {
-    forEachStoringLane(footprint, [&](unsigned lane) { put(bytes + footprint.offsets[lane], lane); });
+    machine::forEachStoringLane(lanes, [&](unsigned lane) { put(bytes + footprint.offsets[lane], lane); });
   }
   machine::defineAll<kSize>(footprint);
   noteWritten(warp, *footprint.region);
   announce(warp, op, access, footprint);
   return op.next();
-}
-
-/// Picks among the vectors of at most 128 bits. Those of many small elements are rare, and left to `otherwise`.
-template <class Element, class Pick>
-Handler byCount(const Instruction& instruction, Handler otherwise, Pick pick) {
-  const unsigned count = ir::bytesOf(instruction.type()) * instruction.vectorLength() / sizeof(Element);
-  if constexpr (sizeof(Element) < 8)
-    if (count == 4)
-      return pick(Element{}, std::integral_constant<unsigned, 4>());
-  if (count == 2)
-    return pick(Element{}, std::integral_constant<unsigned, 2>());
-  return count == 1 ? pick(Element{}, std::integral_constant<unsigned, 1>()) : otherwise;
-}
-
-template <class Pick>
-Handler byShape(const Instruction& instruction, Handler otherwise, Pick pick) {
-  switch (ir::bytesOf(instruction.type())) {
-  case 1: return byCount<std::uint8_t>(instruction, otherwise, pick);
-  case 2: return byCount<std::uint16_t>(instruction, otherwise, pick);
-  case 4: return byCount<std::uint32_t>(instruction, otherwise, pick);
-  default: return byCount<std::uint64_t>(instruction, otherwise, pick);
-  }
 }
 
 // A scalar `Word` for each lane of the warp, in quarters.
@@ -188,15 +168,9 @@ const Op* accessQuarters(Warp& warp, const Op& op, LaneMask lanes) {
   if (lanes != kAllLanes || (Instrumented && undefinedLanes(*warp.frame, op.src[0]) != 0) || !Find(warp, op, quarters))
       [[unlikely]]
     return Otherwise(warp, op, lanes);
-  // The next warps will most likely touch what follows, and come too slowly for the host to see a stream in that.
-  constexpr std::uintptr_t kAhead = 1024;
-  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(quarters.region->bytes) + quarters.offsets[0] + kAhead;
-  for (std::size_t line = 0; line < kWarpSize * sizeof(Word); line += 64)
-    __builtin_prefetch(reinterpret_cast<const void*>(ahead + line)); // NOLINT(performance-no-int-to-ptr)
+  machine::prefetchAhead(quarters.region->bytes + quarters.offsets[0], kWarpSize * sizeof(Word));
   return Move<Word, Instrumented>::move(warp, op, quarters) ? op.next() : Otherwise(warp, op, lanes);
 }
-
-const Op* unrefined(Warp& warp, const Op& op, LaneMask lanes) { return op.detail->semantics.handler(warp, op, lanes); }
 
 template <template <class, bool> class Move, class Word, class Pointer, bool Instrumented>
 Handler anyQuartersHandler() {
@@ -206,22 +180,13 @@ Handler anyQuartersHandler() {
   return tuned<kApart, accessQuarters<Move, Word, Instrumented, kAdjacent, detail::avx2Copy<kApart>>>();
 }
 
-/// Once the op has a region, finds the quarters for the warp's later turns.
-template <unsigned Size>
-[[gnu::noinline]] const Op* learnQuarters(Warp& warp, const Op& op, LaneMask lanes) {
-  const Op* next = unrefined(warp, op, lanes);
-  if (Quarters quarters; lanes == kAllLanes && machine::findQuarters<Size, std::uint32_t>(warp, op, quarters))
-    warp.fixedQuarters[op.site] = quarters;
-  return next;
-}
-
 /// For shared addresses that depend on the thread alone.
 template <template <class, bool> class Move, class Word, bool Instrumented>
 const Op* accessFixedQuarters(Warp& warp, const Op& op, LaneMask lanes) {
   const Quarters& quarters = warp.fixedQuarters[op.site];
   if (lanes == kAllLanes && quarters.region != nullptr && Move<Word, Instrumented>::move(warp, op, quarters)) [[likely]]
     return op.next();
-  return learnQuarters<sizeof(Word)>(warp, op, lanes);
+  return learnQuarters<sizeof(Word), unrefined>(warp, op, lanes);
 }
 
 template <template <class, bool> class Move, class Word, bool Instrumented>
@@ -234,7 +199,9 @@ Handler quartersHandler(const Op& op, ir::Space space) {
 }
 
 template <template <class, bool> class Move>
-Handler refineToQuarters(const Op& op, bool instrumented) {
+Handler refineAccess(const Op& op, bool instrumented) {
+  if (const Handler wide = wideAccessHandler(op, instrumented))
+    return wide;
   const auto access = machine::unpackFlags<Access>(op.flags);
   const bool inFrame = access.space == ir::Space::Local || access.space == ir::Space::Param;
   if (inFrame || op.instruction().vectorLength() != 1)
@@ -251,21 +218,17 @@ Handler refineToQuarters(const Op& op, bool instrumented) {
 } // namespace
 
 Handler loadHandler(const Instruction& instruction) {
-  const bool extendsSign = ir::isSigned(instruction.type()) && ir::bytesOf(instruction.type()) < 4;
-  if (extendsSign && instruction.vectorLength() > 1)
-    return loadGenerally;
-  if (extendsSign)
-    return ir::bytesOf(instruction.type()) == 1 ? tuned<load<std::int8_t, 1>>() : tuned<load<std::int16_t, 1>>();
   return byShape(instruction, loadGenerally,
                  []<class Element, class Count>(Element, Count) { return tuned<load<Element, Count::value>>(); });
 }
 
 Handler storeHandler(const Instruction& instruction) {
-  return byShape(instruction, storeGenerally,
-                 []<class Element, class Count>(Element, Count) { return tuned<store<Element, Count::value>>(); });
+  return byShape(instruction, storeGenerally, []<class Element, class Count>(Element, Count) {
+    return tuned<store<std::make_unsigned_t<Element>, Count::value>>();
+  });
 }
 
-Handler refineLoad(const Op& op, bool instrumented) { return refineToQuarters<QuarterLoad>(op, instrumented); }
-Handler refineStore(const Op& op, bool instrumented) { return refineToQuarters<QuarterStore>(op, instrumented); }
+Handler refineLoad(const Op& op, bool instrumented) { return refineAccess<QuarterLoad>(op, instrumented); }
+Handler refineStore(const Op& op, bool instrumented) { return refineAccess<QuarterStore>(op, instrumented); }
 
 } // namespace ptxi::isa

@@ -9,7 +9,7 @@ namespace ptxi::isa {
 machine::Handler loadHandler(const Instruction& instruction);
 machine::Handler storeHandler(const Instruction& instruction);
 
-/// For Semantics::refine: puts machine/memory/quarters.h in front, where the instruction suits it.
+/// For Semantics::refine: puts wide_load_store.h or machine/memory/quarters.h in front, where they suit.
 machine::Handler refineLoad(const machine::Op& op, bool instrumented);
 machine::Handler refineStore(const machine::Op& op, bool instrumented);
 

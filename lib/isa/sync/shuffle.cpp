@@ -3,8 +3,9 @@
 
 #include "isa/sync/collective.h"
 #include "isa/table/families.h"
+#include "isa/table/wide.h"
 #include "machine/grid.h"
-#include "machine/warp/definedness.h"
+#include "machine/warp/undefined_rows.h"
 
 #include <algorithm>
 
@@ -35,7 +36,7 @@ ShuffleMode shuffleModeOf(const Instruction& instruction) {
 
 /// The lane that each lane reads, and those for which the one asked for was in range.
 struct ShuffleSources {
-  alignas(32) std::array<std::uint32_t, kWarpSize> lanes;
+  alignas(64) std::array<std::uint32_t, kWarpSize> lanes;
   LaneMask inRange;
 };
 
@@ -183,14 +184,44 @@ PTXI_AVX2 inline void permuteQuartersWithAvx2(std::uint32_t* results, const std:
 #endif
 }
 
+PTXI_AVX512 inline void permuteWithAvx512(std::uint32_t* results, const std::uint32_t* values,
+                                          const ShuffleSources& sources) {
+#if defined(__x86_64__)
+  const __m512i low = _mm512_loadu_si512(values);
+  const __m512i high = _mm512_loadu_si512(values + 16);
+  for (unsigned lane = 0; lane < kWarpSize; lane += 16)
+    _mm512_storeu_si512(results + lane, _mm512_permutex2var_epi32(low, _mm512_loadu_si512(&sources.lanes[lane]), high));
+#else
+  permute(results, values, sources);
+#endif
+}
+
+/// Moves the definedness of a party's values, all of whose sources are there, into a row other than their own.
+[[gnu::noinline]] void shuffleDefinedness(const Party& party, const ShuffleSources& sources) {
+  const Op& op = *party.op;
+  machine::Frame& frame = *party.rows.frame;
+  const machine::UndefinedReader values(frame, op.src[0], &op);
+  LaneMask undefined = 0;
+  for (const unsigned lane : Lanes(party.lanes))
+    undefined |= values.bits(sources.lanes[lane]) != 0 ? laneBit(lane) : 0;
+  if (undefined == 0)
+    return;
+  machine::UndefinedRow& results = describeUndefined(frame, op.dst[0], undefined);
+  for (const unsigned lane : Lanes(undefined)) {
+    results.bits[lane] = values.bits(sources.lanes[lane]);
+    results.origins[lane] = values.origin(sources.lanes[lane]);
+  }
+}
+
 template <ShuffleMode Mode, auto Permute = permute>
 void shuffle(Warp& warp, Parties parties) {
   const Party& party = parties.front();
   const Op& op = *party.op;
   machine::Frame& frame = *party.rows.frame;
-  const LaneMask undefined =
-      undefinedLanes(frame, op.src[0]) | undefinedLanes(frame, op.src[1]) | undefinedLanes(frame, op.src[2]);
-  if (parties.size() != 1 || (undefined & party.lanes) != 0)
+  const bool undefinedValues = (undefinedLanes(frame, op.src[0]) & party.lanes) != 0;
+  const LaneMask undefinedSteering = undefinedLanes(frame, op.src[1]) | undefinedLanes(frame, op.src[2]);
+  if (parties.size() != 1 || (undefinedSteering & party.lanes) != 0 ||
+      (undefinedValues && op.dst[0].row == op.src[0].row))
     return shuffleGenerally<Mode>(warp, parties);
   ShuffleSources spare;
   const ShuffleSources& sources = sourcesOf<Mode>(party, spare);
@@ -211,6 +242,8 @@ void shuffle(Warp& warp, Parties parties) {
   party.rows.setPredicate(op.dst[1], sources.inRange, party.lanes);
   markDefined(frame, op.dst[0], party.lanes);
   markDefined(frame, op.dst[1], party.lanes);
+  if (undefinedValues)
+    shuffleDefinedness(party, sources);
 }
 
 /// A whole warp shuffles across its whole width, with operands that all lanes share.
@@ -231,20 +264,24 @@ const Op* shuffleWholeWarp(Warp& warp, const Op& op, LaneMask lanes) {
   return op.next();
 }
 
+template <ShuffleMode Mode, bool Watched>
+constexpr auto kWholeWarpHandler =
+    tunedWide<shuffleWholeWarp<Mode, permute, Watched>, shuffleWholeWarp<Mode, permuteQuartersWithAvx2, Watched>,
+              shuffleWholeWarp<Mode, permuteWithAvx512, Watched>>;
+
 template <ShuffleMode Mode>
 Handler refineShuffle(const Op& op, bool watched) {
   if (!std::all_of(op.src.begin() + 1, op.src.end(), machine::isUniform))
     return op.handler;
-  return watched
-             ? tuned<shuffleWholeWarp<Mode, permute, true>, shuffleWholeWarp<Mode, permuteQuartersWithAvx2, true>>()
-             : tuned<shuffleWholeWarp<Mode, permute, false>, shuffleWholeWarp<Mode, permuteQuartersWithAvx2, false>>();
+  return watched ? kWholeWarpHandler<Mode, true>() : kWholeWarpHandler<Mode, false>();
 }
 
 template <ShuffleMode Mode>
 Semantics shuffling(const Instruction& instruction) {
   if (!instruction.has("sync"))
     return {.handler = unsynchronised<shuffle<Mode>>, .flow = Flow::Custom};
-  return {.handler = tuned<synchronised<shuffle<Mode>>, synchronised<shuffle<Mode, permuteWithAvx2>>>(),
+  return {.handler = tunedWide<synchronised<shuffle<Mode>>, synchronised<shuffle<Mode, permuteWithAvx2>>,
+                               synchronised<shuffle<Mode, permuteWithAvx512>>>(),
           .refine = refineShuffle<Mode>,
           .flow = Flow::Custom};
 }

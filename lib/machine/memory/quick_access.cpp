@@ -1,6 +1,7 @@
 #include "machine/memory/quick_access.h"
 
-#include "support/host.h"
+#include "machine/memory/extent.h"
+#include "support/processor.h"
 
 namespace ptxi::machine {
 namespace {
@@ -78,41 +79,70 @@ bool placeEach(const Warp& warp, const Slot& slot, Address shift, bool wraps, st
   return classify(footprint, size, last);
 }
 
-template <auto Place>
-inline bool findFootprint(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
-  const auto access = unpackFlags<Access>(op.flags);
+/// The region that the op touched last, which may be none.
+inline Extent rememberedExtent(const Warp& warp, const Op& op) {
   const Site& site = warp.sites[op.site];
+  Region* region = site.region;
+  if (region == nullptr)
+    return {};
+  if (region->bytes != nullptr) [[likely]]
+    return {region, site.base, region->base, region->bytes, definednessIn(warp, *region)};
   Frame& frame = *warp.frame;
-  if (site.region == nullptr || (undefinedLanes(frame, op.src[0]) & lanes) != 0)
+  return {region,
+          frame.localBase + site.base,
+          kLocalWindow + frame.localBase + region->base,
+          frame.locals.bytes.data() + site.storage,
+          warp.tracksDefinedness ? frame.locals.defined.data() + site.storage : nullptr,
+          static_cast<std::uint32_t>(region->size)};
+}
+
+template <auto Place>
+inline bool placeIn(const Extent& extent, const Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
+  if (!extent)
     return false;
-  Region& region = *site.region;
-  const std::uint32_t size = std::min<std::uint64_t>(region.size, kFarBit);
-  const bool local = region.bytes == nullptr;
-  const Address base = site.base + (local ? frame.localBase : 0);
+  const auto access = unpackFlags<Access>(op.flags);
+  const std::uint32_t size = std::min<std::uint64_t>(extent.region->size, kFarBit);
   const std::uint32_t last = (size - access.size) & ~(access.size - 1);
   footprint.lanes = lanes;
-  if (size < access.size || (base & (access.size - 1)) != 0 ||
-      !Place(warp, op.src[0], op.offset - base, hasShortAddresses(access.space), access.size, last, footprint))
+  if (size < access.size || (extent.base & (access.size - 1)) != 0 ||
+      !Place(warp, op.src[0], op.offset - extent.base, hasShortAddresses(access.space), access.size, last, footprint))
     return false;
 
   footprint.inQuarters = false;
-  footprint.region = &region;
+  footprint.region = extent.region;
+  footprint.bytes = extent.bytes;
+  footprint.defined = extent.defined;
   footprint.origin = 0;
-  if (local) [[unlikely]] {
-    footprint.bytes = frame.locals.bytes.data() + site.storage;
-    footprint.defined = warp.tracksDefinedness ? frame.locals.defined.data() + site.storage : nullptr;
-    footprint.laneStride = region.size;
-    footprint.base = kLocalWindow + frame.localBase + region.base;
-    footprint.contiguous = footprint.uniform = false;
+  footprint.laneStride = extent.laneStride;
+  footprint.base = extent.genericBase;
+  if (extent.laneStride != 0) [[unlikely]] {
+    footprint.contiguous = extent.laneStride == access.size;
+    footprint.uniform = false;
     for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      footprint.offsets[lane] += lane * footprint.laneStride;
-  } else {
-    footprint.bytes = region.bytes;
-    footprint.defined = definednessIn(warp, region);
-    footprint.laneStride = 0;
-    footprint.base = region.base;
+      footprint.offsets[lane] += lane * extent.laneStride;
   }
   return true;
+}
+
+/// A site cannot remember a variable of a calling frame, which is where most pointers lead in code from `nvcc -G`.
+[[gnu::noinline]] Extent callersExtent(Warp& warp, const Op& op, unsigned lane) {
+  const auto access = unpackFlags<Access>(op.flags);
+  const Address address = warp.read(op.src[0], lane) + op.offset;
+  const bool local = access.space == ir::Space::Generic ? spaceOf(address) == ir::Space::Local
+                                                        : access.space == ir::Space::Local && address < kWindowSize;
+  if (!local || access.kind == AccessKind::Atomic)
+    return {};
+  const Extent extent = extentNear(warp, *warp.frame, access.space, address, lane);
+  return extent.own == nullptr ? extent : Extent{};
+}
+
+template <auto Place>
+inline bool findFootprint(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
+  if ((undefinedLanes(*warp.frame, op.src[0]) & lanes) != 0)
+    return false;
+  return placeIn<Place>(rememberedExtent(warp, op), warp, op, lanes, footprint) ||
+         (warp.frame->caller != nullptr &&
+          placeIn<Place>(callersExtent(warp, op, lowestLane(lanes)), warp, op, lanes, footprint));
 }
 
 } // namespace

@@ -42,17 +42,25 @@ inline void storeValue(std::uint8_t* bytes, T value) {
 /// Whether the footprint is the whole warp's, in one piece.
 inline bool isDense(const Footprint& footprint) { return footprint.contiguous && footprint.lanes == kAllLanes; }
 
-/// Calls `visit` for the footprint's lanes in StoringOrder.
+/// Calls `visit` for the lanes in StoringOrder.
 template <class Visit>
-inline void forEachStoringLane(const Footprint& footprint, Visit visit) {
-  if (footprint.lanes == kAllLanes) {
+inline void forEachStoringLane(LaneMask lanes, Visit visit) {
+  if (lanes == kAllLanes) {
 #pragma GCC unroll 8
     for (unsigned lane = kWarpSize; lane != 0; --lane)
       visit(lane - 1);
   } else {
-    for (const unsigned lane : StoringOrder(footprint.lanes))
+    for (const unsigned lane : StoringOrder(lanes))
       visit(lane);
   }
+}
+
+/// After a warp's `span` bytes the next warps will most likely touch what follows, and they come too slowly for the
+/// host to see a stream in that.
+inline void prefetchAhead(const std::uint8_t* bytes, std::size_t span) {
+  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(bytes) + std::max<std::size_t>(1024, 4 * span);
+  for (std::size_t line = 0; line < span; line += 64)
+    __builtin_prefetch(reinterpret_cast<const void*>(ahead + line)); // NOLINT(performance-no-int-to-ptr)
 }
 
 /// Whether all bits of each lane's `Size` bytes are defined.
