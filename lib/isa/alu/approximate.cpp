@@ -3,7 +3,7 @@
 #include "numeric/approximate.h"
 
 #include "isa/table/families.h"
-#include "isa/table/lanewise.h"
+#include "isa/table/wide.h"
 #include "numeric/usual_approximate.h"
 
 namespace ptxi::isa {
@@ -17,7 +17,7 @@ const Op* usuallyVectorised(Warp& warp, const Op& op, LaneMask lanes) {
   constexpr bool kBinary = std::is_invocable_v<decltype(Usual), std::uint32_t, std::uint32_t>;
   const auto* a = warp.row<std::uint32_t>(op.src[0]);
   const auto* b = warp.row<std::uint32_t>(op.src[kBinary ? 1 : 0]);
-  alignas(32) std::array<std::uint32_t, kWarpSize> results;
+  alignas(64) std::array<std::uint32_t, kWarpSize> results;
   LaneMask declined = 0;
   PTXI_INDEPENDENT_LANES
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
@@ -58,7 +58,7 @@ std::uint32_t declineAll(Words... /*operands*/) {
 template <auto General, auto Usual>
 Semantics onF32(const Instruction& instruction) {
   constexpr decltype(Usual) kDeclineAll = declineAll;
-  return {.handler = tuned<usuallyVectorised<General, Usual>>(),
+  return {.handler = tunedWide<usuallyVectorised<General, Usual>>(),
           .reference = usuallyVectorised<General, kDeclineAll>,
           .flags = instruction.has("ftz"),
           .pure = true};

@@ -4,7 +4,7 @@
 
 #include "isa/alu/integer_math.h"
 #include "isa/table/families.h"
-#include "isa/table/lanewise.h"
+#include "isa/table/wide.h"
 #include "support/text.h"
 
 namespace ptxi::isa {
@@ -27,17 +27,18 @@ VideoOperation videoOperationOf(const Instruction& in) {
   return static_cast<VideoOperation>(in.choice({"eq", "ne", "lt", "le", "gt", "ge"}));
 }
 
-constexpr S64 applyVideoOperation(VideoOperation operation, S64 a, S64 b) {
+template <class T>
+constexpr T applyVideoOperation(VideoOperation operation, T a, T b) {
   switch (operation) {
-  case VideoOperation::Equal: return S64{a == b};
-  case VideoOperation::NotEqual: return S64{a != b};
-  case VideoOperation::Less: return S64{a < b};
-  case VideoOperation::LessOrEqual: return S64{a <= b};
-  case VideoOperation::Greater: return S64{a > b};
-  case VideoOperation::GreaterOrEqual: return S64{a >= b};
+  case VideoOperation::Equal: return T{a == b};
+  case VideoOperation::NotEqual: return T{a != b};
+  case VideoOperation::Less: return T{a < b};
+  case VideoOperation::LessOrEqual: return T{a <= b};
+  case VideoOperation::Greater: return T{a > b};
+  case VideoOperation::GreaterOrEqual: return T{a >= b};
   case VideoOperation::Add: return a + b;
   case VideoOperation::Subtract: return a - b;
-  case VideoOperation::Average: return (a + b + S64{a + b >= 0}) >> 1;
+  case VideoOperation::Average: return (a + b + T{a + b >= 0}) >> 1;
   case VideoOperation::Difference: return a < b ? b - a : a - b;
   case VideoOperation::Minimum: return std::min(a, b);
   case VideoOperation::Maximum: return std::max(a, b);
@@ -175,20 +176,51 @@ struct PackedVideo {
   bool accumulates : 1;
 };
 
-constexpr U32 packedVideo(U32 a, U32 b, U32 c, Flags<PackedVideo> mode) {
-  const U64 both = U64{b} << 32 | a;
-  for (const unsigned part : Lanes(mode->enabled)) {
-    const auto pick = [&](U32 picks, bool isSigned) {
-      return extend(both >> (picks >> 4 * part & 7) * mode->bits, mode->bits, isSigned);
+/// One part of the result for all lanes, which goes into `c`. Each step is a loop of its own, so that it is vectorised.
+void packedVideoPart(const U32* a, const U32* b, std::array<U32, kWarpSize>& c, const PackedVideo& mode,
+                     unsigned part) {
+  const unsigned bits = mode.bits;
+  const auto pick = [&](U32 picks, bool isSigned) {
+    const unsigned place = (picks >> 4 * part & 7) * bits;
+    const U32* words = place < 32 ? a : b;
+    const U32 sign = U32{isSigned} << (bits - 1);
+    std::array<S32, kWarpSize> values;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      values[lane] = static_cast<S32>(((words[lane] >> place % 32 & lowBits<U32>(bits)) ^ sign) - sign);
+    return values;
+  };
+  std::array<S32, kWarpSize> values = pick(mode.picksA, mode.signedA);
+  const std::array<S32, kWarpSize> others = pick(mode.picksB, mode.signedB);
+  [&]<std::size_t... Operation>(std::index_sequence<Operation...>) {
+    const auto applyToAll = [&](auto operation) {
+      for (unsigned lane = 0; lane < kWarpSize; ++lane)
+        values[lane] = applyVideoOperation(operation(), values[lane], others[lane]);
     };
-    const S64 exact =
-        applyVideoOperation(mode->operation, pick(mode->picksA, mode->signedA), pick(mode->picksB, mode->signedB));
-    const U32 value = mode->saturates ? saturate(exact, mode->bits, mode->signedD) : exact;
-    const unsigned shift = part * mode->bits;
-    const U32 mask = lowBits<U32>(mode->bits) << shift;
-    c = mode->accumulates ? c + value : (c & ~mask) | (value << shift & mask);
+    ((mode.operation == VideoOperation{Operation}
+          ? applyToAll(std::integral_constant<VideoOperation, VideoOperation{Operation}>())
+          : void()),
+     ...);
   }
-  return c;
+  (std::make_index_sequence<static_cast<std::size_t>(VideoOperation::ShiftLeft)>());
+
+  using Limits = std::numeric_limits<S32>;
+  const S32 least = mode.saturates ? saturate(Limits::min(), bits, mode.signedD) : Limits::min();
+  const S32 most = mode.saturates ? saturate(Limits::max(), bits, mode.signedD) : Limits::max();
+  const unsigned shift = mode.accumulates ? 0 : part * bits;
+  const U32 taken = mode.accumulates ? ~0U : lowBits<U32>(bits) << shift;
+  const U32 kept = mode.accumulates ? ~0U : ~taken;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    c[lane] = (c[lane] & kept) + (static_cast<U32>(std::min(std::max(values[lane], least), most)) << shift & taken);
+}
+
+const Op* packedVideo(Warp& warp, const Op& op, LaneMask lanes) {
+  const auto mode = machine::unpackFlags<PackedVideo>(op.flags);
+  std::array<U32, kWarpSize> c;
+  std::copy_n(warp.row<U32>(op.src[2]), kWarpSize, c.begin());
+  for (const unsigned part : Lanes(mode.enabled))
+    packedVideoPart(warp.row<U32>(op.src[0]), warp.row<U32>(op.src[1]), c, mode, part);
+  machine::assign(warp.row<U32>(op.dst[0]), c.data(), lanes);
+  return op.next();
 }
 
 unsigned videoPartCount(const Instruction& in) { return in.opcode().back() - '0'; }
@@ -212,7 +244,7 @@ Semantics selectPackedVideo(const Instruction& in) {
     mode.picksA = mode.picksA << 4 | (digit - '0');
   for (const char digit : digitsOf(2, halves ? "32" : "7654"))
     mode.picksB = mode.picksB << 4 | (digit - '0');
-  return scalar<packedVideo>({}, mode);
+  return {.handler = tunedWide<packedVideo>(), .flags = machine::packFlags(mode), .pure = true};
 }
 
 /// Whether the selector is `letter`, then digits below `limit`.

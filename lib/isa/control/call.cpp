@@ -2,6 +2,7 @@
 
 #include "findings/rules/control.h"
 #include "isa/control/device_runtime.h"
+#include "isa/table/wide.h"
 #include "machine/grid.h"
 #include "machine/report.h"
 #include "machine/warp/control.h"
@@ -15,9 +16,6 @@
 namespace ptxi::isa {
 namespace {
 
-using machine::Op;
-using machine::Slot;
-using machine::Warp;
 using OperandKind = ir::Operand::Kind;
 
 /// Where one argument, parameter or result lives: in a .param variable, or else in a row.
@@ -105,36 +103,55 @@ void writeHolder(Warp& warp, const Holder& holder, unsigned lane, const PassedVa
     warp.block->storedOrigins[holder.bytesOf(lane)] = value.undefined.origin;
 }
 
-/// Copies the same variable of each lane, in steps of a word, which most are.
+/// Copies `size` bytes of each lane's copy of a variable. Most are one word or double word, and so are like a row.
 void copyLanes(const std::uint8_t* from, std::size_t fromStride, std::uint8_t* to, std::size_t toStride,
-               std::size_t size, LaneMask lanes) {
-  std::size_t at = 0;
-  for (; at + 4 <= size; at += 4) {
-    const auto copy = [&](std::size_t lane) {
-      std::memcpy(to + lane * toStride + at, from + lane * fromStride + at, 4);
-    };
-    machine::forEachLane(lanes, copy);
-  }
-  for (; at < size; ++at)
-    for (const unsigned lane : Lanes(lanes))
-      to[lane * toStride + at] = from[lane * fromStride + at];
+               LaneMask lanes) {
+  const auto asRow = [&]<class Word>(Word) {
+    machine::assign(reinterpret_cast<Word*>(to), reinterpret_cast<const Word*>(from), lanes);
+  };
+  if (fromStride == toStride && toStride == sizeof(std::uint32_t))
+    return asRow(std::uint32_t{});
+  if (fromStride == toStride && toStride == sizeof(std::uint64_t))
+    return asRow(std::uint64_t{});
+  if (fromStride == toStride && lanes == kAllLanes)
+    return static_cast<void>(std::memcpy(to, from, kWarpSize * toStride));
+  for (const unsigned lane : Lanes(lanes))
+    std::memcpy(to + lane * toStride, from + lane * fromStride, std::min(fromStride, toStride));
 }
 
-void copyVariable(Warp& warp, const Holder& from, const Holder& to, LaneMask lanes) {
+[[gnu::noinline]] void copyOrigins(machine::Block& block, const Holder& from, const Holder& to, LaneMask lanes) {
   const std::size_t size = std::min(from.variable->region.size, to.variable->region.size);
-  const std::size_t fromStride = from.variable->region.size;
-  const std::size_t toStride = to.variable->region.size;
-  copyLanes(from.bytesOf(0), fromStride, to.bytesOf(0), toStride, size, lanes);
-  if (!warp.tracksDefinedness)
-    return;
-  copyLanes(from.definedOf(0), fromStride, to.definedOf(0), toStride, size, lanes);
-  auto& origins = warp.block->storedOrigins;
-  for (const unsigned lane : Lanes(origins.empty() ? 0 : lanes)) {
+  auto& origins = block.storedOrigins;
+  for (const unsigned lane : Lanes(lanes)) {
     const std::uint8_t* first = from.bytesOf(lane);
     for (auto each = origins.lower_bound(first); each != origins.end() && std::less()(each->first, first + size);
          ++each)
       origins[to.bytesOf(lane) + (each->first - first)] = each->second;
   }
+}
+
+void copyVariable(Warp& warp, const Holder& from, const Holder& to, LaneMask lanes) {
+  const std::size_t fromStride = from.variable->region.size;
+  const std::size_t toStride = to.variable->region.size;
+  copyLanes(from.bytesOf(0), fromStride, to.bytesOf(0), toStride, lanes);
+  if (!warp.tracksDefinedness)
+    return;
+  copyLanes(from.definedOf(0), fromStride, to.definedOf(0), toStride, lanes);
+  if (!warp.block->storedOrigins.empty())
+    copyOrigins(*warp.block, from, to, lanes);
+}
+
+bool areVariables(std::span<const ir::Operand> operands) {
+  return std::ranges::all_of(operands, [](const ir::Operand& operand) { return operand.is(OperandKind::Variable); });
+}
+
+/// A shortcut for `pass`, between two lists that `areVariables`.
+void passVariables(Warp& warp, machine::Frame& source, std::span<const ir::Operand> from, machine::Frame& target,
+                   std::span<const ir::Operand> to, LaneMask lanes) {
+  const machine::Routine& routine = *source.routine;
+  for (std::size_t i = 0; i < std::min(from.size(), to.size()); ++i)
+    copyVariable(warp, {{.frame = &source}, &routine.local(from[i].index)},
+                 {{.frame = &target}, &routine.local(to[i].index)}, lanes);
 }
 
 void pass(Warp& warp, const Op& op, const Holders& from, const Holders& to, LaneMask lanes) {
@@ -200,7 +217,7 @@ machine::Path enterFunction(Warp& warp, const Op& op, LaneMask lanes, std::uint3
   return {lanes, routine.ops.data(), &frame};
 }
 
-const Op* returnToCaller(Warp& warp, const Op& op, LaneMask lanes) {
+[[gnu::noinline]] const Op* returnToCaller(Warp& warp, const Op& op, LaneMask lanes) {
   const machine::Frame& frame = *warp.frame;
   machine::awaitRegisters(warp);
   if (const Op& call = *frame.call; !frame.routine->function->results.empty())
@@ -209,9 +226,7 @@ const Op* returnToCaller(Warp& warp, const Op& op, LaneMask lanes) {
   return machine::leaveFrame(warp, op, lanes);
 }
 
-} // namespace
-
-const Op* callFunction(Warp& warp, const Op& op, LaneMask lanes) {
+[[gnu::noinline]] const Op* callFunction(Warp& warp, const Op& op, LaneMask lanes) {
   llvm::SmallVector<machine::Path, 4> paths;
   LaneMask staying = warp.active & ~lanes;
   const auto enter = [&](LaneMask these, std::uint32_t callee) {
@@ -241,14 +256,53 @@ const Op* callFunction(Warp& warp, const Op& op, LaneMask lanes) {
   return nullptr;
 }
 
+/// The whole group calls a function by name, and passes .param variables to .param variables, as compilers have it do.
+const Op* callPlainly(Warp& warp, const Op& op, LaneMask lanes) {
+  const std::vector<ir::Operand>& operands = op.instruction().operands;
+  const machine::Routine& routine = *warp.grid->kernel->routines[operands[1].index];
+  const ir::Function& function = *routine.function;
+  if (lanes != warp.active || !function.hasBody || !areVariables(function.parameters))
+    return callFunction(warp, op, lanes);
+  machine::Frame& frame = openCalledFrame(warp, routine, lanes, op);
+  // The frame has no other lanes that could mind.
+  const LaneMask copied = warp.block->storedOrigins.empty() ? kAllLanes : lanes;
+  passVariables(warp, *warp.frame, operands[2].elements, frame, function.parameters, copied);
+  warp.grid->notify(&machine::Observer::onCall, warp, op, lanes, function);
+  return machine::enterFrame(warp, op, frame);
+}
+
+const Op* returnPlainly(Warp& warp, const Op& op, LaneMask lanes) {
+  machine::Frame& frame = *warp.frame;
+  const std::vector<ir::Operand>& receivers = frame.call->instruction().operands[0].elements;
+  if (!areVariables(receivers))
+    return returnToCaller(warp, op, lanes);
+  machine::awaitRegisters(warp);
+  passVariables(warp, frame, frame.routine->function->results, *frame.caller, receivers, lanes);
+  return machine::leaveFrame(warp, op, lanes);
+}
+
+Handler refineCall(const Op& op, bool /*instrumented*/) {
+  return !isIndirect(op) && areVariables(op.instruction().operands[2].elements) ? tunedWide<callPlainly>() : op.handler;
+}
+
+Handler refineReturn(const Op& op, bool /*instrumented*/) {
+  const ir::Function& function = *op.detail->function;
+  if (function.isKernel)
+    return machine::exitWholeWarp;
+  return areVariables(function.results) ? tunedWide<returnPlainly>() : returnToCaller;
+}
+
+} // namespace
+
+Semantics calling() {
+  return {.handler = callFunction, .refine = refineCall, .flow = Flow::Custom, .control = machine::Control::Call};
+}
+
 Semantics returning() {
   const auto handler = [](Warp& warp, const Op& op, LaneMask lanes) {
     return op.detail->function->isKernel ? machine::exitLanes(warp, op, lanes) : returnToCaller(warp, op, lanes);
   };
-  const auto refine = [](const Op& op, bool /*watched*/) -> machine::Handler {
-    return op.detail->function->isKernel ? machine::exitWholeWarp : returnToCaller;
-  };
-  return {.handler = handler, .refine = refine, .flow = Flow::Custom, .control = machine::Control::Return};
+  return {.handler = handler, .refine = refineReturn, .flow = Flow::Custom, .control = machine::Control::Return};
 }
 
 } // namespace ptxi::isa

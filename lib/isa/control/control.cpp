@@ -124,6 +124,7 @@ std::string checkAlloca(const Instruction& instruction) {
              : "";
 }
 
+Semantics selectCall(const Instruction& /*instruction*/) { return calling(); }
 Semantics selectReturn(const Instruction& /*instruction*/) { return returning(); }
 
 template <Handler Execute, machine::Control Effect = machine::Control::None>
@@ -145,7 +146,7 @@ std::span<const Form> controlForms() {
   static constexpr Form kForms[] = {
       {"bra ?uni", "label", kAlways, kNoData, handledBy<branchTo, Control::Branch>},
       {"brx.idx ?uni", "index:u32, labels", since(60, 30), kNoData, handledBy<branchByIndex, Control::Branch>},
-      {"call ?uni", "call", kAlways, kCalls, handledBy<callFunction, Control::Call>},
+      {"call ?uni", "call", kAlways, kCalls, selectCall},
       {"ret ?uni", "", kAlways, kNoData, selectReturn},
       {"exit", "", kAlways, kNoData, handledBy<machine::exitLanes, Control::Exit>},
       {"trap", "", kAlways, kNoData, handledBy<trap, Control::Trap>},

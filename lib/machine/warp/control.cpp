@@ -243,6 +243,15 @@ Frame& openCalledFrame(Warp& warp, const Routine& routine, LaneMask lanes, const
   return frame;
 }
 
+const Op* enterFrame(Warp& warp, const Op& call, Frame& frame) {
+  LaneGroup& group = warp.running();
+  group.join = joinAt(warp, call, call.next());
+  group.op = frame.routine->ops.data();
+  group.frame = &frame;
+  warp.yield = Warp::Yield::Split;
+  return nullptr;
+}
+
 void requireDynamicStack(Warp& warp, const Op& op, LaneMask lanes, std::uint64_t bytes) {
   const std::optional<std::uint32_t> limit = warp.grid->limits.dynamicStackBytes;
   if (limit && bytes > *limit - warp.frame->dynamicStackBytes)

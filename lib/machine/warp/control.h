@@ -42,6 +42,9 @@ inline Frame& openFrame(Warp& warp, const Routine& routine, LaneMask lanes) {
 /// A frame for `lanes` to run the function that they call at `call`.
 Frame& openCalledFrame(Warp& warp, const Routine& routine, LaneMask lanes, const Op& call);
 
+/// Takes the whole running group into the frame of the function that it calls.
+const Op* enterFrame(Warp& warp, const Op& call, Frame& frame);
+
 /// Completes what is on its way into the warp's registers, before lanes leave a frame.
 void awaitRegisters(Warp& warp);
 

@@ -4,6 +4,7 @@
 #include "machine/grid.h"
 #include "machine/memory/tensor_tile.h"
 #include "machine/report.h"
+#include "machine/warp/undefined_rows.h"
 #include "support/text.h"
 
 namespace ptxi::machine {
@@ -57,24 +58,27 @@ Note describeOrigin(const Grid& grid, const Origin& origin) {
 Undefined undefinedIn(const Frame& frame, const Slot& slot, unsigned lane, const Op* reader) {
   if (!hasLane(undefinedLanes(frame, slot), lane))
     return {};
-  const UndefinedRow* row = frame.undefinedRows.empty() ? nullptr : frame.undefinedRows[slot.row].get();
-  if (row == nullptr || !hasLane(row->lanes, lane))
-    return {lowBits(slot.bits), {.kind = Origin::Kind::Register, .op = reader, .offset = slot.row}};
-  return {row->bits[lane] & lowBits(slot.bits), row->origins[lane]};
+  const UndefinedReader row(frame, slot, reader);
+  return {row.bits(lane), row.origin(lane)};
 }
 
-void setUndefined(Frame& frame, const Slot& slot, unsigned lane, const Undefined& undefined) {
-  if (!undefined)
-    return markDefined(frame, slot, laneBit(lane));
+UndefinedRow& describeUndefined(Frame& frame, const Slot& slot, LaneMask lanes) {
   frame.tainted = true;
   frame.undefinedRows.resize(frame.undefined.size());
   std::unique_ptr<UndefinedRow>& row = frame.undefinedRows[slot.row];
   if (!row)
     row = std::make_unique<UndefinedRow>();
-  frame.undefined[slot.row] |= laneBit(lane);
-  row->lanes |= laneBit(lane);
-  row->bits[lane] = undefined.bits;
-  row->origins[lane] = undefined.origin;
+  frame.undefined[slot.row] |= lanes;
+  row->lanes |= lanes;
+  return *row;
+}
+
+void setUndefined(Frame& frame, const Slot& slot, unsigned lane, const Undefined& undefined) {
+  if (!undefined)
+    return markDefined(frame, slot, laneBit(lane));
+  UndefinedRow& row = describeUndefined(frame, slot, laneBit(lane));
+  row.bits[lane] = undefined.bits;
+  row.origins[lane] = undefined.origin;
 }
 
 void reportUse(Warp& warp, const Party& party, const Slot& slot, std::string_view use) {

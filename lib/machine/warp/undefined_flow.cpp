@@ -1,6 +1,6 @@
 // How undefined bits pass through an op. No instruction has a second definition for this: a bitwise op is simply run
 // with the undefined bits of its sources as zeros and as ones, and the result bits that vary are the undefined ones.
-#include "machine/warp/definedness.h"
+#include "machine/warp/undefined_rows.h"
 
 #include <llvm/ADT/SmallVector.h>
 
@@ -98,9 +98,34 @@ bool onlyCopies(const Op& op) {
          (op.flow == Flow::Bitwise && (flow == Moved || flow == Selected || flow == Permuted || flow == Converted));
 }
 
-} // namespace
+/// The commonest case, as in a reduction in which only some lanes have loaded a term: arithmetic with one result, all
+/// of which is undefined where any source has an undefined bit.
+const Op* executeOpaque(Warp& warp, const Op& op, LaneMask lanes) {
+  Frame& frame = *warp.frame;
+  llvm::SmallVector<std::pair<UndefinedReader, LaneMask>, 4> causes;
+  LaneMask spoiled = 0;
+  for (const Slot& slot : op.sources()) {
+    const UndefinedReader source(frame, slot, &op);
+    LaneMask caused = 0;
+    for (const unsigned lane : Lanes(source.lanes() & lanes & ~spoiled))
+      caused |= source.bits(lane) != 0 ? laneBit(lane) : 0;
+    spoiled |= caused;
+    causes.emplace_back(source, caused);
+  }
+  markDefined(frame, op.dst[0], lanes);
+  if (spoiled != 0) {
+    UndefinedRow& result = describeUndefined(frame, op.dst[0], spoiled);
+    for (const auto& [source, caused] : causes)
+      for (const unsigned lane : Lanes(caused)) {
+        result.bits[lane] = ~std::uint64_t{0};
+        result.origins[lane] = source.origin(lane);
+        result.origins[lane].padding = false;
+      }
+  }
+  return op.handler(warp, op, lanes);
+}
 
-const Op* executeWithUndefined(Warp& warp, const Op& op, LaneMask lanes) {
+[[gnu::noinline]] const Op* executeAnyFlow(Warp& warp, const Op& op, LaneMask lanes) {
   const Taints taints = taintsOf(warp, op, lanes);
   const std::span<const Slot> destinations = op.destinations();
   const bool probed = op.flow == Flow::Bitwise && taints.size() <= kMostProbedSources;
@@ -134,6 +159,13 @@ const Op* executeWithUndefined(Warp& warp, const Op& op, LaneMask lanes) {
       setUndefined(*warp.frame, destinations[d], lane, undefined);
     }
   return next;
+}
+
+} // namespace
+
+const Op* executeWithUndefined(Warp& warp, const Op& op, LaneMask lanes) {
+  const bool opaque = op.flow == Flow::Opaque && op.destinations().size() == 1 && !op.detail->auxiliary;
+  return opaque ? executeOpaque(warp, op, lanes) : executeAnyFlow(warp, op, lanes);
 }
 
 } // namespace ptxi::machine
