@@ -83,8 +83,15 @@ bool ClusterRunner::playRound() {
   return true;
 }
 
-ClusterState ClusterRunner::run() {
-  const std::uint64_t quantumEnd = cluster_.worker->chooser != nullptr ? steps_ : steps_ + kQuantum;
+void ClusterRunner::moveTo(machine::Worker& worker) {
+  cluster_.worker = &worker;
+  for (machine::Warp* warp : warps_)
+    warp->worker = &worker;
+  stuckAt_.reset();
+}
+
+ClusterState ClusterRunner::run(bool oneRound) {
+  const std::uint64_t quantumEnd = oneRound || cluster_.worker->chooser != nullptr ? steps_ : steps_ + kQuantum;
   ClusterState state = ClusterState::Running;
   do {
     if (!playRound())

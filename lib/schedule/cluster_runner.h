@@ -12,7 +12,9 @@ public:
 
   void begin(std::uint64_t index);
   /// Runs for one quantum, or until the cluster cannot go on.
-  ClusterState run();
+  ClusterState run(bool oneRound);
+  /// Hands the cluster, between two quanta, to another host thread. The old worker must outlive the new one's use.
+  void moveTo(machine::Worker& worker);
 
   machine::Cluster& cluster() { return cluster_; }
   machine::Warp* pausedWarp() const { return paused_ ? warps_[next_] : nullptr; }

@@ -17,6 +17,20 @@ void Dispatcher::assign(std::uint64_t first, std::uint64_t end) {
   end_ = end;
 }
 
+void Dispatcher::adopt(std::unique_ptr<Dispatcher> other) {
+  resident_.push_back(std::move(other->resident_.front()));
+  resident_.back()->moveTo(worker_);
+  donors_.push_back(std::move(other));
+  current_ = resident_.size() - 1;
+  held_ = true;
+}
+
+void Dispatcher::noteDoneElsewhere() {
+  ++worker_.changes;
+  current_ = 0;
+  held_ = false;
+}
+
 std::uint64_t Dispatcher::takeIndex() {
   const std::uint64_t position = next_++;
   if (worker_.chooser == nullptr)
@@ -65,16 +79,18 @@ Stall Dispatcher::moveOn() {
 
 Dispatcher::State Dispatcher::advance() {
   endStall();
+  if (std::exchange(held_, false))
+    return pauseIf(moveOn());
   if (resident_.empty() && !startCluster())
     return State::Done;
   if (worker_.chooser != nullptr && pausedWarp() == nullptr)
     chooseCluster();
-  switch (resident_[current_]->run()) {
+  switch (resident_[current_]->run(holdsAtWaits_)) {
   case ClusterState::Running: break;
   case ClusterState::Paused: return State::Paused;
   case ClusterState::Deadlocked: faultDeadlock(resident_[current_]->cluster(), 0);
   case ClusterState::Waiting:
-  case ClusterState::Stuck: return pauseIf(moveOn());
+  case ClusterState::Stuck: held_ = holdsAtWaits_; return held_ ? State::Paused : pauseIf(moveOn());
   case ClusterState::Done:
     noteClusterDone();
     spare_.push_back(std::move(resident_[current_]));

@@ -15,12 +15,22 @@ public:
   /// The clusters from `first` up to `end`, counted in the schedule's order. At first it has all of them.
   void assign(std::uint64_t first, std::uint64_t end);
 
+  /// Its clusters run beside those of other host threads.
+  void joinTeam(machine::Teamwork& teamwork) { worker_.teamwork = &teamwork; }
+  /// While this is on, a quantum is one round, and a cluster that waits for others pauses the dispatcher.
+  void holdAtWaits(bool holds) { holdsAtWaits_ = holds; }
+  /// Takes over the one cluster of a dispatcher that is held, as if that had just been started here and begun to wait.
+  void adopt(std::unique_ptr<Dispatcher> other);
+  /// Goes on as if a cluster had just been started here and had run to its end.
+  void noteDoneElsewhere();
+  /// Some cluster must be in flight.
+  const machine::Cluster& currentCluster() const { return resident_[current_]->cluster(); }
+
   State advance() override;
   machine::Warp* pausedWarp() const override { return resident_.empty() ? nullptr : resident_[current_]->pausedWarp(); }
   std::vector<machine::Cluster*> residentClusters() const override;
-  std::optional<std::uint64_t> boundary() const override {
-    return resident_.empty() ? std::optional(next_) : std::nullopt;
-  }
+  /// The next cluster to start, if none is in flight and the rest may be shared out among host threads.
+  std::optional<std::uint64_t> boundary() const { return resident_.empty() ? std::optional(next_) : std::nullopt; }
 
 private:
   std::optional<std::uint64_t> takeUnstartedCluster() override {
@@ -35,6 +45,10 @@ private:
   std::uint64_t next_ = 0;
   std::uint64_t end_ = 0;
   std::vector<std::uint64_t> shuffled_; ///< Under a random schedule, the next few clusters.
+  bool holdsAtWaits_ = false;
+  bool held_ = false;
+  /// They own the frames of the adopted clusters.
+  std::vector<std::unique_ptr<Dispatcher>> donors_;
   std::vector<std::unique_ptr<ClusterRunner>> resident_;
   std::vector<std::unique_ptr<ClusterRunner>> spare_;
   std::size_t current_ = 0;

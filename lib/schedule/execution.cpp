@@ -12,11 +12,6 @@
 namespace ptxi::schedule {
 namespace {
 
-/// A launch runs this long on one thread before it takes more; most never do.
-constexpr std::uint64_t kStepsAlone = 1 << 14;
-/// About how many steps a thread takes on at a time.
-constexpr std::uint64_t kStepsInBatch = 1 << 14;
-
 /// Handlers use the host's arithmetic, which the program around us may have set to flush or to round otherwise.
 class DefaultFloatEnvironment {
 public:
@@ -30,6 +25,23 @@ public:
 
 private:
   std::fenv_t saved_{};
+};
+
+/// Tells the observers where a script leaves the usual path.
+class AnnouncingChooser final : public machine::Chooser {
+public:
+  AnnouncingChooser(const machine::Grid& grid, const Script& script) : grid_(grid), chooser_(chooserFor(script)) {}
+
+  std::size_t choose(const machine::Choice& choice) override {
+    const std::size_t option = chooser_->choose(choice);
+    if (option != choice.usual)
+      grid_.notify(&machine::Observer::onChoice, choice, option);
+    return option;
+  }
+
+private:
+  const machine::Grid& grid_;
+  std::unique_ptr<machine::Chooser> chooser_;
 };
 
 void bindParameters(machine::Grid& grid, const Launch& launch, std::vector<std::uint8_t>& bytes) {
@@ -71,6 +83,7 @@ struct Execution::State {
   std::unique_ptr<machine::Chooser> chooser;
   std::optional<WeakMemory> weakMemory;
   std::unique_ptr<Scheduler> scheduler;
+  std::optional<HostThreads> threads;
   bool begun = false;
   bool ended = false;
 
@@ -86,7 +99,8 @@ void Execution::State::prepareSchedule(std::uint64_t id) {
   if (options.schedule == Schedule::Random)
     chooser = std::make_unique<RandomChooser>(options.seed);
   if (options.schedule == Schedule::Adversarial || options.schedule == Schedule::Replay) {
-    chooser = chooserFor(options.schedule == Schedule::Replay ? options.script : Script{.seed = options.seed});
+    const Script script = options.schedule == Schedule::Replay ? options.script : Script{.seed = options.seed};
+    chooser = script.decisions.empty() ? chooserFor(script) : std::make_unique<AnnouncingChooser>(grid, script);
     options.chooser = chooser.get();
   }
   if (options.chooser != nullptr)
@@ -94,10 +108,13 @@ void Execution::State::prepareSchedule(std::uint64_t id) {
 }
 
 void Execution::State::makeScheduler() {
-  if (weakMemory)
+  if (weakMemory) {
     scheduler = std::make_unique<Interleaver>(grid, *options.chooser, *weakMemory);
-  else
-    scheduler = std::make_unique<Dispatcher>(grid, options.schedule, chooser.get());
+    return;
+  }
+  auto dispatcher = std::make_unique<Dispatcher>(grid, options.schedule, chooser.get());
+  threads.emplace(grid, options, collector, *dispatcher);
+  scheduler = std::move(dispatcher);
 }
 
 std::optional<Ending> Execution::State::proceed() {
@@ -108,11 +125,8 @@ std::optional<Ending> Execution::State::proceed() {
     collector.takeOutput(scheduler->log(), scheduler->clustersDone() - doneBefore);
     if (state != Scheduler::State::Running)
       return state == Scheduler::State::Done ? std::optional(ending) : std::nullopt;
-    const std::uint64_t steps = collector.statistics().warpInstructions;
-    if (const auto next = scheduler->boundary(); grid.concurrent && next && steps >= kStepsAlone) {
-      collector.takeFindings(scheduler->log());
-      return runInParallel(grid, options, collector, *next, std::max<std::uint64_t>(*next * kStepsInBatch / steps, 1));
-    }
+    if (threads && (ending = threads->share()))
+      return ending;
   }
 }
 
@@ -137,7 +151,6 @@ Execution::Execution(lower::Program& program, const Launch& launch, RunOptions o
   grid.environment = launch.environment;
   grid.limits = state_->options.limits;
   bindParameters(grid, launch, state_->parameters);
-  grid.concurrent = usableThreads(grid, state_->options) > 1;
   state_->makeScheduler();
   state_->scheduler->pauseAtStalls(state_->options.pausesAtStalls && grid.kernel->ordersBlocks);
 }

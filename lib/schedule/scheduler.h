@@ -16,8 +16,6 @@ public:
   virtual State advance() = 0;
   virtual machine::Warp* pausedWarp() const = 0;
   virtual std::vector<machine::Cluster*> residentClusters() const = 0;
-  /// The next cluster to start, if none is in flight and the rest may be shared out among host threads.
-  virtual std::optional<std::uint64_t> boundary() const { return std::nullopt; }
 
   void pauseAtStalls(bool pauses) { pausesAtStalls_ = pauses; }
   /// Why the last quantum ended in State::Paused, unless an observer paused it.

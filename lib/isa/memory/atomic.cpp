@@ -1,10 +1,14 @@
 // atom and red. The lanes of a warp take their turns in ascending order, unless the schedule chooses another.
 #include "isa/memory/memory_order.h"
-#include "isa/memory/reduction.h"
+#include "isa/memory/team_atomic.h"
 #include "isa/table/families.h"
-#include "isa/table/lanewise.h"
+#include "isa/table/wide.h"
 #include "machine/memory/quick_access.h"
 #include "numeric/host_float.h"
+
+#if defined(__x86_64__)
+#include "machine/memory/spread.h"
+#endif
 
 #include <llvm/ADT/SmallVector.h>
 
@@ -16,14 +20,6 @@ namespace ptxi::isa {
 namespace {
 
 using machine::Undefined;
-
-struct AtomicShape {
-  Reduction reduction;
-  unsigned elementBytes = 0;
-  /// Those of a vector; or the two halves of a .b128, which are compared as one.
-  unsigned elements = 1;
-  bool returnsOld = false;
-};
 
 /// Host threads take turns at a region of global memory, a warp at a time.
 std::unique_lock<std::mutex> lockIfConcurrent(const Warp& warp, const machine::Region& region) {
@@ -189,32 +185,66 @@ unsigned prepareInterleavedAtomic(Warp& warp, const Op& op, const machine::Footp
   return op.next();
 }
 
-/// What a quick atomic does to a word. The commonest need no call.
-enum class Update : std::uint8_t { IntegerSum, FloatSum, CompareAndSwap, Other };
+// What a quick atomic does to a word. All but the last can run on all lanes at once.
 
-template <Update How, class Word>
-Word updated(Reduction reduction, Word old, Word value, Word replacement, bool global) {
-  if constexpr (How == Update::IntegerSum) {
-    return old + value;
-  } else if constexpr (How == Update::FloatSum) {
-    using numeric::host::add, numeric::host::flush;
-    const auto a = std::bit_cast<float>(old);
-    const auto b = std::bit_cast<float>(value);
-    return std::bit_cast<Word>(global ? flush(add(flush(a), flush(b))) : add(a, b));
-  } else if constexpr (How == Update::CompareAndSwap) {
-    return old == value ? replacement : old;
-  } else {
-    return reduce(reduction, old, value, global);
+template <class Word>
+struct IntegerSum {
+  IntegerSum(Reduction /*reduction*/, bool /*global*/) {}
+  Word operator()(Word old, Word value, Word /*replacement*/) const { return old + value; }
+};
+
+template <class Word>
+struct IntegerExtremum {
+  /// With these bits inverted, it is the minimum of unsigned numbers.
+  Word inverted;
+
+  IntegerExtremum(Reduction reduction, bool /*global*/)
+      : inverted((ir::isSigned(reduction.type) ? ~(~Word{0} >> 1) : 0) ^
+                 (reduction.op == Reduction::Operator::Max ? ~Word{0} : 0)) {}
+  Word operator()(Word old, Word value, Word /*replacement*/) const {
+    return std::min<Word>(old ^ inverted, value ^ inverted) ^ inverted;
   }
-}
+};
+
+template <class Word>
+struct FloatSum {
+  bool global;
+
+  FloatSum(Reduction /*reduction*/, bool global) : global(global) {}
+  Word operator()(Word old, Word value, Word /*replacement*/) const {
+    using numeric::host::add, numeric::host::flush;
+    using Float = std::conditional_t<sizeof(Word) == 4, float, double>;
+    const auto a = std::bit_cast<Float>(old);
+    const auto b = std::bit_cast<Float>(value);
+    // See `reduce` for how global memory differs.
+    if constexpr (sizeof(Word) == 4)
+      return std::bit_cast<Word>(global ? flush(add(flush(a), flush(b))) : add(a, b));
+    else
+      return global && std::isunordered(a, b) ? (std::isnan(b) ? value : old) : std::bit_cast<Word>(add(a, b));
+  }
+};
+
+template <class Word>
+struct Swap {
+  Swap(Reduction /*reduction*/, bool /*global*/) {}
+  Word operator()(Word old, Word value, Word replacement) const { return old == value ? replacement : old; }
+};
+
+template <class Word>
+struct AnyUpdate {
+  Reduction reduction;
+  bool global;
+
+  Word operator()(Word old, Word value, Word /*replacement*/) const { return reduce(reduction, old, value, global); }
+};
 
 /// One word a lane, all of it defined.
-template <class Word, Update How>
+template <class Word, template <class> class Update, auto FindFootprint = machine::quickFootprint>
 const Op* atomicQuickly(Warp& warp, const Op& op, LaneMask lanes) {
   machine::Footprint footprint;
-  const Slot& last = op.src[How == Update::CompareAndSwap ? 2 : 1];
+  const Slot& last = op.src[std::is_same_v<Update<Word>, Swap<Word>> ? 2 : 1];
   if (((undefinedLanes(*warp.frame, op.src[1]) | undefinedLanes(*warp.frame, last)) & lanes) != 0 || warp.interleaved ||
-      !quickFootprint(warp, op, lanes, footprint))
+      !FindFootprint(warp, op, lanes, footprint))
     return atomicGenerally(warp, op, lanes);
   auto lock = lockIfConcurrent(warp, *footprint.region);
   if (!machine::allDefined<sizeof(Word)>(footprint)) {
@@ -222,50 +252,73 @@ const Op* atomicQuickly(Warp& warp, const Op& op, LaneMask lanes) {
     return atomicGenerally(warp, op, lanes);
   }
   const auto& shape = op.data<AtomicShape>();
-  const bool global = footprint.region->space == ir::Space::Global;
+  const Update<Word> updated{shape.reduction, footprint.region->space == ir::Space::Global};
   const Word* values = warp.row<Word>(op.src[1]);
   const Word* replacements = warp.row<Word>(last);
+  Word* results = shape.returnsOld ? warp.row<Word>(op.dst[0]) : reinterpret_cast<Word*>(warp.spares.data());
   std::uint8_t* const bytes = footprint.bytes;
   Word changes = 0;
-  const auto update = [&](unsigned lane) {
-    std::uint8_t* place = bytes + footprint.offsets[lane];
+  const auto update = [&](std::uint8_t* place, unsigned lane) {
     const auto old = machine::loadValue<Word>(place);
-    const Word next = updated<How>(shape.reduction, old, values[lane], replacements[lane], global);
+    const Word next = updated(old, values[lane], replacements[lane]);
     machine::storeValue(place, next);
     return std::pair(old, next);
   };
-  if (How == Update::IntegerSum && lanes == kAllLanes && !op.detail->resultRead && !warp.stepped) {
+  const auto exchange = [&](std::uint8_t* place, unsigned lane) {
+    const auto [old, next] = update(place, lane);
+    changes |= old ^ next;
+    results[lane] = old;
+  };
+  if (isDense(footprint)) {
+    std::uint8_t* const first = bytes + footprint.offsets[0];
+    machine::prefetchAhead(first, kWarpSize * sizeof(Word));
+    PTXI_INDEPENDENT_LANES
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      exchange(first + std::size_t{lane} * sizeof(Word), lane);
+  } else if (std::is_same_v<Update<Word>, IntegerSum<Word>> && lanes == kAllLanes && !op.detail->resultRead &&
+             !warp.stepped) {
 #pragma GCC unroll 8
     for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      update(lane);
+      update(bytes + footprint.offsets[lane], lane);
     changes = std::accumulate(values, values + kWarpSize, Word{0}, std::bit_or());
   } else {
-    Word* results = shape.returnsOld ? warp.row<Word>(op.dst[0]) : reinterpret_cast<Word*>(warp.spares.data());
-    for (const unsigned lane : Lanes(lanes)) {
-      const auto [old, next] = update(lane);
-      changes |= old ^ next;
-      results[lane] = old;
-    }
+    for (const unsigned lane : Lanes(lanes))
+      exchange(bytes + footprint.offsets[lane], lane);
   }
   markDefined(*warp.frame, op.dst[0], lanes);
   finishAtomic(warp, op, footprint, changes != 0);
   return op.next();
 }
 
+template <class Word, template <class> class Update>
+Handler tunedAtomic() {
+#if defined(__x86_64__)
+  constexpr Handler kWide = atomicQuickly<Word, Update, machine::quickFootprintWithAvx512<sizeof(Word)>>;
+  return tunedWide<atomicQuickly<Word, Update>, atomicQuickly<Word, Update>, kWide>();
+#else
+  return atomicQuickly<Word, Update>;
+#endif
+}
+
+template <class Word>
+Handler atomicHandlerFor(Reduction reduction) {
+  using enum Reduction::Operator;
+  const bool integer = !ir::isFloat(reduction.type);
+  if (reduction.op == Add && integer)
+    return tunedAtomic<Word, IntegerSum>();
+  const bool flushedSingle = reduction.type == ir::Type::F32 && !reduction.keepsSubnormals;
+  if (reduction.op == Add && (flushedSingle || reduction.type == ir::Type::F64))
+    return tunedAtomic<Word, FloatSum>();
+  if ((reduction.op == Min || reduction.op == Max) && integer)
+    return tunedAtomic<Word, IntegerExtremum>();
+  return reduction.op == CompareAndSwap ? atomicQuickly<Word, Swap> : atomicQuickly<Word, AnyUpdate>;
+}
+
 Handler atomicHandler(const AtomicShape& shape) {
   if (shape.elements != 1 || shape.elementBytes < 4)
     return atomicGenerally;
-  const auto [operation, type] = shape.reduction;
-  if (operation == Reduction::Operator::CompareAndSwap)
-    return shape.elementBytes == 8 ? atomicQuickly<std::uint64_t, Update::CompareAndSwap>
-                                   : atomicQuickly<std::uint32_t, Update::CompareAndSwap>;
-  if (shape.elementBytes == 8)
-    return atomicQuickly<std::uint64_t, Update::Other>;
-  if (operation == Reduction::Operator::Add && type == ir::Type::F32)
-    return atomicQuickly<std::uint32_t, Update::FloatSum>;
-  return operation == Reduction::Operator::Add && !ir::isFloat(type)
-             ? tuned<atomicQuickly<std::uint32_t, Update::IntegerSum>>()
-             : atomicQuickly<std::uint32_t, Update::Other>;
+  return shape.elementBytes == 8 ? atomicHandlerFor<std::uint64_t>(shape.reduction)
+                                 : atomicHandlerFor<std::uint32_t>(shape.reduction);
 }
 
 /// See Semantics::updateClass. It is 0 for an update that does not commute even with others like it.
@@ -299,11 +352,11 @@ Semantics selectAtomic(const Instruction& instruction) {
                                .order = orderOf(instruction, machine::Order::Relaxed),
                                .scope = scopeOf(instruction)};
   const unsigned elementBytes = std::min(ir::bytesOf(instruction.type()), 8U);
-  const AtomicShape shape{reductionOf(instruction), elementBytes, access.size / elementBytes,
-                          instruction.opcode() == "atom"};
+  AtomicShape shape{reductionOf(instruction), elementBytes, access.size / elementBytes, instruction.opcode() == "atom"};
+  shape.direct = atomicHandler(shape);
   const bool mayBeGlobal = !machine::hasShortAddresses(access.space);
   const std::uint64_t updateClass = updateClassOf(instruction, shape.reduction);
-  return {.handler = atomicHandler(shape),
+  return {.handler = mayBeGlobal ? atomicInAnyTeam : shape.direct,
           .flags = machine::packFlags(access),
           .flow = Flow::Custom,
           .ordersBlocks = mayBeGlobal && updateClass == 0,
@@ -341,9 +394,9 @@ std::span<const Form> atomicForms() {
       PTXI_ATOM_AND_RED(PTXI_SPACE ".min|max " PTXI_HINT ".u32|s32|u64@31/32|s64@31/32", "", since(12, 11)),
       PTXI_ATOM_AND_RED(PTXI_SPACE ".inc|dec " PTXI_HINT ".u32", "", since(12, 11)),
       PTXI_ATOM_AND_RED(PTXI_SPACE ".and|or|xor " PTXI_HINT ".b32|b64@31/32", "", since(12, 11)),
-      PTXI_ATOM_AND_RED(PTXI_SPACE ".add .noftz " PTXI_HINT ".f16@63/70|f16x2|bf16@78/90|bf16x2@78/90", "",
+      PTXI_ATOM_AND_RED(PTXI_SPACE ".add .noftz " PTXI_HINT ".f16@63/70|f16x2|bf16@78/90|bf16x2@78/90|f32@94/90", "",
                         since(62, 60)),
-      PTXI_ATOM_AND_RED("?global .add " PTXI_HINT ".v2|v4 .f32", "{v}", since(81, 90)),
+      PTXI_ATOM_AND_RED("?global .add ?noftz@94/90 " PTXI_HINT ".v2|v4 .f32", "{v}", since(81, 90)),
       PTXI_ATOM_AND_RED("?global .add|min|max .noftz " PTXI_HINT ".v2|v4|v8 .f16|bf16|f16x2|bf16x2", "{v}",
                         since(81, 90)),
       // Nothing can wait for these reductions, so they may as well be done at once.

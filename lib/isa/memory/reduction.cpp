@@ -41,7 +41,8 @@ std::uint64_t reduceIntegers(Reduction::Operator op, T old, T value) {
 Reduction reductionOf(const ir::Instruction& instruction) {
   const unsigned op = instruction.choice({"add", "min", "max", "inc", "dec", "and", "or", "xor", "exch", "cas"});
   const std::vector<ir::Type>& types = instruction.mnemonic->types;
-  return {static_cast<Reduction::Operator>(op), types.empty() ? ir::Type::None : types.back()};
+  return {static_cast<Reduction::Operator>(op), types.empty() ? ir::Type::None : types.back(),
+          instruction.has("noftz")};
 }
 
 std::uint64_t reduce(Reduction reduction, std::uint64_t old, std::uint64_t value, bool inGlobalMemory) {
@@ -51,7 +52,7 @@ std::uint64_t reduce(Reduction reduction, std::uint64_t old, std::uint64_t value
   case ir::Type::BF16: return reduceFloats(op, numeric::kBf16, old & 0xffff, value & 0xffff, false);
   case ir::Type::F16x2: return reduceHalves(op, numeric::kF16, old, value);
   case ir::Type::BF16x2: return reduceHalves(op, numeric::kBf16, old, value);
-  case ir::Type::F32: return reduceFloats(op, numeric::kF32, old, value, inGlobalMemory);
+  case ir::Type::F32: return reduceFloats(op, numeric::kF32, old, value, inGlobalMemory && !reduction.keepsSubnormals);
   case ir::Type::F64:
     // The adder beside the L2 cache passes a NaN on as it is, without making it quiet.
     if (inGlobalMemory && (numeric::kF64.isNan(value) || numeric::kF64.isNan(old)))

@@ -1,135 +1,56 @@
 #include "schedule/threads/parallel.h"
 
-#include "schedule/dispatcher.h"
-#include "schedule/threads/cores.h"
-
 #include <llvm/Support/Threading.h>
-
-#include <future>
-#include <mutex>
-#include <thread>
 
 namespace ptxi::schedule {
 namespace {
 
-class ThreadTeam {
-public:
-  ThreadTeam(machine::Grid& grid, const RunOptions& options, Collector& collector, std::uint64_t first,
-             std::uint64_t batch)
-      : grid_(grid), options_(options), collector_(collector), batch_(batch), end_(grid.clusterCount().volume()),
-        nextToStart_(first), nextToCollect_(first), stopAfter_(end_) {}
+/// A launch runs this long on one thread before it takes more; most never do. No thread is started for less.
+constexpr std::uint64_t kStepsWorthAThread = 1 << 14;
+/// About how many steps a thread takes on at a time.
+constexpr std::uint64_t kStepsInBatch = 1 << 14;
 
-  /// What each thread does.
-  void work() {
-    try {
-      Dispatcher dispatcher(grid_, Schedule::Default, nullptr);
-      for (std::uint64_t first = nextToStart_.fetch_add(batch_); first < stopAfter_;
-           first = nextToStart_.fetch_add(batch_))
-        if (!runBatch(dispatcher, first))
-          return;
-    } catch (...) {
-      const std::lock_guard lock(lock_);
-      failure_ = std::current_exception();
-      stopAfter_ = 0;
-    }
-  }
-
-  Ending finish() {
-    if (failure_)
-      std::rethrow_exception(failure_);
-    return std::move(ending_);
-  }
-
-private:
-  struct Result {
-    machine::Log log;
-    std::uint64_t clusters = 0;
-    Ending ending;
-  };
-
-  bool runBatch(Dispatcher& dispatcher, std::uint64_t first) {
-    const std::uint64_t end = std::min(first + batch_, end_);
-    dispatcher.assign(first, end);
-    Ending ending;
-    while (advanceGuarded(dispatcher, options_, ending) != Dispatcher::State::Done) {
-      // An earlier batch ended the launch, so a single thread would never have begun this one.
-      if (first > stopAfter_)
-        return false;
-      if (first == nextToCollect_ && !dispatcher.boundary()) {
-        const std::lock_guard lock(lock_);
-        collector_.takeOutput(dispatcher.log(), 0);
-      }
-    }
-    const bool goesOn = !ending;
-    submit(first, {std::exchange(dispatcher.log(), {}), end - first, std::move(ending)});
-    return goesOn;
-  }
-
-  void submit(std::uint64_t first, Result result) {
-    const std::lock_guard lock(lock_);
-    if (result.ending)
-      stopAfter_ = std::min<std::uint64_t>(stopAfter_, first);
-    waiting_.emplace(first, std::move(result));
-    while (!ending_ && !waiting_.empty() && waiting_.begin()->first == nextToCollect_) {
-      Result next = std::move(waiting_.extract(waiting_.begin()).mapped());
-      collector_.takeOutput(next.log, next.clusters);
-      collector_.takeFindings(next.log);
-      ending_ = std::move(next.ending);
-      nextToCollect_ += ending_ ? 0 : batch_;
-    }
-  }
-
-  machine::Grid& grid_;
-  const RunOptions& options_;
-  Collector& collector_;
-  const std::uint64_t batch_;
-  const std::uint64_t end_;
-  std::atomic<std::uint64_t> nextToStart_;
-  std::atomic<std::uint64_t> nextToCollect_;
-  std::atomic<std::uint64_t> stopAfter_; ///< The first batch that ended badly.
-  std::mutex lock_;
-  std::map<std::uint64_t, Result> waiting_;
-  Ending ending_;
-  std::exception_ptr failure_;
-};
+unsigned threadsAllowed(const machine::Grid& grid, const RunOptions& options) {
+  const bool observersAgree =
+      std::ranges::all_of(grid.observers, [](const machine::Observer* each) { return each->interests().concurrent; });
+  if (options.schedule != Schedule::Default || !observersAgree)
+    return 1;
+  constexpr unsigned kMostThreads = 256;
+  return std::min(options.threads != 0 ? options.threads : llvm::hardware_concurrency().compute_thread_count(),
+                  kMostThreads);
+}
 
 } // namespace
 
-unsigned usableThreads(const machine::Grid& grid, const RunOptions& options) {
-  const bool observersAgree =
-      std::all_of(grid.observers.begin(), grid.observers.end(),
-                  [](const machine::Observer* observer) { return observer->interests().concurrent; });
-  const std::uint64_t clusters = grid.clusterCount().volume();
-  if (options.schedule != Schedule::Default || options.chooser != nullptr || grid.kernel->ordersBlocks ||
-      !observersAgree || clusters < 2)
-    return 1;
-  constexpr std::uint64_t kMostThreads = 256;
-  const unsigned wanted = options.threads != 0 ? options.threads : llvm::hardware_concurrency().compute_thread_count();
-  return std::min({std::uint64_t{wanted}, clusters, kMostThreads});
-}
+HostThreads::HostThreads(machine::Grid& grid, const RunOptions& options, Collector& collector, Dispatcher& dispatcher)
+    : grid_(grid), options_(options), collector_(collector), dispatcher_(dispatcher), pacer_(Pacer::Clock::now()) {}
 
-Ending runInParallel(machine::Grid& grid, const RunOptions& options, Collector& collector, std::uint64_t first,
-                     std::uint64_t batch) {
-  ThreadTeam team(grid, options, collector, first, batch);
-  {
-    std::vector<std::jthread> helpers;
-    // A thread must not end before it has been moved.
-    std::promise<void> start;
-    const std::shared_future<void> started = start.get_future();
-    const auto help = [&team, started] {
-      started.wait();
-      team.work();
-    };
-    try {
-      for (unsigned index = 1, count = usableThreads(grid, options); index < count; ++index)
-        spreadOut(helpers.emplace_back(help), index);
-    } catch (const std::system_error&) {
-      // The threads that did start share the work.
-    }
-    start.set_value();
-    team.work();
-  }
-  return team.finish();
+Ending HostThreads::share() {
+  const auto steps = [&] { return collector_.statistics().warpInstructions; };
+  if (mostThreads_ == 1 || steps() < kStepsWorthAThread || !dispatcher_.boundary())
+    return {};
+  if (mostThreads_ == 0)
+    mostThreads_ = threadsAllowed(grid_, options_);
+  const std::uint64_t done = *dispatcher_.boundary();
+  const std::uint64_t left = grid_.clusterCount().volume() - done;
+  const std::uint64_t stepsOfCluster = std::max<std::uint64_t>(steps() / done, 1);
+  const std::uint64_t worthAThread = (kStepsWorthAThread + stepsOfCluster - 1) / stepsOfCluster;
+  const auto threads = static_cast<unsigned>(std::min<std::uint64_t>(mostThreads_, left / worthAThread));
+  if (threads < 2)
+    return {};
+  if (!plan_ && !plan_.emplace(grid_).isPossible())
+    mostThreads_ = 1;
+  if (mostThreads_ == 1 || !pacer_.callsTeam(Pacer::Clock::now(), steps()))
+    return {};
+
+  constexpr std::uint64_t kFewestBatchesOfThread = 4;
+  const std::uint64_t batch = std::min(kStepsInBatch / stepsOfCluster, left / threads / kFewestBatchesOfThread);
+  const auto stops = [&] { return plan_->hasGroups() && pacer_.doubtsTeam(Pacer::Clock::now(), steps()); };
+  collector_.takeFindings(dispatcher_.log());
+  Ending ending = runAsTeam({grid_, options_, *plan_, collector_, dispatcher_, threads,
+                             plan_->stopsAtWaits() ? 1 : std::max<std::uint64_t>(batch, 1), stops});
+  pacer_.noteTeamGone(Pacer::Clock::now(), steps());
+  return ending;
 }
 
 } // namespace ptxi::schedule

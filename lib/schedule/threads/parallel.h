@@ -1,14 +1,27 @@
 #pragma once
 
-#include "schedule/collector.h"
+#include "schedule/threads/pacer.h"
+#include "schedule/threads/team.h"
 
 namespace ptxi::schedule {
 
-/// How many host threads the launch can use without its result depending on them.
-unsigned usableThreads(const machine::Grid& grid, const RunOptions& options);
+/// Decides when a launch goes over to several host threads, and to how many.
+class HostThreads {
+public:
+  HostThreads(machine::Grid& grid, const RunOptions& options, Collector& collector, Dispatcher& dispatcher);
 
-/// Runs the clusters from `first` on, in batches of `batch`, and hands their logs to the collector in order.
-Ending runInParallel(machine::Grid& grid, const RunOptions& options, Collector& collector, std::uint64_t first,
-                     std::uint64_t batch);
+  /// Call it after each quantum of the dispatcher. It may have a team run some of the clusters that are left, or all.
+  Ending share();
+
+private:
+  machine::Grid& grid_;
+  const RunOptions& options_;
+  Collector& collector_;
+  Dispatcher& dispatcher_;
+  /// 0 until the launch has run long enough for it to matter.
+  unsigned mostThreads_ = 0;
+  std::optional<SharingPlan> plan_;
+  Pacer pacer_;
+};
 
 } // namespace ptxi::schedule

@@ -1,0 +1,48 @@
+#include "schedule/threads/pacer.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace ptxi::schedule {
+namespace {
+
+constexpr std::chrono::milliseconds kShortestStint{4};
+/// The way that has won a trial goes on for this many times as long as the other was tried.
+constexpr int kWinnersShare = 16;
+
+} // namespace
+
+double Pacer::rate(Clock::time_point now, std::uint64_t steps) const {
+  return static_cast<double>(steps - stepsBefore_ + 1) / static_cast<double>((now - since_).count() + 1);
+}
+
+bool Pacer::callsTeam(Clock::time_point now, std::uint64_t steps) {
+  if (now - since_ < aloneFor_)
+    return false;
+  aloneRate_ = rate(now, steps);
+  if (const double teamRate = std::exchange(teamRate_, 0); teamRate != 0 && teamRate < aloneRate_) {
+    aloneFor_ = kWinnersShare * stint_;
+    return false;
+  }
+  // One cluster may take long, and a stint must hold many.
+  stint_ = stint_ != Clock::duration{} ? 2 * stint_
+                                       : std::max<Clock::duration>(kShortestStint, kWinnersShare * (now - since_));
+  since_ = now;
+  stepsBefore_ = steps;
+  return true;
+}
+
+bool Pacer::doubtsTeam(Clock::time_point now, std::uint64_t steps) const {
+  // The first clusters ran with cold caches, so a small gain over them proves nothing.
+  constexpr double kClearGain = 3;
+  return now - since_ >= stint_ && rate(now, steps) < kClearGain * aloneRate_;
+}
+
+void Pacer::noteTeamGone(Clock::time_point now, std::uint64_t steps) {
+  teamRate_ = rate(now, steps);
+  aloneFor_ = stint_ / kWinnersShare;
+  since_ = now;
+  stepsBefore_ = steps;
+}
+
+} // namespace ptxi::schedule

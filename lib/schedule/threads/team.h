@@ -1,0 +1,27 @@
+#pragma once
+
+#include "schedule/collector.h"
+#include "schedule/dispatcher.h"
+#include "schedule/threads/sharing_plan.h"
+
+namespace ptxi::schedule {
+
+/// What a team of host threads is to do.
+struct TeamTask {
+  machine::Grid& grid;
+  const RunOptions& options;
+  const SharingPlan& plan;
+  Collector& collector;
+  /// The launch's own dispatcher, which has no cluster in flight. It is left with whatever the team has not done.
+  Dispatcher& dispatcher;
+  unsigned threads;
+  /// The clusters that a thread takes on at a time.
+  std::uint64_t batch;
+  /// Asked between batches, never twice at once. After a yes, no more are begun.
+  llvm::function_ref<bool()> stops;
+};
+
+/// Runs clusters on several threads, and hands their logs to the collector in the order of one.
+Ending runAsTeam(const TeamTask& task);
+
+} // namespace ptxi::schedule
