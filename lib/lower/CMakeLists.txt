@@ -1,1 +1,1 @@
-ptxi_add_library(lower HOT USES analysis)
+ptxi_add_library(lower HOT USES analysis native)

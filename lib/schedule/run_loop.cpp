@@ -93,9 +93,22 @@ public:
     return end;
   }
 
-  bool isTainted() const { return warp_.frame->tainted; }
+  /// Issues as much from `op` on as can go at once.
+  template <bool Checked>
+  [[gnu::always_inline]] const Op* issueFrom(const Op& op) {
+    if (op.basicBlockEnd != nullptr && !(Checked && isTainted()))
+      return issueBasicBlock<Checked>(&op);
+    if (Checked && op.nativeIfDefined != nullptr)
+      if (const Op* next = op.nativeIfDefined(warp_, op, active_)) {
+        warp_.steps += next->stepsBefore - op.stepsBefore;
+        return next;
+      }
+    return issue<Checked>(op);
+  }
 
 private:
+  bool isTainted() const { return warp_.frame->tainted; }
+
   Warp& warp_;
   std::uint64_t firstStep_;
   LaneMask active_;
@@ -121,8 +134,7 @@ void runToStop(Warp& warp) {
     Issuer issuer(warp);
     const Op* op = warp.running().op;
     do
-      op = op->basicBlockEnd != nullptr && !(Checked && issuer.isTainted()) ? issuer.issueBasicBlock<Checked>(op)
-                                                                            : issuer.issue<Checked>(*op);
+      op = issuer.issueFrom<Checked>(*op);
     while (issuer.goesOnTo(op));
     stopAt(warp, op);
   } while (warp.steps < warp.sliceEnd && goesStraightOn(warp));

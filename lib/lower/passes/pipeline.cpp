@@ -2,6 +2,7 @@
 
 #include "lower/passes/basic_blocks.h"
 #include "lower/passes/hoist.h"
+#include "lower/passes/native_code.h"
 #include "lower/passes/pack_rows.h"
 
 #include <algorithm>
@@ -90,6 +91,8 @@ void runPasses(machine::Kernel& kernel, SharedRows& rows, const Options& options
     forEachPrivateRoutine(kernel, [&](machine::Routine& routine) { linkBasicBlocks(routine, instrumented); });
   if (passes.has(Pass::Superinstructions))
     forEachPrivateRoutine(kernel, fuseSuperinstructions);
+  if (passes.has(Pass::NativeCode))
+    generateNativeCode(kernel, instrumented);
 }
 
 } // namespace ptxi::lower

@@ -1,6 +1,7 @@
 // Each pass must really be used when it is on, and not when it is off. The tests put a counter into the handler that
 // the pass is meant to bypass.
 #include "../schedule/test_kernel.h"
+#include "support/processor.h"
 
 #include <gtest/gtest.h>
 
@@ -47,8 +48,9 @@ constexpr unsigned kWarps = 8;
 
 class EachPass : public testing::TestWithParam<Instrumentation> {
 protected:
-  static Options allPasses() { return {GetParam(), Passes::all()}; }
-  static Options without(Pass pass) { return {GetParam(), Passes::all().without(pass)}; }
+  /// Native code would bypass the counters. test/unit/native shows that it is used.
+  static Options allPasses() { return {GetParam(), Passes::all().without(Pass::NativeCode)}; }
+  static Options without(Pass pass) { return {GetParam(), allPasses().passes.without(pass)}; }
 };
 
 TEST_P(EachPass, VectoriseReplacesTheReferenceHandler) {
@@ -83,6 +85,8 @@ TEST_P(EachPass, PackRowsReusesTheStorageOfADeadRegister) {
 TEST_P(EachPass, RefinedHandlersFallBackOnlyUntilTheyKnowTheirRegion) {
   const std::string fixed =
       "mov.u32 %r1, tile; mad.lo.u32 %r2, %x, 4, %r1; st.shared.b32 [%r2], %t; ld.shared.b32 %r0, [%r2];";
+  // Without AVX-512, each warp of a block learns its own addresses.
+  const unsigned learners = processorLevel() >= ProcessorLevel::Avx512 ? 1 : 4;
   struct Case {
     std::string body;
     std::string_view mnemonic;
@@ -92,8 +96,8 @@ TEST_P(EachPass, RefinedHandlersFallBackOnlyUntilTheyKnowTheirRegion) {
       {"ld.global.u32 %r0, [%mine];", "ld.global.u32", 1},
       {"st.global.u32 [%mine], %t;", "st.global.u32", 1},
       {"shr.u32 %r1, %t, 3; mad.wide.u32 %a0, %r1, 4, %out; ld.global.u32 %r0, [%a0];", "ld.global.u32", 1},
-      {fixed, "st.shared.b32", 4}, // Each warp of a block learns its own addresses.
-      {fixed, "ld.shared.b32", 4},
+      {fixed, "st.shared.b32", learners},
+      {fixed, "ld.shared.b32", learners},
       {"shfl.sync.bfly.b32 %r0, %t, 1, 31, -1;", "shfl.sync.bfly.b32", 0}};
   for (const Case& each : cases) {
     EXPECT_EQ(callsOf(each.body, each.mnemonic, selected, allPasses()), each.fallbacks) << each.body;

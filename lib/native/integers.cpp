@@ -1,0 +1,83 @@
+#include "native/floats.h"
+#include "native/operands.h"
+
+namespace ptxi::native {
+namespace {
+
+Row product(const Row& a, const Row& b) {
+  const auto factor = b.constantValue();
+  return factor && std::has_single_bit(*factor) ? a << std::countr_zero(*factor) : a * b;
+}
+
+Row wideProduct(const Operands& in) {
+  if (ir::bitsOf(in.type()) == 16)
+    return in.integer(0) * in.integer(1);
+  return apply(ir::isSigned(in.type()) ? Opcode::MultiplyLowWordsSigned : Opcode::MultiplyLowWords,
+               {widened(in[0]), widened(in[1])});
+}
+
+/// Half a unit further from zero, the dividend gives a quotient that is at least one part in 2^33 from any whole
+/// number. So a reciprocal that is good to 40 bits will do. The result is any number for a divisor of 0.
+Row quotient(const Operands& in) {
+  const auto asDouble = [&](const Row& row) {
+    return apply(Opcode::FloatFromSigned,
+                 {widened(row, ir::isSigned(in.type()) ? Opcode::ExtendSigned : Opcode::Extend)});
+  };
+  const Row a = asDouble(in[0]);
+  const Row b = asDouble(in[1]);
+  const Row rough = apply(Opcode::FloatReciprocal14, {b});
+  const Row error = apply(Opcode::FloatAddProduct, {floatOf(b, 1), b ^ signBitOf(b), rough});
+  const Row reciprocal =
+      apply(Opcode::FloatAddProduct, {rough, rough, apply(Opcode::FloatAddProduct, {error, error, error})});
+  const Row half = ir::isSigned(in.type()) ? floatOf(a, 0.5) | (a & signBitOf(a)) : floatOf(a, 0.5);
+  const Row exact = apply(Opcode::FloatMultiply, {apply(Opcode::FloatAdd, {a, half}), reciprocal});
+  return lowWords(rounded(Opcode::SignedFromFloat, {exact}, numeric::Rounding::Zero));
+}
+
+/// Division by zero gives all ones, and so does its remainder.
+Row unlessByZero(const Row& divisor, const Row& result) {
+  return select(apply(Opcode::Compare, {divisor, divisor.of(0)}, numeric::kEqual), result.of(~0U), result);
+}
+
+Row dotProduct(const Operands& in) {
+  const auto oddBytes = [&](const Row& row, std::size_t source) {
+    return apply(ir::isSigned(in.type(source)) ? Opcode::ShiftHalvesRightSigned : Opcode::ShiftHalvesRight, {row}, 8);
+  };
+  const auto sumOfOdd = [&](const Row& a, const Row& b) {
+    return apply(Opcode::MultiplyAddHalves, {oddBytes(a, 0), oddBytes(b, 1)});
+  };
+  return sumOfOdd(in[0], in[1]) + sumOfOdd(in[0] << 8, in[1] << 8) + in[2];
+}
+
+Results onlyOnWords(const Operands& in) {
+  switch (in.primitive()) {
+  case Primitive::MultiplyHigh: return {highWords(wideProduct(in))};
+  case Primitive::Divide: return {unlessByZero(in[1], quotient(in))};
+  case Primitive::Remainder: return {unlessByZero(in[1], in[0] - product(quotient(in), in[1]))};
+  case Primitive::DotProduct: return {dotProduct(in)};
+  default: return {};
+  }
+}
+
+} // namespace
+
+Results translateIntegers(const Operands& in) {
+  const bool isSigned = ir::isSigned(in.type());
+  switch (in.primitive()) {
+  case Primitive::Add: return {in[0] + in[1]};
+  case Primitive::Subtract: return {in[0] - in[1]};
+  case Primitive::Negate: return {in[0].of(0) - in[0]};
+  case Primitive::Absolute: return {apply(Opcode::Absolute, {in.integer(0)})};
+  case Primitive::Multiply: return {product(in[0], in[1])};
+  case Primitive::MultiplyAdd: return {product(in[0], in[1]) + in[2]};
+  case Primitive::MultiplyWide: return {wideProduct(in)};
+  case Primitive::MultiplyAddWide: return {wideProduct(in) + in[2]};
+  case Primitive::Minimum:
+    return {apply(isSigned ? Opcode::MinimumSigned : Opcode::Minimum, {in.integer(0), in.integer(1)})};
+  case Primitive::Maximum:
+    return {apply(isSigned ? Opcode::MaximumSigned : Opcode::Maximum, {in.integer(0), in.integer(1)})};
+  default: return ir::bitsOf(in.type()) == 32 ? onlyOnWords(in) : Results{};
+  }
+}
+
+} // namespace ptxi::native

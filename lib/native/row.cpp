@@ -1,0 +1,110 @@
+#include "native/row.h"
+
+#include "numeric/format.h"
+
+namespace ptxi::native {
+namespace {
+
+template <class Function>
+constexpr Words wordsOf(Function function) {
+  Words words{};
+  for (unsigned i = 0; i < words.size(); ++i)
+    words[i] = function(i);
+  return words;
+}
+
+// For Opcode::PermuteWords.
+constexpr Words kEvenWords = wordsOf([](unsigned i) { return 2 * i; });
+constexpr Words kOddWords = wordsOf([](unsigned i) { return 2 * i + 1; });
+constexpr Words kLowerHalves = wordsOf([](unsigned i) { return i / 8 * 16 + i % 8; });
+constexpr std::array<Words, 2> kInterleaved = {wordsOf([](unsigned i) { return i % 2 * 16 + i / 2; }),
+                                               wordsOf([](unsigned i) { return i % 2 * 16 + i / 2 + 8; })};
+
+Value permuted(Graph& graph, Value first, Value second, const Words& picks) {
+  return graph.add({Opcode::PermuteWords, false, {first, table(graph, picks).parts[0], second}});
+}
+
+Row picked(const Row& row, const Words& picks) {
+  Graph& graph = *row.graph;
+  return {&graph,
+          false,
+          {permuted(graph, row.parts[0], row.parts[1], picks), permuted(graph, row.parts[2], row.parts[3], picks)}};
+}
+
+} // namespace
+
+Row Row::constant(Graph& graph, bool wide, std::uint64_t value) {
+  const std::uint64_t bits = wide ? value : static_cast<std::uint32_t>(value) * 0x1'0000'0001;
+  return repeating(graph, wide, graph.add({.opcode = Opcode::Constant, .immediate = bits}));
+}
+
+std::optional<std::uint64_t> Row::constantValue() const {
+  const Node& node = (*graph)[parts[0]];
+  if (node.opcode != Opcode::Constant)
+    return std::nullopt;
+  return wide ? node.immediate : static_cast<std::uint32_t>(node.immediate);
+}
+
+Row apply(Opcode opcode, std::initializer_list<Row> arguments, std::uint64_t immediate) {
+  Row result{arguments.begin()->graph, arguments.begin()->wide};
+  for (unsigned part = 0; part < result.size(); ++part) {
+    Node node{opcode, result.wide, {}, immediate};
+    std::ranges::transform(arguments, node.arguments.begin(), [&](const Row& row) { return row.parts[part]; });
+    result.parts[part] = result.graph->add(node);
+  }
+  return result;
+}
+
+Row maskFor(bool wide, const Row& mask) {
+  if (mask.wide == wide)
+    return mask;
+  Graph& graph = *mask.graph;
+  const std::array<Value, 4>& parts = mask.parts;
+  if (!wide)
+    return {&graph,
+            false,
+            {graph.add({Opcode::MaskFromHalves, false, {parts[0], parts[1]}}),
+             graph.add({Opcode::MaskFromHalves, false, {parts[2], parts[3]}})}};
+  const Row upper = apply(Opcode::MaskUpperHalf, {mask});
+  return {&graph, true, {parts[0], upper.parts[0], parts[1], upper.parts[1]}};
+}
+
+Row extended(const Row& row, unsigned bits, bool isSigned) {
+  if (bits >= row.bits())
+    return row;
+  const unsigned spare = row.bits() - bits;
+  return isSigned ? apply(Opcode::ShiftRightSigned, {row << spare, row.of(spare)})
+                  : row & ((std::uint64_t{1} << bits) - 1);
+}
+
+Row widened(const Row& row, Opcode opcode) {
+  if (const auto value = row.constantValue(); value && opcode == Opcode::Extend)
+    return Row::constant(*row.graph, true, *value);
+  const Row upper = apply(Opcode::UpperHalf, {row});
+  return apply(opcode, {Row{row.graph, true, {row.parts[0], upper.parts[0], row.parts[1], upper.parts[1]}}});
+}
+
+Row narrowed(const Row& row, Opcode opcode, std::uint64_t immediate) {
+  return picked(apply(opcode, {row}, immediate), kLowerHalves);
+}
+
+Row lowWords(const Row& row) { return picked(row, kEvenWords); }
+Row highWords(const Row& row) { return picked(row, kOddWords); }
+
+Row fromWords(const Row& low, const Row& high) {
+  Row row{low.graph, true};
+  for (unsigned part = 0; part < row.size(); ++part)
+    row.parts[part] = permuted(*row.graph, low.parts[part / 2], high.parts[part / 2], kInterleaved[part % 2]);
+  return row;
+}
+
+Row table(Graph& graph, const Words& words) {
+  return Row::repeating(graph, false,
+                        graph.add({.opcode = Opcode::Table, .immediate = reinterpret_cast<std::uintptr_t>(&words)}));
+}
+
+Row withGpuNans(const Row& row) {
+  return apply(Opcode::FloatUnlessNan, {row.of(numeric::kF32.nan()), row, row.of(kKeepsNumbers)});
+}
+
+} // namespace ptxi::native

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "native/row.h"
+
+namespace ptxi::native {
+
+/// Consecutive ops that execute as one, with the values between them in the host's registers.
+class Run {
+public:
+  /// What an op wrote to a row of the frame.
+  struct Write {
+    std::uint32_t row;
+    /// The nodes that store it.
+    Value firstStore;
+    Value endOfStores;
+  };
+
+  /// `constants` is the kernel's bank of them.
+  explicit Run(const std::uint8_t* constants) : constants_(constants) {}
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+
+  /// Adds an op that has no guard. Returns false, and adds nothing, if only its handler can do it.
+  bool append(const machine::Op& op);
+
+  const Graph& graph() const { return graph_; }
+  /// The rows of the frame that it reads before it writes them.
+  std::span<const std::uint32_t> inputs() const { return inputs_; }
+  /// The last write to each row.
+  std::span<const Write> writes() const { return writes_; }
+
+private:
+  struct Known {
+    Row value;
+    std::optional<std::size_t> write; ///< Index into `writes_`.
+  };
+
+  Row load(const machine::Slot& slot);
+  Row read(const machine::Slot& slot);
+  void write(const machine::Slot& slot, const Row& value);
+
+  const std::uint8_t* constants_;
+  Graph graph_;
+  llvm::DenseMap<std::uint32_t, Known> rows_;
+  std::vector<std::uint32_t> inputs_;
+  std::vector<Write> writes_;
+};
+
+} // namespace ptxi::native

@@ -1,0 +1,1 @@
+ptxi_add_tests(native USES schedule)
