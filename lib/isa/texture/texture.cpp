@@ -249,8 +249,11 @@ std::string checkFetch(const Instruction& instruction) {
     return "a cubemap takes no offsets";
   if (geometry.shape == ImageShape::Cube && instruction.type(1) == ir::Type::S32)
     return "the coordinates of a cubemap must be .f32";
-  if (!instruction.operands.back().is(ir::Operand::Kind::Absent) && geometry.shape == ImageShape::Volume)
+  const bool compares = !instruction.operands.back().is(ir::Operand::Kind::Absent);
+  if (compares && geometry.shape == ImageShape::Volume)
     return "a 3D texture takes no depth comparison";
+  if (compares && !offsets.is(ir::Operand::Kind::Absent) && instruction.type(1) == ir::Type::S32)
+    return "a depth comparison with offsets needs .f32 coordinates";
   return checkImageCoordinates(instruction);
 }
 
