@@ -1,6 +1,7 @@
 #include "analysis/needs.h"
 
 #include "analysis/pointer_origins.h"
+#include "isa/control/device_launch.h"
 #include "machine/memory/address.h"
 
 namespace ptxi::analysis {
@@ -27,6 +28,9 @@ void noteWriteSource(const ir::Module& module, const ir::Function& function, con
 
 machine::Needs needsOf(const ir::Module& module, const Reach& reach) {
   machine::Needs needs;
+  needs.deviceRuntime = llvm::any_of(reach.functions, [&](std::uint32_t function) {
+    return !module.functions[function].hasBody && isa::launchFunctionNamed(module.functions[function].name) != nullptr;
+  });
   for (const std::uint32_t function : reach.functions)
     for (const ir::Instruction& instruction : module.functions[function].body) {
       const ir::Effects& effects = *instruction.effects;

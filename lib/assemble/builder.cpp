@@ -118,8 +118,8 @@ std::optional<Symbol> FunctionBuilder::infer(std::string_view name, ir::Type typ
   if (!infersRegisters_ || type == Type::None || std::ranges::any_of(ir::specialRegisters(), differsInCase))
     return std::nullopt;
   const bool storable = type == Type::Pred || type == Type::F16x2 || type == typeWith(kindOf(type), bitsOf(type));
-  if (!storable || (bitsOf(type) <= 8 && type != Type::Pred))
-    type = typeWith(ir::TypeKind::Bits, bitsOf(type) <= 8 ? 32 : bitsOf(type));
+  if (!storable)
+    type = typeWith(ir::TypeKind::Bits, std::max(bitsOf(type), 8U));
   blocks_.front().scope.declare(name, {.kind = Symbol::Kind::Register, .type = type, .inferred = true});
   return find(name);
 }

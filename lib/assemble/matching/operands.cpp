@@ -197,8 +197,9 @@ Operand OperandBinder::bindNamed(const Node& node, const OperandPattern& pattern
   if (!symbol) {
     if (const auto special = specialNamed(name))
       return bindSpecial(node, *special, pattern, type);
+    // Few instructions take a register of 8 bits, so one is made only where no other will do.
     if (node.kind == Kind::Name || pattern.takesSelector)
-      symbol = body_.infer(name, type);
+      symbol = body_.infer(name, bitsOf(type) == 8 && pattern.widerWillDo ? Type::B32 : type);
     if (!symbol)
       body_.failUndeclared(name);
   }

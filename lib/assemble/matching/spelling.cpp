@@ -105,7 +105,7 @@ Spelling lookUp(const ir::Mnemonic& mnemonic, Dialect dialect) {
   if (!spelling.rows.empty() || !spelling.fault.empty())
     return spelling;
 
-  static constexpr isa::Unsupported kNewer = {.what = "instructions newer than PTX 9.0"};
+  static constexpr isa::Unsupported kNewer = {.what = "instructions of PTX 9.1 and later that ptxi does not know"};
   const isa::Unsupported* unsupported = isa::findUnsupported(mnemonic);
   const std::string why = unsupported != nullptr ? whyClosed(unsupported->gate, dialect) : "";
   if (!why.empty() && hasUnknownWord(mnemonic))

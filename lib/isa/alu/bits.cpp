@@ -29,6 +29,14 @@ T reverseBits(T a) {
   return llvm::reverseBits(a);
 }
 
+/// Multiplies and adds polynomials over GF(2).
+constexpr U64 multiplyWithoutCarry(U64 a, U64 b, U64 c, Flags<bool> high) {
+  for (unsigned bit = 0; bit < 64; ++bit)
+    if ((a >> bit & 1) != 0)
+      c ^= *high ? b >> 1 >> (63 - bit) : b << bit;
+  return c;
+}
+
 /// The highest bit that differs from the sign.
 template <class T>
 constexpr U32 findHighestBit(T a, Flags<bool> asShift) {
@@ -112,6 +120,8 @@ Semantics selectFindHighestBit(const Instruction& in) {
   return withWordType(in.type(), [&]<class T>(T) { return scalar<findHighestBit<T>>({}, in.has("shiftamt")); });
 }
 
+Semantics selectMultiplyWithoutCarry(const Instruction& in) { return scalar<multiplyWithoutCarry>({}, in.has("hi")); }
+
 Semantics selectFindNthBit(const Instruction& /*instruction*/) { return scalar<findNthBit>(); }
 
 Semantics selectExtractField(const Instruction& in) {
@@ -149,6 +159,7 @@ constexpr Form kBitRows[] = {
     {"bfi .b32|b64",                     "d, a, b, c:u32#0..255, e:u32#0..255", since(20, 20), kPermutes, selectInsertField},
     {"bmsk .clamp|wrap .b32",            "d:u32, a:u32, b:u32",                 since(76, 70), kComputes, selectMakeMask},
     {"szext .clamp|wrap .u32|s32",       "d, a, b:u32",                         since(76, 70), kComputes, selectExtendLowBits},
+    {"clmad.lo|hi .u64",                 "d, a, b, c",                          since(93, 80), kComputes, selectMultiplyWithoutCarry},
 };
 // clang-format on
 

@@ -2,6 +2,7 @@
 
 #include "findings/rules/copies.h"
 #include "findings/rules/mbarriers.h"
+#include "isa/memory/memory_order.h"
 #include "machine/report.h"
 #include "machine/warp/definedness.h"
 #include "support/text.h"
@@ -16,9 +17,11 @@ void announceTransfer(const LaneOperands& operands, const machine::AsyncWork& wo
   work.transfer.forEachRange(
       false, [&](machine::Place place, std::uint32_t size) { announceRange(operands, place, {size}, reading); });
   work.transfer.forEachRange(true, [&](machine::Place place, std::uint32_t size) {
-    const machine::Access store = {size, machine::AccessKind::Store};
-    const machine::Access reduction = {size, machine::AccessKind::Atomic, ir::Space::Generic, machine::Order::Relaxed};
-    announceRange(operands, place, work.transfer.reduces() ? reduction : store, work.ticket);
+    machine::Access access = {size, machine::AccessKind::Store};
+    if (work.transfer.reduces())
+      access = {size, machine::AccessKind::Atomic, ir::Space::Generic, machine::Order::Relaxed,
+                scopeOf(operands.op.instruction())};
+    announceRange(operands, place, access, work.ticket);
   });
   if (work.barrier) {
     machine::AsyncTicket signalling = work.ticket;
@@ -136,7 +139,7 @@ void startInBulkGroup(const LaneOperands& operands, machine::Transfer transfer) 
 
 void startDelivery(LaneOperands& operands, const Delivery& delivery,
                    llvm::function_ref<machine::Transfer(machine::Address)> plan) {
-  if (!operands.op.instruction().has("multicast::cluster"))
+  if (operands.op.instruction().operandIn(Role::BlockMask) == nullptr)
     return startDeliveryTo(operands, delivery, plan(delivery.to));
   const unsigned parity = delivery.barrier >> machine::kClusterRankShift & 1;
   for (const unsigned rank : Lanes(readBlockMask(operands))) {

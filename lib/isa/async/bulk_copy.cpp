@@ -1,7 +1,8 @@
-// cp.async.bulk and cp.reduce.async.bulk: one lane moves a whole range through the async proxy.
+// cp.async.bulk, cp.reduce.async.bulk and their multimem forms: one lane moves a whole range through the async proxy.
 
 #include "findings/rules/copies.h"
 #include "isa/async/async_issue.h"
+#include "isa/memory/replicas.h"
 #include "isa/table/families.h"
 #include "machine/report.h"
 #include "machine/warp/definedness.h"
@@ -77,38 +78,87 @@ std::string checkBulkStore(const Instruction& instruction) {
   return size.is(ir::Operand::Kind::Immediate) && size.value % 8 != 0 ? "the size of st.bulk is a multiple of 8" : "";
 }
 
+machine::Transfer planBulkCopy(const LaneOperands& operands, machine::Address to, machine::Address from,
+                               std::uint32_t size) {
+  const auto copy = machine::unpackFlags<BulkCopy>(operands.op.flags);
+  machine::Transfer transfer;
+  if (size == 0)
+    return transfer;
+  const machine::Place source = operands.locate(from, {size, machine::AccessKind::Load, copy.from}, kBulkAlignment);
+  const machine::Place target = operands.locate(to, {size, machine::AccessKind::Store, copy.to}, kBulkAlignment);
+  if (source && target && copy.masked)
+    copyMaskedBytes(operands, target, source, size, transfer);
+  else if (source && target)
+    transfer.copy(operands.lane, target, source, size);
+  else if (target && !copy.reduces)
+    transfer.fill(operands.lane, target, size);
+  if (copy.reduces)
+    reduceInto(transfer, copy.reduction);
+  return transfer;
+}
+
 void copyBulk(LaneOperands& operands) {
   const auto copy = machine::unpackFlags<BulkCopy>(operands.op.flags);
   const machine::Address to = operands.address(copy.to);
   const machine::Address from = operands.address(copy.from);
   const std::uint32_t size = bulkSize(operands);
-  const auto plan = [&](machine::Address destination) {
-    machine::Transfer transfer;
-    if (size == 0)
-      return transfer;
-    const machine::Place source = operands.locate(from, {size, machine::AccessKind::Load, copy.from}, kBulkAlignment);
-    const machine::Place target =
-        operands.locate(destination, {size, machine::AccessKind::Store, copy.to}, kBulkAlignment);
-    if (source && target && copy.masked)
-      copyMaskedBytes(operands, target, source, size, transfer);
-    else if (source && target)
-      transfer.copy(operands.lane, target, source, size);
-    else if (target && !copy.reduces)
-      transfer.fill(operands.lane, target, size);
-    if (copy.reduces)
-      reduceInto(transfer, copy.reduction);
-    return transfer;
-  };
+  const auto plan = [&](machine::Address destination) { return planBulkCopy(operands, destination, from, size); };
   if (copy.to == ir::Space::Global)
     startInBulkGroup(operands, plan(to));
   else
     startDelivery(operands, {to, operands.address(copy.to), copy.to, size}, plan);
 }
 
+void copyBulkToReplicas(LaneOperands& operands) {
+  const machine::Address to = operands.address(ir::Space::Global);
+  const machine::Address from = operands.address(ir::Space::Shared);
+  const std::uint32_t size = bulkSize(operands);
+  const ReplicaSet replicas = replicasFor(operands.warp, operands.op, operands.lane, to, size);
+  for (unsigned replica = 0; replica < replicas.count; ++replica)
+    startInBulkGroup(operands,
+                     planBulkCopy(operands, machine::inFirstReplica(to) + replica * replicas.stride, from, size));
+}
+
+std::uint32_t ignoredBytes(LaneOperands& operands) {
+  const std::uint32_t count = operands.value("as a count of bytes to ignore");
+  if (count >= kBulkAlignment)
+    machine::fault(operands.warp, {findings::kCopyRules["bulk-size-misaligned"], operands.op, laneBit(operands.lane)},
+                   [&](findings::Finding& finding) {
+                     finding.message = concat("a bulk copy ignores ", count, " bytes at one end, but 15 is the most");
+                   });
+  return count;
+}
+
+/// Under .ignore_oob the bytes at either end are not read, and their places in the destination become undefined.
+void copyBulkWithoutEnds(LaneOperands& operands) {
+  const machine::Address to = operands.address(ir::Space::Shared);
+  const machine::Address from = operands.address(ir::Space::Global);
+  const std::uint32_t size = bulkSize(operands);
+  const std::uint32_t begin = std::min(size, ignoredBytes(operands));
+  const std::uint32_t end = size - std::min(size - begin, ignoredBytes(operands));
+  const auto locate = [&](machine::Address address, const machine::Access& access) {
+    return access.size != 0 ? operands.locate(address, access, kBulkAlignment) : machine::Place();
+  };
+  const machine::Place source = locate(from, {end, machine::AccessKind::Load, ir::Space::Global});
+  machine::Transfer transfer;
+  if (const machine::Place target = locate(to, {size, machine::AccessKind::Store, ir::Space::Shared})) {
+    const auto undefine = [&](std::uint32_t first, std::uint32_t last) {
+      for (std::uint32_t byte = first; byte < last; ++byte)
+        transfer.put(operands.lane, target + byte, 1, 0, 0xff);
+    };
+    undefine(0, begin);
+    if (source && begin != end)
+      transfer.copy(operands.lane, target + begin, source + begin, end - begin);
+    undefine(end, size);
+  }
+  startDeliveryTo(operands, {to, operands.address(ir::Space::Shared), ir::Space::Shared, size}, std::move(transfer));
+}
+
+template <void (*Body)(LaneOperands&)>
 Semantics bulkCopy(const Instruction& instruction) {
   const BulkCopy copy = {instruction.space(0), instruction.space(1), instruction.has("reduce"),
                          reductionOf(instruction), instruction.has("cp_mask")};
-  return {.handler = laneByLane<copyBulk>,
+  return {.handler = laneByLane<Body>,
           .flags = machine::packFlags(copy),
           .flow = Flow::Custom,
           .ordersBlocks = copy.reduces && copy.to == ir::Space::Global};
@@ -121,6 +171,8 @@ std::string checkBulkSize(const ir::Operand& size) {
 }
 
 std::string checkBulkCopy(const Instruction& instruction) {
+  if (instruction.has("relaxed") != (instruction.choice({"cta", "cluster", "gpu", "sys"}) < 4))
+    return "a bulk reduction names both .relaxed and a scope, or neither";
   const std::string problem = checkBulkSpaces(instruction);
   return problem.empty() ? checkBulkSize(instruction.operands[2]) : problem;
 }
@@ -153,36 +205,62 @@ constexpr Effects kClearsBulk = {.operands = {writes(Role::BulkData), Role::Byte
 constexpr Effects kFencesProxy = orders(AsyncClass::Bulk, AsyncStep::Fence);
 
 constexpr Form bulkRow(std::string_view syntax, std::string_view operands, const Effects& effects) {
-  return {syntax, operands, since(80, 90), effects, bulkCopy, checkBulkCopy};
+  return {syntax, operands, since(80, 90), effects, bulkCopy<copyBulk>, checkBulkCopy};
+}
+
+constexpr Form bulkRowWithoutEnds(std::string_view syntax, std::string_view operands) {
+  return {syntax,
+          operands,
+          since(92, 90),
+          kBulkToGlobal.with(5, updates(Role::Mbarrier)),
+          bulkCopy<copyBulkWithoutEnds>,
+          checkBulkCopy};
+}
+
+constexpr Form bulkRowToReplicas(std::string_view syntax, std::string_view operands, ir::OperandUse target) {
+  return {syntax, operands, since(91, 90), kBulkToGlobal.with(0, target), bulkCopy<copyBulkToReplicas>, checkBulkCopy};
 }
 
 #define PTXI_TO_SHARED " .mbarrier::complete_tx::bytes"
-#define PTXI_REDUCE_TO_PEER "cp.reduce.async.bulk .shared::cluster .shared::cta" PTXI_TO_SHARED
-#define PTXI_REDUCE_TO_GLOBAL "cp.reduce.async.bulk .global .shared::cta .bulk_group"
+#define PTXI_COPY "cp.async.bulk ?weak@93/90"
+#define PTXI_REDUCE_TO_PEER                                                                                            \
+  "cp.reduce.async.bulk ?relaxed@93/90 ?cta|cluster .shared::cluster .shared::cta" PTXI_TO_SHARED
+#define PTXI_REDUCE_TO_GLOBAL                                                                                          \
+  "cp.reduce.async.bulk ?relaxed@93/90 ?cta|cluster|gpu|sys .global .shared::cta .bulk_group"
 #define PTXI_WITH_AND_WITHOUT_HINT(syntax, operands, effects)                                                          \
   bulkRow(syntax, operands, effects), bulkRow(syntax " .L2::cache_hint", operands ", c:b64", effects)
+#define PTXI_REDUCE_IN_GLOBAL(modifiers)                                                                               \
+  PTXI_WITH_AND_WITHOUT_HINT(PTXI_REDUCE_TO_GLOBAL modifiers, "[a], [b:1], n:u32", kReducesInGlobal),                  \
+      bulkRowToReplicas("multimem." PTXI_REDUCE_TO_GLOBAL modifiers, "[a], [b:1], n:u32", updates(Role::Replicated))
 
 // clang-format off
 constexpr Form kBulkCopyForms[] = {
-    PTXI_WITH_AND_WITHOUT_HINT("cp.async.bulk .shared::cluster|shared::cta@86/90 .global" PTXI_TO_SHARED, "[a], [b:1], n:u32, [m]", kBulkToShared),
-    PTXI_WITH_AND_WITHOUT_HINT("cp.async.bulk .shared::cluster .global" PTXI_TO_SHARED " .multicast::cluster",
+    PTXI_WITH_AND_WITHOUT_HINT(PTXI_COPY " .shared::cluster|shared::cta@86/90 .global" PTXI_TO_SHARED, "[a], [b:1], n:u32, [m]", kBulkToShared),
+    PTXI_WITH_AND_WITHOUT_HINT(PTXI_COPY " .shared::cluster .global" PTXI_TO_SHARED " .multicast::cluster|multicast::cluster::16b@94/90",
                                "[a], [b:1], n:u32, [m], r:b16", kBulkToShared.with(4, Role::BlockMask)),
-    PTXI_WITH_AND_WITHOUT_HINT("cp.async.bulk .global .shared::cta .bulk_group", "[a], [b:1], n:u32", kBulkToGlobal),
-    bulkRow("cp.async.bulk .global .shared::cta .bulk_group .cp_mask@86/100", "[a], [b:1], n:u32, mask:b16", kBulkToGlobal),
-    bulkRow("cp.async.bulk .global .shared::cta .bulk_group .L2::cache_hint .cp_mask@86/100", "[a], [b:1], n:u32, c:b64, mask:b16", kBulkToGlobal),
+    PTXI_WITH_AND_WITHOUT_HINT(PTXI_COPY " .global .shared::cta .bulk_group", "[a], [b:1], n:u32", kBulkToGlobal),
+    bulkRow(PTXI_COPY " .global .shared::cta .bulk_group .cp_mask@86/100", "[a], [b:1], n:u32, mask:b16", kBulkToGlobal),
+    bulkRow(PTXI_COPY " .global .shared::cta .bulk_group .L2::cache_hint .cp_mask@86/100", "[a], [b:1], n:u32, c:b64, mask:b16", kBulkToGlobal),
+    bulkRowWithoutEnds(PTXI_COPY " .shared::cta .global" PTXI_TO_SHARED " .ignore_oob",
+                       "[a], [b:1], n:u32, left:u32#0..15, right:u32#0..15, [m]"),
+    bulkRowWithoutEnds(PTXI_COPY " .shared::cta .global" PTXI_TO_SHARED " .L2::cache_hint .ignore_oob",
+                       "[a], [b:1], n:u32, left:u32#0..15, right:u32#0..15, [m], c:b64"),
+    bulkRowToReplicas("multimem." PTXI_COPY " .global .shared::cta .bulk_group", "[a], [b:1], n:u32", writes(Role::Replicated)),
+    bulkRowToReplicas("multimem." PTXI_COPY " .global .shared::cta .bulk_group .cp_mask@91/100", "[a], [b:1], n:u32, mask:b16",
+                      writes(Role::Replicated)),
     {"st.bulk ?weak ?shared::cta", "[a], n:u64#0..16777216, zero:u32##0..0", since(86, 100), kClearsBulk, bulkStore, checkBulkStore},
     {"st.bulk ?weak ?shared::cta", "[a], n:u32=, zero:u32##0..0", since(90, 100), kClearsBulk, bulkStore},
-    bulkRow("cp.async.bulk .shared::cluster .shared::cta" PTXI_TO_SHARED, "[a], [b:1], n:u32, [m]", kBulkToShared),
+    bulkRow(PTXI_COPY " .shared::cluster .shared::cta" PTXI_TO_SHARED, "[a], [b:1], n:u32, [m]", kBulkToShared),
 
     bulkRow(PTXI_REDUCE_TO_PEER " .add .u32|s32|u64", "[a], [b:1], n:u32, [m]", kReducesInPeer),
     bulkRow(PTXI_REDUCE_TO_PEER " .min|max .u32|s32", "[a], [b:1], n:u32, [m]", kReducesInPeer),
     bulkRow(PTXI_REDUCE_TO_PEER " .inc|dec .u32", "[a], [b:1], n:u32, [m]", kReducesInPeer),
     bulkRow(PTXI_REDUCE_TO_PEER " .and|or|xor .b32", "[a], [b:1], n:u32, [m]", kReducesInPeer),
-    PTXI_WITH_AND_WITHOUT_HINT(PTXI_REDUCE_TO_GLOBAL " .add .u32|s32|u64|f32|f64", "[a], [b:1], n:u32", kReducesInGlobal),
-    PTXI_WITH_AND_WITHOUT_HINT(PTXI_REDUCE_TO_GLOBAL " .add .noftz .f16|bf16", "[a], [b:1], n:u32", kReducesInGlobal),
-    PTXI_WITH_AND_WITHOUT_HINT(PTXI_REDUCE_TO_GLOBAL " .min|max .u32|s32|u64|s64|f16|bf16", "[a], [b:1], n:u32", kReducesInGlobal),
-    PTXI_WITH_AND_WITHOUT_HINT(PTXI_REDUCE_TO_GLOBAL " .inc|dec .u32", "[a], [b:1], n:u32", kReducesInGlobal),
-    PTXI_WITH_AND_WITHOUT_HINT(PTXI_REDUCE_TO_GLOBAL " .and|or|xor .b32|b64", "[a], [b:1], n:u32", kReducesInGlobal),
+    PTXI_REDUCE_IN_GLOBAL(" .add .u32|s32|u64|f32|f64"),
+    PTXI_REDUCE_IN_GLOBAL(" .add .noftz .f16|bf16|f32@94/90"),
+    PTXI_REDUCE_IN_GLOBAL(" .min|max .u32|s32|u64|s64|f16|bf16"),
+    PTXI_REDUCE_IN_GLOBAL(" .inc|dec .u32"),
+    PTXI_REDUCE_IN_GLOBAL(" .and|or|xor .b32|b64"),
 
     {"cp.async.bulk.prefetch .L2 .global", "[a], n:u32", since(80, 90), kPrefetchesBulk, withoutEffect, checkBulkPrefetch},
     {"cp.async.bulk.prefetch .L2 .global .L2::cache_hint", "[a], n:u32, c:b64", since(80, 90), kPrefetchesBulk, withoutEffect, checkBulkPrefetch},
@@ -195,12 +273,17 @@ constexpr Form kBulkCopyForms[] = {
      since(86, 90), kFencesProxy, asyncProxyFence},
     {"fence.proxy .async::generic .acquire .sync_restrict::shared::cluster .cluster ?global|shared::cta|shared::cluster", "",
      since(86, 90), kFencesProxy, asyncProxyFence},
+    {"fence.proxy .async::generic .release .sync_restrict::shared::cluster::read .cluster", "", since(94, 90), kFencesProxy,
+     asyncProxyFence},
     {"fence.proxy .alias", "", since(75, 70), kNoData, withoutEffect},
+    {"fence.proxy .alias .acquire|release .sys", "", since(94, 90), kNoData, withoutEffect},
     {"membar.proxy .alias", "", since(75, 60), kNoData, withoutEffect},
 };
 // clang-format on
 
 #undef PTXI_TO_SHARED
+#undef PTXI_COPY
+#undef PTXI_REDUCE_IN_GLOBAL
 #undef PTXI_REDUCE_TO_PEER
 #undef PTXI_REDUCE_TO_GLOBAL
 #undef PTXI_WITH_AND_WITHOUT_HINT

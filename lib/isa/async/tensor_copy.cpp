@@ -99,9 +99,22 @@ machine::Transfer planBox(const LaneOperands& operands, const Box& box, machine:
   if (!tile)
     return transfer;
   std::uint32_t start = address;
-  const auto plan = [&](const machine::BoxRun& run) {
+  machine::Region* last = nullptr;
+  const auto locate = [&](const machine::BoxRun& run) -> machine::Place {
+    if (last != nullptr && run.address - last->base < last->size && last->base + last->size - run.address >= run.size)
+      return {last, run.address - last->base};
     const machine::Access access = {run.size, isStore ? AccessKind::Store : AccessKind::Load, ir::Space::Global};
-    const machine::Place global = run.inside ? operands.locate(run.address, access, 1) : machine::Place();
+    const machine::Place place = operands.locate(run.address, access, 1);
+    last = place.region;
+    return place;
+  };
+  const auto plan = [&](const machine::BoxRun& run) {
+    const machine::Place global = run.inside ? locate(run) : machine::Place();
+    if (const std::uint32_t plain = start + run.offset; global && run.size == map.swizzle && plain % run.size == 0) {
+      const machine::Place shared = tile + (plain - static_cast<std::uint32_t>(address));
+      return transfer.copySwizzled(operands.lane, isStore ? global : shared, isStore ? shared : global, run.size,
+                                   machine::swizzled(plain, map.swizzle, 0, map.atomBytes()) ^ plain);
+    }
     for (std::uint32_t done = 0, size = 0; done < run.size; done += size) {
       const std::uint32_t plain = start + run.offset + done;
       size = std::min(run.size - done, map.swizzle != 0 ? kSwizzledPiece - plain % kSwizzledPiece : run.size);
@@ -245,7 +258,7 @@ constexpr Form kTensorCopyForms[] = {
     PTXI_WITH_AND_WITHOUT_HINT(tensorRow, "cp.async.bulk.tensor" PTXI_RANKS ".shared::cluster|shared::cta@86/90 .global "
                                ".mbarrier::complete_tx::bytes" PTXI_GROUP, "[a], [t:1, {c:s32}], [m]", kLoadsBox),
     PTXI_WITH_AND_WITHOUT_HINT(tensorRow, "cp.async.bulk.tensor" PTXI_RANKS ".shared::cluster .global "
-                               ".mbarrier::complete_tx::bytes .multicast::cluster" PTXI_GROUP, "[a], [t:1, {c:s32}], [m], r:b16",
+                               ".mbarrier::complete_tx::bytes .multicast::cluster|multicast::cluster::16b@94/90" PTXI_GROUP, "[a], [t:1, {c:s32}], [m], r:b16",
                                kLoadsBox.with(3, Role::BlockMask)),
     PTXI_WITH_AND_WITHOUT_HINT(tensorRow, "cp.async.bulk.tensor" PTXI_RANKS ".global .shared::cta .bulk_group",
                                "[t, {c:s32}], [a:1]", kStoresBox),
@@ -258,7 +271,7 @@ constexpr Form kTensorCopyForms[] = {
     PTXI_WITH_AND_WITHOUT_HINT(tensorRow, "cp.async.bulk.tensor .3d|4d|5d .im2col .shared::cluster|shared::cta@86/90 .global "
                                ".mbarrier::complete_tx::bytes" PTXI_GROUP, "[a], [t:1, {c:s32}], [m], o:b16{*}", kLoadsBox),
     PTXI_WITH_AND_WITHOUT_HINT(tensorRow, "cp.async.bulk.tensor .3d|4d|5d .im2col .shared::cluster .global "
-                               ".mbarrier::complete_tx::bytes .multicast::cluster" PTXI_GROUP,
+                               ".mbarrier::complete_tx::bytes .multicast::cluster|multicast::cluster::16b@94/90" PTXI_GROUP,
                                "[a], [t:1, {c:s32}], [m], o:b16{*}, r:b16", kLoadsBox.with(4, Role::BlockMask)),
     PTXI_WITH_AND_WITHOUT_HINT(tensorRow, "cp.async.bulk.tensor .3d|4d|5d .im2col_no_offs .global .shared::cta .bulk_group",
                                "[t, {c:s32}], [a:1]", kStoresBox),
@@ -271,7 +284,7 @@ constexpr Form kTensorCopyForms[] = {
     PTXI_WITH_AND_WITHOUT_HINT(tensorRow, "cp.async.bulk.tensor .2d .tile::gather4@86/100 .shared::cluster" PTXI_OF_TCGEN05 "|shared::cta "
                                ".global .mbarrier::complete_tx::bytes" PTXI_GROUP, "[a], [t:1, {c:s32}], [m]", kLoadsBox),
     PTXI_WITH_AND_WITHOUT_HINT(tensorRow, "cp.async.bulk.tensor .2d .tile::gather4" PTXI_OF_TCGEN05 " .shared::cluster .global "
-                               ".mbarrier::complete_tx::bytes .multicast::cluster" PTXI_GROUP, "[a], [t:1, {c:s32}], [m], r:b16",
+                               ".mbarrier::complete_tx::bytes .multicast::cluster|multicast::cluster::16b@94/90" PTXI_GROUP, "[a], [t:1, {c:s32}], [m], r:b16",
                                kLoadsBox.with(3, Role::BlockMask)),
     PTXI_WITH_AND_WITHOUT_HINT(tensorRow, "cp.async.bulk.tensor .2d .tile::scatter4" PTXI_OF_TCGEN05 " .global .shared::cta .bulk_group",
                                "[t, {c:s32}], [a:1]", kStoresBox),

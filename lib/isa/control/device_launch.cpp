@@ -1,5 +1,5 @@
 // Dynamic parallelism. A thread's launches are only queued here, and run in that order once its grid has ended. No
-// stream or event can forbid that order, so they are mere numbers.
+// stream or event can forbid that order, so they matter only to the check for races.
 
 #include "isa/control/device_launch.h"
 
@@ -41,12 +41,23 @@ std::uint64_t giveBack(const RuntimeCall& call, T value) {
   return kNoError;
 }
 
+/// Handles below that of the tail stream stand for the stream that the threads of a block share.
+constexpr std::uint64_t kTailStream = 3;
+constexpr std::uint64_t kFireAndForget = 4;
+
+/// As in DeviceCommand::stream. Streams without a handle of their own get numbers that no handle has.
+std::uint64_t streamNamed(const RuntimeCall& call, std::uint64_t handle) {
+  if (handle < kTailStream)
+    return ~call.warp.block->index;
+  return handle == kFireAndForget ? std::uint64_t{1} << 62 | queueOf(call).issued.size() : handle;
+}
+
 std::uint64_t issue(const RuntimeCall& call, DeviceCommand command, std::uint64_t stream) {
-  constexpr std::uint64_t kTailStream = 3;
   constexpr std::size_t kMostCommands = 1'000'000;
   if (queueOf(call).issued.size() >= kMostCommands)
     giveUp(call.warp, call.op, concat("a grid may launch at most ", kMostCommands, " others"));
   command.isTail = stream == kTailStream;
+  command.stream = streamNamed(call, stream);
   queueOf(call).issued.push_back(std::move(command));
   ++call.warp.worker->changes;
   return kNoError;
@@ -146,6 +157,14 @@ std::uint64_t transferLater(const RuntimeCall& call) {
                call.arguments[Stream]);
 }
 
+std::uint64_t recordEvent(const RuntimeCall& call) {
+  return issue(call, {.kind = DeviceCommand::Kind::RecordEvent, .event = call.arguments[0]}, call.arguments[1]);
+}
+
+std::uint64_t waitForEvent(const RuntimeCall& call) {
+  return issue(call, {.kind = DeviceCommand::Kind::WaitEvent, .event = call.arguments[1]}, call.arguments[0]);
+}
+
 std::uint64_t makeHandle(const RuntimeCall& call) {
   constexpr std::uint64_t kAfterSpecialStreams = 0x100;
   return giveBack(call, kAfterSpecialStreams + queueOf(call).handles++);
@@ -202,9 +221,9 @@ const RuntimeFunction* launchFunctionNamed(std::string_view name) {
       {"cudaStreamCreateWithFlags", makeHandle, true},
       {"cudaEventCreateWithFlags", makeHandle, true},
       {"cudaStreamDestroy", succeed},
-      {"cudaStreamWaitEvent", succeed},
-      {"cudaEventRecord", succeed},
-      {"cudaEventRecordWithFlags", succeed},
+      {"cudaStreamWaitEvent", waitForEvent, true},
+      {"cudaEventRecord", recordEvent, true},
+      {"cudaEventRecordWithFlags", recordEvent, true},
       {"cudaEventDestroy", succeed},
       {"cudaGetDevice", [](const RuntimeCall& call) { return giveBack(call, std::uint32_t{0}); }},
       {"cudaGetDeviceCount", [](const RuntimeCall& call) { return giveBack(call, std::uint32_t{1}); }},

@@ -5,8 +5,10 @@
 #include "isa/memory/memory_order.h"
 #include "isa/table/families.h"
 #include "isa/table/lanewise.h"
+#include "machine/grid.h"
 #include "machine/memory/footprint.h"
 #include "machine/report.h"
+#include "machine/teamwork.h"
 #include "support/text.h"
 
 namespace ptxi::isa {
@@ -14,9 +16,20 @@ namespace {
 
 using machine::Access;
 
+void awaitTurn(const Warp& warp, const Op& op) {
+  if (warp.worker->teamwork != nullptr)
+    warp.worker->teamwork->awaitTurn(op);
+}
+
+const Op* storeStrong(Warp& warp, const Op& op, LaneMask lanes) {
+  awaitTurn(warp, op);
+  return op.data<Handler>()(warp, op, lanes);
+}
+
 /// A load that is meant to see other threads' stores, and so may be a loop's way of waiting for them.
 const Op* loadStrong(Warp& warp, const Op& op, LaneMask lanes) {
   const std::uint64_t address = warp.read(op.src[0], lowestLane(lanes)) + op.offset;
+  awaitTurn(warp, op);
   op.data<Handler>()(warp, op, lanes);
   std::uint64_t seen = address;
   for (const unsigned lane : Lanes(lanes))
@@ -70,8 +83,22 @@ Semantics selectUniformLoad(const Instruction& instruction) {
 
 Semantics selectStore(const Instruction& instruction) {
   Semantics semantics = accessSemantics(instruction, machine::AccessKind::Store, storeHandler(instruction));
-  semantics.refine = refineStore;
+  if (semantics.ordersBlocks)
+    semantics.data = std::make_shared<Handler>(std::exchange(semantics.handler, storeStrong));
+  else
+    semantics.refine = refineStore;
   return semantics;
+}
+
+/// It reads nothing, but the byte that it names must exist.
+Semantics selectValidPrefetch(const Instruction& /*instruction*/) {
+  const Handler handler = [](Warp& warp, const Op& op, LaneMask lanes) {
+    const Access access = {1, machine::AccessKind::Load, ir::Space::Global};
+    forEachFootprint(warp, op, access, addressesOf(warp, {&op, warp, lanes}, op.src[0], op.offset, access.space), lanes,
+                     [](const machine::Footprint& /*footprint*/) {});
+    return op.next();
+  };
+  return {.handler = handler, .flow = Flow::Custom};
 }
 
 /// A policy is opaque, and nothing here looks into it.
@@ -155,7 +182,10 @@ std::span<const Form> memoryForms() {
        selectLoad, checkAccess},
       {"ld .relaxed|acquire " PTXI_SCOPE " ?global|" PTXI_SHARED " " PTXI_EVICTION " " PTXI_PREFETCH " " PTXI_DATA,
        kLoad, since(60, 70), kLoads, selectLoad, checkAccess},
-      {"ld .mmio .relaxed .sys ?global " PTXI_DATA, kLoad, since(82, 70), kLoads, selectLoad, checkAccess},
+      {"ld .mmio .relaxed|acquire@93/75 .sys ?global " PTXI_DATA, kLoad, since(82, 70), kLoads, selectLoad,
+       checkAccess},
+      {"ld .proxy::readonly ?global ?nc ?v2|v4|v8 .b8|b16|b32|b64|u8|u16|u32|u64|s8|s16|s32|s64|f32|f64", "d~_{v}, [a]",
+       since(94, 90), kLoadsReadOnly, selectLoad, checkAccess},
       {"ldu ?global " PTXI_DATA, "d~_{v}, [a]", since(20, 10), kLoadsReadOnly, selectUniformLoad, checkAccess},
 
       {"st ?weak@60/70 ?global|local|param|param::func@83/10|" PTXI_SHARED " ?wb|cg|cs|wt " PTXI_EVICTION " " PTXI_DATA,
@@ -164,7 +194,8 @@ std::span<const Form> memoryForms() {
        checkAccess},
       {"st .relaxed|release " PTXI_SCOPE " ?global|" PTXI_SHARED " " PTXI_EVICTION " " PTXI_DATA, kStore, since(60, 70),
        kStores, selectStore, checkAccess},
-      {"st .mmio .relaxed .sys ?global " PTXI_DATA, kStore, since(82, 70), kStores, selectStore, checkAccess},
+      {"st .mmio .relaxed|release@93/75 .sys ?global " PTXI_DATA, kStore, since(82, 70), kStores, selectStore,
+       checkAccess},
 
       PTXI_256_BITS("ld ?weak ?global ?ca|cg|cs|lu|cv " PTXI_EVICTION " " PTXI_PREFETCH, kLoad, kLoads, selectLoad),
       PTXI_256_BITS("ld .global .nc ?ca|cg|cs " PTXI_EVICTION " " PTXI_PREFETCH, kLoad, kLoads, selectLoad),
@@ -180,6 +211,7 @@ std::span<const Form> memoryForms() {
 
       {"prefetch ?global|local .L1|L2", "[a]", since(20, 20), kHints, withoutEffect},
       {"prefetch ?global .L2::evict_last|L2::evict_normal", "[a]", since(74, 80), kHints, withoutEffect},
+      {"prefetch ?global .L1::32B .valid_addr", "[a]", since(94, 90), kHints, selectValidPrefetch},
       {"prefetch ?const|param .tensormap", "[a]", since(80, 90), kHintsAtMap, withoutEffect},
       {"prefetchu .L1", "[a]", since(20, 20), kHints, withoutEffect},
       {"applypriority ?global .L2::evict_normal", "[a], size:u32##128..128", since(74, 80), kHints, withoutEffect},

@@ -1,14 +1,10 @@
 // multimem.ld_reduce, multimem.st and multimem.red: one access to the same place in every replica of a buffer.
-#include "machine/memory/multimem.h"
-
-#include "findings/rules/memory.h"
 #include "isa/alu/float_mode.h"
 #include "isa/memory/memory_order.h"
 #include "isa/memory/reduce_slots.h"
+#include "isa/memory/replicas.h"
 #include "isa/table/families.h"
-#include "machine/report.h"
 #include "numeric/soft_float.h"
-#include "support/text.h"
 
 namespace ptxi::isa {
 namespace {
@@ -26,42 +22,11 @@ struct Replica {
   machine::LaneAddresses addresses;
 };
 
-/// How many replicas a lane reaches, and how far apart they are.
-struct ReplicaSet {
-  unsigned count = 1;
-  std::uint64_t stride = 0;
-};
-
-/// An ordinary address counts as one replica, and an access beyond the first replica reaches none.
-ReplicaSet replicasFor(Warp& warp, const Op& op, unsigned lane, machine::Address address) {
-  const unsigned count = machine::replicasAt(address);
-  const machine::Region* region = warp.grid->memory->find(machine::inFirstReplica(address));
-  if (count == 0 && region != nullptr)
-    machine::report(warp, {findings::kMemoryRules["not-a-multimem-address"], op, laneBit(lane), nullptr, region},
-                    [&](findings::Finding& finding) {
-                      finding.message =
-                          concat(region->describe(), " is accessed by an ordinary address, not a multimem one");
-                      finding.notes = {machine::remark("a buffer has a multimem address if it is made with replicas")};
-                    });
-  if (count == 0 || region == nullptr || region->freed)
-    return {};
-  const std::uint64_t stride = region->size / count;
-  const std::uint64_t offset = machine::inFirstReplica(address) - region->base;
-  if (offset + op.data<MultimemAccess>().access.size <= stride)
-    return {count, stride};
-  machine::report(warp, {findings::kMemoryRules["access-out-of-bounds"], op, laneBit(lane), nullptr, region},
-                  [&](findings::Finding& finding) {
-                    finding.message = concat("a multimem access at offset ", offset, " of ", region->describe(),
-                                             ", whose replicas have ", counted(stride, "byte"), " each");
-                  });
-  return {0, 0};
-}
-
 void forEachReplica(Warp& warp, const Op& op, LaneMask lanes, llvm::function_ref<void(const Replica&)> visit) {
   Replica replica = {0, lanes, addressesOf(warp, {&op, warp, lanes}, op.src[0], op.offset, ir::Space::Global)};
   std::array<ReplicaSet, kWarpSize> sets;
   for (const unsigned lane : Lanes(lanes)) {
-    sets[lane] = replicasFor(warp, op, lane, replica.addresses[lane]);
+    sets[lane] = replicasFor(warp, op, lane, replica.addresses[lane], op.data<MultimemAccess>().access.size);
     replica.addresses[lane] = machine::inFirstReplica(replica.addresses[lane]);
   }
   for (;; ++replica.number) {
@@ -173,6 +138,9 @@ std::string checkMultimem(const Instruction& instruction) {
   return hasOrder == hasScope ? "" : "a scope and .relaxed, .acquire or .release must come together";
 }
 
+constexpr Effects kStoresToReplicas = {.operands = {writes(Role::Replicated), Role::Sent}};
+constexpr Effects kReducesInReplicas = {.operands = {updates(Role::Replicated), Role::Sent}};
+
 constexpr Form multimemLoadRow(std::string_view syntax) {
   return {syntax,
           "d_{v}, [a]",
@@ -186,7 +154,7 @@ constexpr Form multimemStoreRow(std::string_view syntax) {
   return {syntax,
           "[a], b{v}",
           since(81, 90),
-          {.operands = {writes(Role::Replicated), Role::Sent}},
+          kStoresToReplicas,
           selectMultimem<storeToReplicas, machine::AccessKind::Store>,
           checkMultimem};
 }
@@ -195,7 +163,7 @@ constexpr Form multimemReductionRow(std::string_view syntax) {
   return {syntax,
           "[a], b{v}",
           since(81, 90),
-          {.operands = {updates(Role::Replicated), Role::Sent}},
+          kReducesInReplicas,
           selectMultimem<reduceInReplicas, machine::AccessKind::Atomic>,
           checkMultimem};
 }
@@ -219,6 +187,11 @@ constexpr Form kMultimemForms[] = {
     multimemReductionRow(PTXI_REDUCE ".and|or|xor .b32|b64"),
     multimemReductionRow(PTXI_REDUCE ".add ?v2|v4|v8 .f16|bf16|f16x2|bf16x2|f32"),
     multimemReductionRow(PTXI_REDUCE ".min|max .v2|v4|v8 .f16|bf16|f16x2|bf16x2"),
+    // Nothing can wait for these, so they may as well be done at once.
+    {"multimem.st.async .release .gpu|sys ?global .b8|b16|b32|b64|u8|u16|u32|u64|s8|s16|s32|s64|f32|f64", "[a], b",
+     since(93, 100), kStoresToReplicas, selectMultimem<storeToReplicas, machine::AccessKind::Store>},
+    {"multimem.red.async .release .gpu|sys ?global .add .u32|s32|u64", "[a], b", since(93, 100), kReducesInReplicas,
+     selectMultimem<reduceInReplicas, machine::AccessKind::Atomic>},
 };
 
 #undef PTXI_SCOPE

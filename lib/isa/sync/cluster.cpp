@@ -74,8 +74,12 @@ void storeAndSignal(LaneOperands& operands) {
 }
 
 Semantics signallingStore(const Instruction& instruction) {
-  const SignallingStore store = {instruction.space(), static_cast<std::uint8_t>(instruction.vectorLength()),
-                                 instruction.opcode() == "red", reductionOf(instruction)};
+  SignallingStore store = {instruction.space(), static_cast<std::uint8_t>(instruction.vectorLength()),
+                           instruction.opcode() == "red", reductionOf(instruction)};
+  if (instruction.type() == ir::Type::B128) { // It comes as two slots.
+    store.elements = 2;
+    store.reduction.type = ir::Type::B64;
+  }
   return {.handler = laneByLane<storeAndSignal>, .flags = machine::packFlags(store), .flow = Flow::Custom};
 }
 
@@ -160,6 +164,7 @@ constexpr Form kClusterForms[] = {
      signallingStore, checkAsyncStore},
     {PTXI_ST_ASYNC "?v2 .b64|u64|s64|f64", "[a], b{v}, [m]", since(81, 90), signalling(writes(Role::Data)),
      signallingStore, checkAsyncStore},
+    {PTXI_ST_ASYNC ".b128", "[a], b, [m]", since(92, 90), signalling(writes(Role::Data)), signallingStore, checkAsyncStore},
     {PTXI_RED_ASYNC ".add .u32|s32|u64|s64", "[a], b, [m]", since(81, 90), signalling(updates(Role::Data)), signallingStore},
     {PTXI_RED_ASYNC ".min|max .u32|s32", "[a], b, [m]", since(81, 90), signalling(updates(Role::Data)), signallingStore},
     {PTXI_RED_ASYNC ".inc|dec .u32", "[a], b, [m]", since(81, 90), signalling(updates(Role::Data)), signallingStore},

@@ -213,6 +213,27 @@ void testMbarrier(const Actor& actor, machine::Place place) {
   machine::markDefined(*warp.frame, actor.op.dst[0], actor.lanes);
 }
 
+/// Only copies that ptxi refuses can leave a report, so it is always zero.
+void testMbarrierForReport(const Actor& actor, machine::Place place) {
+  testMbarrier(actor, place);
+  for (const Slot& report : actor.op.destinations().subspan(1)) {
+    if (report.kind == machine::RowKind::Predicate)
+      actor.warp.setPredicate(report, 0, actor.lanes);
+    else
+      actor.warp.fill(report, actor.lanes, 0);
+    machine::markDefined(*actor.warp.frame, report, actor.lanes);
+  }
+}
+
+/// Every mbarrier has the first layout, since ptxi refuses to initialise one with the second.
+template <bool IsFirst>
+void testLayout(const Actor& actor, machine::Place place) {
+  requireOwnMbarrier(actor, place);
+  mbarriersOf(actor).at(actor, place);
+  actor.warp.setPredicate(actor.op.dst[0], IsFirst ? kAllLanes : 0, actor.lanes);
+  machine::markDefined(*actor.warp.frame, actor.op.dst[0], actor.lanes);
+}
+
 void arriveAfterCopies(const Actor& actor, machine::Place place) {
   Warp& warp = actor.warp;
   requireOwnMbarrier(actor, place);
@@ -267,14 +288,20 @@ constexpr Effects kArrivesAfterCopies = orders(AsyncClass::Copy, AsyncStep::Comm
 
 constexpr Effects testing(Role phase) { return {ValueFlow::Compared, {Role::Value, reads(Role::Mbarrier), phase}}; }
 
+constexpr Effects testingForReport(Role phase) {
+  return {ValueFlow::Compared, {Role::Value, Role::Value, reads(Role::Mbarrier), phase}};
+}
+constexpr Effects kTestsLayout = {ValueFlow::Compared, {Role::Value, reads(Role::Mbarrier)}};
+
 #define PTXI_OWN " ?shared|shared::cta@78/80 .b64"
 #define PTXI_ANY " ?shared|shared::cta@78/80|shared::cluster@80/90 .b64"
 #define PTXI_RELEASE " ?release@80/80|relaxed@86/90 ?cta@80/80|cluster@80/90"
 #define PTXI_ACQUIRE " ?acquire@80/80|relaxed@86/90 ?cta@80/80|cluster@80/90"
+#define PTXI_PRIMARY " .phase_type::primary" PTXI_ACQUIRE PTXI_OWN
 
 // clang-format off
 constexpr Form kMbarrierForms[] = {
-    {"mbarrier.init" PTXI_OWN, "[a], n:u32", since(70, 80), kResets.with(1, Role::Arrivals),
+    {"mbarrier.init ?layout::v0@93/90" PTXI_OWN, "[a], n:u32", since(70, 80), kResets.with(1, Role::Arrivals),
      onMbarrier<initialiseMbarrier>},
     {"mbarrier.inval" PTXI_OWN, "[a]", since(70, 80), kResets,
      onMbarrier<invalidateMbarrier>},
@@ -292,13 +319,23 @@ constexpr Form kMbarrierForms[] = {
      onMbarrier<arriveAtMbarrier>, checkArrival},
     {"mbarrier.test_wait" PTXI_ACQUIRE PTXI_OWN, "p, [a], s", since(70, 80), testing(Role::MbarrierState),
      onMbarrier<testMbarrier>, checkOrderWithScope},
-    {"mbarrier.test_wait.parity" PTXI_ACQUIRE PTXI_OWN, "p, [a], s:u32#0..1", since(71, 80), testing(Role::PhaseParity),
+    {"mbarrier.test_wait.parity ?phase_type::conditional@93/90" PTXI_ACQUIRE PTXI_OWN, "p, [a], s:u32#0..1", since(71, 80), testing(Role::PhaseParity),
      onMbarrier<testMbarrier>, checkOrderWithScope},
     {"mbarrier.try_wait" PTXI_ACQUIRE PTXI_OWN, "p, [a], s, t:u32?", since(78, 90), testing(Role::MbarrierState),
      onMbarrier<testMbarrier>, checkOrderWithScope},
-    {"mbarrier.try_wait.parity" PTXI_ACQUIRE PTXI_OWN, "p, [a], s:u32#0..1, t:u32?", since(78, 90), testing(Role::PhaseParity),
+    {"mbarrier.try_wait.parity ?phase_type::conditional@93/90" PTXI_ACQUIRE PTXI_OWN, "p, [a], s:u32#0..1, t:u32?", since(78, 90), testing(Role::PhaseParity),
      onMbarrier<testMbarrier>, checkOrderWithScope},
-    {"mbarrier.pending_count .b64", "d:u32, s", since(70, 80), kCompares.with(1, Role::MbarrierState), pendingCount},
+    {"mbarrier.test_wait" PTXI_PRIMARY, "p|q?, data:b8?, [a], s", since(93, 90), testingForReport(Role::MbarrierState),
+     onMbarrier<testMbarrierForReport>, checkOrderWithScope},
+    {"mbarrier.test_wait.parity" PTXI_PRIMARY, "p|q?, data:b8?, [a], s:u32#0..1", since(93, 90), testingForReport(Role::PhaseParity),
+     onMbarrier<testMbarrierForReport>, checkOrderWithScope},
+    {"mbarrier.try_wait" PTXI_PRIMARY, "p|q?, data:b8?, [a], s, t:u32?", since(93, 90), testingForReport(Role::MbarrierState),
+     onMbarrier<testMbarrierForReport>, checkOrderWithScope},
+    {"mbarrier.try_wait.parity" PTXI_PRIMARY, "p|q?, data:b8?, [a], s:u32#0..1, t:u32?", since(93, 90), testingForReport(Role::PhaseParity),
+     onMbarrier<testMbarrierForReport>, checkOrderWithScope},
+    {"mbarrier.check_layout .layout::v0" PTXI_OWN, "p, [a]", since(93, 90), kTestsLayout, onMbarrier<testLayout<true>>},
+    {"mbarrier.check_layout .layout::v1" PTXI_OWN, "p, [a]", since(93, 90), kTestsLayout, onMbarrier<testLayout<false>>},
+    {"mbarrier.pending_count ?layout::v0@93/90 .b64", "d:u32, s", since(70, 80), kCompares.with(1, Role::MbarrierState), pendingCount},
     {"cp.async.mbarrier.arrive ?noinc" PTXI_OWN, "[a]", since(70, 80), kArrivesAfterCopies, onMbarrier<arriveAfterCopies>},
 };
 // clang-format on
@@ -307,6 +344,7 @@ constexpr Form kMbarrierForms[] = {
 #undef PTXI_ANY
 #undef PTXI_RELEASE
 #undef PTXI_ACQUIRE
+#undef PTXI_PRIMARY
 
 } // namespace
 

@@ -173,7 +173,7 @@ constexpr Form kPipelineForms[] = {
     {"tcgen05.shift .cta_group::1|cta_group::2 .down", "[t:tensor]", onlyOn(86, ir::kSm100a | ir::kSm103a | ir::kSm110a),
      kShiftsCells, shiftInTensorMemory},
     {PTXI_COMMIT, "[m:shared::cluster]", kWithTensorMemory, kCommitsPipeline, commitPipeline},
-    {PTXI_COMMIT " .multicast::cluster", "[m:shared::cluster], r:b16=", kWithTensorMemory,
+    {PTXI_COMMIT " .multicast::cluster|multicast::cluster::16b@94/90", "[m:shared::cluster], r:b16=", kWithTensorMemory,
      kCommitsPipeline.with(1, Role::BlockMask), commitPipeline},
 };
 // clang-format on

@@ -16,6 +16,7 @@ constexpr Summary kSummaries[] = {
     {"abs", "d = |a|."},
     {"mul", "d = a * b. An integer product has twice the bits: .lo and .hi give one half of it, and .wide all."},
     {"mad", "d = a * b + c, with the half of the product that .lo or .hi names, or all of it with .wide."},
+    {"clmad", "d = the low or high half of the carry-less product of a and b, xor c."},
     {"mul24 mad24", "Multiplies the low 24 bits of a and b, and takes the lowest or highest 32 bits of the 48. mad24 adds c."},
     {"div", "d = a / b. An integer quotient is rounded towards zero; .approx and .full are quick and not exact."},
     {"rem", "d = the remainder of a / b, which has the sign of a."},

@@ -166,10 +166,12 @@ std::vector<std::optional<std::string>> verdictsOfPtxas(Dialect dialect, std::sp
 bool isRefusedOnPurpose(std::string_view message) {
   const auto says = [&](std::string_view part) { return message.find(part) != std::string_view::npos; };
   return says("without .sync_restrict") || (says("tensormap") && says("it does without")) ||
-         (says("st.async") && (says("not a vector") || says("expected a vector") || says("also needs .mbarrier"))) ||
+         (says("st.async") && (says("not a vector") || says("expected a vector") || says("also needs ."))) ||
+         (says("sust.p") && (says("not a vector") || says("expected a vector"))) ||
          (says("st.bulk") && says("needs .u64")) ||
          ((says("tcgen05") || says("multimem")) && says("it does without")) ||
-         (says("kind::f8f6f4") && says("matrix ") && says(" here, not "));
+         (says("m16n8k16") && (says(".e4m3") || says(".e5m2") || says("kind::f8f6f4")) && says("matrix ") &&
+          says(" here, not "));
 }
 
 void compareWithPtxas(Dialect dialect, int sound, int damaged) {
@@ -212,6 +214,16 @@ TEST(Table, AgreesWithPtxasOnBlackwell) {
   compareWithPtxas({90, {100, 'a'}}, 2, 2);
   const Dialect others[] = {{86, {100, 'a'}}, {88, {100}},      {88, {100, 'f'}}, {90, {103, 'a'}},
                             {90, {110, 'a'}}, {90, {110, 'f'}}, {87, {120, 'a'}}, {90, {121, 'f'}}};
+  for (const Dialect dialect : others)
+    compareWithPtxas(dialect, 1, 0);
+}
+
+TEST(Table, AgreesWithPtxasOnPtx94) {
+  if (std::system("ptxas --help 2>/dev/null | grep -q sm_107a") != 0) // NOLINT(cert-env33-c,concurrency-mt-unsafe)
+    GTEST_SKIP() << "there is no ptxas of CUDA 13.4 or later";
+  compareWithPtxas({94, {100, 'a'}}, 2, 2);
+  const Dialect others[] = {{91, {100, 'a'}}, {92, {120, 'f'}}, {93, {110, 'a'}},
+                            {94, {80}},       {94, {90}},       {94, {120, 'a'}}};
   for (const Dialect dialect : others)
     compareWithPtxas(dialect, 1, 0);
 }

@@ -101,7 +101,9 @@ TEST(Effects, AgreeWithTheManualsNames) {
     const bool managesTensorMemory =
         spells(row, "alloc") || spells(row, "dealloc") || spells(row, "relinquish_alloc_permit");
     EXPECT_EQ(effects.async == AsyncClass::None || managesTensorMemory, effects.step == AsyncStep::None);
-    if ((spells(row, "async") || spells(row, "mma_async")) && !spells(row, "prefetch") && !spells(row, "mmio")) {
+    const bool cannotBeAwaited =
+        spells(row, "prefetch") || spells(row, "mmio") || (spells(row, "release") && spells(row, "gpu"));
+    if ((spells(row, "async") || spells(row, "mma_async")) && !cannotBeAwaited) {
       EXPECT_NE(effects.async, AsyncClass::None);
     }
     if (spells(row, "sync") || spells(row, "aligned")) {

@@ -12,6 +12,8 @@ TEST_F(Dialogue, EveryInstructionHasAnExampleThatRuns) {
     // These end a launch, or need a texture or a surface, which only a program can make.
     if (isAnyOf(opcode, {"trap", "brkpt", "tex", "tld4", "txq", "suld", "sust", "sured", "suq"}))
       continue;
+    if (opcode == "clmad") // It came after the version of PTX that a snippet has.
+      continue;
     const std::string example = exampleOf(opcode);
     said.clear();
     type(":reset\n" + example);
