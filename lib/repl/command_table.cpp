@@ -37,6 +37,7 @@ std::span<const Repl::Command> Repl::commands() {
        ":print d as descriptor         the fields of a matrix descriptor; also: mbarrier, tensormap\n"
        ":print reg x                   the register, where a variable has the name too\n"
        ":print matrix [A]              the operands of the last mma, wgmma or ldmatrix, and who holds each element\n"
+       ":print tmem[0..7] as f32       columns of tensor memory; ':print matrix' shows the sums of a tcgen05.mma\n"
        "? is undefined. In a predicate's strip, # is true and . is false.\n"},
       {"why", "NAME [LANE]", "Walk back through the steps that made a value", &Repl::doWhy,
        "It follows guards, shuffles and stores, last step first. LANE is 0 unless you give it.\n"

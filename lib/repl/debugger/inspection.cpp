@@ -119,6 +119,9 @@ State Debugger::view() {
       buffer.name = own;
     seen.buffers.push_back(std::move(buffer));
   }
+  seen.tensorMemory = warp.grid->kernel->needs.tensorMemory
+                          ? std::make_shared<TensorCells>(TensorCells::takenFrom(*warp.block))
+                          : nullptr;
   markRecorded(seen);
   return seen;
 }

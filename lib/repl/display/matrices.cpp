@@ -1,9 +1,13 @@
 #include "isa/matrix/matrix_operands.h"
 #include "repl/display/display.h"
+#include "repl/display/grid.h"
 #include "repl/display/printing.h"
+#include "repl/display/tensor_view.h"
+#include "repl/snippet/roles.h"
 #include "support/text.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace ptxi::repl {
 namespace {
@@ -94,30 +98,13 @@ private:
     return elements;
   }
 
-  /// Columns that do not fit follow in further blocks.
   std::string grid(const std::vector<Element>& elements, unsigned width,
                    const std::function<std::string(const Element&)>& format) const {
-    constexpr std::size_t kMargin = 4;
-    std::vector<std::string> cells;
-    std::size_t cellWidth = concat(layout_.columns - 1).size() + 1;
-    for (const Element& element : elements)
-      cellWidth = std::max(cellWidth, cells.emplace_back(format(element)).size() + 1);
-    const std::size_t perBlock =
-        std::bit_floor(std::max<std::size_t>(1, (std::max<std::size_t>(width, kMargin + 1) - kMargin - 1) / cellWidth));
-    std::string text;
-    for (std::size_t first = 0; first < layout_.columns; first += perBlock) {
-      const std::size_t end = std::min<std::size_t>(first + perBlock, layout_.columns);
-      text += std::string(kMargin, ' ');
-      for (std::size_t column = first; column < end; ++column)
-        text += rightAligned(concat(column), cellWidth);
-      for (std::size_t row = 0; row < layout_.rows; ++row) {
-        text += '\n' + rightAligned(concat(row, ':'), kMargin);
-        for (std::size_t column = first; column < end; ++column)
-          text += rightAligned(cells[row * layout_.columns + column], cellWidth);
-      }
-      text += '\n';
-    }
-    return text;
+    std::vector<std::string> cells(elements.size());
+    std::ranges::transform(elements, cells.begin(), format);
+    std::vector<unsigned> rows(layout_.rows);
+    std::iota(rows.begin(), rows.end(), 0);
+    return drawGrid(cells, rows, 0, width);
   }
 
   const History& history_;
@@ -130,18 +117,24 @@ private:
 
 } // namespace
 
-std::string describeMatrices(std::string_view which, const History& history, unsigned warp, unsigned width) {
+std::string describeMatrices(std::string_view which, const History& history, const TensorCells* tensorMemory,
+                             unsigned warp, unsigned width) {
   if (history.isCutShort)
     throw Error(Status::Unsupported,
                 concat("the run took more than ", History::kMaxSteps, " steps, which is all that is recorded"));
   for (std::size_t step = history.steps.size(); step-- > 0;) {
     const History::Step& candidate = history.steps[step];
-    if (candidate.warp != warp || candidate.executed == 0 || candidate.isByUser)
+    if (candidate.executed == 0 || candidate.isByUser)
       continue;
     std::string text;
-    for (const isa::MatrixOperand& matrix : isa::matrixOperandsOf(*candidate.instruction))
-      if (const MatrixPrinter printer(history, step, matrix); printer.answersTo(which))
-        text += printer.text(width);
+    if (isTensorProduct(*candidate.instruction)) { // One thread issues it for the whole block.
+      if (tensorMemory != nullptr && (which.empty() || which == "D"))
+        text = describeTensorSums(history, step, *tensorMemory, width);
+    } else if (candidate.warp == warp) {
+      for (const isa::MatrixOperand& matrix : isa::matrixOperandsOf(*candidate.instruction))
+        if (const MatrixPrinter printer(history, step, matrix); printer.answersTo(which))
+          text += printer.text(width);
+    }
     if (!text.empty())
       return concat(candidate.instruction->mnemonic->text, ", line ",
                     history.module->source->lineOf(candidate.instruction->range.offset), '\n', text);

@@ -2,6 +2,7 @@
 
 #include "repl/display/changes.h"
 #include "repl/display/display.h"
+#include "repl/display/tensor_view.h"
 #include "repl/lane_values.h"
 #include "repl/state/objects.h"
 #include "support/text.h"
@@ -80,6 +81,9 @@ private:
       printMemory(*buffer, std::nullopt);
     else if (const Buffer* part = subscript ? state_.findBuffer(subscript->name) : nullptr)
       printMemory(*part, subscript);
+    else if ((subscript ? subscript->name : name) == "tmem" &&
+             !isKnown(concat("tmem[", subscript ? subscript->first : 0, ']')))
+      printTensorMemory(subscript);
     else if (subscript && subscript->last > subscript->first)
       printArray(shown, *subscript);
     else if (paste::tokenize(name, paste::Language::C).size() <= (name.starts_with('%') ? 2U : 1U) &&
@@ -186,6 +190,18 @@ private:
     console_.memory(buffer.name, type, first, elements, text);
   }
 
+  /// Without a range, the first few columns that are allocated.
+  void printTensorMemory(const std::optional<Subscript>& range) {
+    constexpr std::uint64_t kColumnsShown = 8;
+    const TensorCells* cells = state_.tensorMemory.get();
+    if (cells == nullptr || std::ranges::count(cells->allocated, true) == 0)
+      throw Error(Status::Invalid, "no tensor memory is allocated");
+    const std::uint64_t first =
+        range ? range->first : std::ranges::find(cells->allocated, true) - cells->allocated.begin();
+    console_.text(
+        describeTensorColumns(*cells, first, range ? range->last : first + kColumnsShown - 1, view_, console_.width()));
+  }
+
   static std::string describe(const Buffer& buffer) {
     return concat(buffer.name, ": ", ir::nameOf(buffer.space), ' ', ir::nameOf(buffer.type), '[', buffer.count(),
                   "] at ", hex(buffer.address),
@@ -209,7 +225,7 @@ private:
                                        ? "no mma, ldmatrix or other matrix instruction has run yet"
                                        : "a kernel's matrices are recorded under :debug, and in block 0 only");
     console_.text(describeMatrices(paste::variableName(which), *environment_.histories[*state_.lastHistory],
-                                   state_.firstWarp + warp_, console_.width()));
+                                   state_.tensorMemory.get(), state_.firstWarp + warp_, console_.width()));
   }
 
   const State& state_;

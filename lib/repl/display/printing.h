@@ -12,6 +12,7 @@ void print(std::string_view request, const State& state, const Environment& envi
 
 /// The operands of the last matrix instruction that ran, as whole matrices. `which` is empty, a letter from A to D, or
 /// the name of a variable or register among them. Throws Error.
-std::string describeMatrices(std::string_view which, const History& history, unsigned warp, unsigned width);
+std::string describeMatrices(std::string_view which, const History& history, const TensorCells* tensorMemory,
+                             unsigned warp, unsigned width);
 
 } // namespace ptxi::repl

@@ -1,6 +1,7 @@
 #include "repl/snippet/transfer.h"
 
 #include "launch/data/buffer.h"
+#include "machine/memory/tensor_memory.h"
 #include "repl/snippet/roles.h"
 #include "repl/snippet/workspace.h"
 #include "repl/state/history.h"
@@ -108,8 +109,11 @@ void Transfer::onExit(machine::Warp& warp, LaneMask lanes) {
 }
 
 void Transfer::onClusterEnd(machine::Cluster& cluster) {
-  if (usesTensorMemory_)
+  if (usesTensorMemory_) {
+    for (const machine::Warp& warp : cluster.blocks[0].warps)
+      machine::TensorMemory::of(cluster.blocks[0]).finishStores(warp);
     tensorMemory_ = std::make_shared<TensorCells>(TensorCells::takenFrom(cluster.blocks[0]));
+  }
   const std::deque<machine::Region>& shared = cluster.blocks[0].shared;
   for (std::size_t i = 0; i < std::min(shared.size(), sharedVariables_.size()); ++i) {
     const machine::Region& region = shared[i];

@@ -19,8 +19,6 @@ TensorCells TensorCells::byDefault(bool isForProduct) {
 
 TensorCells TensorCells::takenFrom(machine::Block& block) {
   TensorMemory& memory = TensorMemory::of(block);
-  for (const machine::Warp& warp : block.warps)
-    memory.finishStores(warp);
   TensorCells cells;
   for (unsigned column = 0; column < kTensorColumns; ++column) {
     const machine::Op* owner = memory.ownerOf(column).op;
