@@ -13,10 +13,17 @@ using machine::DeviceCommand;
 /// Tail launches can go on for ever, though each grid is short.
 constexpr std::uint64_t kMostChildGrids = 1'000'000;
 
+struct PendingCommand {
+  DeviceCommand command;
+  FamilyChecker::Issuer issuer;
+};
+
 /// `pending` is a stack.
-void postpone(std::vector<DeviceCommand>& pending, std::vector<DeviceCommand> issued) {
-  std::stable_partition(issued.begin(), issued.end(), [](const DeviceCommand& command) { return !command.isTail; });
-  pending.insert(pending.end(), std::make_move_iterator(issued.rbegin()), std::make_move_iterator(issued.rend()));
+void postpone(std::vector<PendingCommand>& pending, std::vector<DeviceCommand> issued, std::size_t grid) {
+  for (const bool tail : {true, false})
+    for (std::size_t position = issued.size(); position-- > 0;)
+      if (issued[position].isTail == tail)
+        pending.push_back({std::move(issued[position]), {grid, position}});
 }
 
 void absorb(schedule::Outcome& whole, schedule::Outcome child) {
@@ -57,7 +64,8 @@ void transfer(const DeviceCommand& command, machine::GlobalMemory& memory) {
 
 } // namespace
 
-schedule::Outcome runChildGrids(EndedGrid parent, machine::GlobalMemory& memory,
+schedule::Outcome runChildGrids(lower::Program& program, std::uint32_t kernel, EndedGrid parent,
+                                machine::GlobalMemory& memory,
                                 llvm::function_ref<EndedGrid(const schedule::Launch&)> run) {
   schedule::Outcome& whole = parent.outcome;
   const std::string unexplored = "the kernel launches others, which ran in one order only";
@@ -67,26 +75,36 @@ schedule::Outcome runChildGrids(EndedGrid parent, machine::GlobalMemory& memory,
     whole.exploration->certified = false;
     whole.exploration->incomplete.push_back(unexplored);
   }
-  std::vector<DeviceCommand> pending;
-  postpone(pending, std::move(parent.issued));
+  std::optional<FamilyChecker> checker;
+  if (!parent.stretches.empty()) // The handle owns nothing, since the program outlives its launch.
+    checker.emplace(LoadedModule(LoadedModule(), &program), memory, kernel, std::move(parent.stretches));
+  std::vector<PendingCommand> pending;
+  postpone(pending, std::move(parent.issued), 0);
   try {
     for (std::uint64_t grids = 0; !pending.empty() && whole.end == schedule::Outcome::End::Completed;) {
-      DeviceCommand next = std::move(pending.back());
+      auto [next, issuer] = std::move(pending.back());
       pending.pop_back();
-      if (next.kind != DeviceCommand::Kind::Launch) {
+      EndedGrid child;
+      if (next.kind == DeviceCommand::Kind::Copy || next.kind == DeviceCommand::Kind::Fill)
         transfer(next, memory);
-        continue;
+      if (next.kind == DeviceCommand::Kind::Launch) {
+        if (++grids > kMostChildGrids)
+          throw Error(Status::Unsupported, concat("one launch has led to more than ", kMostChildGrids, " others"));
+        child = run({next.kernel, next.grid, next.block, {}, next.sharedBytes, std::move(next.arguments)});
       }
-      if (++grids > kMostChildGrids)
-        throw Error(Status::Unsupported, concat("one launch has led to more than ", kMostChildGrids, " others"));
-      EndedGrid child = run({next.kernel, next.grid, next.block, {}, next.sharedBytes, std::move(next.arguments)});
+      if (checker)
+        absorb(whole, {.findings = checker->check(next, issuer, std::move(child.stretches))});
       absorb(whole, std::move(child.outcome));
-      postpone(pending, std::move(child.issued));
+      postpone(pending, std::move(child.issued), grids);
     }
   } catch (const Error& error) {
     whole.end = schedule::Outcome::End::GaveUp;
     whole.diagnostics = error.diagnostics();
   }
+  if (checker && checker->gaveUp())
+    whole.shortfalls.push_back({findings::FindingKind::DataRace,
+                                concat("races between grids were sought only among the first ", kMostOrderedCommands,
+                                       " commands that kernels issued for one launch")});
   return std::move(whole);
 }
 

@@ -31,6 +31,20 @@ std::vector<std::unique_ptr<machine::Observer>> checkersFor(lower::Program& prog
   return checkers;
 }
 
+/// For a launch of the host. One that may have children also gets a StretchRecorder, as the last.
+std::vector<std::unique_ptr<machine::Observer>>
+checkersOfHostsLaunch(lower::Program& program, const schedule::Launch& launch, findings::Checks checks) {
+  std::vector<std::unique_ptr<machine::Observer>> checkers = checkersFor(program, launch, checks);
+  if (checks.has(findings::FindingKind::DataRace) && program.needsOf(launch.kernel).deviceRuntime)
+    checkers.push_back(std::make_unique<StretchRecorder>());
+  return checkers;
+}
+
+std::vector<Stretch> takeStretches(const std::vector<std::unique_ptr<machine::Observer>>& checkers) {
+  auto* recorder = checkers.empty() ? nullptr : dynamic_cast<StretchRecorder*>(checkers.back().get());
+  return recorder != nullptr ? recorder->take() : std::vector<Stretch>();
+}
+
 /// Checkers come first, so that the other observers hear of a finding before the step that caused it.
 schedule::RunOptions watchedBy(const std::vector<std::unique_ptr<machine::Observer>>& checkers,
                                schedule::RunOptions options) {
@@ -61,7 +75,7 @@ ActiveLaunch::ActiveLaunch(Context& context, lower::Program& program, const sche
     : context_(context), program_(program), record_(context.recordOf(program, launch, options)),
       options_(underPolicy(std::move(options), record_, context.policy_)),
       number_(program.module().isSnippet ? 0 : context.launches_ + 1),
-      checkers_(record_.checked ? checkersFor(program, launch, options_.checks) : decltype(checkers_)()),
+      checkers_(record_.checked ? checkersOfHostsLaunch(program, launch, options_.checks) : decltype(checkers_)()),
       explorer_(program, launch, options_, context.launches_ + 1, record_.checked ? checkersFor : nullptr),
       execution_(program, launch, watchedBy(checkers_, explorer_.launchOptions()), ++context.launches_) {
   if (!record_.checked)
@@ -98,16 +112,20 @@ bool ActiveLaunch::resume() {
 
 void ActiveLaunch::runChildren() {
   options_.pausesAtStalls = false;
+  EndedGrid parent = {*outcome_, std::move(execution_.grid().deviceQueue.issued), takeStretches(checkers_)};
+  const bool checksRaces = !parent.stretches.empty();
   const auto run = [&](const schedule::Launch& launch) {
-    const auto checkers = record_.checked ? checkersFor(program_, launch, options_.checks) : decltype(checkers_)();
+    auto checkers = record_.checked ? checkersFor(program_, launch, options_.checks) : decltype(checkers_)();
+    if (checksRaces)
+      checkers.push_back(std::make_unique<StretchRecorder>());
     schedule::Execution child(program_, launch, watchedBy(checkers, options_), ++context_.launches_);
     while (!child.run()) {
     }
-    EndedGrid ended = {child.outcome(), std::move(child.grid().deviceQueue.issued)};
+    EndedGrid ended = {child.outcome(), std::move(child.grid().deviceQueue.issued), takeStretches(checkers)};
     findings::dropConsequencesOfRaces(ended.outcome.findings);
     return ended;
   };
-  outcome_ = runChildGrids({*outcome_, std::move(execution_.grid().deviceQueue.issued)}, context_.memory_, run);
+  outcome_ = runChildGrids(program_, execution_.grid().kernel->entry->index, std::move(parent), context_.memory_, run);
   uncheckedWrites_.reset();
 }
 

@@ -7,7 +7,10 @@
 namespace ptxi::runtime {
 namespace {
 
-std::string subjectOf(const Party& party) { return concat(party.operation->what, " in ", party.operation->stream); }
+std::string subjectOf(const Party& party) {
+  const Operation& operation = *party.operation;
+  return operation.stream.empty() ? operation.what : concat(operation.what, " in ", operation.stream);
+}
 
 std::string_view verbOf(const Party& party) {
   if (party.operation->lifetime)
@@ -62,6 +65,9 @@ std::string cureOf(const Conflict& conflict) {
   const Operation& later = *conflict.later.operation;
   if (conflict.lacksWait)
     return "this launch may begin early: call cudaGridDependencySynchronize() before the access";
+  if (later.stream.empty())
+    return "work that a kernel issues comes after what the kernel did before, and after earlier work in the same "
+           "stream; cudaStreamTailLaunch comes after all of the kernel and its children";
   if (earlier.stream == later.stream)
     return concat("the graph needs a path from ", earlier.what, " to ", later.what);
   return concat("record an event in ", earlier.stream, " after ", earlier.what, ", and make ", later.stream,

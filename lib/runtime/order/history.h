@@ -9,7 +9,7 @@ namespace ptxi::runtime {
 /// A command as the checks remember it. A launch that stalls makes one of these for each stretch that it runs.
 struct Operation {
   std::string what;   ///< "the copy", "the launch of 'k'".
-  std::string stream; ///< "stream 2".
+  std::string stream; ///< "stream 2". Empty among a grid and its descendants.
   std::shared_ptr<const CallSite> site;
   /// For a launch, the module that holds its instructions, and the kernel's name.
   LoadedModule module;
