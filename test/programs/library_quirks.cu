@@ -1,6 +1,6 @@
 // Algorithms whose kernels break PTX's rules harmlessly: a segmented sort, and compaction in place.
 // nvcc: -arch=compute_90
-// ptxi excuses: data-race uninitialized
+// ptxi excuses: undefined-value unordered-accesses
 #include "check.h"
 
 #include <cub/device/device_segmented_radix_sort.cuh>

@@ -6,7 +6,7 @@ Comments in the program say what else to do:
     // nvcc: FLAGS          for the compiler
     // ptxi finds: KIND     the error finding that it must have; without this line it must have none
     // ptxi warns: KIND     the same for a warning
-    // ptxi excuses: KIND   the same for a finding that the built-in suppressions accept
+    // ptxi excuses: RULE   the same for the rule of a finding that the built-in suppressions accept
 
 With --record in the place of PTXI, the program runs on this machine's GPU and NAME.out is written.
 Where CUDA 12 gives other output than CUDA 13, that is in NAME.cuda12.out.
@@ -60,7 +60,7 @@ def faults_under_ptxi(ptxi: str, source: Path, program: Path) -> list[str]:
         kinds = sorted({finding["kind"] for finding in findings if finding["severity"] == severity})
         if kinds != directive(source, name):
             faults.append(f"the {severity}s are {kinds}, not {directive(source, name)}")
-    excused = sorted({finding["kind"] for finding in document["suppressed"]})
+    excused = sorted({finding["rule"] for finding in document["suppressed"]})
     if excused != directive(source, "ptxi excuses"):
         faults.append(f"the suppressed findings are {excused}, not {directive(source, 'ptxi excuses')}")
     return faults
