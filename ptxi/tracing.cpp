@@ -13,7 +13,8 @@ void Tracing::declare(OptionTable& options) {
   options.section("Traces");
   options.flag("profile", "Print where lanes diverge, and the bank conflicts and sectors of each line",
                request_.profile);
-  options.text("trace", "FILE", "Write every step as JSON Lines, for 'ptxi diff' and 'ptxi view'", tracePath_);
+  options.text("trace", "FILE",
+               "Write every step for 'ptxi diff' and 'ptxi view'; a name that ends in .zst compresses it", tracePath_);
   declareFilterOptions(options, "trace-", request_.selection);
   options.text("expect", "GOLDEN", "Compare the run with this trace as it goes; a difference exits with 1",
                goldenPath_);

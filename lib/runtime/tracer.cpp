@@ -9,11 +9,16 @@ Tracer::Tracer(TraceRequest request) : request_(std::move(request)) {
     if (request_.selection == trace::Selection{})
       request_.selection = golden_->header().filter;
   }
-  if (request_.file != nullptr || request_.newGolden != nullptr)
+  if (request_.file != nullptr)
+    file_.emplace(*request_.file);
+  if (request_.newGolden != nullptr)
+    newGolden_.emplace(*request_.newGolden);
+  if (file_ || newGolden_)
     writer_.emplace([this](std::string_view text) {
-      for (OutputFile* file : {request_.file, request_.newGolden})
-        if (file != nullptr)
-          file->write(text);
+      if (file_)
+        file_->write(text);
+      if (newGolden_)
+        newGolden_->write(text);
     });
 }
 
@@ -50,12 +55,12 @@ TraceResult Tracer::finish(schedule::Outcome::End end) {
     throw Error(Status::Invalid, "no kernel was launched, so there is no trace");
   TraceResult result = {.selectedNothing = !hasStep_ && selection() != trace::Selection{} &&
                                            trace::Filter(selection()).keepsKind(trace::Step::kName)};
-  if (request_.file != nullptr)
-    request_.file->commit();
+  if (file_)
+    file_->commit();
   if (end == schedule::Outcome::End::Interrupted)
     return result;
-  if (request_.newGolden != nullptr && end != schedule::Outcome::End::GaveUp) {
-    request_.newGolden->commit();
+  if (newGolden_ && end != schedule::Outcome::End::GaveUp) {
+    newGolden_->commit();
     result.wroteGolden = true;
   }
   if (comparison_)

@@ -5,6 +5,7 @@
 #include "trace/diff/compare.h"
 #include "trace/profile/profiler.h"
 #include "trace/recorder.h"
+#include "trace/trace_file.h"
 #include "trace/writer.h"
 
 namespace ptxi::runtime {
@@ -48,6 +49,8 @@ private:
   bool records() const { return writer_ || comparison_; }
 
   TraceRequest request_;
+  std::optional<trace::TraceFile> file_;
+  std::optional<trace::TraceFile> newGolden_;
   std::optional<trace::Writer> writer_;
   std::optional<trace::Reader> golden_;
   std::optional<trace::Comparison> comparison_;

@@ -1,7 +1,6 @@
 #include "trace/reader.h"
 
-#include "support/encoding.h"
-#include "support/files.h"
+#include "support/setting.h"
 #include "support/text.h"
 #include "trace/parser.h"
 
@@ -10,38 +9,37 @@
 namespace ptxi::trace {
 namespace {
 
-constexpr std::size_t kReadBytes = 1 << 18;
-constexpr std::size_t kLongestLine = 16 << 20;
-
 /// Why a file that begins with this line is no trace of ours.
-std::string whyForeign(std::string_view line, const Claim& claim) {
+Diagnostic whyForeign(std::string_view line, const Claim& claim) {
   if (!claim.format.empty())
-    return concat("its format is ", quote(claim.format));
+    return {.message = concat("its format is ", quote(claim.format))};
   if (line.starts_with("\x1f\x8b"))
-    return "it is compressed; give it as <(zcat FILE)";
+    return {.message = "it is compressed with gzip; unpack it, or compress it with zstd instead"};
   if (line.starts_with("\xff\xfe") || line.starts_with("\xfe\xff"))
-    return "it is in UTF-16; convert it with 'iconv -f utf-16 -t utf-8'";
+    return {.message = "it is in UTF-16; convert it with 'iconv -f utf-16 -t utf-8'"};
   if (trim(line) == "{" || trim(line).starts_with('['))
-    return "a trace has one event on each line, as 'jq -c' prints them";
-  return "it does not begin with a trace's header; 'ptxi run FILE --trace TRACE' writes a trace";
+    return {.message = "a trace has one event on each line, as 'jq -c' prints them"};
+  return {.message = "it does not begin with a trace's header", .setting = Setting::Trace};
 }
 
 } // namespace
 
-Reader::Reader(const std::string& path) : Reader(inputName(path), openInput(path)) {}
+Reader::Reader(const std::string& path) : lines_(path) { readHeader(); }
 
-Reader::Reader(std::string name, std::unique_ptr<std::istream> input)
-    : name_(std::move(name)), input_(std::move(input)) {
+Reader::Reader(std::string name, std::unique_ptr<std::istream> input) : lines_(std::move(name), std::move(input)) {
   readHeader();
 }
 
 void Reader::readHeader() {
   if (!readLine())
-    throw Error(Status::Invalid, "not a ptxi trace: the file is empty", {.file = name_});
-  line_ = withoutByteOrderMark(line_);
+    throw Error(Status::Invalid, "not a ptxi trace: the file is empty", {.file = name()});
   const Claim claim = claimOf(line_);
-  if (claim.format != kFormat)
-    throw Error(Status::Invalid, concat("not a ptxi trace: ", whyForeign(line_, claim)), {.file = name_});
+  if (claim.format != kFormat) {
+    const Diagnostic why = whyForeign(line_, claim);
+    throw Error(Status::Invalid, {Diagnostic{.location = {.file = name()},
+                                             .message = concat("not a ptxi trace: ", why.message),
+                                             .setting = why.setting}});
+  }
   if (claim.version > kVersion)
     fail(concat("the trace is of version ", *claim.version, ", and this ptxi reads up to version ", kVersion,
                 "; use a newer ptxi"));
@@ -58,7 +56,15 @@ const Event& Reader::next() {
     return event_;
   if (!readLine())
     fail("truncated trace: it has no 'end' event");
+  if (leader_ != nullptr && std::holds_alternative<Step>(leader_->event_) && leader_->line_ == line_) {
+    ++steps_;
+    checkBuffers(leader_->event_);
+    return leader_->event_;
+  }
   parseLine();
+  steps_ += std::holds_alternative<Step>(event_) ? 1 : 0;
+  if (Site* site = siteOf(event_))
+    site->step = steps_;
   if (std::holds_alternative<Header>(event_))
     fail("damaged trace: a second header, with no 'end' event before it");
   checkBuffers(event_);
@@ -84,7 +90,7 @@ const Event& Reader::parseLine() {
   try {
     parseEvent(cursor, event_);
   } catch (const Malformed& error) {
-    if (!lineIsWhole_)
+    if (!lines_.wasWhole())
       fail("truncated trace: it ends in the middle of an event");
     fail(concat("damaged trace: ", error.what()), cursor.position());
   }
@@ -104,40 +110,15 @@ void Reader::checkBuffers(const Event& event) {
   nextElement_ = end == buffer->count ? 0 : end;
 }
 
-/// Skips blank lines. False at the end of the input.
+/// False at the end of the input.
 bool Reader::readLine() {
-  do {
-    std::size_t end = buffer_.find('\n', unread_);
-    while (end == std::string::npos && fill())
-      end = buffer_.find('\n');
-    lineIsWhole_ = end != std::string::npos;
-    if (!lineIsWhole_ && buffer_.empty())
-      return false;
-    line_ = std::string_view(buffer_).substr(unread_, end - unread_);
-    unread_ += line_.size() + (lineIsWhole_ ? 1 : 0);
-    ++lineNumber_;
-  } while (trim(line_).empty());
-  return true;
-}
-
-/// Drops the lines that were read, and appends more input. False if there is none.
-bool Reader::fill() {
-  buffer_.erase(0, std::exchange(unread_, 0));
-  const std::size_t kept = buffer_.size();
-  if (kept > kLongestLine)
-    throw Error(Status::Invalid, concat("not a ptxi trace: a line is longer than ", byteSize(kLongestLine)),
-                {.file = name_, .line = lineNumber_ + 1});
-  buffer_.resize(kept + kReadBytes);
-  input_->read(&buffer_[kept], kReadBytes);
-  if (input_->bad())
-    failOnFile("read", name_);
-  buffer_.resize(kept + input_->gcount());
-  return buffer_.size() > kept;
+  line_ = lines_.next().value_or("");
+  return !line_.empty();
 }
 
 void Reader::fail(std::string message, std::size_t offset) const {
   const auto column = static_cast<unsigned>(offset == 0 ? 0 : offset + 1);
-  throw Error(Status::Invalid, std::move(message), {.file = name_, .line = lineNumber_, .column = column});
+  throw Error(Status::Invalid, std::move(message), {.file = name(), .line = lines_.number(), .column = column});
 }
 
 } // namespace ptxi::trace
