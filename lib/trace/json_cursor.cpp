@@ -22,7 +22,7 @@ std::string_view JsonCursor::rawString() {
 
 void JsonCursor::string(std::string& text) {
   const std::string_view raw = rawString();
-  if (std::ranges::all_of(raw, [](char c) { return c >= ' ' && c <= '~' && c != '\\'; })) {
+  if (!needsEscapes(raw)) {
     text = raw;
     return;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -21,15 +22,39 @@ public:
   /// The number of bytes read so far.
   std::size_t position() const { return at_; }
 
-  /// Calls `member(key)` with the cursor at each member's value, which it must read or skip.
-  void object(auto member) {
-    list('{', '}', [&] {
+  /// What is left to read, and a way past some of it.
+  std::string_view rest() const { return {text_.data() + at_, text_.size() - at_}; }
+  void skip(std::size_t bytes) { at_ += bytes; }
+
+  /// Calls `member(key)` with the cursor at each member's value, which it must read or skip. Before that, `foreseen`
+  /// may read the members that it expects, which is quicker: it gets a function that takes a key if that comes next.
+  void object(auto member, auto foreseen) {
+    expect('{');
+    bool any = false;
+    foreseen([&](std::string_view key) __attribute__((always_inline)) {
+      const bool found = acceptKey(key, any);
+      any |= found;
+      return found;
+    });
+    for (; any ? accept(',') : peek() != '}'; any = true) {
       const std::string_view key = rawString();
       expect(':');
       member(key);
-    });
+    }
+    expect('}');
   }
-  void array(auto element) { list('[', ']', element); }
+  void object(auto member) {
+    object(member, [](auto /*acceptKey*/) {});
+  }
+  void array(auto element) {
+    expect('[');
+    if (accept(']'))
+      return;
+    do
+      element();
+    while (accept(','));
+    expect(']');
+  }
 
   /// A string with its escapes as they stand; for keys, names and hex numbers, which have none.
   std::string_view rawString();
@@ -44,14 +69,15 @@ public:
   void expectEnd();
 
 private:
-  void list(char open, char close, auto item) {
-    expect(open);
-    if (accept(close))
-      return;
-    do
-      item();
-    while (accept(','));
-    expect(close);
+  /// Reads `"key":` if it comes next with no spaces, after a comma if that is asked for.
+  [[gnu::always_inline]] bool acceptKey(std::string_view key, bool afterComma) {
+    const std::size_t start = at_ + (afterComma ? 1 : 0);
+    const std::size_t end = start + key.size() + 3;
+    if (end > text_.size() || (afterComma && text_[at_] != ',') || text_[start] != '"' ||
+        std::memcmp(&text_[start + 1], key.data(), key.size()) != 0 || std::memcmp(&text_[end - 2], "\":", 2) != 0)
+      return false;
+    at_ = end;
+    return true;
   }
 
   /// The next character that is not a space; 0 at the end.

@@ -2,6 +2,7 @@
 
 #include "support/text.h"
 #include "trace/fields.h"
+#include "trace/hex_row.h"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -12,6 +13,8 @@ namespace {
 
 /// No instruction moves more for one thread.
 constexpr unsigned kLargestAccess = 1 << 20;
+/// Far more than any architecture has, and far more bytes than any has in one.
+constexpr unsigned kMostBanks = 1 << 10;
 
 struct HexNumber {
   Bits value = 0;
@@ -46,6 +49,9 @@ void validate(const auto& /*object*/) {}
 void validate(const Launch& launch) {
   if (launch.block.x == 0 || launch.block.y == 0 || launch.block.z == 0)
     throw Malformed("a block has no threads");
+  if (launch.banks.count == 0 || launch.banks.bytes == 0 || launch.banks.count > kMostBanks ||
+      launch.banks.bytes > kMostBanks)
+    throw Malformed("shared memory cannot have such banks");
 }
 
 void validate(const Header& header) { validate(header.launch); }
@@ -77,20 +83,31 @@ public:
   template <class Object>
   void get(Object& object) {
     std::uint32_t seen = 0;
-    cursor_.object([&](std::string_view key) {
+    // Reads the value of each key for which `comesNext` holds, in the order of `fields`.
+    const auto readFields = [&](auto comesNext) {
       std::uint32_t bit = 1;
-      bool found = false;
-      auto read = [&](std::string_view name, auto&& value, bool /*present*/ = true) {
-        if (name == key) {
+      auto read = [&](std::string_view name, auto&& value, bool /*present*/ = true) __attribute__((always_inline)) {
+        if (comesNext(name)) {
           get(value);
           seen |= bit;
-          found = true;
         }
         bit <<= 1;
       };
       fields(read, object);
+    };
+    const auto anyMember = [&](std::string_view key) {
+      bool found = false;
+      readFields([&](std::string_view name) {
+        found |= name == key;
+        return name == key;
+      });
       if (!found)
         cursor_.skipValue();
+    };
+    cursor_.object(anyMember, [&](auto acceptKey) {
+      if (acceptKey("event"))
+        cursor_.skipValue();
+      readFields(acceptKey);
     });
     auto fillIn = [&](std::string_view name, auto&& value, auto... present) {
       if ((seen & 1) == 0) {
@@ -172,6 +189,8 @@ private:
   }
 
   void get(Row& row) {
+    if (const std::size_t bytes = readPlainRow(cursor_.rest(), row))
+      return cursor_.skip(bytes);
     row.lanes = 0;
     row.digits = 1;
     getExactly(kWarpSize, [&](unsigned lane) {

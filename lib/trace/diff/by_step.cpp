@@ -67,7 +67,7 @@ private:
       reportEvents("lanes",
                    concat("different lanes run, ", laneRanges(a.at.lanes), " against ", laneRanges(b.at.lanes)), a, b,
                    lowestLane(a.at.lanes ^ b.at.lanes));
-    } else {
+    } else if (&a != &b) { // They are one where a Reader follows another.
       verdict_.difference = matcher_.compare(a, b, a.at.lanes);
     }
     if (!differs()) {

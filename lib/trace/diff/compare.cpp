@@ -5,6 +5,8 @@
 #include "trace/diff/history.h"
 #include "trace/filter.h"
 
+#include <llvm/ADT/ScopeExit.h>
+
 #include <filesystem>
 
 namespace ptxi::trace {
@@ -81,6 +83,9 @@ Verdict compare(Reader& a, Reader& b, const CompareOptions& options) {
   const bool swapped = b.header().fromGpu() && !a.header().fromGpu();
   Reader& leader = swapped ? a : b;
   Comparison comparison(swapped ? b : a, leader.name(), options);
+  if (options.by == By::Step)
+    a.follow(&b);
+  const auto unfollow = llvm::make_scope_exit([&] { a.follow(nullptr); });
   leader.copyTo(comparison);
   Verdict verdict = comparison.finish();
   if (swapped && verdict.difference)
@@ -94,7 +99,7 @@ Verdict compareFiles(const std::string& a, const std::string& b, const CompareOp
   Reader first(a);
   Reader second(b);
   Verdict verdict = compare(first, second, options);
-  if (verdict.difference) {
+  if (verdict.difference && verdict.difference->kind == "buffer") {
     addWritersHistory(verdict.difference->sides[0], a, options.context);
     addWritersHistory(verdict.difference->sides[1], b, options.context);
   }

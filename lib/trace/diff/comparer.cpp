@@ -14,6 +14,7 @@ Side Party::sideAt(const Event& event, unsigned lane) const {
     return side;
   side.at.file = launch.file;
   side.at.line = site->line;
+  side.step = site->step;
   if (site->lanes == 0)
     return side;
   if (!hasLane(site->lanes, lane))

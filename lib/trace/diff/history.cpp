@@ -29,9 +29,13 @@ Moment momentOf(const Launch& launch, const Step& step, unsigned lane) {
 
 void History::add(const Step& step) {
   constexpr std::size_t kMostBytes = 8 << 20;
-  steps_.push_back(step);
-  for (bytes_ += footprintOf(step); bytes_ > kMostBytes; steps_.pop_front())
+  Step oldest; // Its storage serves again.
+  for (bytes_ += footprintOf(step); bytes_ > kMostBytes && !steps_.empty(); steps_.pop_front()) {
     bytes_ -= footprintOf(steps_.front());
+    oldest = std::move(steps_.front());
+  }
+  steps_.push_back(std::move(oldest));
+  steps_.back() = step;
 }
 
 void History::explain(Side& side, const Launch& launch, unsigned context) const {

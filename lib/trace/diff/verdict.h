@@ -41,7 +41,7 @@ struct Side {
   Moment at;
   std::string value;           ///< The bits that differ, in hex, where it is bits that differ.
   std::vector<Moment> history; ///< The thread's earlier steps, oldest first.
-  std::uint64_t step = 0;      ///< For a last writer, the number of its step in the trace, from 1.
+  std::uint64_t step = 0;      ///< Its number in a trace that was read, from 1; else 0.
 };
 
 struct Difference {
