@@ -4,6 +4,7 @@
 #include <llvm/Support/ConvertUTF.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace ptxi::trace {
 namespace {
@@ -78,6 +79,8 @@ const Site* siteOf(const Event& event) {
       },
       event);
 }
+
+Site* siteOf(Event& event) { return const_cast<Site*>(siteOf(std::as_const(event))); }
 
 const Launch* launchOf(const Event& event) {
   const auto* header = std::get_if<Header>(&event);

@@ -50,6 +50,14 @@ struct Region {
   bool contains(std::uint64_t at) const { return at - address < size; }
 };
 
+/// The banks of shared memory.
+struct Banks {
+  unsigned count = 32;
+  unsigned bytes = 4; ///< The width of each.
+
+  bool operator==(const Banks&) const = default;
+};
+
 /// Begins each launch of a program after the first, which the header describes.
 struct Launch {
   static constexpr std::string_view kName = "launch";
@@ -60,6 +68,7 @@ struct Launch {
   ir::Dim3 cluster;
   std::string file; ///< The name of the PTX file, without its folder.
   std::vector<Region> memory;
+  Banks banks;
 
   const Region* regionAt(ir::Space space, std::uint64_t address) const;
 };
@@ -92,8 +101,15 @@ struct Header {
 /// Some lines of the PTX file, for showing beside the steps. Comparisons ignore it.
 struct Source {
   static constexpr std::string_view kName = "source";
+  /// Lines of a CUDA or Python file that the PTX was compiled from.
+  struct Origin {
+    std::string file; ///< Without its folder, as in Step::source.
+    unsigned line = 0;
+    std::vector<std::string> lines;
+  };
   unsigned line = 0; ///< The number of the first.
   std::vector<std::string> lines;
+  Origin origin;
 };
 
 /// Who an event is about, and where they are.
@@ -102,6 +118,8 @@ struct Site {
   unsigned warp = 0;
   unsigned line = 0;
   LaneMask lanes = 0; ///< None for a finding or a printf that belongs to no known thread.
+  /// How many steps the trace has up to and including this event. It is no key: the Reader counts it.
+  std::uint64_t step = 0;
 };
 
 struct Write {
@@ -169,8 +187,16 @@ struct Join {
 /// Lanes stop until others have done something. Their next step ends the wait.
 struct Wait {
   static constexpr std::string_view kName = "wait";
+  static constexpr std::string_view kBarrier = "barrier";
   Site at;
-  std::string reason; ///< "barrier", "collective" or "condition"
+  /// "barrier", "collective" or "condition". In End::waits, also "join", and "ready" for lanes that could run.
+  std::string reason;
+  std::string source;
+  unsigned barrier = 0;
+  LaneMask forLanes = 0;          ///< The lanes of the warp that have yet to come.
+  std::vector<unsigned> forWarps; ///< The warps of the block that have yet to come to the barrier.
+  unsigned missing = 0;           ///< How many more warps the barrier needs.
+  std::string condition;          ///< Finishes the sentence "the lanes wait for ...".
 };
 
 struct Barrier {
@@ -205,6 +231,8 @@ struct Async {
   std::uint64_t id = 0;  ///< Pairs the two.
   std::string operation; ///< The instruction's mnemonic.
   std::vector<Access> accesses;
+  std::uint32_t mbarrier = 0; ///< The shared address of the one that it signals, if any.
+  bool asyncProxy = false;    ///< Then its accesses are not those of the lanes, and meet no bank conflicts.
 };
 
 /// What one thread printed in one call.
@@ -221,10 +249,28 @@ struct Print {
 
 struct Finding {
   static constexpr std::string_view kName = "finding";
+  struct Note {
+    std::string message;
+    unsigned line = 0;
+    std::string source;
+  };
+  struct Memory {
+    std::string name;
+    ir::Space space = ir::Space::Generic; ///< Generic if the finding is about no memory.
+    std::uint64_t size = 0;
+  };
   Site at;
   std::string kind;
   std::string severity;
   std::string message;
+  std::string rule;
+  std::string source;
+  /// The other instruction of a pair. It has lanes if it is the earlier access of a race.
+  Site other;
+  Memory memory;
+  std::uint64_t offset = 0; ///< Of a race's first byte, within the memory.
+  LaneMask culprits = 0;    ///< Lanes that should have taken part, or should not.
+  std::vector<Note> notes;
 };
 
 /// The log of these threads on a GPU was full: their later steps are missing.
@@ -249,11 +295,21 @@ struct BufferDump {
   Elements undefined; ///< The undefined bits of each; empty if there are none.
 };
 
+/// A place where a replayed witness leaves the usual schedule.
+struct Choice {
+  Site at;                ///< It has no lanes if it concerns no single warp.
+  std::uint64_t step = 0; ///< The number of the step that it shows in, from 1.
+  std::string text;
+};
+
 /// Ends a trace. One that lacks it was cut short.
 struct End {
   static constexpr std::string_view kName = "end";
   /// Why the last launch did not run to its end: "fault", "limit" or "interrupt". Empty if it did.
   std::string stopped;
+  /// Where the lanes stood, if the launch hung, reached a limit or was interrupted. No filter applies to these two.
+  std::vector<Wait> waits;
+  std::vector<Choice> choices;
 };
 
 using Event = std::variant<Step, Header, Launch, Source, Split, Join, Wait, Barrier, Call, Return, Exit, Async, Print,
@@ -267,6 +323,7 @@ std::optional<Event> eventNamed(std::string_view name);
 
 /// Null for the kinds that have none.
 const Site* siteOf(const Event& event);
+Site* siteOf(Event& event);
 /// What a Header or a Launch begins; null for the other kinds.
 const Launch* launchOf(const Event& event);
 

@@ -33,6 +33,11 @@ void fields(auto& io, Is<Region> auto& region) {
   io("digest", AsHex{region.digest}, region.digest != 0);
 }
 
+void fields(auto& io, Is<Banks> auto& banks) {
+  io("count", banks.count);
+  io("bytes", banks.bytes);
+}
+
 void fields(auto& io, Is<Launch> auto& launch) {
   io("kernel", launch.kernel);
   io("arch", launch.arch);
@@ -41,6 +46,7 @@ void fields(auto& io, Is<Launch> auto& launch) {
   io("cluster", launch.cluster, launch.cluster != ir::Dim3{});
   io("file", launch.file, !launch.file.empty());
   io("memory", launch.memory, true);
+  io("banks", launch.banks, launch.banks != Banks{});
 }
 
 void fields(auto& io, Is<Selection> auto& selection) {
@@ -58,20 +64,27 @@ void fields(auto& io, Is<Header> auto& header) {
   io("filter", header.filter, header.filter != Selection{});
 }
 
+void fields(auto& io, Is<Source::Origin> auto& origin) {
+  io("file", origin.file);
+  io("line", origin.line);
+  io("lines", origin.lines);
+}
+
 void fields(auto& io, Is<Source> auto& source) {
   io("line", source.line);
   io("lines", source.lines);
+  io("origin", source.origin, !source.origin.lines.empty());
 }
 
-void fields(auto& io, Is<Site> auto& site) {
+/// For the events that always belong to some threads.
+void siteFields(auto& io, Is<Site> auto& site) {
   io("block", site.block);
   io("warp", site.warp);
   io("line", site.line);
   io("lanes", AsHex{site.lanes});
 }
 
-/// For the events that may belong to no thread.
-void fieldsIfKnown(auto& io, Is<Site> auto& site) {
+void fields(auto& io, Is<Site> auto& site) {
   io("block", site.block, site.lanes != 0);
   io("warp", site.warp, site.lanes != 0);
   io("line", site.line, site.line != 0);
@@ -121,51 +134,78 @@ void fields(auto& io, Is<Split::Arm> auto& arm) {
 }
 
 void fields(auto& io, Is<Split> auto& split) {
-  fields(io, split.at);
+  siteFields(io, split.at);
   io("arms", split.arms);
   io("join", split.join, split.join != 0);
 }
 
-void fields(auto& io, Is<Join> auto& join) { fields(io, join.at); }
-void fields(auto& io, Is<Return> auto& done) { fields(io, done.at); }
-void fields(auto& io, Is<Exit> auto& exit) { fields(io, exit.at); }
-void fields(auto& io, Is<Overflow> auto& overflow) { fields(io, overflow.at); }
+void fields(auto& io, Is<Join> auto& join) { siteFields(io, join.at); }
+void fields(auto& io, Is<Return> auto& done) { siteFields(io, done.at); }
+void fields(auto& io, Is<Exit> auto& exit) { siteFields(io, exit.at); }
+void fields(auto& io, Is<Overflow> auto& overflow) { siteFields(io, overflow.at); }
 
 void fields(auto& io, Is<Wait> auto& wait) {
-  fields(io, wait.at);
+  siteFields(io, wait.at);
   io("reason", wait.reason);
+  io("source", wait.source, !wait.source.empty());
+  io("barrier", wait.barrier, wait.missing != 0);
+  io("for_lanes", AsHex{wait.forLanes}, wait.forLanes != 0);
+  io("for_warps", wait.forWarps, !wait.forWarps.empty());
+  io("missing", wait.missing, wait.missing != 0);
+  io("condition", wait.condition, !wait.condition.empty());
 }
 
 void fields(auto& io, Is<Barrier> auto& barrier) {
-  fields(io, barrier.at);
+  siteFields(io, barrier.at);
   io("action", barrier.action);
   io("id", barrier.id);
 }
 
 void fields(auto& io, Is<Call> auto& call) {
-  fields(io, call.at);
+  siteFields(io, call.at);
   io("function", call.function);
 }
 
 void fields(auto& io, Is<Async> auto& async) {
-  fields(io, async.at);
+  siteFields(io, async.at);
   io("action", async.action);
   io("id", async.id);
   io("operation", async.operation);
   io("accesses", async.accesses, !async.accesses.empty());
+  io("mbarrier", AsHex{async.mbarrier}, async.mbarrier != 0);
+  io("async_proxy", async.asyncProxy, async.asyncProxy);
 }
 
 void fields(auto& io, Is<Print> auto& print) {
-  fieldsIfKnown(io, print.at);
+  fields(io, print.at);
   io("text", print.text);
   io("bytes", print.bytes, !print.bytes.empty());
 }
 
+void fields(auto& io, Is<Finding::Note> auto& note) {
+  io("message", note.message);
+  io("line", note.line, note.line != 0);
+  io("source", note.source, !note.source.empty());
+}
+
+void fields(auto& io, Is<Finding::Memory> auto& memory) {
+  io("name", memory.name);
+  io("space", memory.space);
+  io("size", memory.size);
+}
+
 void fields(auto& io, Is<Finding> auto& finding) {
-  fieldsIfKnown(io, finding.at);
+  fields(io, finding.at);
   io("kind", finding.kind);
   io("severity", finding.severity);
   io("message", finding.message);
+  io("rule", finding.rule, !finding.rule.empty());
+  io("source", finding.source, !finding.source.empty());
+  io("other", finding.other, finding.other.line != 0);
+  io("memory", finding.memory, finding.memory.space != ir::Space::Generic);
+  io("offset", finding.offset, finding.other.lanes != 0);
+  io("culprits", AsHex{finding.culprits}, finding.culprits != 0);
+  io("notes", finding.notes, !finding.notes.empty());
 }
 
 void fields(auto& io, Is<BufferDump> auto& buffer) {
@@ -177,6 +217,16 @@ void fields(auto& io, Is<BufferDump> auto& buffer) {
   io("undefined", buffer.undefined, !buffer.undefined.values.empty());
 }
 
-void fields(auto& io, Is<End> auto& end) { io("stopped", end.stopped, !end.stopped.empty()); }
+void fields(auto& io, Is<Choice> auto& choice) {
+  fields(io, choice.at);
+  io("step", choice.step);
+  io("text", choice.text);
+}
+
+void fields(auto& io, Is<End> auto& end) {
+  io("stopped", end.stopped, !end.stopped.empty());
+  io("waits", end.waits, !end.waits.empty());
+  io("choices", end.choices, !end.choices.empty());
+}
 
 } // namespace ptxi::trace

@@ -95,6 +95,7 @@ void FilteredSink::write(const Event& event) {
     narrowed.filter = filter_.selection();
     next_.write(narrowed);
   } else if (filter_.keeps(event, grid_)) {
+    steps_ += std::holds_alternative<Step>(event) ? 1 : 0;
     next_.write(event);
   }
 }

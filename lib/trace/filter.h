@@ -42,10 +42,13 @@ public:
 
   void write(const Event& event) override;
 
+  std::uint64_t stepsKept() const { return steps_; }
+
 private:
   Filter filter_;
   Sink& next_;
   ir::Dim3 grid_;
+  std::uint64_t steps_ = 0;
 };
 
 /// "blocks 0-3, events step,printf", or "everything".

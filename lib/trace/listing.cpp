@@ -1,8 +1,10 @@
 #include "trace/listing.h"
 
+#include "findings/stack.h"
 #include "support/text.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ptxi::trace {
 namespace {
@@ -11,14 +13,69 @@ using ir::Operand;
 
 std::string_view withoutFolder(std::string_view path) { return path.substr(path.find_last_of("/\\") + 1); }
 
+/// A line of a file that was compiled to PTX.
+struct CompiledLine {
+  const std::string* path = nullptr; ///< Null if the instruction has none.
+  unsigned line = 0;
+};
+
 /// The innermost place in the file of the function itself, rather than in a header that was inlined into it.
-std::string sourcePlaceOf(const ir::Module& module, const ir::Function& function, const ir::Instruction& instruction) {
+CompiledLine compiledLineOf(const ir::Module& module, const ir::Function& function,
+                            const ir::Instruction& instruction) {
   std::vector<ir::DebugLocation> chain = {instruction.debug};
   while (chain.back().inlinedAt != 0 && chain.size() <= function.inlinedAt.size())
     chain.push_back(function.inlinedAt[chain.back().inlinedAt - 1]);
   const ir::DebugLocation place = *std::ranges::find(chain, chain.back().file, &ir::DebugLocation::file);
   const auto file = module.files.find(place.file);
-  return place.line == 0 || file == module.files.end() ? "" : concat(withoutFolder(file->second), ':', place.line);
+  return place.line == 0 || file == module.files.end() ? CompiledLine{} : CompiledLine{&file->second, place.line};
+}
+
+constexpr std::size_t kLinesPerEvent = 256;
+constexpr std::size_t kLongestListedLine = 240;
+
+/// The lines that the function was compiled from, with a few around each and with small gaps filled.
+std::map<std::string, std::set<unsigned>> linesBehind(const ir::Module& module, const ir::Function& function) {
+  constexpr unsigned kAround = 4;
+  constexpr unsigned kWidestGap = 24;
+  std::map<std::string, std::set<unsigned>> files;
+  for (const ir::Instruction& instruction : function.body)
+    if (const CompiledLine place = compiledLineOf(module, function, instruction); place.path != nullptr)
+      files[*place.path].insert(place.line);
+  for (auto& [path, lines] : files) {
+    std::uint64_t next = 0;
+    for (const std::uint64_t used : std::exchange(lines, {})) {
+      if (next == 0 || next + kWidestGap < used)
+        next = used - std::min<std::uint64_t>(used - 1, kAround);
+      for (; next <= used + kAround; ++next)
+        lines.insert(next);
+    }
+  }
+  return files;
+}
+
+/// Writes nothing if the file cannot be read.
+void writeOrigin(Sink& sink, unsigned ptxLine, const std::string& path, const std::set<unsigned>& lines) {
+  Source source{.line = ptxLine, .origin = {.file = std::string(withoutFolder(path))}};
+  Source::Origin& origin = source.origin;
+  const auto flush = [&] {
+    while (!origin.lines.empty() && origin.lines.back().empty()) // They may lie past the file's end.
+      origin.lines.pop_back();
+    if (!origin.lines.empty())
+      sink.write(source);
+    origin.lines.clear();
+  };
+  for (const unsigned line : lines) {
+    const std::optional<std::string_view> text = findings::textOfLine({.file = path, .line = line});
+    if (!text)
+      return;
+    if (line != origin.line + origin.lines.size() ||
+        (origin.lines.size() >= kLinesPerEvent && !origin.lines.back().empty())) {
+      flush();
+      origin.line = line;
+    }
+    origin.lines.emplace_back(text->substr(0, kLongestListedLine));
+  }
+  flush();
 }
 
 bool variesBetweenRuns(ir::Special special) {
@@ -70,8 +127,9 @@ std::vector<ListedInstruction> listInstructions(const ir::Module& module, const 
   std::vector<ListedInstruction> listing;
   listing.reserve(function.body.size());
   for (const ir::Instruction& instruction : function.body) {
+    const CompiledLine compiled = compiledLineOf(module, function, instruction);
     listing.push_back({module.source->lineOf(instruction.range.offset), oneLine(module.source->text(instruction.range)),
-                       sourcePlaceOf(module, function, instruction)});
+                       compiled.path != nullptr ? sourcePlace(*compiled.path, compiled.line) : ""});
     if (instruction.effects->isCall()) // Its step comes before the callee's, when there are no results yet.
       continue;
     for (const Operand* written : instruction.registersWritten())
@@ -82,22 +140,24 @@ std::vector<ListedInstruction> listInstructions(const ir::Module& module, const 
   return listing;
 }
 
+std::string sourcePlace(std::string_view path, unsigned line) { return concat(withoutFolder(path), ':', line); }
+
 std::string fileNameOf(const ir::Module& module) { return std::string(withoutFolder(module.source->name())); }
 
 void writeSource(Sink& sink, const ir::Module& module, const ir::Function& function) {
-  constexpr std::size_t kLinesPerEvent = 256;
-  constexpr std::size_t kLongestLine = 240;
   if (function.body.empty())
     return;
   const SourceFile& file = *module.source;
   const unsigned last = file.lineOf(function.body.back().range.end() - 1);
-  unsigned line = module.isSnippet ? 1 : file.lineOf(function.range.offset);
-  while (line <= last) {
+  const unsigned first = module.isSnippet ? 1 : file.lineOf(function.range.offset);
+  for (unsigned line = first; line <= last;) {
     Source source{line};
     for (; line <= last && source.lines.size() < kLinesPerEvent; ++line)
-      source.lines.emplace_back(file.lineText(line).substr(0, kLongestLine));
+      source.lines.emplace_back(file.lineText(line).substr(0, kLongestListedLine));
     sink.write(source);
   }
+  for (const auto& [path, lines] : linesBehind(module, function))
+    writeOrigin(sink, first, path, lines);
 }
 
 } // namespace ptxi::trace

@@ -24,10 +24,13 @@ struct ListedInstruction {
 /// One for each instruction of the function's body.
 std::vector<ListedInstruction> listInstructions(const ir::Module& module, const ir::Function& function);
 
+/// "k.cu:12", as in Step::source.
+std::string sourcePlace(std::string_view path, unsigned line);
+
 /// The name of the module's file, without its folder.
 std::string fileNameOf(const ir::Module& module);
 
-/// Writes the lines that the function spans as Source events.
+/// Writes the lines that the function spans as Source events, and then those that it was compiled from.
 void writeSource(Sink& sink, const ir::Module& module, const ir::Function& function);
 
 } // namespace ptxi::trace

@@ -1,6 +1,9 @@
 #include "trace/recorder.h"
 
 #include "machine/warp/definedness.h"
+#include "schedule/adversarial/wording.h"
+#include "trace/finding_event.h"
+#include "trace/wait_event.h"
 #include "trace/writer.h"
 
 #include <llvm/Support/xxhash.h>
@@ -87,13 +90,6 @@ void addAccess(std::vector<Access>& accesses, const machine::Access& access, con
     same->addresses.values[lane] = footprint.address(lane) - window;
 }
 
-std::string_view reasonOf(const machine::Wait& wait) {
-  using For = machine::Wait::For;
-  if (wait.reason == For::Barrier || wait.reason == For::WarpAtBarrier)
-    return "barrier";
-  return wait.reason == For::Collective ? "collective" : "condition";
-}
-
 /// What a trace's header says of a launch. Buffers that `types` does not name are bytes.
 Launch describeLaunch(const machine::Grid& grid, const BufferTypes& types) {
   const ir::Module& module = grid.module();
@@ -103,6 +99,7 @@ Launch describeLaunch(const machine::Grid& grid, const BufferTypes& types) {
                 grid.blockSize,
                 grid.clusterSize,
                 fileNameOf(module)};
+  launch.banks = {grid.arch->sharedBanks, grid.arch->sharedBankBytes};
   for (const machine::Region* region : grid.memory->liveRegions())
     if (belongsToHost(*region))
       launch.memory.push_back(describeRegion(module, *region, types));
@@ -155,7 +152,13 @@ Recorder::Recorder(Sink& sink, Filter filter, BufferTypes types)
     : filter_(std::move(filter)), sink_(filter_, sink), keepsSteps_(filter_.keepsKind(Step::kName)),
       types_(std::move(types)) {}
 
-void Recorder::finish(schedule::Outcome::End end) { sink_.write(endOf(end)); }
+void Recorder::finish(schedule::Outcome::End end) {
+  End event = endOf(end);
+  if (hungBlock_ || end != schedule::Outcome::End::Faulted)
+    event.waits = std::move(waits_);
+  event.choices = std::move(choices_);
+  sink_.write(event);
+}
 
 void Recorder::onLaunchBegin(const machine::Grid& grid) {
   if (started())
@@ -163,6 +166,8 @@ void Recorder::onLaunchBegin(const machine::Grid& grid) {
   else
     sink_.write(Header{.launch = describeLaunch(grid, types_)});
   grid_ = &grid;
+  hungBlock_.reset();
+  waits_.clear();
   code_.emplace(grid.module());
   for (const auto& routine : grid.kernel->routines)
     if (routine && listed_.insert(routine->function).second)
@@ -174,9 +179,26 @@ void Recorder::onLaunchEnd(const machine::Grid& grid) {
     fillStep(std::get<Step>(step_), siteAt(*issued_.warp, *issued_.op, issued_.active), {issued_.op}, issued_.executed);
     sink_.write(step_);
   }
+  // A large grid has many blocks in flight, which mostly stand alike.
+  constexpr std::size_t kMostWaits = 256;
+  for (const auto& [index, cluster] : std::exchange(resident_, {}))
+    if (waits_.size() < kMostWaits ||
+        std::ranges::find(cluster->blocks, hungBlock_, &machine::Block::position) != cluster->blocks.end())
+      addWaitsOf(*cluster);
   endInstruction();
   if (filter_.keepsKind(BufferDump::kName))
     writeBuffers(sink_, grid.module(), *grid.memory, types_);
+}
+
+void Recorder::addWaitsOf(const machine::Cluster& cluster) {
+  for (const machine::Block& block : cluster.blocks)
+    for (const machine::Warp& warp : block.warps)
+      for (const machine::LaneGroup& group : warp.groups) {
+        // A group learns where it is only when it stops, which a fault does not let it do.
+        const bool faulted = &warp == issued_.warp && (group.lanes & issued_.active) != 0;
+        if (const machine::Op* op = faulted ? issued_.op : group.op; warp.started && op != nullptr)
+          waits_.push_back(waitOf(warp, group, group.lanes, (*code_)[*op]));
+      }
 }
 
 Site Recorder::siteAt(const machine::Warp& warp, const machine::Op& op, LaneMask lanes) {
@@ -267,7 +289,7 @@ void Recorder::writeSplit(const machine::Warp& warp, const Site& site, unsigned 
 void Recorder::writeWaits(const machine::Warp& warp, const machine::Step& step) {
   for (const machine::LaneGroup& group : warp.groups)
     if (const LaneMask lanes = group.lanes & step.waiting; lanes != 0 && !group.ready())
-      sink_.write(Wait{siteAt(warp, step.op, lanes), std::string(reasonOf(group.wait))});
+      sink_.write(waitOf(warp, group, lanes, (*code_)[step.op]));
 }
 
 void Recorder::onAccess(machine::Warp& /*warp*/, const machine::Op& /*op*/, const machine::Access& access,
@@ -324,6 +346,8 @@ void Recorder::onAsyncAccess(machine::Warp& warp, const machine::Op& op, const m
     issue = &std::get<Async>(
         caused_.emplace_back(Async{siteAt(warp, op, 0), "issue", ticket.number, op.instruction().mnemonic->text}));
   issue->at.lanes |= footprint.lanes;
+  issue->mbarrier = ticket.barrier;
+  issue->asyncProxy |= ticket.proxy == machine::Proxy::Async;
   addAccess(issue->accesses, access, footprint);
 }
 
@@ -332,15 +356,21 @@ void Recorder::onAsyncComplete(machine::Warp& warp, const machine::Op& op, LaneM
   emit(Async{siteAt(warp, op, lanes), "complete", ticket.number, op.instruction().mnemonic->text});
 }
 
+void Recorder::onChoice(const machine::Choice& choice, std::size_t option) {
+  const machine::Warp* warp = choice.freedom == machine::Freedom::Warp ? choice.candidates[option].warp : choice.warp;
+  const bool followsItsStep = choice.freedom == machine::Freedom::Completion;
+  choices_.push_back({warp != nullptr ? Site{warp->block->position, warp->index, 0, warp->live} : Site{},
+                      sink_.stepsKept() + (followsItsStep ? 0 : 1), schedule::describeChoice(choice, option)});
+}
+
 void Recorder::onPrint(machine::Warp& warp, const machine::Op& op, unsigned lane, std::string_view text) {
   emit(Print::of(siteAt(warp, op, laneBit(lane)), text));
 }
 
 void Recorder::onFinding(const findings::Finding& finding) {
-  emit(Finding{{finding.block, finding.warp, finding.location.line, finding.lanes},
-               std::string(nameOf(finding.kind)),
-               std::string(nameOf(finding.severity)),
-               finding.message});
+  if (finding.kind == findings::FindingKind::Deadlock && finding.endedLaunch)
+    hungBlock_ = finding.block;
+  emit(eventOf(finding));
 }
 
 } // namespace ptxi::trace

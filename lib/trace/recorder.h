@@ -33,6 +33,8 @@ public:
   Interests interests() const override { return {.steps = true, .privateAccesses = true}; }
   void onLaunchBegin(const machine::Grid& grid) override;
   void onLaunchEnd(const machine::Grid& grid) override;
+  void onClusterBegin(machine::Cluster& cluster) override { resident_[cluster.index] = &cluster; }
+  void onClusterEnd(machine::Cluster& cluster) override { resident_.erase(cluster.index); }
   bool pausesBefore(machine::Warp& warp, const machine::Op& op) override;
   void onStep(machine::Warp& warp, const machine::Step& step) override;
   void onResume(machine::Warp& warp, const machine::Party& party) override;
@@ -52,6 +54,7 @@ public:
                      const machine::Footprint& footprint, const machine::AsyncTicket& ticket) override;
   void onAsyncComplete(machine::Warp& warp, const machine::Op& op, LaneMask lanes,
                        const machine::AsyncTicket& ticket) override;
+  void onChoice(const machine::Choice& choice, std::size_t option) override;
   void onPrint(machine::Warp& warp, const machine::Op& op, unsigned lane, std::string_view text) override;
   void onFinding(const findings::Finding& finding) override;
 
@@ -70,6 +73,7 @@ private:
   void fillStep(Step& step, const Site& site, const machine::Party& writers, LaneMask executed);
   void writeSplit(const machine::Warp& warp, const Site& site, unsigned join);
   void writeWaits(const machine::Warp& warp, const machine::Step& step);
+  void addWaitsOf(const machine::Cluster& cluster);
   /// An event that an instruction causes waits for that instruction's step.
   void emit(Event event);
   void endInstruction();
@@ -86,6 +90,11 @@ private:
   Event step_; ///< Kept for its storage. The accesses of the instruction in progress gather in it.
   std::vector<Event> caused_;
   std::map<const machine::Warp*, Site> atBarrier_;
+
+  std::map<std::uint64_t, const machine::Cluster*> resident_; ///< By index.
+  std::optional<ir::Dim3> hungBlock_;
+  std::vector<Wait> waits_; ///< Where the last launch left its lanes.
+  std::vector<Choice> choices_;
 };
 
 } // namespace ptxi::trace

@@ -49,13 +49,6 @@ using Words [[gnu::vector_size(16)]] = std::uint64_t;
   return putText(putDigits(out, static_cast<std::uint64_t>(value), std::min(digits, 16U)), "\"");
 }
 
-bool needsEscapes(std::string_view text) {
-  std::uint8_t any = 0; // With no early exit, the loop takes many bytes at a time.
-  for (const std::uint8_t byte : text)
-    any |= (byte < ' ') | (byte > '~') | (byte == '"') | (byte == '\\');
-  return any != 0;
-}
-
 /// Appends JSON to a buffer. A JSON library would take ten times as long over a step.
 class JsonEmitter {
 public:
@@ -68,8 +61,8 @@ public:
     raw("\",");
     fields(*this, kind);
     close('}');
-    raw("\n");
   }
+  void endLine() { raw("\n"); }
 
   template <class T>
   [[gnu::always_inline]] void operator()(std::string_view key, const T& value, bool present = true) {
@@ -172,6 +165,10 @@ private:
   std::size_t& used_;
 };
 
+void emitEvent(JsonEmitter& emitter, const Event& event) {
+  std::visit([&](const auto& kind) { emitter.event(kind); }, event);
+}
+
 void assignElements(BufferDump::Elements& elements, std::span<const std::uint8_t> bytes, unsigned size) {
   elements.digits = 2 * size;
   elements.values.assign(bytes.size() / size, 0);
@@ -183,9 +180,19 @@ void assignElements(BufferDump::Elements& elements, std::span<const std::uint8_t
 
 void Writer::write(const Event& event) {
   JsonEmitter emitter(buffer_, used_);
-  std::visit([&](const auto& kind) { emitter.event(kind); }, event);
+  emitEvent(emitter, event);
+  emitter.endLine();
   if (used_ >= kFlushBytes || std::holds_alternative<End>(event))
     output_({buffer_.data(), std::exchange(used_, 0)});
+}
+
+std::string toJson(const Event& event) {
+  std::string text;
+  std::size_t used = 0;
+  JsonEmitter emitter(text, used);
+  emitEvent(emitter, event);
+  text.resize(used);
+  return text;
 }
 
 void writeBuffer(Sink& sink, const std::string& name, ir::Type type, std::span<const std::uint8_t> bytes,

@@ -23,6 +23,9 @@ private:
   std::size_t used_ = 0;
 };
 
+/// The line that a Writer gives for the event, without its newline.
+std::string toJson(const Event& event);
+
 /// Writes a whole buffer as BufferDump events. `defined` has the defined bits of each byte, or is null if all are.
 void writeBuffer(Sink& sink, const std::string& name, ir::Type type, std::span<const std::uint8_t> bytes,
                  const std::uint8_t* defined = nullptr);

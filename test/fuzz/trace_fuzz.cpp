@@ -2,7 +2,7 @@
 
 #include "trace/diff/compare.h"
 #include "trace/reader.h"
-#include "trace/view/page.h"
+#include "trace/view/drawing.h"
 #include "trace/writer.h"
 
 #include <cstdlib>
@@ -25,9 +25,9 @@ void readInEveryWay(const std::string& text) {
     const std::string copy = rewritten(text);
     if (rewritten(copy) != copy)
       std::abort();
-    Page page(Page::kDefaultStepLimit);
-    readerOf(text).copyTo(page);
-    page.writeHtml([](std::string_view /*part*/) {});
+    Drawing drawing({});
+    readerOf(text).copyTo(drawing);
+    drawing.json();
     for (const By by : {By::Step, By::Thread, By::Result}) {
       Reader golden = readerOf(text);
       Comparison comparison(golden, "itself", {.by = by});

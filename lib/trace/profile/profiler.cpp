@@ -8,9 +8,6 @@
 namespace ptxi::trace {
 namespace {
 
-/// A bulk copy is the work of a unit that does not go through the banks lane by lane.
-constexpr unsigned kWidestLaneAccess = 16;
-
 bool canSplit(const machine::Op& op) {
   const ir::Instruction& instruction = op.instruction();
   switch (op.detail->semantics.control) {

@@ -9,6 +9,8 @@
 namespace ptxi::trace {
 
 inline constexpr unsigned kSectorBytes = 32;
+/// A bulk copy is the work of a unit that does not go through the banks lane by lane.
+inline constexpr unsigned kWidestLaneAccess = 16;
 
 /// The bytes that one lane touches.
 struct Touch {
