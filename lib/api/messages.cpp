@@ -13,6 +13,7 @@ std::string_view cureByMember(Setting setting) {
   case Setting::MaxRaceMemory: return "; Launch::maxRaceMemory raises the limit";
   case Setting::MaxSteps: return "; Launch::maxSteps raises the limit";
   case Setting::SharedBytes: return ": set Launch::sharedBytes";
+  case Setting::Trace: return "; a launch writes one to the file that Launch::trace names";
   default: return "";
   }
 }

@@ -1,6 +1,5 @@
 #include "api/messages.h"
 #include "trace/diff/compare.h"
-#include "trace/reader.h"
 #include "trace/view/page.h"
 
 namespace ptxi {
@@ -14,13 +13,7 @@ std::optional<std::string> v1::compareTraces(const std::string& a, const std::st
 }
 
 std::string v1::drawTrace(const std::string& path) {
-  return api::translatingErrors([&] {
-    trace::Page page;
-    trace::Reader(path).copyTo(page);
-    std::string html;
-    page.writeHtml([&](std::string_view text) { html += text; });
-    return html;
-  });
+  return api::translatingErrors([&] { return trace::drawTrace(path).html; });
 }
 
 } // namespace ptxi

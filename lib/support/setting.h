@@ -20,6 +20,7 @@ enum class Setting : std::uint8_t {
   MaxRaceMemory,
   MaxSteps,
   SharedBytes,
+  Trace,
 };
 
 /// A front end's words for changing a setting. They continue a message, so they begin with their own punctuation:

@@ -4,8 +4,7 @@
 #include "ptxi/terminal/terminal.h"
 #include "support/files.h"
 #include "support/text.h"
-#include "trace/filter.h"
-#include "trace/reader.h"
+#include "trace/trace_file.h"
 #include "trace/view/page.h"
 
 #include <filesystem>
@@ -17,23 +16,25 @@ class ViewCommand final : public Command {
 public:
   void declare(OptionTable& options) override {
     options.text("output", "PAGE.html", "Where to write the page (default: the trace's name with .html)", output_, 'o');
-    options.add({"max-steps", "N", concat("Draw at most N steps (default ", trace::Page::kDefaultStepLimit, ')'),
-                 [this](const std::string& text) { stepLimit_ = launch::parseCount(text, 1); }});
-    declareFilterOptions(options, "", selection_);
+    options.add({"max-steps", "N", concat("Draw at most N steps (default ", page_.stepLimit, ')'),
+                 [this](const std::string& text) { page_.stepLimit = launch::parseCount(text, 1); }});
+    options.add({"first-step", "N", "Begin at the trace's Nth step",
+                 [this](const std::string& text) { page_.firstStep = launch::parseCount(text, 1); }});
+    declareFilterOptions(options, "", page_.selection);
   }
 
   Status run(const Operands& operands) override {
     const std::string input = operands.exactly({"TRACE"}).front();
-    trace::Reader reader(input);
+    protectInput(input);
     OutputFile file(outputFor(input));
-    trace::Page page(stepLimit_);
-    trace::FilteredSink filtered(trace::Filter(selection_), page);
-    reader.copyTo(filtered);
-    page.writeHtml([&](std::string_view text) { file.write(text); });
+    const trace::Page page = trace::drawTrace(input, page_);
+    file.write(page.html);
     file.commit();
-    if (page.stepsLeftOut() != 0)
-      showNote(concat("the page leaves out the last ", counted(page.stepsLeftOut(), "step"),
-                      "; choose some with --blocks, --warps or --lines, or raise --max-steps"));
+    if (page.narrowedToFindings)
+      showNote("the trace is too long for one page, which therefore shows only the blocks that have findings");
+    if (page.stepsLeftOut != 0)
+      showNote(concat("the page leaves out ", counted(page.stepsLeftOut, "step"),
+                      "; choose some with --blocks, --warps, --lines or --first-step, or raise --max-steps"));
     if (output_.empty() && input != "-")
       showNote(concat("wrote ", file.path()));
     return Status::Ok;
@@ -43,12 +44,14 @@ private:
   std::string outputFor(const std::string& input) const {
     if (!output_.empty())
       return output_;
-    return input == "-" ? input : std::filesystem::path(input).replace_extension(".html").string();
+    std::filesystem::path path = input;
+    if (path.extension() == trace::kCompressedSuffix)
+      path.replace_extension();
+    return input == "-" ? input : path.replace_extension(".html").string();
   }
 
   std::string output_;
-  std::uint64_t stepLimit_ = trace::Page::kDefaultStepLimit;
-  trace::Selection selection_;
+  trace::PageOptions page_;
 };
 
 } // namespace
@@ -57,8 +60,9 @@ const Subcommand kViewCommand = {
     .name = "view",
     .operands = "TRACE [-o PAGE.html] [OPTION...]",
     .summary = "Draw a trace as a web page",
-    .description = "Writes one self-contained HTML page: the lanes of each warp against time, beside the source, with "
-                   "splits, waits, barriers and findings marked, and each lane's values on hover.",
+    .description = "Writes one HTML file that needs nothing else. It shows the lanes of each warp against time, beside "
+                   "the source and the PTX. Click a finding to see the instructions behind it, or any step to see its "
+                   "values and the memory that it touched.",
     .examples = "ptxi run kernel.ptx --trace kernel.jsonl\n"
                 "ptxi view kernel.jsonl -o kernel.html\n"
                 "ptxi view kernel.jsonl -o first.html --blocks 0 --warps 0-1",

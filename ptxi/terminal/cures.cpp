@@ -16,6 +16,7 @@ std::string_view cureByOption(Setting setting) {
   case Setting::MaxRaceMemory: return "; --max-race-memory raises the limit";
   case Setting::MaxSteps: return "; --max-steps raises the limit";
   case Setting::SharedBytes: return ": pass --shared BYTES, or the third argument of <<<...>>>";
+  case Setting::Trace: return "; 'ptxi run FILE --trace TRACE' writes a trace";
   case Setting::None: break;
   }
   return "";
