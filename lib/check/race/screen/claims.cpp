@@ -55,7 +55,7 @@ template <ClaimUse Use>
   }
 }
 
-struct Claim {
+struct Claiming {
   const Placement& placement;
   Tag* tags;
   unsigned shift;
@@ -65,7 +65,7 @@ struct Claim {
 
 /// For the whole warp in one piece.
 template <ClaimUse Use>
-inline bool claimRow(const Claim& claim) {
+inline bool claimRow(const Claiming& claim) {
   const unsigned spread = std::countr_zero(claim.placement.size) - claim.shift;
   Tag* const tags = claim.tags + (claim.placement.placeOf(0) >> claim.shift);
   const Tag claimant = claim.claimant;
@@ -79,7 +79,7 @@ inline bool claimRow(const Claim& claim) {
 
 /// A lane sees the claims of those before it, so two on one granule are noticed.
 template <ClaimUse Use, bool OneGranule>
-inline bool claimLanes(const Claim& claim, LaneMask lanes) {
+inline bool claimLanes(const Claiming& claim, LaneMask lanes) {
   const unsigned shift = claim.shift;
   const unsigned count = OneGranule ? 1 : claim.placement.size >> shift;
   const std::uint32_t start = claim.placement.start;
@@ -105,7 +105,7 @@ inline bool claimLanes(const Claim& claim, LaneMask lanes) {
 }
 
 template <ClaimUse Use>
-inline bool claimFor(const Claim& claim) {
+inline bool claimFor(const Claiming& claim) {
   const Placement& placement = claim.placement;
   if (placement.contiguous && placement.lanes == kAllLanes)
     return claimRow<Use>(claim);
@@ -114,7 +114,7 @@ inline bool claimFor(const Claim& claim) {
                                             : claimLanes<Use, false>(claim, lanes);
 }
 
-inline bool claimAny(const Claim& claim, ClaimUse use) {
+inline bool claimAny(const Claiming& claim, ClaimUse use) {
   using enum Claims::Use;
   switch (use) {
   case Read: return claimFor<Read>(claim);
@@ -127,7 +127,7 @@ inline bool claimAny(const Claim& claim, ClaimUse use) {
   return claimFor<Peek>(claim);
 }
 
-PTXI_AVX2 bool claimWithAvx2(const Claim& claim, ClaimUse use) { return claimAny(claim, use); }
+PTXI_AVX2 bool claimWithAvx2(const Claiming& claim, ClaimUse use) { return claimAny(claim, use); }
 
 } // namespace
 
@@ -159,7 +159,7 @@ bool Claims::claim(const Placement& placement, Claimant claimant, Use use) {
   static const bool avx2 = useAvx2();
   if (placement.size >> shift_ == 0 || tags_.empty()) [[unlikely]]
     refine(std::countr_zero(placement.size));
-  const Claim claim = {placement, tags_.data(), shift_, claimant, phaseStart_};
+  const Claiming claim = {placement, tags_.data(), shift_, claimant, phaseStart_};
   return avx2 ? claimWithAvx2(claim, use) : claimAny(claim, use);
 }
 
