@@ -3,6 +3,8 @@
 #include "analysis/dominators.h"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 namespace ptxi::analysis {
 namespace {
@@ -35,6 +37,7 @@ private:
   void findEdges();
   bool onlyLeaves(std::uint32_t block) const;
   Edges edgesForRejoining() const;
+  void dropRowsWrittenOnEveryPath();
 
   machine::Routine& routine_;
   std::vector<std::uint32_t> starts_; ///< Ends with the number of ops.
@@ -147,7 +150,7 @@ void FlowGraph::findRejoins() {
   }
 }
 
-/// A read is safe if the row's first unguarded write dominates it. That is cautious, and enough for compilers' output.
+/// A read is safe if the row's first unguarded write dominates it. That quickly clears most rows of a compiler's output.
 void FlowGraph::findEarlyReads() {
   const Dominance dominance(edges_, 0);
   const std::size_t rows = routine_.registerOfRow.size();
@@ -178,6 +181,52 @@ void FlowGraph::findEarlyReads() {
         writtenIn[slot.row] = blockOf_[op];
   }
   readResults(exit());
+  dropRowsWrittenOnEveryPath();
+}
+
+/// A compiler writes a variable's register on each of the paths that meet. This follows 64 such rows at a time from the
+/// entry, for as far as they stay unwritten. In a huge routine it does not try.
+void FlowGraph::dropRowsWrittenOnEveryPath() {
+  using Rows = std::uint64_t;
+  constexpr std::size_t kAtOnce = 64;
+  constexpr std::size_t kMostWork = std::size_t{1} << 26;
+  std::vector<machine::Slot>& listed = routine_.readBeforeWritten;
+  if (listed.size() / kAtOnce * routine_.ops.size() > kMostWork)
+    return;
+  std::vector<Rows> bitOf(routine_.registerOfRow.size());
+  const auto rowsOf = [&](std::span<const machine::Slot> slots) {
+    Rows rows = 0;
+    for (const machine::Slot& slot : slots)
+      rows |= bitOf[slot.row];
+    return rows;
+  };
+  const std::vector<machine::Slot> results = slotsOf(routine_, routine_.function->results);
+  std::vector<machine::Slot> kept;
+  for (std::size_t first = 0; first < listed.size(); first += kAtOnce) {
+    const auto batch = std::span(listed).subspan(first, std::min(kAtOnce, listed.size() - first));
+    for (std::size_t i = 0; i < batch.size(); ++i)
+      bitOf[batch[i].row] = Rows{1} << i;
+    std::vector<Rows> unwrittenAt(starts_.size());
+    unwrittenAt[0] = ~Rows{0};
+    Rows early = 0;
+    for (std::set<std::uint32_t> pending = {0}; !pending.empty();) {
+      const std::uint32_t block = pending.extract(pending.begin()).value();
+      Rows unwritten = unwrittenAt[block];
+      for (std::uint32_t op = starts_[block]; block != exit() && op <= lastOf(block); ++op) {
+        const machine::Op& each = routine_.ops[op];
+        early |= unwritten & (rowsOf(each.sources()) | (each.guarded ? bitOf[each.guard.row] : 0) |
+                              (controlAt(op) == Control::Return ? rowsOf(results) : 0));
+        unwritten &= each.guarded ? unwritten : ~rowsOf(each.destinations());
+      }
+      for (const std::uint32_t next : edges_[block])
+        if (const Rows before = unwrittenAt[next]; (unwrittenAt[next] |= unwritten) != before)
+          pending.insert(next);
+    }
+    for (const machine::Slot& slot : batch)
+      if ((std::exchange(bitOf[slot.row], 0) & early) != 0)
+        kept.push_back(slot);
+  }
+  listed = std::move(kept);
 }
 
 } // namespace
