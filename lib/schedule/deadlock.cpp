@@ -37,6 +37,15 @@ llvm::hash_code digestOf(const machine::Cluster& cluster) {
   return digest;
 }
 
+/// A part of the state that is enough to tell most rounds apart.
+llvm::hash_code sampleOf(const machine::Cluster& cluster) {
+  for (const machine::Block& block : cluster.blocks)
+    for (const machine::Warp& warp : block.warps)
+      if (!warp.groups.empty())
+        return digestOf(warp.groups.back());
+  return 0;
+}
+
 /// Lane groups of one block that stand alike.
 struct Standing {
   const machine::Warp* warp;
@@ -78,12 +87,13 @@ std::string describe(const Standing& standing) {
 } // namespace
 
 bool CycleDetector::repeats(machine::Cluster& cluster) {
-  const std::size_t digest = digestOf(cluster);
-  if (remembered_ == digest)
+  const std::size_t sample = sampleOf(cluster);
+  if (sample_ == sample && remembered_ == std::size_t{digestOf(cluster)})
     return true;
   constexpr std::uint64_t kLongestPeriod = 64;
   if (++age_ >= lifetime_) {
-    remembered_ = digest;
+    sample_ = sample;
+    remembered_ = digestOf(cluster);
     age_ = 0;
     lifetime_ = std::min(2 * lifetime_, kLongestPeriod);
   }

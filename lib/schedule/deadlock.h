@@ -13,7 +13,8 @@ public:
   void reset() { *this = {}; }
 
 private:
-  std::optional<std::size_t> remembered_;
+  std::optional<std::size_t> sample_;
+  std::size_t remembered_ = 0;
   std::uint64_t age_ = 0;
   std::uint64_t lifetime_ = 1;
 };
