@@ -5,6 +5,7 @@
 #include "isa/memory/access_shape.h"
 #include "isa/table/wide.h"
 #include "machine/memory/packed_lanes.h"
+#include "machine/memory/window.h"
 
 namespace ptxi::isa {
 namespace wide {
@@ -100,6 +101,28 @@ PTXI_AVX512 void fetchInto(const Warp& warp, const Slot* slots, const Spread& sp
   }
 }
 
+/// Returns false, having done nothing, unless all lanes lie within so many vectors, all of which are defined.
+template <class Element, unsigned Count, unsigned Vectors>
+PTXI_AVX512 bool pickInto(const Warp& warp, const Slot* slots, const Spread& spread) {
+  using S = Shape<Element, Count>;
+  machine::Window<Vectors> window;
+  if (sizeof(Element) > 4 || !window.template placeOver<S::kSize>(spread) || !window.isDefined(spread.defined))
+    return false;
+  const bool repeats = Vectors > 2 && window.hasEqualHalves();
+  __m512i words[S::kWords][2];
+#pragma GCC unroll 4
+  for (unsigned i = 0; i < S::kWords; ++i) {
+    words[i][0] = window.template words<S::kSize>(spread.bytes, 0, i);
+    words[i][1] = repeats ? words[i][0] : window.template words<S::kSize>(spread.bytes, 1, i);
+  }
+#pragma GCC unroll 8
+  for (unsigned i = 0; i < Count; ++i)
+    for (unsigned half = 0; half < 2; ++half)
+      setPart(warp.row<std::uint32_t>(slots[i]), half, spread.lanes,
+              elementOf<Element>(words[i / S::kPerWord][half], i % S::kPerWord));
+  return true;
+}
+
 template <class Element, unsigned Count>
 PTXI_AVX512 auto packedFrom(const Warp& warp, const Slot* slots) {
   using S = Shape<Element, Count>;
@@ -133,16 +156,20 @@ template <class Element, unsigned Count, bool Instrumented>
 [[gnu::noinline]] PTXI_AVX512 const Op* load(Warp& warp, const Op& op, LaneMask lanes) {
   constexpr unsigned kSize = Count * sizeof(Element);
   Spread spread;
-  if (!machine::findSpread<kSize, Instrumented>(warp, op, lanes, spread) ||
-      (kSize < 4 && spread.laneStride == 0 && spread.region->size < 4) || !machine::allDefined<kSize>(spread))
-      [[unlikely]]
+  if (!machine::findSpread<kSize, Instrumented>(warp, op, lanes, spread)) [[unlikely]]
     return unrefined(warp, op, lanes);
-  prefetchOnward<kSize>(spread);
   const Slot* slots = Count <= op.dst.size() ? op.dst.data() : op.destinations().data();
-  if (spread.uniform)
-    broadcastInto<Element, Count>(warp, slots, spread);
-  else
-    fetchInto<Element, Count>(warp, slots, spread);
+  if (spread.uniform || spread.contiguous ||
+      !(pickInto<Element, Count, 2>(warp, slots, spread) || pickInto<Element, Count, 8>(warp, slots, spread))) {
+    if ((kSize < 4 && spread.laneStride == 0 && spread.region->size < 4) || !machine::allDefined<kSize>(spread))
+        [[unlikely]]
+      return unrefined(warp, op, lanes);
+    prefetchOnward<kSize>(spread);
+    if (spread.uniform)
+      broadcastInto<Element, Count>(warp, slots, spread);
+    else
+      fetchInto<Element, Count>(warp, slots, spread);
+  }
   if constexpr (Instrumented) {
     for (unsigned i = 0; i < Count; ++i)
       markDefined(*warp.frame, slots[i], lanes);
