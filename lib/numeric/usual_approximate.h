@@ -1,7 +1,8 @@
 #pragma once
 
 // The f32 functions of approximate.h again, bit for bit, for operands and results that are ordinary numbers, so that
-// `.ftz` makes no difference. They have no branches, so that a loop over lanes becomes vector instructions.
+// `.ftz` makes no difference. They have no branches, so that a loop over lanes becomes vector instructions. Each
+// calls `find` once, for the segment that it needs, since compilers vectorise that look-up badly.
 
 #include "numeric/host_float.h"
 #include "numeric/interpolator.h"
@@ -10,6 +11,9 @@ namespace ptxi::numeric::approx::usual {
 
 /// The result for any other operands.
 inline constexpr std::uint32_t kUnusual = 0xffffffff;
+
+/// The plain way to find a segment.
+inline constexpr auto inTable = [](const Interpolator& table, std::int32_t index) { return table.segments[index]; };
 
 namespace detail {
 
@@ -30,8 +34,8 @@ constexpr std::uint32_t oneIf(bool exact, std::uint32_t value) { return value ^ 
 constexpr std::uint32_t onlyIf(bool usual, std::uint32_t result) { return result | (usual - 1U); }
 
 /// A table's sum, which a double holds exactly.
-inline double sumAt(const Interpolator& table, std::uint32_t position) {
-  const Segment& segment = table.segments[static_cast<std::int32_t>(position >> kOffsetBits)];
+inline double sumAt(const Interpolator& table, std::uint32_t position, auto find) {
+  const Segment segment = find(table, static_cast<std::int32_t>(position >> kOffsetBits));
   const auto offset = static_cast<std::int32_t>(position & ((1U << kOffsetBits) - 1));
   return segment.constant * double{1 << kBiasBits} + table.bias + static_cast<double>(segment.linear) * offset +
          static_cast<double>(segment.quadratic) * truncatedSquare(offset);
@@ -42,8 +46,8 @@ inline float truncated(double x) {
   return static_cast<float>(host::fromBits<double>(host::toBits(x) & ~kLostBits));
 }
 
-inline std::uint32_t valueAt(const Interpolator& table, std::uint32_t position) {
-  return host::toBits(truncated(sumAt(table, position) * kUnit));
+inline std::uint32_t valueAt(const Interpolator& table, std::uint32_t position, auto find) {
+  return host::toBits(truncated(sumAt(table, position, find) * kUnit));
 }
 
 constexpr std::uint32_t scaled(std::uint32_t x, std::int32_t exponent) {
@@ -53,70 +57,72 @@ constexpr std::uint32_t scaled(std::uint32_t x, std::int32_t exponent) {
 /// Roots have a second half of the table for odd exponents.
 constexpr std::uint32_t rootPositionOf(std::uint32_t x) { return (x ^ 1U << kFraction) & (2 * kFractionMask + 1); }
 
-inline std::uint32_t sineOfMagnitude(std::uint32_t x, std::uint32_t quarterTurns, std::uint32_t sign) {
+inline std::uint32_t sineOfMagnitude(std::uint32_t x, std::uint32_t quarterTurns, std::uint32_t sign, auto find) {
   const bool usual = (x & ~kSign) < twoToThe(8);
   const float turns =
       truncated(double{host::fromBits<float>(x & ~kSign & (0U - usual))} * host::fromBits<float>(kTurnsPerRadian));
   const std::uint32_t fixed = static_cast<std::int32_t>(turns * float{4 << kFraction}) + (quarterTurns << kFraction);
   const std::uint32_t position = (fixed ^ (0 - (fixed >> kFraction & 1))) & kFractionMask;
-  const std::uint32_t result = (valueAt(kSineTable, position) | (fixed >> (kFraction + 1) << 31)) ^ sign;
+  const std::uint32_t result = (valueAt(kSineTable, position, find) | (fixed >> (kFraction + 1) << 31)) ^ sign;
   return onlyIf(usual, result);
 }
 
 } // namespace detail
 
-inline std::uint32_t reciprocal(std::uint32_t x) {
+inline constexpr auto reciprocal = [](std::uint32_t x, auto find) {
   using namespace detail;
   const std::uint32_t position = x & kFractionMask;
-  const std::uint32_t value = valueAt(kReciprocalTable, position << 1);
+  const std::uint32_t value = valueAt(kReciprocalTable, position << 1, find);
   const std::uint32_t result = scaled(oneIf(position == 0, value), -exponentOf(x)) | (x & kSign);
   return onlyIf((x & ~kSign) - twoToThe(-126) < twoToThe(125) - twoToThe(-126), result);
-}
+};
 
-inline std::uint32_t rsqrt(std::uint32_t x) {
+inline constexpr auto rsqrt = [](std::uint32_t x, auto find) {
   using namespace detail;
-  const std::uint32_t value = valueAt(kRsqrtTable, rootPositionOf(x));
+  const std::uint32_t value = valueAt(kRsqrtTable, rootPositionOf(x), find);
   const std::uint32_t result = scaled(oneIf(rootPositionOf(x) == 0, value), -(exponentOf(x) >> 1));
   return onlyIf(isPositiveNormal(x), result);
-}
+};
 
-inline std::uint32_t squareRoot(std::uint32_t x) {
+inline constexpr auto squareRoot = [](std::uint32_t x, auto find) {
   using namespace detail;
-  const std::uint32_t result = scaled(valueAt(kSqrtTable, rootPositionOf(x)), exponentOf(x) >> 1);
+  const std::uint32_t result = scaled(valueAt(kSqrtTable, rootPositionOf(x), find), exponentOf(x) >> 1);
   return onlyIf(isPositiveNormal(x), result);
-}
+};
 
-inline std::uint32_t ex2(std::uint32_t x) {
+inline constexpr auto ex2 = [](std::uint32_t x, auto find) {
   using namespace detail;
   const bool usual = (x & ~kSign) < host::toBits(125.0F);
   auto fixed = static_cast<std::int32_t>(host::fromBits<float>(x & (0U - usual)) * float{1 << kFraction});
   // A fraction is negated by inverting its bits.
   fixed -= (fixed < 0) & ((fixed & kFractionMask) != 0);
-  const std::uint32_t result = scaled(valueAt(kEx2Table, fixed & kFractionMask), fixed >> kFraction);
+  const std::uint32_t result = scaled(valueAt(kEx2Table, fixed & kFractionMask, find), fixed >> kFraction);
   return onlyIf(usual, result);
-}
+};
 
-inline std::uint32_t lg2(std::uint32_t x) {
+inline constexpr auto lg2 = [](std::uint32_t x, auto find) {
   using namespace detail;
-  const double sum = exponentOf(x) / kUnit + sumAt(kLg2Table, x & kFractionMask);
+  const double sum = exponentOf(x) / kUnit + sumAt(kLg2Table, x & kFractionMask, find);
   const double magnitude = std::abs(sum + 0.5) - 0.5; // The bits of a negative sum are inverted.
   // Adding this to a whole number rounds its lost bits away.
   constexpr double kRounder = 0x1.8p52 * (1 << kLogarithmLostBits);
   const double kept = (magnitude - ((1 << kLogarithmLostBits) - 1) / 2.0 + kRounder) - kRounder;
   const std::uint32_t result = host::toBits(truncated(std::copysign(kept * kUnit, sum)));
   return onlyIf(isPositiveNormal(x) & (x != kOne), result);
-}
+};
 
-inline std::uint32_t sine(std::uint32_t x) { return detail::sineOfMagnitude(x, 0, x & detail::kSign); }
-inline std::uint32_t cosine(std::uint32_t x) { return detail::sineOfMagnitude(x, 1, 0); }
+inline constexpr auto sine = [](std::uint32_t x, auto find) {
+  return detail::sineOfMagnitude(x, 0, x & detail::kSign, find);
+};
+inline constexpr auto cosine = [](std::uint32_t x, auto find) { return detail::sineOfMagnitude(x, 1, 0, find); };
 
 /// `div.approx` and `div.full` alike.
-inline std::uint32_t divide(std::uint32_t a, std::uint32_t b) {
+inline constexpr auto divide = [](std::uint32_t a, std::uint32_t b, auto find) {
   using namespace detail;
-  const std::uint32_t inverse = reciprocal(b);
+  const std::uint32_t inverse = reciprocal(b, find);
   const std::uint32_t product = host::toBits(host::fromBits<float>(a) * host::fromBits<float>(inverse));
   const bool ordinary = isPositiveNormal(a & ~kSign) & isPositiveNormal((product & ~kSign) - 1);
   return onlyIf((inverse != kUnusual) & (ordinary | ((a & ~kSign) == 0)), product);
-}
+};
 
 } // namespace ptxi::numeric::approx::usual

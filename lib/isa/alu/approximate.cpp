@@ -2,6 +2,7 @@
 
 #include "numeric/approximate.h"
 
+#include "isa/alu/segment_columns.h"
 #include "isa/table/families.h"
 #include "isa/table/wide.h"
 #include "numeric/usual_approximate.h"
@@ -11,20 +12,42 @@ namespace {
 
 namespace approx = numeric::approx;
 
+template <auto Usual>
+constexpr bool kIsBinary =
+    std::is_invocable_v<decltype(Usual), std::uint32_t, std::uint32_t, decltype(approx::usual::inTable)>;
+
 /// Runs `Usual` on all lanes, and `General`, which may also take `.ftz`, on those that it declines.
-template <auto General, auto Usual>
+template <auto General, auto Usual, bool InRegisters = false>
 const Op* usuallyVectorised(Warp& warp, const Op& op, LaneMask lanes) {
-  constexpr bool kBinary = std::is_invocable_v<decltype(Usual), std::uint32_t, std::uint32_t>;
+  constexpr bool kBinary = kIsBinary<Usual>;
   const auto* a = warp.row<std::uint32_t>(op.src[0]);
   const auto* b = warp.row<std::uint32_t>(op.src[kBinary ? 1 : 0]);
+  const auto usual = [&](unsigned lane, auto find) {
+    if constexpr (kBinary)
+      return Usual(a[lane], b[lane], find);
+    else
+      return Usual(a[lane], find);
+  };
+  SegmentRows segments;
+  if constexpr (InRegisters) {
+    const numeric::Interpolator* used = nullptr;
+    PTXI_INDEPENDENT_LANES
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      usual(lane, [&](const numeric::Interpolator& table, std::int32_t index) {
+        used = &table;
+        segments.indices[lane] = index;
+        return numeric::Segment{};
+      });
+    static const SegmentColumns columns(*used);
+    columns.lookUp(segments);
+  }
   alignas(64) std::array<std::uint32_t, kWarpSize> results;
   LaneMask declined = 0;
   PTXI_INDEPENDENT_LANES
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-    if constexpr (kBinary)
-      results[lane] = Usual(a[lane], b[lane]);
-    else
-      results[lane] = Usual(a[lane]);
+    results[lane] = usual(lane, [&](const numeric::Interpolator& table, std::int32_t index) {
+      return InRegisters ? segments.of(lane) : table.segments[index];
+    });
     declined |= machine::kLaneBits[lane] & -static_cast<LaneMask>(results[lane] == approx::usual::kUnusual);
   }
   const bool ftz = op.flags != 0;
@@ -50,16 +73,17 @@ Semantics approximation(const Instruction& /*instruction*/) {
   return scalar<Function>();
 }
 
-template <class... Words>
-std::uint32_t declineAll(Words... /*operands*/) {
+constexpr auto kDeclinesOne = [](std::uint32_t /*a*/, auto /*find*/) { return approx::usual::kUnusual; };
+constexpr auto kDeclinesTwo = [](std::uint32_t /*a*/, std::uint32_t /*b*/, auto /*find*/) {
   return approx::usual::kUnusual;
-}
+};
 
 template <auto General, auto Usual>
 Semantics onF32(const Instruction& instruction) {
-  constexpr decltype(Usual) kDeclineAll = declineAll;
-  return {.handler = tunedWide<usuallyVectorised<General, Usual>>(),
-          .reference = usuallyVectorised<General, kDeclineAll>,
+  constexpr std::conditional_t<kIsBinary<Usual>, decltype(kDeclinesTwo), decltype(kDeclinesOne)> kDeclinesAll;
+  constexpr Handler kPlain = usuallyVectorised<General, Usual>;
+  return {.handler = tunedWide<kPlain, kPlain, usuallyVectorised<General, Usual, true>>(),
+          .reference = usuallyVectorised<General, kDeclinesAll>,
           .flags = instruction.has("ftz"),
           .pure = true};
 }

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "machine/memory/spread.h"
+#include "support/permute.h"
 
-// Lanes that lie close together, as in a tile of shared memory, are picked out of a few whole AVX-512 registers. That is
-// several times as fast as a gather.
+// Lanes that lie close together, as in a tile of shared memory, are picked out of a few whole AVX-512 registers.
 namespace ptxi::machine {
 
 /// So many vectors of a region, from `start` on.
@@ -35,7 +35,7 @@ public:
   template <unsigned Size>
   PTXI_AVX512 __m512i words(const std::uint8_t* bytes, unsigned half, unsigned index) const {
     const __m512i picks = _mm512_srli_epi32(places_[half], 2);
-    const __m512i found = pick<Vectors>(bytes + start_, _mm512_add_epi32(picks, _mm512_set1_epi32(index)));
+    const __m512i found = pickWords<Vectors>(bytes + start_, _mm512_add_epi32(picks, _mm512_set1_epi32(index)));
     const __m512i skipped = _mm512_slli_epi32(_mm512_and_si512(places_[half], _mm512_set1_epi32(3)), 3);
     return Size >= 4 ? found : _mm512_srlv_epi32(found, skipped);
   }
@@ -44,16 +44,6 @@ public:
 
 private:
   static constexpr std::uint32_t kBytes = Vectors * sizeof(__m512i);
-
-  template <unsigned Count>
-  PTXI_AVX512 static __m512i pick(const std::uint8_t* bytes, __m512i picks) {
-    if constexpr (Count == 2)
-      return _mm512_permutex2var_epi32(_mm512_loadu_si512(bytes), picks, _mm512_loadu_si512(bytes + sizeof(__m512i)));
-    else
-      return _mm512_mask_blend_epi32(_mm512_test_epi32_mask(picks, _mm512_set1_epi32(Count / 2 * kHalfLanes)),
-                                     pick<Count / 2>(bytes, picks),
-                                     pick<Count / 2>(bytes + Count / 2 * sizeof(__m512i), picks));
-  }
 
   __m512i places_[2];
   std::uint32_t start_;

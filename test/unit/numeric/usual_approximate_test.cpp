@@ -25,7 +25,7 @@ void expectSameBits(Usual quick, General general) {
   std::uint64_t taken = 0;
   std::optional<std::uint32_t> wrong;
   sweep([&](std::uint32_t x) {
-    const std::uint32_t result = quick(x);
+    const std::uint32_t result = quick(x, usual::inTable);
     taken += result != usual::kUnusual ? 1 : 0;
     if (result != usual::kUnusual && (result != general(x, false) || result != general(x, true)))
       wrong = wrong.value_or(x);
@@ -51,7 +51,7 @@ TEST(UsualApproximations, Quotients) {
     return b % 5 == 0 ? b << 31 : b % 5 == 1 ? b - (126U << 23) : b * 2654435761U;
   };
   for (const auto general : {divide, divideFullRange})
-    expectSameBits([&](std::uint32_t b) { return usual::divide(dividend(b), b); },
+    expectSameBits([&](std::uint32_t b, auto find) { return usual::divide(dividend(b), b, find); },
                    [&](std::uint32_t b, bool ftz) { return general(dividend(b), b, ftz); });
 }
 
