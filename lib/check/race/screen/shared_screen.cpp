@@ -224,6 +224,10 @@ SharedScreen::Zones SharedScreen::enter(std::vector<Entry>& entries, Zones zones
 
 /// A loop without barriers would make the log as long as its run.
 [[gnu::noinline]] void SharedScreen::makeRoom() {
+  if (written_ == 0 && kept_ == 0 && log_.size() < kLongLog) { // Nothing could be dropped.
+    longestLog_ = kLongLog;
+    return;
+  }
   makeLateClaims();
   dropOverwritten();
   if (log_.size() > kLongLog / 2) {
