@@ -25,8 +25,9 @@ std::array<std::uint32_t, kWarpSize> sourceSizes(machine::Warp& warp, const mach
   if (limit == SmallCopy::Limit::None)
     return sizes;
   machine::requireDefined(warp, op, lanes, op.src[3], "as the size of a copy");
+  const bool isWords = op.src[3].kind == machine::RowKind::Word;
   for (const unsigned lane : Lanes(lanes)) {
-    const std::uint32_t value = warp.read(op.src[3], lane);
+    const std::uint32_t value = isWords ? warp.row<std::uint32_t>(op.src[3])[lane] : warp.read(op.src[3], lane);
     sizes[lane] = limit == SmallCopy::Limit::SourceSize ? value : (1 - value) * size;
     if (sizes[lane] > size)
       machine::fault(warp, {findings::kCopyRules["copy-source-too-large"], op, laneBit(lane)},

@@ -51,8 +51,10 @@ void Transfer::copySwizzled(unsigned lane, Place to, Place from, std::uint32_t s
 
 void Transfer::copyLanes(const Footprint& to, const Footprint& from, std::uint32_t size) {
   pieces_.reserve(pieces_.size() + kWarpSize);
-  for (const unsigned lane : Lanes(to.lanes))
+  for (const unsigned lane : Lanes(to.lanes)) {
+    __builtin_prefetch(from.bytesOf(lane), 0, 2); // A kernel issues its copies well ahead, which suits the host too.
     pieces_.push_back({Place::of(to, lane), Place::of(from, lane), size, 0, 0, static_cast<std::uint8_t>(lane)});
+  }
 }
 
 void Transfer::fill(unsigned lane, Place to, std::uint32_t size, std::uint16_t pattern) {
