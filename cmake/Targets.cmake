@@ -25,6 +25,8 @@ endif()
 if(PTXI_SANITIZERS)
   add_compile_options(-fsanitize=${PTXI_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${PTXI_SANITIZERS})
+  # At -Og, GCC 12 raises these inside its own AVX-512 headers.
+  add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
 endif()
 
 # ptxi_add_library(NAME [HOT] [USES library...] [LINKS target...])
