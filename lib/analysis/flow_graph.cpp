@@ -150,7 +150,7 @@ void FlowGraph::findRejoins() {
   }
 }
 
-/// A read is safe if the row's first unguarded write dominates it. That quickly clears most rows of a compiler's output.
+/// A read is safe if the row's first unguarded write dominates it. That quickly clears most rows.
 void FlowGraph::findEarlyReads() {
   const Dominance dominance(edges_, 0);
   const std::size_t rows = routine_.registerOfRow.size();

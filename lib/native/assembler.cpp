@@ -265,9 +265,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<Assembler> Assembler::forHost() {
-  return processorLevel() >= ProcessorLevel::Avx512 ? std::make_unique<X86Assembler>() : nullptr;
-}
+std::unique_ptr<Assembler> Assembler::forHost() { return useAvx512() ? std::make_unique<X86Assembler>() : nullptr; }
 
 } // namespace ptxi::native
 

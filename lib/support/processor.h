@@ -37,6 +37,7 @@ enum class ProcessorLevel : std::uint8_t {
 /// The highest level that the processor has, unless the environment variable PTXI_BASELINE is `1` or `avx2`.
 ProcessorLevel processorLevel();
 inline bool useAvx2() { return processorLevel() >= ProcessorLevel::Avx2; }
+inline bool useAvx512() { return processorLevel() >= ProcessorLevel::Avx512; }
 
 /// Overrides the environment for what is loaded from now on, so that tests can compare the levels.
 void limitProcessorLevel(ProcessorLevel highest);

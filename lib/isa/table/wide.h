@@ -15,8 +15,6 @@ PTXI_AVX512 const Op* avx512Copy(Warp& warp, const Op& op, LaneMask lanes) {
 
 } // namespace detail
 
-inline bool useAvx512() { return processorLevel() >= ProcessorLevel::Avx512; }
-
 /// As `tuned`.
 template <Handler Body, Handler Avx2Body = Body, Handler Avx512Body = Avx2Body>
 Handler tunedWide() {
