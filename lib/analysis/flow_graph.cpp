@@ -11,6 +11,15 @@ namespace {
 
 using machine::Control;
 
+/// For each row, how many ops write it.
+std::vector<unsigned> countWriters(const machine::Routine& routine) {
+  std::vector<unsigned> writers(routine.registerOfRow.size());
+  for (const machine::OpDetail& detail : routine.details)
+    for (const machine::Slot& slot : detail.destinations)
+      ++writers[slot.row];
+  return writers;
+}
+
 /// The basic blocks of a routine, and one more node for its exit.
 class FlowGraph {
 public:
@@ -201,6 +210,8 @@ void FlowGraph::dropRowsWrittenOnEveryPath() {
     return rows;
   };
   const std::vector<machine::Slot> results = slotsOf(routine_, routine_.function->results);
+  // The passes take a row with one writer for one that is written before it is read in the order of the ops.
+  const std::vector<unsigned> writers = countWriters(routine_);
   std::vector<machine::Slot> kept;
   for (std::size_t first = 0; first < listed.size(); first += kAtOnce) {
     const auto batch = std::span(listed).subspan(first, std::min(kAtOnce, listed.size() - first));
@@ -223,7 +234,7 @@ void FlowGraph::dropRowsWrittenOnEveryPath() {
           pending.insert(next);
     }
     for (const machine::Slot& slot : batch)
-      if ((std::exchange(bitOf[slot.row], 0) & early) != 0)
+      if ((std::exchange(bitOf[slot.row], 0) & early) != 0 || writers[slot.row] < 2)
         kept.push_back(slot);
   }
   listed = std::move(kept);
@@ -245,10 +256,7 @@ std::vector<machine::Slot> slotsOf(const machine::Routine& routine, std::span<co
 }
 
 std::vector<bool> rowsWrittenOnce(const machine::Routine& routine) {
-  std::vector<unsigned> writers(routine.registerOfRow.size());
-  for (const machine::OpDetail& detail : routine.details)
-    for (const machine::Slot& slot : detail.destinations)
-      ++writers[slot.row];
+  std::vector<unsigned> writers = countWriters(routine);
   for (const machine::Slot& slot : routine.readBeforeWritten)
     writers[slot.row] = 0;
   std::vector<bool> once(writers.size());

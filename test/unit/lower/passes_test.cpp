@@ -139,6 +139,16 @@ TEST_P(EachPass, BasicBlocksBypassTheIssueOfSingleOps) {
   EXPECT_EQ(callsOf("sub.u32 %r0, %t, 1;", "sub.u32", issued, without(Pass::BasicBlocks)), kWarps);
 }
 
+TEST_P(EachPass, ARegisterThatEveryPathWritesNeedsNoLookAtItsDefinedness) {
+  const auto callsAfter = [](std::string_view otherSide) {
+    return callsOf(concat("setp.lt.u32 %p0, %x, 32; @%p0 bra other; mov.u32 %r1, 1; bra met; other: ", otherSide,
+                          "met: sub.u32 %r0, %r1, %t;"),
+                   "sub.u32", issued, allPasses());
+  };
+  EXPECT_EQ(callsAfter("mov.u32 %r1, 2;"), 0);
+  EXPECT_EQ(callsAfter("@%p0 mov.u32 %r1, 2;"), GetParam() == Instrumentation::None ? 0 : kWarps);
+}
+
 TEST_P(EachPass, ASuperinstructionDoesTheWorkOfItsSecondOp) {
   const std::vector<std::pair<std::string, std::string_view>> pairs = {
       {"shl.b32 %r0, %t, 3; xor.b32 %r1, %r0, %t;", "xor.b32"},
