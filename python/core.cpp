@@ -106,7 +106,10 @@ void bindResults(nb::module_& core) {
       .def_ro("completed", &Result::completed)
       .def_ro("findings", &Result::findings)
       .def_prop_ro("printed", text(&Result::printed))
-      .def_prop_ro("diagnostics", text(&Result::diagnostics));
+      .def_prop_ro("diagnostics", text(&Result::diagnostics))
+      .def_ro("decides_every_schedule", &Result::decidesEverySchedule)
+      .def_ro("results_differ", &Result::resultsDiffer)
+      .def_prop_ro("schedules", text(&Result::schedules));
 }
 
 void bindLaunches(nb::module_& core) {
@@ -133,6 +136,10 @@ void bindLaunches(nb::module_& core) {
       .def_rw("schedule", &Launch::schedule)
       .def_rw("seed", &Launch::seed)
       .def_rw("max_steps", &Launch::maxSteps)
+      .def_rw("explore", &Launch::explore)
+      .def_rw("explore_all", &Launch::exploreAll)
+      .def_rw("max_executions", &Launch::maxExecutions)
+      .def_rw("replay", &Launch::replay)
       .def_rw("trace", &Launch::trace);
   nb::class_<Device>(core, "Device")
       .def(nb::init<const std::string&>())

@@ -4,6 +4,8 @@
     saxpy(4, 256, (1000, 2.0, x, y)).check()
 
 To run a whole script that was written for a GPU, use `python -m ptxi SCRIPT`.
+
+PYTEST_DONT_REWRITE: the package is imported before pytest loads its plugin, of which pytest would warn.
 """
 
 import importlib

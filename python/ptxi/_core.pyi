@@ -53,6 +53,9 @@ class Result:
     findings: list[Finding]
     printed: str
     diagnostics: str
+    decides_every_schedule: bool
+    results_differ: bool
+    schedules: str
 
 class Buffer:
     def size(self) -> int: ...
@@ -72,6 +75,10 @@ class Launch:
     schedule: str
     seed: int | None
     max_steps: int | None
+    explore: int
+    explore_all: bool
+    max_executions: int | None
+    replay: str
     trace: str
     def set_grid(self, size: Sequence[int], /) -> None: ...
     def set_block(self, size: Sequence[int], /) -> None: ...

@@ -6,7 +6,7 @@ import tempfile
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, SupportsIndex
+from typing import Any, Literal, SupportsIndex
 
 import numpy as np
 import numpy.typing as npt
@@ -128,7 +128,8 @@ class Kernel:
     def __call__(
         self, grid: Size, block: Size, args: Sequence[object] = (), *, shared_mem: int = 0, cluster: Size | None = None,
         arch: FilePath | Device | None = None, checks: str = "all", schedule: str = "", seed: int | None = None,
-        max_steps: int | None = None, trace: FilePath | bool = False,
+        max_steps: int | None = None, explore: int | Literal["all"] = 0, max_executions: int | None = None,
+        replay: str = "", trace: FilePath | bool = False,
     ) -> Result:
         """Runs the kernel to its end. What goes wrong inside it is in the result, whose `check` raises.
 
@@ -139,7 +140,7 @@ class Kernel:
         """
         launch = _core.Launch()
         launch.kernel, launch.shared_bytes = self._core.symbol, shared_mem
-        launch.checks, launch.schedule = checks, schedule
+        launch.checks, launch.schedule, launch.replay = checks, schedule, replay
         launch.set_grid(_triple(grid))
         launch.set_block(_triple(block))
         if cluster is not None:
@@ -148,6 +149,14 @@ class Kernel:
             launch.seed = seed
         if max_steps is not None:
             launch.max_steps = max_steps
+        if explore == "all":
+            launch.explore_all = True
+        elif isinstance(explore, int) and explore >= 0:
+            launch.explore = explore
+        else:
+            raise ValueError(f"explore is a number of schedules or 'all', not {explore!r}")
+        if max_executions is not None:
+            launch.max_executions = max_executions
         recorded = None if trace is False else Trace._temporary() if trace is True else Trace(trace)
         if recorded is not None:
             launch.trace = str(recorded.path)

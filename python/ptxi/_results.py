@@ -67,10 +67,19 @@ class Result:
     """The text of the kernel's printf calls."""
     diagnostics: str
     """The findings in full and the cause of an early end, as the command line would print them."""
+    decides_every_schedule: bool
+    """Whether every schedule would have given this result."""
+    results_differ: bool
+    """Whether an exploration met another result."""
+    schedules: str
+    """What the exploration found, or else why the run does not decide every schedule."""
     trace: Trace | None
 
     def __init__(self, *parts: _core.Result, trace: Trace | None = None) -> None:
         self.completed, self.findings, self.printed, self.diagnostics, self.trace = True, [], "", "", trace
+        self.decides_every_schedule = all(part.decides_every_schedule for part in parts)
+        self.results_differ = any(part.results_differ for part in parts)
+        self.schedules = "".join(part.schedules for part in parts)
         for part in parts:
             self.completed &= part.completed
             self.findings += map(_convert, part.findings)
@@ -88,7 +97,8 @@ class Result:
             raise FindingsError(self)
 
     def __repr__(self) -> str:
-        return self.printed + (self.diagnostics.rstrip() if self.findings or not self.completed else "no findings")
+        verdict = self.diagnostics.rstrip() if self.findings or not self.completed else "no findings"
+        return self.printed + (self.schedules if self.results_differ else "") + verdict
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>{self.trace._repr_html_() if self.trace else ''}"

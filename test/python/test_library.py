@@ -1,5 +1,6 @@
 import ctypes
 import os
+import re
 import shutil
 import signal
 import threading
@@ -154,3 +155,19 @@ def test_a_paste_takes_floats_and_masks_undefined_lanes():
     assert result["z"].tolist() == [7, None, 7, 7]
     with pytest.raises(ptxi.Error, match="nosuch"):
         ptxi.run_paste("nosuch.b32 a, b;")
+
+
+@pytest.mark.parametrize("explore", [20, "all"])
+def test_exploring_finds_the_stale_read_and_replays_it(explore):
+    module = ptxi.Module.from_file(SAMPLES / "questions/fences.ptx")
+    usual, replayed = ptxi.Device(), ptxi.Device()
+    result = module["hand_over"](2, 1, arch=usual, explore=explore)
+    assert result.results_differ and not result.decides_every_schedule
+    module["hand_over"](2, 1, arch=replayed, replay=re.search(r"v1,\S+", result.schedules)[0])
+    assert [device.read(module, "got", np.uint32)[0] for device in (usual, replayed)] == [42, 0]
+
+
+def test_one_run_can_decide_every_schedule(saxpy):
+    assert saxpy(1, 32, (32, 2, floats(32), floats(32))).decides_every_schedule
+    with pytest.raises(ValueError, match="explore"):
+        saxpy(1, 32, (32, 2, floats(32), floats(32)), explore="some")
