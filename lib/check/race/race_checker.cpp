@@ -299,7 +299,7 @@ private:
 
   /// Nothing if the screen cannot take the access.
   std::optional<SharedScreen::Use> screenedUseOf(const BlockState& state, const CurrentAccess& current) const {
-    using enum SharedScreen::Use;
+    using enum Claims::Use;
     const Access& access = current.access;
     if (access.kind == AccessKind::Atomic) {
       const bool ordersNothing = access.order == Order::Relaxed && current.ticket == nullptr &&

@@ -6,9 +6,11 @@
 
 namespace ptxi::isa {
 
+inline constexpr const findings::Rule& kInvalidTensorMap = findings::kCopyRules["invalid-tensor-map"];
+
 /// Ends the launch for a tensor copy that a GPU answers with "illegal instruction".
 [[noreturn]] void refuseBox(const LaneOperands& operands, const std::string& message,
-                            const findings::Rule& rule = findings::kCopyRules["invalid-tensor-map"]);
+                            const findings::Rule& rule = kInvalidTensorMap);
 
 /// The valid map at a generic address. Reports one that was changed and not fenced.
 machine::TensorMap readMap(const LaneOperands& operands, machine::Address address);

@@ -21,7 +21,7 @@ struct Shape {
   using Word = detail::WordOf<Element>;
   static constexpr unsigned kSize = Count * sizeof(Element);
   static constexpr unsigned kWords = std::max<unsigned>(kSize / sizeof(Word), 1);
-  static constexpr unsigned kPerWord = sizeof(Word) / sizeof(Element);
+  static constexpr unsigned kPerWord = std::max<unsigned>(4 / sizeof(Element), 1);
   static constexpr unsigned kRowVectors = kWarpSize * sizeof(Word) / sizeof(__m512i);
 };
 

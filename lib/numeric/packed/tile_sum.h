@@ -6,6 +6,7 @@
 #include "numeric/packed/factor_decoding.h"
 
 // Unrolled, so that what is kept for each column stays in a register.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `j`.
 #define PTXI_FOR_TILE(j) _Pragma("GCC unroll 8") for (unsigned j = 0; (j) < kCoreLines; ++(j))
 
 namespace ptxi::numeric::avx512 {

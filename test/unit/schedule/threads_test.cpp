@@ -82,8 +82,8 @@ TEST(Threads, GiveOneThreadsResultOfReductions) {
   for (const std::string_view body : {
            "red.add.u32 [%out], %r8; red.xor.b32 [%out], %b;",
            "and.b32 %r0, %r8, 2047; mad.wide.u32 %a0, %r0, 4, %out; red.max.u32 [%a0], %r8;",
-           "cvt.rn.f32.s32 %r0, %r8; mad.wide.u32 %a0, %x, 4, %out; red.add.f32 [%a0], %r0; red.add.f32 [%out+8192], "
-           "%r0;",
+           ("cvt.rn.f32.s32 %r0, %r8; mad.wide.u32 %a0, %x, 4, %out;"
+            "red.add.f32 [%a0], %r0; red.add.f32 [%out+8192], %r0;"),
            "cvt.rn.f32.s32 %r0, %r8; red.global.add.v2.f32 [%out], {%r0, %r0}; atom.exch.b32 _, [%out+8], %t;",
            "{ .reg .f64 d; cvt.rn.f64.s32 d, %r8; rcp.rn.f64 d, d; red.add.f64 [%out], d; }",
            // The undefined operand has to bypass the queue.

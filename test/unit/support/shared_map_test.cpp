@@ -10,7 +10,7 @@ namespace {
 std::vector<std::pair<std::string, int>> entriesOf(const auto& map) {
   std::vector<std::pair<std::string, int>> entries;
   for (const auto& entry : map)
-    entries.emplace_back(entry);
+    entries.emplace_back(entry); // NOLINT(performance-inefficient-vector-operation): SharedMap has no size.
   return entries;
 }
 
