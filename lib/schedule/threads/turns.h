@@ -32,11 +32,12 @@ private:
   alignas(kCacheLineBytes) std::atomic<std::uint64_t> next_ = 0;
 };
 
-/// Most waits are over sooner than the system could wake a thread, so it spins at first.
+/// It spins and yields for some milliseconds before it sleeps. A thread that oversleeps its turn makes those behind it
+/// wait long enough to sleep as well.
 template <class Condition>
 void waitUntil(Condition holds) {
   constexpr unsigned kSpins = 1 << 14;
-  constexpr unsigned kYields = 1 << 8;
+  constexpr unsigned kYields = 1 << 15;
   for (unsigned tries = 0; !holds(); tries += tries < kSpins + kYields ? 1 : 0) {
     if (tries == kSpins + kYields)
       std::this_thread::sleep_for(std::chrono::microseconds(50));
