@@ -14,15 +14,20 @@ Kernel& Module::kernel(const std::string& kernelName) {
 Module& Registry::add(Module module) { return modules_.emplace_back(std::move(module)); }
 
 void Registry::remove(const Module& module) {
-  std::erase_if(kernels_, [&](const auto& entry) { return entry.second->module == &module; });
+  // A large library has thousands of modules, so it would be too slow to look through all kernels for each.
+  const auto [first, last] = kernelHandles_.equal_range(&module);
+  for (auto handle = first; handle != last; ++handle)
+    kernels_.erase(handle->second);
+  kernelHandles_.erase(first, last);
   std::erase_if(symbols_, [&](const auto& entry) { return entry.second.module == &module; });
   modules_.remove_if([&](const Module& other) { return &other == &module; });
 }
 
 void Registry::addKernel(const void* hostFunction, Kernel& kernel) {
   // A template's kernel is in every translation unit that uses it, under one host function.
-  kernels_.emplace(hostFunction, &kernel);
-  kernels_.emplace(&kernel, &kernel);
+  for (const void* handle : {hostFunction, static_cast<const void*>(&kernel)})
+    if (kernels_.emplace(handle, &kernel).second)
+      kernelHandles_.emplace(kernel.module, handle);
 }
 
 Module& Registry::module(const void* handle) {

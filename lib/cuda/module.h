@@ -63,6 +63,7 @@ public:
 private:
   std::list<Module> modules_;
   std::map<const void*, Kernel*> kernels_;
+  std::multimap<const Module*, const void*> kernelHandles_;
   std::map<const void*, Symbol> symbols_;
 };
 
