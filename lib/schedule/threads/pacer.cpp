@@ -9,6 +9,8 @@ namespace {
 constexpr std::chrono::milliseconds kShortestStint{4};
 /// The way that has won a trial goes on for this many times as long as the other was tried.
 constexpr int kWinnersShare = 16;
+/// The team has costs that its stint does not show, such as cold caches afterwards.
+constexpr double kLeastGain = 1.2;
 
 } // namespace
 
@@ -19,8 +21,9 @@ double Pacer::rate(Clock::time_point now, std::uint64_t steps) const {
 bool Pacer::callsTeam(Clock::time_point now, std::uint64_t steps) {
   if (now - since_ < aloneFor_)
     return false;
-  aloneRate_ = rate(now, steps);
-  if (const double teamRate = std::exchange(teamRate_, 0); teamRate != 0 && teamRate < aloneRate_) {
+  // A short spell just after the team's runs with cold caches, so the best one counts.
+  aloneRate_ = std::max(aloneRate_, rate(now, steps));
+  if (const double teamRate = std::exchange(teamRate_, 0); teamRate != 0 && teamRate < kLeastGain * aloneRate_) {
     aloneFor_ = kWinnersShare * stint_;
     return false;
   }
