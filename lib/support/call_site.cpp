@@ -7,11 +7,13 @@
 #include <llvm/Support/Program.h>
 
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <link.h>
 #include <unistd.h>
+#include <unwind.h>
 
+#include <bit>
 #include <map>
+#include <span>
 #include <mutex>
 
 namespace ptxi {
@@ -68,18 +70,30 @@ bool isGeneratedByCuda(const CallSite::Place& place) {
          place.location.file.ends_with("/cuda_runtime.h");
 }
 
+/// In a program with ASan, `backtrace` would add a frame of the sanitizer's own.
+void unwindInto(std::span<void*> addresses) {
+  _Unwind_Backtrace(
+      [](_Unwind_Context* frame, void* state) {
+        auto& room = *static_cast<std::span<void*>*>(state);
+        room.front() = std::bit_cast<void*>(_Unwind_GetIP(frame));
+        room = room.subspan(1);
+        return room.empty() ? _URC_END_OF_STACK : _URC_NO_REASON;
+      },
+      &addresses);
+}
+
 } // namespace
 
 std::shared_ptr<const CallSite> CallSite::here() {
   auto site = std::make_shared<CallSite>();
-  backtrace(site->returnAddresses_.data(), static_cast<int>(site->returnAddresses_.size()));
+  unwindInto(site->returnAddresses_);
   return site;
 }
 
 CallSite CallSite::ofSignal() {
   CallSite site;
   site.isOfSignal_ = true;
-  backtrace(site.returnAddresses_.data(), static_cast<int>(site.returnAddresses_.size()));
+  unwindInto(site.returnAddresses_);
   return site;
 }
 
