@@ -34,7 +34,7 @@ Row picked(const Row& row, const Words& picks) {
 } // namespace
 
 Row Row::constant(Graph& graph, bool wide, std::uint64_t value) {
-  const std::uint64_t bits = wide ? value : static_cast<std::uint32_t>(value) * 0x1'0000'0001;
+  const std::uint64_t bits = wide ? value : static_cast<std::uint32_t>(value) * std::uint64_t{0x1'0000'0001};
   return repeating(graph, wide, graph.add({.opcode = Opcode::Constant, .immediate = bits}));
 }
 
