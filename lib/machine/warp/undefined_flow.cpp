@@ -2,6 +2,7 @@
 // with the undefined bits of its sources as zeros and as ones, and the result bits that vary are the undefined ones.
 #include "machine/warp/undefined_rows.h"
 
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallVector.h>
 
 #include <algorithm>
@@ -14,6 +15,7 @@ using LaneValues = std::array<std::uint64_t, kWarpSize>;
 /// A source row with undefined bits, as it was before the op.
 struct Taint {
   Slot slot;
+  std::size_t source = 0;
   bool steers = false;
   LaneValues values{};
   std::array<Undefined, kWarpSize> undefined{};
@@ -36,6 +38,7 @@ Taints taintsOf(const Warp& warp, const Op& op, LaneMask lanes) {
     slot.negated = false;
     Taint& taint = taints.emplace_back();
     taint.slot = slot;
+    taint.source = i;
     taint.steers = i < 8 && (op.detail->semantics.steering >> i & 1) != 0;
     for (const unsigned lane : Lanes(lanes)) {
       taint.values[lane] = warp.read(slot, lane);
@@ -98,6 +101,35 @@ bool onlyCopies(const Op& op) {
          (op.flow == Flow::Bitwise && (flow == Moved || flow == Selected || flow == Permuted || flow == Converted));
 }
 
+bool isPair(ir::Type type) {
+  using enum ir::Type;
+  constexpr std::array kPairs = {U16x2, S16x2, F16x2, BF16x2, E4M3x2, E5M2x2, E2M1x2, E2M3x2, E3M2x2, UE8M0x2, F32x2};
+  return llvm::is_contained(kPairs, type);
+}
+
+/// Whether each half of the one result comes from the same halves of pairs, or from one of two numbers. Compilers fill
+/// the half that they do not need with a register that they never wrote.
+bool worksOnHalves(const Op& op) {
+  const ir::Instruction& instruction = op.instruction();
+  if (!isPair(instruction.type()) || op.flow != Flow::Opaque || op.detail->auxiliary || !op.detail->semantics.pure ||
+      op.destinations().size() != 1 || op.dst[0].kind == RowKind::Predicate)
+    return false;
+  const ir::Type given = instruction.type(1);
+  // A third source of a comparison is a predicate for both halves.
+  return (given == ir::Type::F32 && op.sources().size() == 2) ||
+         ((given == ir::Type::None || isPair(given)) && instruction.effects->flow != ir::ValueFlow::Compared);
+}
+
+/// For such an op, the bits of its result that some undefined bits of a source spoil.
+std::uint64_t halvesSpoiledBy(const Op& op, std::size_t source, std::uint64_t bits) {
+  const ir::Instruction& instruction = op.instruction();
+  const ir::Type given = instruction.type(1) != ir::Type::None ? instruction.type(1) : instruction.type();
+  const unsigned half = ir::bitsOf(instruction.type()) / 2;
+  const bool low = isPair(given) ? (bits & lowBits(ir::bitsOf(given) / 2)) != 0 : source == 1;
+  const bool high = isPair(given) ? bits >> ir::bitsOf(given) / 2 != 0 : source == 0;
+  return (low ? lowBits(half) : 0) | (high ? lowBits(half) << half : 0);
+}
+
 /// The commonest case, as in a reduction in which only some lanes have loaded a term: arithmetic with one result, all
 /// of which is undefined where any source has an undefined bit.
 const Op* executeOpaque(Warp& warp, const Op& op, LaneMask lanes) {
@@ -129,6 +161,7 @@ const Op* executeOpaque(Warp& warp, const Op& op, LaneMask lanes) {
   const Taints taints = taintsOf(warp, op, lanes);
   const std::span<const Slot> destinations = op.destinations();
   const bool probed = op.flow == Flow::Bitwise && taints.size() <= kMostProbedSources;
+  const bool halves = worksOnHalves(op);
   Spreads spreads(destinations.size());
   if (probed)
     probe(warp, op, lanes, taints, spreads);
@@ -140,7 +173,8 @@ const Op* executeOpaque(Warp& warp, const Op& op, LaneMask lanes) {
       const auto& [bits, origin] = taint.undefined[lane];
       for (std::size_t d = 0; bits != 0 && d < destinations.size(); ++d) {
         const bool upward = op.flow == Flow::Upward && !taint.steers && destinations[d].kind != RowKind::Predicate;
-        widen(spreads[d][lane], upward ? bits | -bits : ~std::uint64_t{0}, origin);
+        const std::uint64_t whole = upward ? bits | -bits : ~std::uint64_t{0};
+        widen(spreads[d][lane], halves ? halvesSpoiledBy(op, taint.source, bits) : whole, origin);
       }
     }
   }
@@ -164,7 +198,8 @@ const Op* executeOpaque(Warp& warp, const Op& op, LaneMask lanes) {
 } // namespace
 
 const Op* executeWithUndefined(Warp& warp, const Op& op, LaneMask lanes) {
-  const bool opaque = op.flow == Flow::Opaque && op.destinations().size() == 1 && !op.detail->auxiliary;
+  const bool opaque =
+      op.flow == Flow::Opaque && op.destinations().size() == 1 && !op.detail->auxiliary && !worksOnHalves(op);
   return opaque ? executeOpaque(warp, op, lanes) : executeAnyFlow(warp, op, lanes);
 }
 
