@@ -59,9 +59,9 @@ std::string problemOfFactor(const ProductForm& form, const ProductDescriptor& wh
     return concat("gives ", name, " a type that this kind does not have");
   if (factor.negated && form.kind == ProductKind::I8)
     return concat("negates ", name, ", which .kind::i8 cannot do");
-  const bool narrow = factor.type == ir::Type::E2M1 || factor.type == ir::Type::E2M3 || factor.type == ir::Type::E3M2;
-  if (factor.transposed && (narrow || (name == 'A' && form.aInTensorMemory)))
-    return concat("transposes ", name, ", which needs elements of at least 8 bits in shared memory");
+  // The manual also rules out narrow elements that are padded, but CUTLASS and Triton transpose those.
+  if (factor.transposed && (form.packsNibbles() || (name == 'A' && form.aInTensorMemory)))
+    return concat("transposes ", name, ", which must then be in shared memory, and of another kind than .mxf4");
   // The scale factors of a product of depth 96 go on in a second cell.
   const unsigned scales = form.isScaled() ? whole.storedDepth() / form.scaleBlock : 1;
   if (factor.scaleByte % (scales == 3 ? 1 : (scales == 6 ? 2 : scales)) != 0)

@@ -108,6 +108,19 @@ TEST(TensorProduct, TakesNarrowAFromTensorMemoryAfterACopy) {
   EXPECT_EQ(bench.cell(0, 0, 64) & 0xff, bitsOf(numeric::kE2m1, valueOfA(1, 0)) << 2) << "A was shifted afterwards";
 }
 
+TEST(TensorProduct, TransposesPaddedNibbles) {
+  TensorBench bench;
+  putFactors(bench, 1, 128, 0, 32, 0, numeric::kE4m3, numeric::kE2m1, 16);
+  for (unsigned column = 0; column < 16; ++column)
+    for (unsigned k = 0; k < 32; ++k)
+      bench.putShared(0, TensorBench::bitOf(kOffsetOfB, k % 8, k / 8 * 16 + column, 4, 16),
+                      bitsOf(numeric::kE2m1, valueOfB(k, column)));
+  ASSERT_EQ(bench.run(concat("tcgen05.mma.cta_group::1.kind::f8f6f4 [%tmem], %a0, %a1, ",
+                             kF32Sum | 5 << 10 | 1 << 16 | shapeBits(128, 16), ", 0;")),
+            "");
+  expectSums(bench, 128, 16, [](unsigned row, unsigned column) { return dot(row, column, 0, 32); });
+}
+
 TEST(TensorProduct, MasksAndShiftsColumnsUnderWs) {
   TensorBench bench;
   putFactors(bench, 1, 128, 72, 16, 16, numeric::kF16, numeric::kF16, 8);
