@@ -32,7 +32,9 @@ schedule::RunOptions toRunOptions(const Launch& launch) {
     options.script = schedule::Script::parse(launch.replay);
   }
   options.explore = {launch.explore, launch.exploreAll, launch.maxExecutions.value_or(options.explore.maxExecutions)};
-  options.explore.commandFor = [](const schedule::Script& script) { return "set the launch's replay to " + script.text(); };
+  options.explore.commandFor = [](const schedule::Script& script) {
+    return "set the launch's replay to " + script.text();
+  };
   options.interrupt = launch.interrupt;
   options.limits.stepsPerWarp = launch.maxSteps.value_or(options.limits.stepsPerWarp);
   return options;

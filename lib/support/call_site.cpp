@@ -13,8 +13,8 @@
 
 #include <bit>
 #include <map>
-#include <span>
 #include <mutex>
+#include <span>
 
 namespace ptxi {
 namespace {

@@ -11,6 +11,10 @@ inline constexpr Topic kBarrierRules = {
          "All threads of a block must execute the same aligned barrier instruction, unless it has a thread count. "
          "bar.sync and __syncthreads are aligned.",
          "PTX ISA, bar"},
+        {"barriers-of-specialised-warps", FindingKind::BarrierDivergence, Severity::Warning, Consequence::Continues,
+         "Whole warps meet at different aligned barrier instructions, in a kernel that uses setmaxnreg. PTX forbids "
+         "that, but Triton ends its warp-specialised kernels so, and the hardware counts only warps.",
+         "PTX ISA, bar"},
         {"skipped-barrier", FindingKind::BarrierDivergence, Severity::Warning, Consequence::Continues,
          "The conditions around an aligned barrier should be the same for all threads. From sm_70 the barrier "
          "completes once the lanes that skipped it have exited.",

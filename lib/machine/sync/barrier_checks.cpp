@@ -75,15 +75,16 @@ void checkSameInstruction(Warp& warp, const LaneGroup& group, Barrier& barrier) 
     // Under this rule, the warp has been reported as divided already.
     if (barrier.firstWarp == warp.index && warp.grid->arch->barriers == arch::BarrierRule::PerWarp)
       return;
-    report(warp, {findings::kBarrierRules["different-barriers"], *group.op, group.lanes, barrier.firstOp},
-           [&](findings::Finding& finding) {
-             finding.message = "threads of one block wait at different aligned barrier instructions";
-             const std::string others =
-                 findings::describeThreads(warp.block->position, barrier.firstWarp, barrier.firstLanes);
-             finding.notes = {
-                 noteAt(*warp.grid, *barrier.firstOp, concat("the other barrier, reached by ", others)),
-                 remark("the whole block must execute the same aligned barrier; move it out of the branch")};
-           });
+    const bool specialised =
+        warp.grid->kernel->needs.registerLimits && barrier.firstWarp != warp.index && group.lanes == warp.live;
+    const findings::Rule& rule = specialised ? findings::kBarrierRules["barriers-of-specialised-warps"]
+                                             : findings::kBarrierRules["different-barriers"];
+    report(warp, {rule, *group.op, group.lanes, barrier.firstOp}, [&](findings::Finding& finding) {
+      finding.message = "threads of one block wait at different aligned barrier instructions";
+      const std::string others = findings::describeThreads(warp.block->position, barrier.firstWarp, barrier.firstLanes);
+      finding.notes = {noteAt(*warp.grid, *barrier.firstOp, concat("the other barrier, reached by ", others)),
+                       remark("the whole block must execute the same aligned barrier; move it out of the branch")};
+    });
   }
 }
 
