@@ -48,12 +48,12 @@ std::vector<ScaledRun> scaledRuns(const TensorProduct& product, const BlockScale
   const std::size_t runs = product.k / kRunLength;
   const std::size_t lineStep = ofB ? 1 : product.k;
   const std::size_t depthStep = ofB ? product.n : 1;
+  const std::uint32_t* given = ofB ? scales.ofB : scales.ofA;
   std::vector<ScaledRun> all;
   for (std::size_t line = 0; line < (ofB ? product.n : product.m); ++line)
     for (std::size_t run = 0; run < runs; ++run)
       all.push_back(scaledRun(elements + line * lineStep + run * kRunLength * depthStep, depthStep,
-                              (ofB ? scales.ofB : scales.ofA)[line * scales.count + run * scales.count / runs],
-                              scales.arePowersOfTwo));
+                              given[line * scales.count + run * scales.count / runs], scales.arePowersOfTwo));
   return all;
 }
 
