@@ -48,6 +48,12 @@ def _in_context() -> ctypes.CDLL:
     return library
 
 
+def current_device() -> int:
+    """As under PyTorch, asking starts CUDA, on which other libraries rely."""
+    _in_context()
+    return 0
+
+
 def attribute(which: Attribute) -> int:
     value = ctypes.c_int()
     _check(_library().cuDeviceGetAttribute(ctypes.byref(value), int(which), 0))

@@ -94,7 +94,7 @@ def _ignoring_arguments(function: Callable[[], object]) -> Callable[..., object]
 _FUNCTIONS: dict[str, Callable[[], object]] = {
     "is_available": lambda: True,
     "device_count": lambda: 1,
-    "current_device": lambda: 0,
+    "current_device": driver.current_device,
     "get_device_properties": _properties,
     "get_device_name": lambda: _properties().name,
     "get_device_capability": lambda: (_properties().major, _properties().minor),
@@ -109,7 +109,8 @@ _FUNCTIONS: dict[str, Callable[[], object]] = {
     "get_rng_state": torch.get_rng_state,
     "CUDAGraph": _refuse_graphs,
     **dict.fromkeys(["device", "device_of", "stream"], contextlib.nullcontext),
-    **dict.fromkeys(["init", "set_device", "set_stream", "empty_cache", "reset_peak_memory_stats"], lambda: None),
+    **dict.fromkeys(["init", "set_device"], driver.synchronise),
+    **dict.fromkeys(["set_stream", "empty_cache", "reset_peak_memory_stats"], lambda: None),
 }
 
 
