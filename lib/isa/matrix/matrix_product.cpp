@@ -6,6 +6,8 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 namespace ptxi::isa {
 namespace {
@@ -43,6 +45,13 @@ machine::Undefined firstUndefinedOf(const Matrix& matrix, std::size_t first, std
     if (const machine::Undefined element = matrix.undefined(first + i * step))
       return element;
   return {};
+}
+
+numeric::Bits multiplyAddDoubles(numeric::Bits a, numeric::Bits b, numeric::Bits c, numeric::Rounding rounding) {
+  const double nearest = std::fma(std::bit_cast<double>(a), std::bit_cast<double>(b), std::bit_cast<double>(c));
+  return rounding == numeric::Rounding::Nearest && !std::isnan(nearest)
+             ? std::bit_cast<numeric::Bits>(nearest)
+             : numeric::gpu::fusedMultiplyAdd(numeric::kF64, a, b, c, {.rounding = rounding});
 }
 
 } // namespace
@@ -117,8 +126,7 @@ void MatrixProduct::accumulateDoubles(Workspace& matrices) const {
     for (unsigned column = 0; column < n; ++column) {
       numeric::Bits sum = matrices.sum.get(row * n + column);
       for (unsigned i = 0; i < k; ++i)
-        sum = numeric::gpu::fusedMultiplyAdd(numeric::kF64, matrices.a.get(row * k + i), matrices.b.get(i * n + column),
-                                             sum, {.rounding = rounding_});
+        sum = multiplyAddDoubles(matrices.a.get(row * k + i), matrices.b.get(i * n + column), sum, rounding_);
       matrices.sum.set(row * n + column, sum);
     }
 }
