@@ -9,6 +9,7 @@ from torch.utils import _device
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ptxi._hosted import storages
+from ptxi._hosted.torch_precision import WIDE_ON_GPU, in_single_precision
 
 DEVICE = torch.device("cuda", 0)
 _aten = torch.ops.aten
@@ -69,7 +70,7 @@ class OperatorMode(TorchDispatchMode):  # type: ignore[no-untyped-call]
             if func.is_view or not any(map(storages.is_on_device, _tensors_in([*args, *kwargs.values()]))):
                 return func(*args, **kwargs)
             storages.await_kernels()
-            result = func(*args, **kwargs)
+            result = in_single_precision(func, args, kwargs) if func in WIDE_ON_GPU else func(*args, **kwargs)
             given = {**{formal.name: value for formal, value in zip(func._schema.arguments, args)}, **kwargs}
             written = list(_tensors_in(given.get(formal.name) for formal in func._schema.arguments
                                        if formal.alias_info is not None and formal.alias_info.is_write))

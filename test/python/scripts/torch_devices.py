@@ -17,6 +17,12 @@ assert torch.randn(2, device="cuda", generator=torch.Generator(device="cuda").ma
 with torch.device("cuda"):
     assert torch.ones(1).is_cuda
 
+# Halves are summed in 32 bits. In 16, a sum of ones stops at 2,048.
+bias = torch.zeros(2, dtype=torch.half, device="cuda", requires_grad=True)
+rows = torch.ones(3000, 2, dtype=torch.half, device="cuda")
+torch.nn.functional.layer_norm(rows, (2,), bias=bias).backward(rows)
+assert bias.grad.tolist() == [3000, 3000] and (rows.T @ rows).dtype == torch.half and (rows.T @ rows).is_cuda
+
 model = torch.nn.Linear(4, 2).to("cuda")
 optimiser = torch.optim.SGD(model.parameters(), lr=0.1)
 model(moved).sum().backward()
