@@ -177,6 +177,11 @@ PTXI_TWINS(cudaCtxResetPersistingL2Cache, cuCtxResetPersistingL2Cache, (), call(
 PTXI_TWINS(cudaProfilerStart, cuProfilerStart, (), call([](Device& /*device*/) {}))
 PTXI_TWINS(cudaProfilerStop, cuProfilerStop, (), call([](Device& /*device*/) {}))
 
+// The driver's log stays empty, since ptxi explains errors itself.
+PTXI_TWINS(cudaLogsRegisterCallback, cuLogsRegisterCallback, (void* /*callback*/, void* /*data*/, Out<Handle> handle),
+           call([&](Device& /*device*/) { put(handle, Handle{1}); }))
+PTXI_TWINS(cudaLogsUnregisterCallback, cuLogsUnregisterCallback, (Handle /*handle*/), call([](Device& /*device*/) {}))
+
 // The runtime's first names for some of the above.
 PTXI_ENTRY Code cudaThreadGetLimit(Out<std::size_t> value, int which) { return cudaDeviceGetLimit(value, which); }
 PTXI_ENTRY Code cudaThreadSetLimit(int which, std::size_t value) { return cudaDeviceSetLimit(which, value); }
