@@ -64,3 +64,11 @@ def test_a_finding_fails_its_own_test(python, tmp_path, words):
     if "--report" in words:
         report = json.loads((tmp_path / "report.json").read_text())
         assert {finding["kind"] for finding in report["findings"]} == {"out-of-bounds"}
+
+
+def test_torch_compile_says_that_it_makes_no_kernels(python, tmp_path):
+    require("torch")
+    (tmp_path / "compiled.py").write_text(
+        "import torch; print(torch.compile(lambda x: 2 * x)(torch.ones(1, device='cuda')).item())")
+    done = python("-m", "ptxi", "compiled.py")
+    assert (done.returncode, done.stdout) == (0, "2.0\n") and "torch.compile makes no kernels" in done.stderr

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import sys
 import time
 from collections.abc import Callable
 from types import ModuleType, SimpleNamespace
@@ -130,6 +131,21 @@ def _in_device_mode(method: Callable[..., object]) -> Callable[..., object]:
     return wrapper
 
 
+@functools.cache
+def _explain_compile() -> None:
+    print("note: ptxi runs PyTorch's operators on the CPU, so torch.compile makes no kernels for it to check",
+          file=sys.stderr)
+
+
+def _explaining(stock_compile: Callable[..., object]) -> Callable[..., object]:
+    @functools.wraps(stock_compile)
+    def wrapper(*arguments: object, **options: object) -> object:
+        _explain_compile()
+        return stock_compile(*arguments, **options)
+
+    return wrapper
+
+
 def adapt(module: ModuleType) -> None:
     for name, function in _FUNCTIONS.items():
         setattr(module.cuda, name, _ignoring_arguments(function))
@@ -138,6 +154,7 @@ def adapt(module: ModuleType) -> None:
     module.cuda.set_rng_state = lambda state, device=None: module.set_rng_state(state)
     module._C._cuda_getCurrentRawStream = lambda device: Stream.cuda_stream
     setattr(module, "Generator", _Generator)
+    setattr(module, "compile", _explaining(module.compile))
     _keep_device_mode_in_backward_passes()
     DeviceMode().__enter__()  # type: ignore[no-untyped-call]
     OperatorMode().__enter__()  # type: ignore[no-untyped-call]
