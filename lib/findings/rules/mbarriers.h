@@ -13,6 +13,10 @@ inline constexpr Topic kMbarrierRules = {
         {"mbarrier-overwritten", FindingKind::Uninitialized, Severity::Error, Consequence::Faults,
          "Only mbarrier operations may touch an mbarrier, until mbarrier.inval ends its life.",
          "PTX ISA, mbarrier.inval"},
+        {"mbarrier-invalidated-early", FindingKind::DataRace, Severity::Warning, Consequence::Continues,
+         "An mbarrier should not be invalidated while a tcgen05.commit has yet to arrive at it. Triton does that at "
+         "the end of a pipeline, which is harmless unless the memory is used again at once.",
+         "PTX ISA, mbarrier.inval"},
         {"mbarrier-count-out-of-range", FindingKind::Trap, Severity::Error, Consequence::Faults,
          "An mbarrier counts 1 to 1,048,575 arrivals, and up to as many bytes.",
          "PTX ISA, Contents of the mbarrier object"},

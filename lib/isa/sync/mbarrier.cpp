@@ -92,7 +92,7 @@ void initialiseMbarrier(const Actor& actor, machine::Place place) {
 
 void invalidateMbarrier(const Actor& actor, machine::Place place) {
   requireOwnMbarrier(actor, place);
-  mbarriersOf(actor).invalidate(place);
+  machine::AsyncState::of(actor.warp).invalidate(actor, place);
   // Not a store: cuda::pipeline invalidates its barriers with no order after other lanes' last use.
   announceAt(actor, place, kMbarrierUpdate);
 }

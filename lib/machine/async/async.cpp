@@ -2,6 +2,7 @@
 
 #include "findings/rules/control.h"
 #include "findings/rules/copies.h"
+#include "findings/rules/mbarriers.h"
 #include "machine/report.h"
 #include "support/text.h"
 
@@ -211,6 +212,23 @@ void AsyncState::signal(AsyncWork& work) {
     barrier.arrive(actor, laneCount(actor.lanes));
   else
     barrier.completeBytes(actor, work.bytes);
+}
+
+void AsyncState::invalidate(const Actor& actor, Place barrier) {
+  const auto isAhead = [&](const AsyncWork& work) {
+    return work.barrier == barrier && work.ticket.queue == AsyncQueue::TensorCore;
+  };
+  for (auto work = std::ranges::find_if(signalling_, isAhead); work != signalling_.end();
+       work = std::ranges::find_if(signalling_, isAhead)) {
+    report(actor.warp, {findings::kMbarrierRules["mbarrier-invalidated-early"], actor.op, actor.lanes, work->op},
+           [&](findings::Finding& finding) {
+             finding.message = concat(Mbarrier::describeAt(barrier), " is invalidated before a commit has arrived");
+             finding.notes = {noteAt(*actor.warp.grid, *work->op, "the commit"),
+                              remark("wait for that phase first, or the arrival may change what is stored there next")};
+           });
+    completeSignalling(work - signalling_.begin());
+  }
+  mbarriers.invalidate(barrier);
 }
 
 void AsyncState::noteFailedWait(const Actor& actor) {

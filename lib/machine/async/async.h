@@ -79,6 +79,8 @@ public:
   void waitForGroups(Warp& warp, LaneMask lanes, AsyncQueue queue, std::uint64_t spared);
   /// Completes the work that the barrier's phase waits for, if nothing else is missing.
   void hurry(const Mbarrier& barrier);
+  /// Ends an mbarrier's life, after any tcgen05.commit that has yet to arrive there.
+  void invalidate(const Actor& actor, Place barrier);
 
   /// Ends the launch once all that the cluster does is to wait in vain.
   void noteFailedWait(const Actor& actor);
