@@ -32,6 +32,13 @@ target_link_libraries(ptxi PRIVATE ptxi_cli)
 set_target_properties(ptxi PROPERTIES EXPORT_NAME cli)
 add_executable(ptxi::cli ALIAS ptxi)
 
+# Binding to the shared C++ library takes a fifth of a small run.
+include(CheckLinkerFlag)
+check_linker_flag(CXX "-static-libstdc++;-static-libgcc" PTXI_HAS_STATIC_CXX_LIBRARY)
+if(PTXI_HAS_STATIC_CXX_LIBRARY AND NOT PTXI_SANITIZERS)
+  target_link_options(ptxi PRIVATE -static-libstdc++ -static-libgcc)
+endif()
+
 add_subdirectory(loader)
 add_subdirectory(stand_in)
 add_dependencies(ptxi ptxi_loader ptxi_stand_in)
