@@ -163,7 +163,7 @@ def test_exploring_finds_the_stale_read_and_replays_it(explore):
     usual, replayed = ptxi.Device(), ptxi.Device()
     result = module["hand_over"](2, 1, arch=usual, explore=explore)
     assert result.results_differ and not result.decides_every_schedule
-    module["hand_over"](2, 1, arch=replayed, replay=re.search(r"v1,\S+", result.schedules)[0])
+    module["hand_over"](2, 1, arch=replayed, replay=re.search(r"v1,\S*\d", result.schedules)[0])
     assert [device.read(module, "got", np.uint32)[0] for device in (usual, replayed)] == [42, 0]
 
 
