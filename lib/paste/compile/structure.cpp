@@ -202,7 +202,7 @@ std::vector<Local> localsIn(Tokens code) {
     const bool isInLoopHead = tokenAt(code, i - 1).is("(") && tokenAt(code, i - 2).is("for");
     if (code[i].is("{"))
       scopeEnds.push_back(closingOf(code, i));
-    else if (code[i].is("}") && scopeEnds.size() > 1)
+    else if (i >= scopeEnds.back()) // In a damaged paste, that need not be a brace.
       scopeEnds.pop_back();
     else if (isTypeKeyword(code[i]) && tokenAt(code, i + 2).is("{"))
       i = closingOf(code, i + 2);
