@@ -3,10 +3,10 @@
 #include "schedule/launch.h"
 #include "support/files.h"
 #include "trace/diff/compare.h"
+#include "trace/format/trace_file.h"
+#include "trace/format/writer.h"
 #include "trace/profile/profiler.h"
 #include "trace/recorder.h"
-#include "trace/trace_file.h"
-#include "trace/writer.h"
 
 namespace ptxi::runtime {
 

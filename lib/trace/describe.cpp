@@ -1,7 +1,7 @@
 #include "trace/describe.h"
 
 #include "support/text.h"
-#include "trace/json_string.h"
+#include "trace/format/json_string.h"
 #include "trace/values.h"
 
 namespace ptxi::trace {
@@ -105,7 +105,7 @@ std::string describeEffects(const Launch& launch, const Step& step, unsigned lan
   for (const TensorCells& cells : step.tensorMemory) {
     std::string part = concat(cells.kind == AccessKind::Load ? "reads" : "writes", " columns ", cells.column, '-',
                               cells.column + cells.columns - 1, " of tensor memory");
-    if (part != last && hasLane(step.executed, lane))
+    if (part != last)
       text += concat(text.empty() ? "" : ", ", part);
     last = std::move(part);
   }

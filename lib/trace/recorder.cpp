@@ -3,8 +3,8 @@
 #include "machine/warp/definedness.h"
 #include "schedule/adversarial/wording.h"
 #include "trace/finding_event.h"
+#include "trace/format/writer.h"
 #include "trace/wait_event.h"
-#include "trace/writer.h"
 
 #include <llvm/Support/xxhash.h>
 

@@ -4,7 +4,7 @@
 #include "ptxi/terminal/terminal.h"
 #include "support/files.h"
 #include "support/text.h"
-#include "trace/trace_file.h"
+#include "trace/format/trace_file.h"
 #include "trace/view/page.h"
 
 #include <filesystem>

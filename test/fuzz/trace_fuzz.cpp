@@ -1,9 +1,9 @@
 // Reads the input as a trace, draws it, and compares it with itself. An Error is a fine answer to a damaged one.
 
 #include "trace/diff/compare.h"
-#include "trace/reader.h"
+#include "trace/format/reader.h"
+#include "trace/format/writer.h"
 #include "trace/view/drawing.h"
-#include "trace/writer.h"
 
 #include <cstdlib>
 #include <sstream>

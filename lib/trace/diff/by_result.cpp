@@ -1,7 +1,7 @@
 #include "support/text.h"
 #include "trace/diff/outcome.h"
 #include "trace/diff/step_matcher.h"
-#include "trace/json_string.h"
+#include "trace/format/json_string.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "trace/diff/verdict.h"
-#include "trace/reader.h"
+#include "trace/format/reader.h"
 #include "trace/values.h"
 
 namespace ptxi::trace {

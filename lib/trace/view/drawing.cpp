@@ -2,9 +2,9 @@
 
 #include "support/text.h"
 #include "trace/describe.h"
-#include "trace/json_string.h"
+#include "trace/format/json_string.h"
+#include "trace/format/writer.h"
 #include "trace/view/effects.h"
-#include "trace/writer.h"
 
 namespace ptxi::trace {
 namespace {

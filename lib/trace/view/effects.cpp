@@ -1,7 +1,7 @@
 #include "trace/view/effects.h"
 
 #include "support/text.h"
-#include "trace/json_string.h"
+#include "trace/format/json_string.h"
 #include "trace/profile/traffic.h"
 #include "trace/values.h"
 #include "trace/view/json_list.h"

@@ -1,7 +1,7 @@
 #include "trace/view/page.h"
 
 #include "support/text.h"
-#include "trace/reader.h"
+#include "trace/format/reader.h"
 #include "trace/view/drawing.h"
 #include "trace/view/template.h"
 

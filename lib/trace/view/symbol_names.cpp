@@ -2,7 +2,7 @@
 
 #include "findings/names.h"
 #include "support/text.h"
-#include "trace/json_string.h"
+#include "trace/format/json_string.h"
 #include "trace/view/json_list.h"
 
 #include <llvm/ADT/StringExtras.h>

@@ -3,7 +3,7 @@
 // Traces that are put together event by event, for what no run of the interpreter gives.
 
 #include "trace/diff/compare.h"
-#include "trace/writer.h"
+#include "trace/format/writer.h"
 
 #include <sstream>
 

@@ -1,4 +1,4 @@
-#include "trace/trace_file.h"
+#include "trace/format/trace_file.h"
 
 namespace ptxi::trace {
 

@@ -1,4 +1,4 @@
-#include "trace/compression.h"
+#include "trace/format/compression.h"
 
 #include "support/diagnostic.h"
 #include "support/text.h"

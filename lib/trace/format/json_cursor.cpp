@@ -1,7 +1,7 @@
-#include "trace/json_cursor.h"
+#include "trace/format/json_cursor.h"
 
 #include "support/text.h"
-#include "trace/json_string.h"
+#include "trace/format/json_string.h"
 
 #include <algorithm>
 #include <charconv>

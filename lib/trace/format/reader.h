@@ -2,7 +2,7 @@
 
 #include "support/diagnostic.h"
 #include "trace/event.h"
-#include "trace/line_reader.h"
+#include "trace/format/line_reader.h"
 
 namespace ptxi::trace {
 

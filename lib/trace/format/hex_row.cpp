@@ -1,4 +1,4 @@
-#include "trace/hex_row.h"
+#include "trace/format/hex_row.h"
 
 #include <llvm/Support/Endian.h>
 

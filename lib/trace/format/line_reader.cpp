@@ -1,4 +1,4 @@
-#include "trace/line_reader.h"
+#include "trace/format/line_reader.h"
 
 #include "support/diagnostic.h"
 #include "support/encoding.h"

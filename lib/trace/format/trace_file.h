@@ -1,7 +1,7 @@
 #pragma once
 
 #include "support/files.h"
-#include "trace/compression.h"
+#include "trace/format/compression.h"
 
 #include <optional>
 

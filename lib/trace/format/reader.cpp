@@ -1,8 +1,8 @@
-#include "trace/reader.h"
+#include "trace/format/reader.h"
 
 #include "support/setting.h"
 #include "support/text.h"
-#include "trace/parser.h"
+#include "trace/format/parser.h"
 
 #include <utility>
 

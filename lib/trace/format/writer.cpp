@@ -1,7 +1,7 @@
-#include "trace/writer.h"
+#include "trace/format/writer.h"
 
-#include "trace/fields.h"
-#include "trace/json_string.h"
+#include "trace/format/fields.h"
+#include "trace/format/json_string.h"
 
 #include <algorithm>
 #include <charconv>

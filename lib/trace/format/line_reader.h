@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trace/compression.h"
+#include "trace/format/compression.h"
 
 #include <optional>
 

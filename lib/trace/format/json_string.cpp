@@ -1,4 +1,4 @@
-#include "trace/json_string.h"
+#include "trace/format/json_string.h"
 
 #include <nlohmann/json.hpp>
 

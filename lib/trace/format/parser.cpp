@@ -1,8 +1,8 @@
-#include "trace/parser.h"
+#include "trace/format/parser.h"
 
 #include "support/text.h"
-#include "trace/fields.h"
-#include "trace/hex_row.h"
+#include "trace/format/fields.h"
+#include "trace/format/hex_row.h"
 
 #include <llvm/ADT/StringExtras.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "trace/event.h"
-#include "trace/json_cursor.h"
+#include "trace/format/json_cursor.h"
 
 namespace ptxi::trace {
 
