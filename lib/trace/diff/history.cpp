@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 namespace ptxi::trace {
 namespace {
@@ -36,6 +37,14 @@ void History::add(const Step& step) {
   }
   steps_.push_back(std::move(oldest));
   steps_.back() = step;
+
+  // The storage that is next to serve again has long left the cache.
+  constexpr std::size_t kCacheLine = 64;
+  const Step& next = steps_.front();
+  __builtin_prefetch(next.text.data(), 1);
+  const std::span<const std::byte> writes = std::as_bytes(std::span(next.writes));
+  for (std::size_t at = 0; at < std::min(writes.size(), sizeof(Write)); at += kCacheLine)
+    __builtin_prefetch(&writes[at], 1);
 }
 
 void History::explain(Side& side, const Launch& launch, unsigned context) const {
