@@ -1,6 +1,6 @@
 #include "numeric/bulk.h"
 
-#include "support/processor.h"
+#include "support/vectorised.h"
 
 #include <algorithm>
 #include <bit>
@@ -38,33 +38,14 @@ inline void roundEach(Format format, double unit, std::span<std::uint64_t> words
   }
 }
 
-template <class Work>
-PTXI_AVX2 void runWithAvx2(Work work) {
-  work();
-}
-
-template <class Work>
-PTXI_AVX512 void runWithAvx512(Work work) {
-  work();
-}
-
-template <class Work>
-void runVectorised(Work work) {
-  switch (processorLevel()) {
-  case ProcessorLevel::Avx512: return runWithAvx512(work);
-  case ProcessorLevel::Avx2: return runWithAvx2(work);
-  case ProcessorLevel::Baseline: work();
-  }
-}
-
 } // namespace
 
 void drawAll(std::mt19937_64& engine, std::span<std::uint64_t> words) {
-  runVectorised([&engine, words] { std::ranges::generate(words, std::ref(engine)); });
+  vectorised([&engine, words] { std::ranges::generate(words, std::ref(engine)); });
 }
 
 void roundAll(Format format, double unit, std::span<std::uint64_t> words) {
-  runVectorised([=] { roundEach(format, unit, words); });
+  vectorised([=] { roundEach(format, unit, words); });
 }
 
 } // namespace ptxi::numeric

@@ -2,11 +2,21 @@
 
 #include "numeric/gpu_float.h"
 
+#include <bit>
+#include <cmath>
+
 namespace ptxi::isa {
 namespace {
 
 std::uint64_t reduceFloats(Reduction::Operator op, numeric::Format format, std::uint64_t old, std::uint64_t value,
                            bool flushes) {
+  if (op == Reduction::Operator::Add && format == numeric::kF32) {
+    const auto x = std::bit_cast<float>(static_cast<std::uint32_t>(old));
+    const auto y = std::bit_cast<float>(static_cast<std::uint32_t>(value));
+    // Among ordinary numbers, the host's sum is the GPU's.
+    if (std::fpclassify(x) != FP_SUBNORMAL && std::fpclassify(y) != FP_SUBNORMAL && std::isnormal(x + y))
+      return std::bit_cast<std::uint32_t>(x + y);
+  }
   if (op == Reduction::Operator::Add)
     return numeric::gpu::add(format, old, value, {.ftz = flushes});
   return op == Reduction::Operator::Min ? numeric::gpu::minimum(format, old, value)

@@ -3,9 +3,9 @@
 #if defined(__x86_64__)
 
 #include "isa/memory/access_shape.h"
-#include "isa/table/wide.h"
 #include "machine/memory/packed_lanes.h"
 #include "machine/memory/window.h"
+#include "support/processor.h"
 
 namespace ptxi::isa {
 namespace wide {

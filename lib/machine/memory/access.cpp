@@ -5,6 +5,7 @@
 #include "machine/report.h"
 #include "machine/warp/definedness.h"
 #include "support/text.h"
+#include "support/vectorised.h"
 
 #include <algorithm>
 
@@ -65,12 +66,12 @@ bool allFit(const Extent& extent, const LaneAddresses& addresses, LaneMask lanes
   std::uint64_t offsets = 0;
   std::uint64_t slack = 0;
   std::uint64_t addressBits = 0;
-  const auto add = [&](unsigned lane) {
-    offsets |= addresses[lane] - extent.base;
-    slack |= last - (addresses[lane] - extent.base);
-    addressBits |= addresses[lane];
-  };
-  forEachLane(lanes, add);
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    const auto selected = laneSelector<std::uint64_t>(lanes, lane);
+    offsets |= (addresses[lane] - extent.base) & selected;
+    slack |= (last - (addresses[lane] - extent.base)) & selected;
+    addressBits |= addresses[lane] & selected;
+  }
   return offsets < kPartSize && slack >> 63 == 0 && (addressBits & (alignment - 1)) == 0;
 }
 
@@ -183,7 +184,7 @@ LaneMask forEachFootprint(Warp& warp, const Op& op, const Access& access, const 
     const Extent extent = near(lowestLane(lanes));
     LaneMask these = 0;
     if (extent.holds(address, access.size)) {
-      const Neighbours neighbours = allFit(extent, addresses, lanes, access.size, alignment)
+      const Neighbours neighbours = vectorised([&] { return allFit(extent, addresses, lanes, access.size, alignment); })
                                         ? Neighbours{lanes, lanes}
                                         : alignedLanesBeside(warp, op, access, extent, addresses, lanes, alignment);
       these = neighbours.all;
@@ -191,7 +192,7 @@ LaneMask forEachFootprint(Warp& warp, const Op& op, const Access& access, const 
       missed |= made ? these & ~neighbours.aligned : these;
       if (made) {
         remember(warp, op, extent);
-        visit(makeFootprint(extent, addresses, neighbours.aligned, access.size));
+        visit(vectorised([&] { return makeFootprint(extent, addresses, neighbours.aligned, access.size); }));
       }
     } else {
       these = lanesWhere(lanes, [&](unsigned lane) {
