@@ -1,10 +1,11 @@
 #pragma once
 
-// How a texture unit turns stored texels into results, and how it filters them. See docs/reference/textures.md.
+// How a texture unit turns stored texels into results. See docs/reference/textures.md.
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
-#include <span>
 
 namespace ptxi::numeric {
 
@@ -22,29 +23,31 @@ struct TexelFormat {
   unsigned channelBytes() const { return bits / 8U; }
   unsigned bytes() const { return channelBytes() * channels; }
   bool givesFloats() const { return kind == Kind::Float || normalised; }
+  bool isSrgb(unsigned channel) const {
+    // The last of two channels is alpha too.
+    return srgb && normalised && kind == Kind::Unsigned && bits == 8 && channel < (channels == 4 ? 3U : 1U);
+  }
+
+  // The rest is for channels of integers.
+
+  std::int32_t integerOf(std::uint32_t stored) const {
+    const unsigned unused = kind == Kind::Signed ? 32 - bits : 0;
+    return static_cast<std::int32_t>(stored << unused) >> unused;
+  }
+  unsigned magnitudeBits() const { return bits - (kind == Kind::Signed ? 1 : 0); }
+  std::int32_t largest() const { return (1 << magnitudeBits()) - 1; }
+  /// The normalised value, as an f32.
+  std::uint32_t fractionOf(std::int32_t value) const {
+    return std::bit_cast<std::uint32_t>(static_cast<float>(std::max(value, -largest())) /
+                                        static_cast<float>(largest()));
+  }
 };
 
 /// The stored bits of each channel.
 using Texel = std::array<std::uint32_t, 4>;
 
-/// The weights of a filter add up to this.
-inline constexpr unsigned kWholeWeight = 256;
-
-struct WeightedChannel {
-  std::uint32_t stored;
-  std::uint32_t weight;
-  /// A texel whose weight was rounded to zero still counts if it is an infinity or a NaN.
-  bool counts;
-};
-
-/// The unit filters four texels at a time. A volume takes two such passes, and so does a blend of two mipmap levels.
-using FilterPass = std::array<WeightedChannel, 4>;
-
 /// One channel as a 32-bit result, without filtering.
 std::uint32_t widenChannel(const TexelFormat& format, unsigned channel, std::uint32_t stored);
-
-/// The weighted sum of one channel, as an f32. The format must give floats.
-std::uint32_t filterChannel(const TexelFormat& format, unsigned channel, std::span<const FilterPass> passes);
 
 /// The texel that stands for a border colour, which is given as floats unless the format gives integers.
 Texel borderTexel(const TexelFormat& format, const std::array<std::uint32_t, 4>& colour);

@@ -5,6 +5,7 @@
 #include "machine/report.h"
 #include "machine/warp/definedness.h"
 #include "support/text.h"
+#include "support/vectorised.h"
 
 namespace ptxi::isa {
 namespace {
@@ -19,6 +20,19 @@ const ir::Operand& imageOperandOf(const Instruction& instruction) {
 
 std::string_view nameOfObject(ImageObject::Kind kind) {
   return kind == ImageObject::Kind::Texture ? "texture" : "surface";
+}
+
+LaneMask lanesHolding(const machine::Warp& warp, const machine::Slot& slot, std::uint64_t value) {
+  const auto compare = [&](const auto* row) {
+    LaneMask lanes = 0;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      lanes |= static_cast<LaneMask>(row[lane] == value) << lane;
+    return lanes;
+  };
+  return vectorised([&] {
+    return slot.kind == machine::RowKind::Word ? compare(warp.row<std::uint32_t>(slot))
+                                               : compare(warp.row<std::uint64_t>(slot));
+  });
 }
 
 ImageObject objectAt(machine::Warp& warp, const machine::Op& op, LaneMask lanes, machine::Address handle,
@@ -68,9 +82,7 @@ void forEachImageObject(machine::Warp& warp, const machine::Op& op, LaneMask lan
   machine::requireDefined(warp, op, lanes, op.src[0], "as the handle of a texture or surface");
   while (lanes != 0) {
     const std::uint64_t handle = warp.read(op.src[0], lowestLane(lanes));
-    LaneMask these = 0;
-    for (const unsigned lane : Lanes(lanes))
-      these |= warp.read(op.src[0], lane) == handle ? laneBit(lane) : 0;
+    const LaneMask these = lanes & lanesHolding(warp, op.src[0], handle);
     visit(objectAt(warp, op, these, handle, kind), these);
     lanes &= ~these;
   }

@@ -8,6 +8,9 @@
 #include "machine/texture/taps.h"
 #include "numeric/soft_float.h"
 #include "support/text.h"
+#include "support/vectorised.h"
+
+#include <llvm/ADT/STLExtras.h>
 
 #include <algorithm>
 #include <utility>
@@ -17,7 +20,8 @@ namespace {
 
 using machine::ImageObject;
 using machine::ImageShape;
-using machine::Taps;
+using machine::Tap;
+using numeric::LaneWords;
 
 /// What a tex or tld4 asks for. The places of its operands are indices into the op's sources.
 struct Fetch {
@@ -46,25 +50,21 @@ public:
       machine::giveUp(warp_, op_, "ptxi cannot choose the mipmap level of a volume or a cubemap by gradients");
     if (filters() && !format_.givesFloats())
       machine::giveUp(warp_, op_, "ptxi cannot filter a texture that is read as integers");
-    const bool suits = suitsTexture();
-    if (!suits)
+    if (!suitsTexture())
       reportOtherGeometry(warp_, op_, lanes_, texture_.image);
-    unsigned passes = 0;
-    for (const unsigned lane : Lanes(lanes_)) {
-      if (suits)
-        findTaps(lane);
-      while (taps_[lane].count < (fetch_.gatheredChannel ? Taps::kMostPasses : 1))
-        taps_[lane].add(machine::Tap::kZeros);
-      passes = std::max(passes, taps_[lane].count);
-    }
-    for (unsigned pass = 0; pass < passes; ++pass)
-      for (unsigned corner = 0; corner < 4; ++corner)
-        readTexels(pass, corner);
-    for (const unsigned lane : Lanes(lanes_))
-      writeResults(lane);
+    else if (fetch_.integerCoordinates)
+      machine::findIndexedTaps(texture_.image, lookups(), taps_);
+    else
+      (fetch_.gatheredChannel ? machine::findGatheredTaps : machine::findTaps)(texture_, lookups(), taps_);
+    texels_.resize_for_overwrite(taps_.size());
+    for (std::size_t i = 0; i < taps_.size(); ++i)
+      readTexels(taps_[i], texels_[i]);
+    writeResults();
   }
 
 private:
+  using Channels = std::array<LaneWords, 4>;
+
   /// A line is a plane of one row, and an image without layers has one layer.
   bool suitsTexture() const {
     const auto family = [](ImageShape shape) { return shape == ImageShape::Line ? ImageShape::Plane : shape; };
@@ -78,37 +78,43 @@ private:
            (texture_.sampler.filtersTexels || texture_.sampler.filtersLevels);
   }
 
-  std::uint32_t source(unsigned index, unsigned lane) const { return warp_.read(op_.sources()[index], lane); }
-
-  void findTaps(unsigned lane) {
-    const Geometry& geometry = fetch_.geometry;
-    const unsigned first = geometry.layered ? 2 : 1;
-    machine::Lookup lookup{.layer = geometry.layered ? source(1, lane) : 0};
-    std::array<std::int64_t, 3> texel = {0, 0, lookup.layer};
-    for (unsigned axis = 0; axis < geometry.axes(); ++axis) {
-      if (fetch_.offsetsAt != Fetch::kAbsent)
-        lookup.offsets[axis] = offsetOf(source(fetch_.offsetsAt + axis, lane));
-      lookup.at[axis] = std::bit_cast<float>(source(first + axis, lane));
-      texel[axis] = std::int64_t{static_cast<std::int32_t>(source(first + axis, lane))} + lookup.offsets[axis];
-    }
-    const std::uint32_t level = fetch_.levelAt != Fetch::kAbsent ? source(fetch_.levelAt, lane) : 0;
-    if (fetch_.levelAt != Fetch::kAbsent)
-      lookup.level = std::bit_cast<float>(level);
-    if (fetch_.gradientsAt != Fetch::kAbsent && texture_.image.levels > 1)
-      lookup.level = machine::levelOfGradients(texture_.image, gradientsOf(lane));
-    if (fetch_.integerCoordinates)
-      taps_[lane].add(machine::texelAt(texture_.image, texel,
-                                       fetch_.levelAt != Fetch::kAbsent ? std::optional(level) : std::nullopt));
-    else
-      (fetch_.gatheredChannel ? machine::findGatheredTaps : machine::findTaps)(texture_, lookup, taps_[lane]);
+  LaneWords source(unsigned index) const {
+    const machine::Slot slot = op_.sources()[index];
+    LaneWords words;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      words[lane] = warp_.read(slot, lane);
+    return words;
   }
 
-  machine::Gradients gradientsOf(unsigned lane) const {
+  machine::Lookups lookups() const {
+    const Geometry& geometry = fetch_.geometry;
+    machine::Lookups lookups{lanes_};
+    if (geometry.layered)
+      lookups.layer = source(1);
+    for (unsigned axis = 0; axis < geometry.axes(); ++axis) {
+      lookups.at[axis] = source((geometry.layered ? 2 : 1) + axis);
+      if (fetch_.offsetsAt != Fetch::kAbsent)
+        std::ranges::transform(source(fetch_.offsetsAt + axis), lookups.offsets[axis].begin(),
+                               [&](std::uint32_t given) { return offsetOf(given); });
+    }
+    if (fetch_.levelAt != Fetch::kAbsent)
+      lookups.level = source(fetch_.levelAt);
+    if (fetch_.gradientsAt != Fetch::kAbsent && texture_.image.levels > 1 && !fetch_.integerCoordinates)
+      lookups.level = levelsOfGradients();
+    return lookups;
+  }
+
+  LaneWords levelsOfGradients() const {
     const unsigned axes = fetch_.geometry.axes();
-    machine::Gradients gradients{};
-    for (unsigned i = 0; i < 2 * axes; ++i)
-      gradients[i / axes][i % axes] = std::bit_cast<float>(source(fetch_.gradientsAt + i, lane));
-    return gradients;
+    LaneWords levels{};
+    for (const unsigned lane : Lanes(lanes_)) {
+      machine::Gradients gradients{};
+      for (unsigned i = 0; i < 2 * axes; ++i)
+        gradients[i / axes][i % axes] =
+            std::bit_cast<float>(static_cast<std::uint32_t>(warp_.read(op_.sources()[fetch_.gradientsAt + i], lane)));
+      levels[lane] = std::bit_cast<std::uint32_t>(machine::levelOfGradients(texture_.image, gradients));
+    }
+    return levels;
   }
 
   /// The unit has four bits for an offset, and six when it gathers.
@@ -117,67 +123,97 @@ private:
     return static_cast<std::int32_t>(given << unused) >> unused;
   }
 
-  void readTexels(unsigned pass, unsigned corner) {
-    machine::LaneAddresses addresses{};
+  void readTexels(const Tap& tap, Channels& texels) {
     LaneMask readers = 0;
-    for (const unsigned lane : Lanes(lanes_)) {
-      if (pass >= taps_[lane].count)
-        continue;
-      const machine::Tap& tap = taps_[lane].passes[pass][corner];
-      texels_[lane][pass][corner] = tap.address == machine::Tap::kBorder ? texture_.sampler.border : numeric::Texel{};
-      addresses[lane] = tap.address;
-      readers |= tap.readsMemory() ? laneBit(lane) : 0;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      readers |= static_cast<LaneMask>(tap.addresses[lane] > Tap::kZeros) << lane;
+    for (unsigned channel = 0; channel < format_.channels; ++channel) {
+      texels[channel] = {};
+      for (const unsigned lane : Lanes(tap.lanes & ~readers))
+        texels[channel][lane] = tap.addresses[lane] == Tap::kBorder ? texture_.sampler.border[channel] : 0;
     }
     const machine::Access access = {format_.bytes(), machine::AccessKind::Load, ir::Space::Global};
-    const unsigned width = format_.channelBytes();
-    machine::forEachFootprint(warp_, op_, access, addresses, readers, [&](const machine::Footprint& footprint) {
-      for (const unsigned lane : Lanes(footprint.lanes))
-        for (unsigned channel = 0; channel < format_.channels; ++channel) {
-          std::memcpy(&texels_[lane][pass][corner][channel], footprint.bytesOf(lane) + channel * width, width);
-          if (footprint.defined != nullptr && channel == fetch_.gatheredChannel.value_or(channel))
-            noteUndefined(lane, fetch_.gatheredChannel ? pass : channel,
-                          machine::undefinedAt(warp_, op_, footprint, lane, channel * width, width));
-        }
+    machine::forEachFootprint(warp_, op_, access, tap.addresses, tap.lanes & readers, [&](const auto& footprint) {
+      for (unsigned channel = 0; channel < format_.channels; ++channel) {
+        texels[channel] = channelIn(footprint, footprint.bytes, channel, texels[channel]);
+        if (footprint.defined != nullptr && channel == fetch_.gatheredChannel.value_or(channel))
+          noteUndefined(footprint, channel, fetch_.gatheredChannel ? tap.pass : channel);
+      }
       machine::announce(warp_, op_, access, footprint);
     });
   }
 
-  void noteUndefined(unsigned lane, unsigned result, const machine::Undefined& undefined) {
-    if (undefined)
-      undefined_.push_back({lane, result, undefined.origin});
+  /// Replaces the footprint's lanes of `words`. `bytes` are the footprint's own, or their definedness.
+  LaneWords channelIn(const machine::Footprint& footprint, const std::uint8_t* bytes, unsigned channel,
+                      LaneWords words) const {
+    const auto gather = [&]<class Stored>(Stored stored) {
+      machine::forEachLane(footprint.lanes, [&](unsigned lane) {
+        std::memcpy(&stored, bytes + footprint.offsets[lane] + channel * sizeof stored, sizeof stored);
+        words[lane] = stored;
+      });
+    };
+    if (format_.bits == 8)
+      gather(std::uint8_t{});
+    else if (format_.bits == 16)
+      gather(std::uint16_t{});
+    else
+      gather(std::uint32_t{});
+    return words;
   }
 
-  /// One channel of the sum of some passes. Gathered floats go through the filter too, which shows in a NaN.
-  std::uint32_t channelOf(unsigned lane, unsigned channel, unsigned firstPass, unsigned passes, bool filtered) const {
-    std::array<numeric::FilterPass, Taps::kMostPasses> values;
-    for (unsigned pass = 0; pass < passes; ++pass)
-      for (unsigned corner = 0; corner < 4; ++corner) {
-        const machine::Tap& tap = taps_[lane].passes[firstPass + pass][corner];
-        values[pass][corner] = {texels_[lane][firstPass + pass][corner][channel], tap.weight, tap.counts};
-        if (!filtered && tap.counts)
-          return numeric::widenChannel(format_, channel, values[pass][corner].stored);
-      }
-    return numeric::filterChannel(format_, channel, std::span(values).first(passes));
+  void noteUndefined(const machine::Footprint& footprint, unsigned channel, unsigned result) {
+    const unsigned width = format_.channelBytes();
+    const LaneWords defined = channelIn(footprint, footprint.defined, channel, {});
+    machine::forEachLane(footprint.lanes, [&](unsigned lane) {
+      if (defined[lane] != machine::lowBits(format_.bits))
+        undefined_.push_back(
+            {lane, result, machine::undefinedAt(warp_, op_, footprint, lane, channel * width, width).origin});
+    });
   }
 
-  void writeResults(unsigned lane) {
-    std::array<std::uint32_t, 4> results{};
-    for (unsigned i = 0; i < results.size(); ++i) {
-      if (fetch_.gatheredChannel.value_or(i) < format_.channels)
-        results[i] = fetch_.gatheredChannel ? channelOf(lane, *fetch_.gatheredChannel, i, 1, format_.givesFloats())
-                                            : channelOf(lane, i, 0, taps_[lane].count, filters());
-      if (fetch_.result == ir::Type::F16 || fetch_.result == ir::Type::F16x2)
-        results[i] = numeric::convert(numeric::kF16, numeric::kF32, results[i]);
-    }
+  /// Gathered floats go through the filter too, which shows in a NaN.
+  LaneWords resultAt(unsigned number) const {
+    const unsigned channel = fetch_.gatheredChannel.value_or(number);
+    if (channel >= format_.channels || taps_.empty())
+      return {};
+    llvm::SmallVector<numeric::WeightedChannel, 8> weighted;
+    for (std::size_t i = 0; i < taps_.size(); ++i)
+      if (!fetch_.gatheredChannel || taps_[i].pass == number)
+        weighted.push_back({taps_[i].pass, taps_[i].lanes, taps_[i].weights, texels_[i][channel]});
+    if (fetch_.gatheredChannel ? format_.givesFloats() : filters())
+      return numeric::filterChannel(format_, channel, {weighted.data(), weighted.size()});
+    LaneWords first{};
+    for (const numeric::WeightedChannel& each : llvm::reverse(weighted))
+      machine::assign(first.data(), each.stored.data(), each.lanes);
+    return numeric::widenChannels(format_, channel, first);
+  }
+
+  void writeResults() {
     const unsigned packed = fetch_.result == ir::Type::F16x2 ? 2 : 1;
     const std::span<const machine::Slot> destinations = op_.destinations();
-    for (unsigned i = 0; i < results.size() / packed; ++i) {
-      warp_.write(destinations[i], lane, packed == 2 ? results[2 * i] | results[2 * i + 1] << 16 : results[i]);
-      machine::markDefined(*warp_.frame, destinations[i], laneBit(lane));
+    for (unsigned i = 0; i < std::tuple_size_v<Channels> / packed; ++i) {
+      const LaneWords words =
+          fetch_.result == ir::Type::F16 || packed == 2 ? halvesAt(i * packed, packed) : resultAt(i);
+      if (destinations[i].kind == machine::RowKind::Word)
+        machine::assign(warp_.row<std::uint32_t>(destinations[i]), words.data(), lanes_);
+      else
+        for (const unsigned lane : Lanes(lanes_))
+          warp_.write(destinations[i], lane, words[lane]);
+      machine::markDefined(*warp_.frame, destinations[i], lanes_);
     }
     for (const UndefinedResult& each : undefined_)
-      if (each.lane == lane)
-        machine::setUndefined(*warp_.frame, destinations[each.result / packed], lane, {~std::uint64_t{0}, each.origin});
+      machine::setUndefined(*warp_.frame, destinations[each.result / packed], each.lane,
+                            {~std::uint64_t{0}, each.origin});
+  }
+
+  LaneWords halvesAt(unsigned first, unsigned count) const {
+    LaneWords halves{};
+    for (unsigned i = 0; i < count; ++i) {
+      const LaneWords floats = resultAt(first + i);
+      for (const unsigned lane : Lanes(lanes_))
+        halves[lane] |= numeric::convert(numeric::kF16, numeric::kF32, floats[lane]) << 16 * i;
+    }
+    return halves;
   }
 
   struct UndefinedResult {
@@ -192,8 +228,8 @@ private:
   const ImageObject& texture_;
   const numeric::TexelFormat& format_;
   LaneMask lanes_;
-  std::array<Taps, kWarpSize> taps_;
-  std::array<std::array<std::array<numeric::Texel, 4>, Taps::kMostPasses>, kWarpSize> texels_;
+  machine::Taps taps_;
+  llvm::SmallVector<Channels, 8> texels_; ///< Of each tap.
   std::vector<UndefinedResult> undefined_;
 };
 
@@ -207,8 +243,9 @@ const machine::Op* fetchTexels(machine::Warp& warp, const machine::Op& op, LaneM
   requireDefined(fetch.levelAt, 1);
   requireDefined(fetch.gradientsAt, fetch.geometry.axes() <= 2 ? 2 * fetch.geometry.axes() : 0);
   requireDefined(fetch.offsetsAt, fetch.geometry.axes());
-  forEachImageObject(warp, op, lanes, ImageObject::Kind::Texture,
-                     [&](const ImageObject& texture, LaneMask these) { TextureFetch(warp, op, texture, these).run(); });
+  forEachImageObject(warp, op, lanes, ImageObject::Kind::Texture, [&](const ImageObject& texture, LaneMask these) {
+    vectorised([&] { TextureFetch(warp, op, texture, these).run(); });
+  });
   // No texture is sparse, so every texel is resident.
   warp.fill(op.destinations().back(), lanes, 1);
   machine::markDefined(*warp.frame, op.destinations().back(), lanes);

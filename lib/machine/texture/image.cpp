@@ -23,7 +23,7 @@ bool ImageObject::isSound() const {
                         (format.bits == 8 && format.kind != numeric::TexelFormat::Kind::Float);
   const bool hasTexels = image.shape == ImageShape::Buffer || (image.size[0] != 0 && image.size[1] != 0);
   return hasWidth && format.channels >= 1 && format.channels <= 4 && image.shape <= ImageShape::Cube && hasTexels &&
-         image.layers() != 0 && image.levels >= 1 && image.levels <= 32;
+         image.layers() != 0 && image.levels >= 1 && image.levels <= Image::kMostLevels;
 }
 
 } // namespace ptxi::machine

@@ -28,6 +28,7 @@ struct ImageLevel {
 /// program can see. Here the levels follow one another, each slice by slice and row by row.
 struct Image {
   static constexpr unsigned kCubeFaces = 6;
+  static constexpr unsigned kMostLevels = 32;
 
   Address address = 0;
   numeric::TexelFormat format;

@@ -1,6 +1,7 @@
 #include "machine/texture/taps.h"
 
 #include "machine/texture/cube.h"
+#include "support/vectorised.h"
 
 #include <algorithm>
 #include <bit>
@@ -10,67 +11,113 @@ namespace ptxi::machine {
 namespace {
 
 using numeric::kWholeWeight;
+using numeric::LaneWords;
+using Coordinates = std::array<double, kWarpSize>;
 
 constexpr unsigned kWeightBits = 8;
-constexpr std::int64_t kOutsideImage = -1;
+constexpr std::int32_t kOutsideImage = -1;
 
 /// A NaN and a subnormal count as zero.
-double ordinary(float value) { return std::isnormal(value) || std::isinf(value) ? value : 0; }
+double ordinary(std::uint32_t bits) {
+  return std::bit_cast<float>((bits & 0x7fffffff) - 0x00800000 <= 0x7f000000 ? bits : 0);
+}
 
 /// The part of a weight that a fraction of it takes, rounded.
 std::uint32_t shareOf(std::uint32_t weight, std::uint32_t fraction) {
   return (weight * fraction + kWholeWeight / 2) >> kWeightBits;
 }
 
-/// Two neighbouring texels along one axis, and how far the lookup is from the first.
-struct Span {
-  std::array<std::int64_t, 2> texels;
-  std::uint32_t fraction;
+LaneMask nonZeroLanes(const LaneWords& words) {
+  LaneMask lanes = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    lanes |= static_cast<LaneMask>(words[lane] != 0) << lane;
+  return lanes;
+}
+
+LaneWords inEveryLane(std::uint32_t word) {
+  LaneWords words;
+  words.fill(word);
+  return words;
+}
+
+/// For each lane, two neighbouring texels along one axis, and how far the lookup is from the first.
+struct Spans {
+  std::array<std::array<std::int32_t, kWarpSize>, 2> texels;
+  LaneWords fraction;
+  LaneMask betweenTexels;
 };
 
-/// One lookup in one level of a texture.
-class LevelLookup {
+/// The weights of the four corners, row by row.
+using Corners = std::array<LaneWords, 4>;
+
+/// The lookups of some lanes in one level of a texture. The loops take all lanes, so that they can be vectorised.
+class LevelLookups {
 public:
-  LevelLookup(const ImageObject& texture, const Lookup& lookup, unsigned level, bool interpolates)
-      : image_(texture.image), sampler_(texture.sampler), level_(image_.level(level)), interpolates_(interpolates),
-        seamless_(image_.shape == ImageShape::Cube && sampler_.seamlessCube) {
-    std::array<double, 3> at = {ordinary(lookup.at[0]), ordinary(lookup.at[1]), ordinary(lookup.at[2])};
-    slice_ = std::min(lookup.layer, image_.layers() - 1);
-    if (image_.shape == ImageShape::Cube) {
-      const CubePoint point = projectOntoCube(lookup.at);
-      at = {point.at[0], point.at[1], 0};
-      slice_ = slice_ * Image::kCubeFaces + point.face;
+  LevelLookups(const ImageObject& texture, const Lookups& lookups, LaneMask lanes, unsigned level, bool interpolates)
+      : image_(texture.image), sampler_(texture.sampler), level_(image_.level(level)), lanes_(lanes),
+        interpolates_(interpolates), seamless_(image_.shape == ImageShape::Cube && sampler_.seamlessCube) {
+    const unsigned axes = image_.shape == ImageShape::Volume ? 3 : 2;
+    std::array<Coordinates, 3> at;
+    for (unsigned axis = 0; axis < axes; ++axis)
+      std::ranges::transform(lookups.at[axis], at[axis].begin(), ordinary);
+    auto& slices = spans_[2].texels[0];
+    const std::uint32_t lastLayer = image_.layers() - 1;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      slices[lane] = static_cast<std::int32_t>(std::min(lookups.layer[lane], lastLayer));
+    spans_[2].fraction = {};
+    spans_[2].betweenTexels = 0;
+    for (const unsigned lane : Lanes(image_.shape == ImageShape::Cube ? lanes : 0)) {
+      const auto along = [&](unsigned axis) { return std::bit_cast<float>(lookups.at[axis][lane]); };
+      const CubePoint point = projectOntoCube({along(0), along(1), along(2)});
+      at[0][lane] = point.at[0];
+      at[1][lane] = point.at[1];
+      slices[lane] = static_cast<std::int32_t>(slices[lane] * Image::kCubeFaces + point.face);
     }
-    spans_[2] = {{slice_, slice_}, 0};
-    for (unsigned axis = 0; axis < (image_.shape == ImageShape::Volume ? 3 : 2); ++axis)
-      spans_[axis] = spanAlong(axis, positionAlong(axis, at[axis]) + std::int64_t{lookup.offsets[axis]} * kWholeWeight);
+    for (unsigned axis = 0; axis < axes; ++axis) {
+      turnIntoPositions(axis, at[axis]);
+      findSpans(axis, at[axis], lookups.offsets[axis]);
+    }
   }
 
-  /// Shares `weight` out among the texels: first between the slices, then the columns, then the rows.
-  void addWeighted(std::uint32_t weight, Taps& taps) const {
-    const std::uint32_t near = shareOf(weight, kWholeWeight - spans_[2].fraction);
-    for (unsigned z = 0; z < (spans_[2].fraction != 0 ? 2 : 1); ++z) {
-      const std::uint32_t slice = z == 0 ? near : weight - near;
-      const std::uint32_t right = shareOf(slice, spans_[0].fraction);
-      const std::uint32_t first = shareOf(slice - right, kWholeWeight - spans_[1].fraction);
-      const std::uint32_t last = shareOf(right, spans_[1].fraction);
-      Taps::Pass pass = passOf({first, right - last, slice - right - first, last}, z);
-      for (unsigned corner = 0; corner < 4 && !seamless_; ++corner)
-        pass[corner].counts = (corner % 2 == 0 || spans_[0].fraction != 0) && (corner < 2 || spans_[1].fraction != 0);
-      taps.add(pass);
+  /// Shares each lane's weight out among the texels: first between the slices, then the columns, then the rows.
+  void addWeighted(const LaneWords& weights, unsigned firstPass, Taps& taps) const {
+    for (unsigned z = 0; z < (spans_[2].betweenTexels != 0 ? 2 : 1); ++z) {
+      Corners corners;
+      for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+        const std::uint32_t near = shareOf(weights[lane], kWholeWeight - spans_[2].fraction[lane]);
+        const std::uint32_t slice = z == 0 ? near : weights[lane] - near;
+        const std::uint32_t right = shareOf(slice, spans_[0].fraction[lane]);
+        corners[0][lane] = shareOf(slice - right, kWholeWeight - spans_[1].fraction[lane]);
+        corners[3][lane] = shareOf(right, spans_[1].fraction[lane]);
+        corners[1][lane] = right - corners[3][lane];
+        corners[2][lane] = slice - right - corners[0][lane];
+      }
+      if (seamless_)
+        return addSeamless(corners, firstPass, taps);
+      for (unsigned corner = 0; corner < 4; ++corner) {
+        const LaneMask lanes = reaching(0, corner % 2) & reaching(1, corner / 2) & reaching(2, z);
+        if (lanes != 0)
+          taps.push_back({firstPass + z, lanes, corners[corner], addressesOf(corner, z)});
+      }
     }
   }
 
   /// From the lower left, counter-clockwise.
   void addGathered(Taps& taps) const {
-    for (const unsigned corner : {2, 3, 1, 0}) {
-      std::array<std::uint32_t, 4> weights{};
-      weights[corner] = kWholeWeight;
-      taps.add(passOf(weights, 0));
+    constexpr std::array kCorners = {2U, 3U, 1U, 0U};
+    for (unsigned result = 0; result < kCorners.size(); ++result) {
+      Corners corners{};
+      corners[kCorners[result]] = inEveryLane(kWholeWeight);
+      if (seamless_)
+        addSeamless(corners, result, taps);
+      else
+        taps.push_back({result, lanes_, corners[kCorners[result]], addressesOf(kCorners[result], 0)});
     }
   }
 
 private:
+  LaneMask reaching(unsigned axis, unsigned texel) const { return texel == 0 ? lanes_ : spans_[axis].betweenTexels; }
+
   AddressMode modeAlong(unsigned axis) const {
     const AddressMode mode = seamless_ ? AddressMode::Clamp : sampler_.modes[axis];
     return isNormalised() || mode == AddressMode::Border ? mode : AddressMode::Clamp;
@@ -88,133 +135,189 @@ private:
     return size <= (axis == 2 ? 2048 : 8192) ? 21 : (size <= 65536 ? 22 : 23);
   }
 
-  /// In 256ths of a texel: from the centre of the first texel when interpolating, and otherwise from its edge.
-  std::int64_t positionAlong(unsigned axis, double at) const {
+  /// In whole 256ths of a texel: from the centre of the first texel when interpolating, and otherwise from its edge.
+  void turnIntoPositions(unsigned axis, Coordinates& coordinates) const {
     constexpr double kFarOutside = 1 << 24;
+    constexpr double kBeyondFloats = 0x1p200;
     const AddressMode mode = modeAlong(axis);
     if (mode == AddressMode::Wrap || mode == AddressMode::Mirror)
-      at = std::isinf(at) ? 0 : std::fmod(at, 2);
-    at = std::clamp(at, -kFarOutside, kFarOutside);
+      for (double& at : coordinates) {
+        const double finite = std::clamp(at, -kBeyondFloats, kBeyondFloats);
+        at = finite - 2 * std::trunc(finite * 0.5);
+      }
+    for (double& at : coordinates)
+      at = std::clamp(at, -kFarOutside, kFarOutside);
     if (isNormalised()) {
-      const auto scale = static_cast<double>(1U << precisionAlong(axis));
-      at = std::floor(at * scale) / scale * level_.size[axis];
+      const auto scale = static_cast<double>(std::uint64_t{1} << precisionAlong(axis));
+      const double texelsInStep = level_.size[axis] / scale;
+      for (double& at : coordinates)
+        at = std::floor(at * scale) * texelsInStep;
     }
-    return interpolates_ ? (static_cast<std::int64_t>(std::floor(at * 2 * kWholeWeight)) + 1 - kWholeWeight) >> 1
-                         : static_cast<std::int64_t>(std::floor(at)) * kWholeWeight;
+    if (interpolates_)
+      for (double& at : coordinates)
+        at = std::floor((std::floor(at * 2 * kWholeWeight) + 1 - kWholeWeight) * 0.5);
+    else
+      for (double& at : coordinates)
+        at = std::floor(at) * kWholeWeight;
   }
 
-  std::int64_t resolve(unsigned axis, std::int64_t index) const {
+  std::int32_t resolve(unsigned axis, std::int64_t index) const {
     const std::int64_t size = level_.size[axis];
-    if (index >= 0 && index < size)
-      return index;
-    const std::int64_t inPair = (index % (2 * size) + 2 * size) % (2 * size);
+    const std::int64_t inPair = index >= 0 && index < size ? index : (index % (2 * size) + 2 * size) % (2 * size);
     switch (modeAlong(axis)) {
-    case AddressMode::Wrap: return inPair % size;
-    case AddressMode::Mirror: return inPair < size ? inPair : 2 * size - 1 - inPair;
-    case AddressMode::Clamp: return index < 0 ? 0 : size - 1;
+    case AddressMode::Wrap: return static_cast<std::int32_t>(inPair % size);
+    case AddressMode::Mirror: return static_cast<std::int32_t>(inPair < size ? inPair : 2 * size - 1 - inPair);
+    case AddressMode::Clamp: return static_cast<std::int32_t>(std::clamp<std::int64_t>(index, 0, size - 1));
     case AddressMode::Border: break;
     }
-    return kOutsideImage;
+    return index >= 0 && index < size ? static_cast<std::int32_t>(index) : kOutsideImage;
   }
 
-  Span spanAlong(unsigned axis, std::int64_t position) const {
-    const std::int64_t first = position >> kWeightBits;
-    const auto fraction = static_cast<std::uint32_t>(position & (kWholeWeight - 1));
-    if (seamless_ && interpolates_)
-      return {{first, first + 1}, fraction};
-    const std::array texels = {resolve(axis, first), resolve(axis, first + 1)};
-    return {texels, modeAlong(axis) == AddressMode::Clamp && texels[0] == texels[1] ? 0 : fraction};
-  }
-
-  Address addressAt(std::int64_t x, std::int64_t y, std::int64_t slice) const {
-    if (x == kOutsideImage || y == kOutsideImage || slice == kOutsideImage)
-      return Tap::kBorder;
-    return level_.rowAt(y, slice) + x * image_.format.bytes();
-  }
-
-  /// The weights are those of the four corners, row by row.
-  Taps::Pass passOf(const std::array<std::uint32_t, 4>& weights, unsigned z) const {
-    if (seamless_)
-      return seamlessPassOf(weights);
-    Taps::Pass pass;
-    for (unsigned corner = 0; corner < 4; ++corner)
-      pass[corner] = {addressAt(spans_[0].texels[corner % 2], spans_[1].texels[corner / 2], spans_[2].texels[z]),
-                      weights[corner], weights[corner] != 0};
-    return pass;
-  }
-
-  Taps::Pass seamlessPassOf(const std::array<std::uint32_t, 4>& weights) const {
-    const unsigned face = slice_ % Image::kCubeFaces;
-    Taps::Pass pass{};
-    for (unsigned corner = 0; corner < 4; ++corner) {
-      const CubeTexel wanted = {face, spans_[0].texels[corner % 2], spans_[1].texels[corner / 2]};
-      if (const std::optional<CubeTexel> texel = acrossCubeEdge(wanted, level_.size[0])) {
-        pass[corner].address = addressAt(texel->x, texel->y, slice_ - face + texel->face);
-        pass[corner].weight += weights[corner];
-        continue;
-      }
-      // Only three texels meet at a corner of the cube. They share the weight of the fourth.
-      const std::uint32_t third = (weights[corner] + 1) / 3;
-      pass[corner ^ 1].weight += third;
-      pass[corner ^ 2].weight += third;
-      pass[corner ^ 3].weight += weights[corner] - 2 * third;
+  void findSpans(unsigned axis, const Coordinates& positions, const std::array<std::int32_t, kWarpSize>& offsets) {
+    constexpr double kBeyondImages = 1 << 30;
+    Spans& spans = spans_[axis];
+    const std::uint32_t last = level_.size[axis] - 1;
+    LaneWords atEdge;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      const double whole = std::floor(positions[lane] / kWholeWeight);
+      const auto first = static_cast<std::int32_t>(std::clamp(whole, -kBeyondImages, kBeyondImages)) + offsets[lane];
+      spans.texels[0][lane] = first;
+      spans.texels[1][lane] = first + 1;
+      spans.fraction[lane] = static_cast<std::int32_t>(positions[lane] - whole * kWholeWeight);
+      atEdge[lane] = static_cast<std::uint32_t>(first) >= last ? 1 : 0;
     }
-    for (Tap& tap : pass)
-      tap.counts = tap.weight != 0;
-    return pass;
+    for (const unsigned lane : Lanes(seamless_ && interpolates_ ? 0 : nonZeroLanes(atEdge) & lanes_)) {
+      for (auto& texels : spans.texels)
+        texels[lane] = resolve(axis, texels[lane]);
+      if (modeAlong(axis) == AddressMode::Clamp && spans.texels[0][lane] == spans.texels[1][lane])
+        spans.fraction[lane] = 0;
+    }
+    spans.betweenTexels = nonZeroLanes(spans.fraction) & lanes_;
+  }
+
+  Address addressAt(std::int32_t x, std::int32_t y, std::int32_t slice) const {
+    const Address address = level_.rowAt(y, slice) + std::uint64_t{static_cast<std::uint32_t>(x)} * texelBytes_;
+    return (x | y | slice) < 0 ? Tap::kBorder : address;
+  }
+
+  std::array<Address, kWarpSize> addressesOf(unsigned corner, unsigned z) const {
+    const auto& columns = spans_[0].texels[corner % 2];
+    const auto& rows = spans_[1].texels[corner / 2];
+    const auto& slices = spans_[2].texels[z];
+    std::array<Address, kWarpSize> addresses;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      addresses[lane] = addressAt(columns[lane], rows[lane], slices[lane]);
+    return addresses;
+  }
+
+  [[gnu::noinline]] void addSeamless(const Corners& weights, unsigned pass, Taps& taps) const {
+    std::array<Tap, 4> corners{};
+    for (const unsigned lane : Lanes(lanes_)) {
+      const std::uint32_t slice = spans_[2].texels[0][lane];
+      const unsigned face = slice % Image::kCubeFaces;
+      for (unsigned corner = 0; corner < 4; ++corner) {
+        const CubeTexel wanted = {face, spans_[0].texels[corner % 2][lane], spans_[1].texels[corner / 2][lane]};
+        const std::uint32_t weight = weights[corner][lane];
+        if (const std::optional<CubeTexel> texel = acrossCubeEdge(wanted, level_.size[0])) {
+          corners[corner].addresses[lane] = level_.rowAt(texel->y, slice - face + texel->face) + texel->x * texelBytes_;
+          corners[corner].weights[lane] += weight;
+          continue;
+        }
+        // Only three texels meet at a corner of the cube. They share the weight of the fourth.
+        const std::uint32_t third = (weight + 1) / 3;
+        corners[corner ^ 1].weights[lane] += third;
+        corners[corner ^ 2].weights[lane] += third;
+        corners[corner ^ 3].weights[lane] += weight - 2 * third;
+      }
+    }
+    for (const Tap& tap : corners)
+      if (const LaneMask lanes = nonZeroLanes(tap.weights); lanes != 0)
+        taps.push_back({pass, lanes, tap.weights, tap.addresses});
   }
 
   const Image& image_;
   const Sampler& sampler_;
   ImageLevel level_;
+  std::uint32_t texelBytes_ = image_.format.bytes();
+  LaneMask lanes_;
   bool interpolates_;
   bool seamless_;
-  std::uint32_t slice_;
-  std::array<Span, 3> spans_;
+  std::array<Spans, 3> spans_;
 };
 
 /// In 256ths of a level.
-std::int32_t levelOfDetail(const ImageObject& texture, const Lookup& lookup) {
-  const auto fixed = [](float level) {
+std::uint32_t levelOfDetail(const ImageObject& texture, const Lookups& lookups, unsigned lane) {
+  const auto fixed = [](auto level) {
     constexpr double kBeyondAllLevels = 64;
-    return static_cast<std::int32_t>(std::clamp(ordinary(level), -kBeyondAllLevels, kBeyondAllLevels) * kWholeWeight);
+    const double near = std::clamp(ordinary(std::bit_cast<std::uint32_t>(level)), -kBeyondAllLevels, kBeyondAllLevels);
+    return static_cast<std::int32_t>(near * kWholeWeight);
   };
   const Sampler& sampler = texture.sampler;
-  const std::int32_t asked = lookup.level ? fixed(*lookup.level) + fixed(sampler.levelBias) : 0;
+  const std::int32_t asked = lookups.level ? fixed((*lookups.level)[lane]) + fixed(sampler.levelBias) : 0;
   const std::int32_t allowed = std::min(std::max(asked, fixed(sampler.lowestLevel)), fixed(sampler.highestLevel));
-  return std::clamp<std::int32_t>(allowed, 0, static_cast<std::int32_t>((texture.image.levels - 1) * kWholeWeight));
+  const auto last = static_cast<std::int32_t>((texture.image.levels - 1) * kWholeWeight);
+  const std::uint32_t detail = std::clamp(allowed, 0, last);
+  return sampler.filtersLevels ? detail : (detail + kWholeWeight / 2) / kWholeWeight * kWholeWeight;
+}
+
+void addLevel(const ImageObject& texture, const Lookups& lookups, LaneMask lanes, unsigned level,
+              const LaneWords& weights, unsigned firstPass, Taps& taps) {
+  if (lanes != 0)
+    vectorised([&] {
+      LevelLookups(texture, lookups, lanes, level, texture.sampler.filtersTexels).addWeighted(weights, firstPass, taps);
+    });
+}
+
+Address texelAt(const Image& image, const ImageLevel& level, std::array<std::int64_t, 3> at, bool clamps) {
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    if (at[axis] >= 0 && at[axis] < level.size[axis])
+      continue;
+    if (!clamps)
+      return Tap::kZeros;
+    at[axis] = at[axis] < 0 ? 0 : level.size[axis] - 1;
+  }
+  return level.rowAt(at[1], at[2]) + at[0] * image.format.bytes();
 }
 
 } // namespace
 
-void findTaps(const ImageObject& texture, const Lookup& lookup, Taps& taps) {
-  const Sampler& sampler = texture.sampler;
-  std::uint32_t detail = texture.image.levels > 1 ? levelOfDetail(texture, lookup) : 0;
-  if (!sampler.filtersLevels)
-    detail = (detail + kWholeWeight / 2) / kWholeWeight * kWholeWeight;
-  const unsigned level = detail / kWholeWeight;
-  const std::uint32_t coarse = detail % kWholeWeight;
-  LevelLookup(texture, lookup, level, sampler.filtersTexels).addWeighted(kWholeWeight - coarse, taps);
-  if (coarse != 0)
-    LevelLookup(texture, lookup, level + 1, sampler.filtersTexels).addWeighted(coarse, taps);
-}
-
-void findGatheredTaps(const ImageObject& texture, const Lookup& lookup, Taps& taps) {
-  LevelLookup(texture, lookup, 0, true).addGathered(taps);
-}
-
-Address texelAt(const Image& image, std::array<std::int64_t, 3> at, std::optional<std::uint32_t> level) {
-  if (level.value_or(0) >= image.levels)
-    return Tap::kZeros;
-  const ImageLevel texels = image.level(level.value_or(0));
-  for (unsigned axis = 0; axis < 3; ++axis) {
-    if (at[axis] >= 0 && at[axis] < texels.size[axis])
-      continue;
-    if (!level || image.shape == ImageShape::Buffer)
-      return Tap::kZeros;
-    at[axis] = at[axis] < 0 ? 0 : texels.size[axis] - 1;
+void findTaps(const ImageObject& texture, const Lookups& lookups, Taps& taps) {
+  if (texture.image.levels == 1)
+    return addLevel(texture, lookups, lookups.lanes, 0, inEveryLane(kWholeWeight), 0, taps);
+  std::array<LaneMask, Image::kMostLevels> lanesAt{};
+  LaneWords fine{};
+  LaneWords coarse{};
+  for (const unsigned lane : Lanes(lookups.lanes)) {
+    const std::uint32_t detail = levelOfDetail(texture, lookups, lane);
+    lanesAt[detail / kWholeWeight] |= laneBit(lane);
+    coarse[lane] = detail % kWholeWeight;
+    fine[lane] = kWholeWeight - coarse[lane];
   }
-  return texels.rowAt(at[1], at[2]) + at[0] * image.format.bytes();
+  const LaneMask blending = nonZeroLanes(coarse);
+  for (unsigned level = 0; level < texture.image.levels; ++level) {
+    addLevel(texture, lookups, lanesAt[level], level, fine, 0, taps);
+    addLevel(texture, lookups, lanesAt[level] & blending, level + 1, coarse, 2, taps);
+  }
+}
+
+void findGatheredTaps(const ImageObject& texture, const Lookups& lookups, Taps& taps) {
+  vectorised([&] { LevelLookups(texture, lookups, lookups.lanes, 0, true).addGathered(taps); });
+}
+
+void findIndexedTaps(const Image& image, const Lookups& lookups, Taps& taps) {
+  Tap tap = {0, lookups.lanes, inEveryLane(kWholeWeight)};
+  const ImageLevel first = image.level(0);
+  const bool clamps = lookups.level && image.shape != ImageShape::Buffer;
+  for (const unsigned lane : Lanes(lookups.lanes)) {
+    const auto along = [&](unsigned axis) {
+      return std::int64_t{static_cast<std::int32_t>(lookups.at[axis][lane])} + lookups.offsets[axis][lane];
+    };
+    const std::uint32_t level = lookups.level ? (*lookups.level)[lane] : 0;
+    const std::array at = {along(0), along(1), along(2) + lookups.layer[lane]};
+    tap.addresses[lane] =
+        level < image.levels ? texelAt(image, level == 0 ? first : image.level(level), at, clamps) : Tap::kZeros;
+  }
+  taps.push_back(tap);
 }
 
 } // namespace ptxi::machine
