@@ -35,6 +35,25 @@ struct Segment {
   constexpr bool operator==(const Segment&) const = default;
 };
 
+/// A sum as `high` * 2^kBiasBits + `low`. `Words` is an integer of 32 bits, or a vector of them.
+template <class Words>
+struct SplitSumOf {
+  Words high;
+  Words low;
+};
+using SplitSum = SplitSumOf<std::int32_t>;
+
+/// `rest` is the quadratic term with the bias. Only tanh has coefficients that are too large for this.
+template <class Words>
+[[gnu::always_inline]] constexpr SplitSumOf<Words> splitSum(const Words& constant, const Words& linear,
+                                                            const Words& offset, const Words& rest) {
+  constexpr int kLowBits = 9;
+  const Words low = rest + linear * (offset & ((1 << kLowBits) - 1));
+  const Words middle = linear * (offset >> kLowBits) + (low >> kLowBits);
+  return {constant + (middle >> (kBiasBits - kLowBits)),
+          (middle & ((1 << (kBiasBits - kLowBits)) - 1)) << kLowBits | (low & ((1 << kLowBits) - 1))};
+}
+
 /// One function's table.
 struct Interpolator {
   std::span<const Segment> segments;
@@ -47,6 +66,13 @@ struct Interpolator {
     const std::uint32_t offset = position & ((1U << kOffsetBits) - 1);
     return (std::int64_t{segment.constant} << kBiasBits) + bias + segment.linear * std::int64_t{offset} +
            segment.quadratic * std::int64_t{truncatedSquare(offset)};
+  }
+
+  /// The same in 32 bits, which suits vector instructions.
+  constexpr SplitSum split(std::uint32_t position) const {
+    const Segment segment = segments[static_cast<std::int32_t>(position >> kOffsetBits)];
+    const auto offset = static_cast<std::int32_t>(position & ((1U << kOffsetBits) - 1));
+    return splitSum(segment.constant, segment.linear, offset, bias + segment.quadratic * truncatedSquare(offset));
   }
 };
 

@@ -2,7 +2,7 @@
 
 // The f32 functions of approximate.h again, bit for bit, for operands and results that are ordinary numbers, so that
 // `.ftz` makes no difference. They have no branches, so that a loop over lanes becomes vector instructions. Each
-// calls `find` once, for the segment that it needs, since compilers vectorise that look-up badly.
+// calls `find` once, for the sum that it needs from a table, since compilers vectorise that badly.
 
 #include "numeric/host_float.h"
 #include "numeric/interpolator.h"
@@ -12,8 +12,8 @@ namespace ptxi::numeric::approx::usual {
 /// The result for any other operands.
 inline constexpr std::uint32_t kUnusual = 0xffffffff;
 
-/// The plain way to find a segment.
-inline constexpr auto inTable = [](const Interpolator& table, std::int32_t index) { return table.segments[index]; };
+/// The plain way to find a sum.
+inline constexpr auto inTable = [](const Interpolator& table, std::uint32_t position) { return table.split(position); };
 
 namespace detail {
 
@@ -35,10 +35,8 @@ constexpr std::uint32_t onlyIf(bool usual, std::uint32_t result) { return result
 
 /// A table's sum, which a double holds exactly.
 inline double sumAt(const Interpolator& table, std::uint32_t position, auto find) {
-  const Segment segment = find(table, static_cast<std::int32_t>(position >> kOffsetBits));
-  const auto offset = static_cast<std::int32_t>(position & ((1U << kOffsetBits) - 1));
-  return segment.constant * double{1 << kBiasBits} + table.bias + static_cast<double>(segment.linear) * offset +
-         static_cast<double>(segment.quadratic) * truncatedSquare(offset);
+  const SplitSum sum = find(table, position);
+  return sum.high * double{1 << kBiasBits} + sum.low;
 }
 
 inline float truncated(double x) {
@@ -46,8 +44,12 @@ inline float truncated(double x) {
   return static_cast<float>(host::fromBits<double>(host::toBits(x) & ~kLostBits));
 }
 
+/// A table's value, if that is at least a quarter. The low part of the sum is then lost anyway.
 inline std::uint32_t valueAt(const Interpolator& table, std::uint32_t position, auto find) {
-  return host::toBits(truncated(sumAt(table, position, find) * kUnit));
+  const std::int32_t sum = find(table, position).high;
+  const auto nearest = static_cast<float>(sum);
+  const std::uint32_t cut = host::toBits(nearest) - (static_cast<std::int32_t>(nearest) > sum ? 1 : 0);
+  return cut - ((kSumFractionBits - kBiasBits) << kFraction);
 }
 
 constexpr std::uint32_t scaled(std::uint32_t x, std::int32_t exponent) {
@@ -63,7 +65,8 @@ inline std::uint32_t sineOfMagnitude(std::uint32_t x, std::uint32_t quarterTurns
       truncated(double{host::fromBits<float>(x & ~kSign & (0U - usual))} * host::fromBits<float>(kTurnsPerRadian));
   const std::uint32_t fixed = static_cast<std::int32_t>(turns * float{4 << kFraction}) + (quarterTurns << kFraction);
   const std::uint32_t position = (fixed ^ (0 - (fixed >> kFraction & 1))) & kFractionMask;
-  const std::uint32_t result = (valueAt(kSineTable, position, find) | (fixed >> (kFraction + 1) << 31)) ^ sign;
+  const std::uint32_t result =
+      (host::toBits(truncated(sumAt(kSineTable, position, find) * kUnit)) | (fixed >> (kFraction + 1) << 31)) ^ sign;
   return onlyIf(usual, result);
 }
 
@@ -116,13 +119,17 @@ inline constexpr auto sine = [](std::uint32_t x, auto find) {
 };
 inline constexpr auto cosine = [](std::uint32_t x, auto find) { return detail::sineOfMagnitude(x, 1, 0, find); };
 
-/// `div.approx` and `div.full` alike.
-inline constexpr auto divide = [](std::uint32_t a, std::uint32_t b, auto find) {
+/// `inverse` is what `reciprocal` gave for the divisor.
+inline std::uint32_t timesInverse(std::uint32_t a, std::uint32_t inverse) {
   using namespace detail;
-  const std::uint32_t inverse = reciprocal(b, find);
   const std::uint32_t product = host::toBits(host::fromBits<float>(a) * host::fromBits<float>(inverse));
   const bool ordinary = isPositiveNormal(a & ~kSign) & isPositiveNormal((product & ~kSign) - 1);
   return onlyIf((inverse != kUnusual) & (ordinary | ((a & ~kSign) == 0)), product);
+}
+
+/// `div.approx` and `div.full` alike.
+inline constexpr auto divide = [](std::uint32_t a, std::uint32_t b, auto find) {
+  return timesInverse(a, reciprocal(b, find));
 };
 
 } // namespace ptxi::numeric::approx::usual

@@ -2,7 +2,7 @@
 
 #include "numeric/approximate.h"
 
-#include "isa/alu/segment_columns.h"
+#include "isa/alu/wide_interpolator.h"
 #include "isa/table/families.h"
 #include "isa/table/wide.h"
 #include "numeric/usual_approximate.h"
@@ -16,10 +16,34 @@ template <auto Usual>
 constexpr bool kIsBinary =
     std::is_invocable_v<decltype(Usual), std::uint32_t, std::uint32_t, decltype(approx::usual::inTable)>;
 
+/// A row is often divided by one number, whose inverse is then needed only once. Returns false if it has done nothing.
+bool divideByOneNumber(Warp& warp, const Op& op, LaneMask lanes) {
+  const auto* a = warp.row<std::uint32_t>(op.src[0]);
+  const auto* b = warp.row<std::uint32_t>(op.src[1]);
+  std::uint32_t differences = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    differences |= b[lane] ^ b[0];
+  if (differences != 0)
+    return false;
+  const std::uint32_t inverse = approx::usual::reciprocal(b[0], approx::usual::inTable);
+  alignas(64) std::array<std::uint32_t, kWarpSize> results;
+  std::uint32_t largest = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    results[lane] = approx::usual::timesInverse(a[lane], inverse);
+    largest = std::max(largest, results[lane]);
+  }
+  if (largest != approx::usual::kUnusual)
+    machine::assign(warp.row<std::uint32_t>(op.dst[0]), results.data(), lanes);
+  return largest != approx::usual::kUnusual;
+}
+
 /// Runs `Usual` on all lanes, and `General`, which may also take `.ftz`, on those that it declines.
 template <auto General, auto Usual, bool InRegisters = false>
 const Op* usuallyVectorised(Warp& warp, const Op& op, LaneMask lanes) {
   constexpr bool kBinary = kIsBinary<Usual>;
+  if constexpr (std::is_same_v<const decltype(Usual), decltype(approx::usual::divide)>)
+    if (divideByOneNumber(warp, op, lanes))
+      return op.next();
   const auto* a = warp.row<std::uint32_t>(op.src[0]);
   const auto* b = warp.row<std::uint32_t>(op.src[kBinary ? 1 : 0]);
   const auto usual = [&](unsigned lane, auto find) {
@@ -28,25 +52,25 @@ const Op* usuallyVectorised(Warp& warp, const Op& op, LaneMask lanes) {
     else
       return Usual(a[lane], find);
   };
-  SegmentRows segments;
+  InterpolatedRows sums;
   if constexpr (InRegisters) {
     const numeric::Interpolator* used = nullptr;
     PTXI_INDEPENDENT_LANES
     for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      usual(lane, [&](const numeric::Interpolator& table, std::int32_t index) {
+      usual(lane, [&](const numeric::Interpolator& table, std::uint32_t position) {
         used = &table;
-        segments.indices[lane] = index;
-        return numeric::Segment{};
+        sums.positions[lane] = position;
+        return numeric::SplitSum{};
       });
-    static const SegmentColumns columns(*used);
-    columns.lookUp(segments);
+    static const WideInterpolator interpolator(*used);
+    interpolator.evaluate(sums);
   }
   alignas(64) std::array<std::uint32_t, kWarpSize> results;
   LaneMask declined = 0;
   PTXI_INDEPENDENT_LANES
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-    results[lane] = usual(lane, [&](const numeric::Interpolator& table, std::int32_t index) {
-      return InRegisters ? segments.of(lane) : table.segments[index];
+    results[lane] = usual(lane, [&](const numeric::Interpolator& table, std::uint32_t position) {
+      return InRegisters ? sums.of(lane) : table.split(position);
     });
     declined |= machine::kLaneBits[lane] & -static_cast<LaneMask>(results[lane] == approx::usual::kUnusual);
   }
