@@ -168,7 +168,7 @@ private:
   void startSnippet() {
     ir::Module& module = module_.module;
     module.isSnippet = true;
-    module_.dialect = {kNewestWholeVersion, options_.snippetTarget};
+    module_.dialect = {.version = kNewestVersion, .target = options_.snippetTarget, .ofSnippet = true};
     module.functions.push_back({.name = "snippet", .isKernel = true, .hasBody = true, .linkage = ir::Linkage::Visible});
     module_.signatures.emplace_back();
     snippet_.emplace(module_, 0, options_.inferRegisters);
@@ -242,7 +242,9 @@ private:
     checkModule(module_);
     if (!options_.links)
       requireDefinitions(module_, module_.firstFunction,
-                         " is used, but has no body in this module, and ptxi does not link");
+                         " is used, but has no body in this module, and no other module was linked");
+    if (module_.dialect.ofSnippet)
+      module_.dialect.version = versionOfSnippet(module_.module, module_.dialect.target);
     module_.module.version = std::max(module_.module.version, module_.dialect.version);
     if (module_.dialect.target.sm >= module_.module.target.sm)
       module_.module.target = module_.dialect.target;

@@ -25,11 +25,12 @@ constexpr Tuning kTunings[] = {
     {".reqntid", {21}, true, 3, [](ir::Function& f, Numbers n) { f.requiredBlock = extentOf(n); }},
     {".maxnreg", {13}, true, 1, [](ir::Function& f, Numbers n) { f.maximumRegisters = n[0]; }},
     {".minnctapersm", {20}, true, 1, [](ir::Function& f, Numbers n) { f.minimumBlocksPerSm = n[0]; }},
-    {".maxnctapersm", {13, 10, false, 21}, true, 1},
+    {".maxnctapersm", {13, 10, 0, 21}, true, 1},
     {".reqnctapercluster", {78, 90}, true, 3, [](ir::Function& f, Numbers n) { f.requiredCluster = extentOf(n); }},
     {".maxclusterrank", {78, 90}, true, 1, [](ir::Function& f, Numbers n) { f.maximumClusterRank = n[0]; }},
     {".explicitcluster", {78, 90}, true, 0, [](ir::Function& f, Numbers) { f.explicitCluster = true; }},
     {".blocksareclusters", {90, 90}, true, 0},
+    {".minperctamemory", {94}, true, 1},
     {".noreturn", {64, 30}, false, 0},
     {".abi_preserve", {90, 80}, false, 1},
     {".abi_preserve_control", {90, 80}, false, 1},
@@ -47,8 +48,8 @@ void applyTuning(const Node& directive, ir::Function& function, Dialect dialect)
   require(tuning->gate, dialect, name, name);
   if (tuning->forKernels != function.isKernel)
     fail(name, name, " applies only to ", tuning->forKernels ? "an .entry" : "a .func");
-  if (name == ".blocksareclusters")
-    throw Fault(name, ".blocksareclusters is outside the subset", Status::Unsupported);
+  if (isAnyOf(name, {".blocksareclusters", ".minperctamemory"}))
+    throw Fault(name, concat(name, " is outside the subset"), Status::Unsupported);
   std::vector<std::uint32_t> numbers;
   for (const Node& number : directive) {
     if (number.kind == Kind::Word)

@@ -153,6 +153,17 @@ void requireDefinitions(const ModuleBuilder& module, std::size_t firstFunction, 
         fail(module.textOf(functions[used].range), quote(functions[used].name), complaint);
 }
 
+ir::Version versionOfSnippet(const ir::Module& module, ir::Target target) {
+  ir::Version version = kNewestWholeVersion;
+  std::set<std::pair<const ir::Mnemonic*, std::uint32_t>> seen;
+  for (const ir::Function& function : module.functions)
+    for (const ir::Instruction& instruction : function.body)
+      if (seen.emplace(instruction.mnemonic, instruction.form).second)
+        while (version < kNewestVersion && !whyMissing(instruction, {version, target}).empty())
+          ++version;
+  return version;
+}
+
 std::vector<Diagnostic> missingOn(ir::Target target, const ir::Module& module,
                                   std::span<const std::uint32_t> functions) {
   std::vector<Diagnostic> errors;

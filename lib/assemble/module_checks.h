@@ -11,4 +11,7 @@ void checkModule(ModuleBuilder& module);
 /// Throws a Fault, with the name and then `complaint`, if a function from that index on uses one without a body.
 void requireDefinitions(const ModuleBuilder& module, std::size_t firstFunction, std::string_view complaint);
 
+/// The oldest version, from kNewestWholeVersion on, that has all of its instructions.
+ir::Version versionOfSnippet(const ir::Module& module, ir::Target target);
+
 } // namespace ptxi::assemble

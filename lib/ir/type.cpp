@@ -16,18 +16,19 @@ struct TypeFacts {
 constexpr auto kTypes = [] {
   using enum TypeKind;
   return std::to_array<TypeFacts>({
-      {"", None, 0},         {"pred", Predicate, 1}, {"b1", Bits, 1},         {"b8", Bits, 8},
-      {"b16", Bits, 16},     {"b32", Bits, 32},      {"b64", Bits, 64},       {"b128", Bits, 128},
-      {"u2", Unsigned, 2},   {"u4", Unsigned, 4},    {"u8", Unsigned, 8},     {"u16", Unsigned, 16},
-      {"u32", Unsigned, 32}, {"u64", Unsigned, 64},  {"u16x2", Unsigned, 32}, {"s2", Signed, 2},
-      {"s4", Signed, 4},     {"s8", Signed, 8},      {"s16", Signed, 16},     {"s32", Signed, 32},
-      {"s64", Signed, 64},   {"s16x2", Signed, 32},  {"f16", Float, 16},      {"f16x2", Float, 32},
-      {"bf16", Float, 16},   {"bf16x2", Float, 32},  {"tf32", Float, 32},     {"f32", Float, 32},
-      {"f64", Float, 64},    {"e4m3", Float, 8},     {"e5m2", Float, 8},      {"e4m3x2", Float, 16},
-      {"e5m2x2", Float, 16}, {"e2m1", Float, 8},     {"e2m3", Float, 8},      {"e3m2", Float, 8},
-      {"ue8m0", Float, 8},   {"ue4m3", Float, 8},    {"e2m1x2", Float, 8},    {"e2m3x2", Float, 16},
-      {"e3m2x2", Float, 16}, {"ue8m0x2", Float, 16}, {"e2m1x4", Float, 16},   {"e2m3x4", Float, 32},
-      {"e3m2x4", Float, 32}, {"e4m3x4", Float, 32},  {"e5m2x4", Float, 32},   {"f32x2", Float, 64},
+      {"", None, 0},          {"pred", Predicate, 1}, {"b1", Bits, 1},         {"b8", Bits, 8},
+      {"b16", Bits, 16},      {"b32", Bits, 32},      {"b64", Bits, 64},       {"b128", Bits, 128},
+      {"u2", Unsigned, 2},    {"u4", Unsigned, 4},    {"u8", Unsigned, 8},     {"u16", Unsigned, 16},
+      {"u32", Unsigned, 32},  {"u64", Unsigned, 64},  {"u16x2", Unsigned, 32}, {"s2", Signed, 2},
+      {"s4", Signed, 4},      {"s8", Signed, 8},      {"s16", Signed, 16},     {"s32", Signed, 32},
+      {"s64", Signed, 64},    {"s16x2", Signed, 32},  {"f16", Float, 16},      {"f16x2", Float, 32},
+      {"bf16", Float, 16},    {"bf16x2", Float, 32},  {"tf32", Float, 32},     {"f32", Float, 32},
+      {"f64", Float, 64},     {"e4m3", Float, 8},     {"e5m2", Float, 8},      {"e4m3x2", Float, 16},
+      {"e5m2x2", Float, 16},  {"e2m1", Float, 8},     {"e2m3", Float, 8},      {"e3m2", Float, 8},
+      {"ue8m0", Float, 8},    {"ue4m3", Float, 8},    {"e2m1x2", Float, 8},    {"e2m3x2", Float, 16},
+      {"e3m2x2", Float, 16},  {"ue8m0x2", Float, 16}, {"e2m1x4", Float, 16},   {"e2m3x4", Float, 32},
+      {"e3m2x4", Float, 32},  {"e4m3x4", Float, 32},  {"e5m2x4", Float, 32},   {"e2m1p4x4", Float, 32},
+      {"ue8m0x4", Float, 32}, {"f32x2", Float, 64},
   });
 }();
 static_assert(kTypes.size() == static_cast<std::size_t>(Type::F32x2) + 1);

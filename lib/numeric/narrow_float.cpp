@@ -24,6 +24,14 @@ Bits fromUe8m0(Format to, Bits x) {
   return x == kUe8m0Nan ? to.nan() : pack(to, {false, static_cast<int>(x) - kUe8m0Bias, 1});
 }
 
+Bits narrowMultiplyAdd(Format to, Bits a, Bits b, Bits c, bool satfinite) {
+  // Rounding to odd keeps what the second rounding needs. If the sum is exactly zero, `up` has the right sign.
+  const Bits down = fusedMultiplyAdd(kF64, a, b, c, Rounding::Down);
+  const Bits up = fusedMultiplyAdd(kF64, a, b, c, Rounding::Up);
+  const Bits result = gpu::convert(to, kF64, down % 2 != 0 ? down : up, {.satfinite = satfinite});
+  return kF64.isNan(up) || to.isNan(result) ? to.nan() : result;
+}
+
 Bits convertStochastically(Format to, Bits x, std::uint32_t random, unsigned randomBits, FloatMode mode) {
   bool carries = false;
   if (kF32.isFinite(x) && !kF32.isZero(x)) {

@@ -15,6 +15,9 @@ Bits toUe8m0(Format from, Bits x, FloatMode mode);
 /// `to` is kBf16 or wider.
 Bits fromUe8m0(Format to, Bits x);
 
+/// a * b + c of three f64, rounded once to the nearest number of a narrower format.
+Bits narrowMultiplyAdd(Format to, Bits a, Bits b, Bits c, bool satfinite);
+
 /// `cvt.rs` from an f32: `random` is added to the `randomBits` bits below the result's last, which are then cut off.
 Bits convertStochastically(Format to, Bits x, std::uint32_t random, unsigned randomBits, FloatMode mode);
 

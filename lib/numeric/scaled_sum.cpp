@@ -42,7 +42,7 @@ ScaledRun scaledRun(const std::uint32_t* elements, std::size_t step, std::uint32
   return run;
 }
 
-/// The runs of `lines` lines, line after line.
+/// The runs of A's rows or of B's columns, line after line.
 std::vector<ScaledRun> scaledRuns(const TensorProduct& product, const BlockScales& scales, bool ofB,
                                   const std::uint32_t* elements) {
   const std::size_t runs = product.k / kRunLength;

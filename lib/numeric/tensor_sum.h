@@ -24,7 +24,7 @@ struct TensorCore {
   bool widensFp8Mma = true;
   /// `mma.m8n8k4` of f16 has no unit either, and runs as ordinary f32 arithmetic.
   bool emulatesM8n8k4 = true;
-  /// False where the figures come from papers instead of a run of ours on such a GPU.
+  /// False where the figures come from papers instead of from recordings of such a GPU.
   bool measured = true;
 
   bool operator==(const TensorCore&) const = default;

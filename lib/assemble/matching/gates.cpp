@@ -10,8 +10,8 @@
 namespace ptxi::assemble {
 namespace {
 
-/// The last minor release of each major one, from 1.
-constexpr std::array<unsigned, 9> kLastMinor = {5, 3, 2, 3, 1, 5, 8, 8, 0};
+/// The last minor release of each major one that is complete, from 1.
+constexpr std::array<unsigned, 8> kLastMinor = {5, 3, 2, 3, 1, 5, 8, 8};
 
 struct KnownTarget {
   std::uint16_t sm;
@@ -57,7 +57,7 @@ ir::Version readVersion(std::string_view text) {
   unsigned minor = 0;
   const bool wellFormed = !majorText.getAsInteger(10, major) && !minorText.getAsInteger(10, minor);
   if (!wellFormed || major == 0 || major > 99 || minor > 9 ||
-      (major < kLastMinor.size() && minor > kLastMinor[major - 1]))
+      (major <= kLastMinor.size() && minor > kLastMinor[major - 1]))
     fail(text, "there is no PTX version ", quote(text));
   return major * 10 + minor;
 }

@@ -6,9 +6,9 @@
 
 namespace ptxi::assemble {
 
-/// The newest PTX ISA that ptxi knows.
+/// The newest PTX ISA that ptxi knows. In later ones, what it does not know may well be valid.
 inline constexpr ir::Version kNewestVersion = 94;
-/// The newest whose every instruction and target it knows. In later ones, what it does not know may well be valid.
+/// The newest whose every target it knows, and that of CUDA 13.0.
 inline constexpr ir::Version kNewestWholeVersion = 90;
 
 /// What a module's header says.
@@ -16,6 +16,8 @@ struct Dialect {
   ir::Version version = kNewestWholeVersion;
   ir::Target target;
   bool independentTextures = false;
+  /// A snippet has no header, so its instructions decide its version.
+  bool ofSnippet = false;
 };
 
 /// What the dialect lacks, to follow the name of the thing: "needs sm_80 or later, but the target is sm_75". Empty if

@@ -105,14 +105,14 @@ Spelling lookUp(const ir::Mnemonic& mnemonic, Dialect dialect) {
   if (!spelling.rows.empty() || !spelling.fault.empty())
     return spelling;
 
-  static constexpr isa::Unsupported kNewer = {.what = "instructions of PTX 9.1 and later that ptxi does not know"};
+  static constexpr isa::Unsupported kNewer = {.what = "instructions of a PTX that is newer than ptxi"};
   const isa::Unsupported* unsupported = isa::findUnsupported(mnemonic);
   const std::string why = unsupported != nullptr ? whyClosed(unsupported->gate, dialect) : "";
   if (!why.empty() && hasUnknownWord(mnemonic))
     spelling.fault = concat(quote(mnemonic.text), ' ', why);
   else if (unsupported != nullptr && why.empty())
     spelling.unsupported = unsupported;
-  else if (dialect.version > kNewestWholeVersion)
+  else if (dialect.version > kNewestVersion)
     spelling.unsupported = &kNewer;
   else
     spelling.fault = explainMisspelling(mnemonic);

@@ -25,8 +25,8 @@ inline constexpr Topic kTensorMemoryRules = {
          "All lanes of a warp must give a collective tcgen05 instruction the same address and number of columns.",
          "PTX ISA, tcgen05.ld and tcgen05.alloc"},
         {"bad-tensor-allocation", FindingKind::Trap, Severity::Error, Consequence::Faults,
-         "tcgen05.alloc takes a power of two from 32 to 512 columns, and must come before "
-         "tcgen05.relinquish_alloc_permit.",
+         "tcgen05.alloc takes a power of two from 32 to 512 columns, or with .exclusive a multiple of 32, and must "
+         "come before tcgen05.relinquish_alloc_permit. Both blocks of a pair must ask for the same number.",
          "PTX ISA, tcgen05.alloc"},
         {"tensor-memory-exhausted", FindingKind::Deadlock, Severity::Error, Consequence::Hangs,
          "A block must not ask for more tensor memory than it has left free, because tcgen05.alloc waits for room.",

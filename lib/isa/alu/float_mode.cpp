@@ -6,6 +6,7 @@ numeric::Format formatOf(ir::Type type) {
   switch (type) {
   case ir::Type::E2M1:
   case ir::Type::E2M1x2:
+  case ir::Type::E2M1P4x4:
   case ir::Type::E2M1x4: return numeric::kE2m1;
   case ir::Type::E2M3:
   case ir::Type::E2M3x2:

@@ -4,6 +4,7 @@
 #include "isa/table/families.h"
 #include "machine/warp/definedness.h"
 #include "numeric/narrow_float.h"
+#include "numeric/soft_float.h"
 
 #include <llvm/Support/MathExtras.h>
 
@@ -41,6 +42,19 @@ uint32_t convertTwo(uint32_t a, uint32_t b, Flags<Conversion> how) {
 uint32_t convertPair(uint32_t pair, Flags<Conversion> how) {
   const unsigned bits = ir::bitsOf(how->from) / 2;
   return convertTwo(pair >> bits & machine::lowBits(bits), pair & machine::lowBits(bits), how);
+}
+
+/// Each element becomes a .bf16, and is then multiplied by its own .ue8m0.
+uint32_t convertAndScale(uint32_t pair, uint32_t scales, Flags<Conversion> how) {
+  using numeric::kF64;
+  const numeric::Format from = formatOf(how->from);
+  const auto scaled = [&](unsigned index) -> uint32_t {
+    const numeric::Bits element = pair >> index * ir::bitsOf(how->from) / 2 & machine::lowBits(from.width());
+    const numeric::Bits product = numeric::multiply(kF64, numeric::convert(kF64, from, element),
+                                                    numeric::fromUe8m0(kF64, scales >> 8 * index & 0xff));
+    return kF64.isNan(product) ? numeric::kBf16.nan() : numeric::gpu::convert(numeric::kBf16, kF64, product, how->mode);
+  };
+  return scaled(1) << 16 | scaled(0);
 }
 
 uint32_t roundTwo(uint32_t a, uint32_t b, uint32_t random, Flags<Conversion> how) {
@@ -97,6 +111,8 @@ constexpr Form kForms[] = {
     {"cvt .rn .satfinite ?relu .e4m3x2|e5m2x2 .bf16x2",              "d, a:1",      onlyOn(91, kBlackwellFamilies), kComputes, converts<convertPair>},
     {"cvt .rn ?relu .f16x2 .e2m1x2|e2m3x2|e3m2x2",                   "d, a:1",      onlyOn(86, kBlackwellFamilies), kComputes, converts<convertPair>},
     {"cvt .rn ?relu ?satfinite .bf16x2 .e2m1x2|e2m3x2|e3m2x2|e4m3x2|e5m2x2", "d, a:1", onlyOn(92, kBlackwellFamilies), kComputes, converts<convertPair>},
+    {"cvt .rn ?relu ?satfinite .scaled::n2::ue8m0 .bf16x2 .e2m1x2|e2m3x2|e3m2x2|e4m3x2|e5m2x2", "d, a:1, scales:b16",
+     onlyOn(92, kBlackwellFamilies), kComputes, converts<convertAndScale>},
     {"cvt .rz|rp ?satfinite .ue8m0x2 .f32",                          "d, a:1, b:1", onlyOn(86, kBlackwellFamilies), kComputes, converts<convertTwo>},
     {"cvt .rz|rp ?satfinite .ue8m0x2 .bf16x2",                       "d, a:1",      onlyOn(86, kBlackwellFamilies), kComputes, converts<convertPair>},
     {"cvt .rn .bf16x2 .ue8m0x2",                                     "d, a:1",      onlyOn(86, kBlackwellFamilies), kComputes, converts<convertPair>},

@@ -35,11 +35,6 @@ void placePiece(const GroupProduct& plan, const GroupProduct::Factor& factor, co
   chunks.step = factor.transposed ? lineStep : depthStep;
 }
 
-void negateFactor(Matrix& matrix) {
-  for (std::uint32_t& word : std::span(matrix.words(), matrix.size()))
-    word ^= 1U << (matrix.elementBits() - 1);
-}
-
 class ProductInFlight final : public machine::Computation {
 public:
   ProductInFlight(machine::Warp& warp, const machine::Party& party, const machine::AsyncTicket& ticket, bool quickly)
@@ -174,9 +169,9 @@ private:
       plan_.sparsity->select(codes_, matrices_);
     }
     if (plan_.a.negated)
-      negateFactor(matrices_.a);
+      matrices_.a.flipSigns();
     if (plan_.b.negated)
-      negateFactor(matrices_.b);
+      matrices_.b.flipSigns();
     if (accumulates_)
       plan_.sum.gather(party_, party_.op->sources(), matrices_.sum);
     else

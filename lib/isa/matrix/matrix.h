@@ -15,6 +15,11 @@ public:
   void reset(std::size_t count, unsigned elementBits);
 
   void zero() { std::fill(words_.begin(), words_.end(), 0); }
+  /// For floats of at most 32 bits.
+  void flipSigns() {
+    for (std::uint32_t& word : std::span(words(), size()))
+      word ^= 1U << (elementBits_ - 1);
+  }
 
   std::size_t size() const { return count_; }
   unsigned elementBits() const { return elementBits_; }

@@ -21,14 +21,15 @@ struct MatrixMove {
   unsigned lines = 0;
   unsigned lineElements = 0;
   bool hasStride = false;
-  unsigned packedBits = 8; ///< Less if a row holds its sixteen elements in fewer bytes.
+  unsigned packedBits = 8;   ///< Less if a row holds its sixteen elements in fewer bytes.
+  bool extendsSigns = false; ///< Such a row is of .s4, and has no padding.
 
   unsigned lineBytes() const { return lineElements * fragment.elementBits() / 8; }
 };
 
 using ChunkMover = llvm::function_ref<void(std::uint32_t size, const Chunks& chunks)>;
 
-/// In ldmatrix and stmatrix, each of the first lanes names one row of 16 bytes.
+/// In ldmatrix and stmatrix, each of the first lanes names one row.
 void moveNamedRows(machine::Warp& warp, const machine::Party& party, ChunkMover move) {
   const auto& plan = party.op->data<MatrixMove>();
   Chunks chunks = {party.lanes & firstLanes(plan.lines)};
@@ -38,7 +39,7 @@ void moveNamedRows(machine::Warp& warp, const machine::Party& party, ChunkMover 
     chunks.indices[lane] = lane * plan.lineElements;
   for (const unsigned lane : Lanes(plan.space == ir::Space::Generic ? chunks.lanes : 0))
     machine::requireSpace(warp, *party.op, laneBit(lane), chunks.addresses[lane], ir::Space::Shared);
-  move(Chunks::kMaxBytes, chunks);
+  move(plan.extendsSigns ? Chunks::kMaxBytes / 2 : Chunks::kMaxBytes, chunks);
 }
 
 void warnOfLooseTile(machine::Warp& warp, const machine::Party& party, machine::Address start, std::uint64_t stride) {
@@ -93,13 +94,14 @@ void moveStridedTile(machine::Warp& warp, const machine::Party& party, ChunkMove
 }
 
 /// Gives each element of four or six bits a byte. Going backwards, it overwrites only bytes that it is done with.
-void widenPackedRows(Matrix& matrix, unsigned bits) {
+void widenPackedRows(Matrix& matrix, unsigned bits, bool extendsSigns) {
   for (std::size_t index = matrix.size(); index-- > 0;) {
     const unsigned bit = index % 16 * bits;
     const std::size_t low = index - index % 16 + bit / 8;
     const std::size_t high = bit % 8 + bits > 8 ? low + 1 : low;
     const auto field = [&](std::uint64_t first, std::uint64_t second) {
-      return (first | second << 8) >> bit % 8 & machine::lowBits(bits);
+      const std::uint64_t value = (first | second << 8) >> bit % 8 & machine::lowBits(bits);
+      return extendsSigns && value >> (bits - 1) != 0 ? value | (0xff & ~machine::lowBits(bits)) : value;
     };
     const machine::Undefined first = matrix.undefined(low);
     const machine::Undefined second = matrix.undefined(high);
@@ -119,7 +121,7 @@ void loadFragment(machine::Warp& warp, const machine::Party& party) {
     readChunks(warp, *party.op, {size, machine::AccessKind::Load, plan.space}, chunks, matrix);
   });
   if (plan.packedBits != 8)
-    widenPackedRows(matrix, plan.packedBits);
+    widenPackedRows(matrix, plan.packedBits, plan.extendsSigns);
   plan.fragment.scatter(party, party.op->destinations(), matrix);
 }
 
@@ -138,11 +140,13 @@ Semantics fragmentMove(const Instruction& instruction) {
   const FragmentLayout layout = matrixOperandsOf(instruction).front().layout;
   const bool byColumn = instruction.has("col");
   const bool hasStride = instruction.operands.size() > 2 && !instruction.operands[2].is(ir::Operand::Kind::Absent);
+  const bool extendsSigns = instruction.opcode() == "ldmatrix" && instruction.has("s4");
   return {.handler = byWholeWarp<Body>,
           .flow = Flow::Custom,
           .data = std::make_shared<MatrixMove>(
               MatrixMove{Fragment(layout, byColumn), instruction.space(), byColumn ? layout.columns : layout.rows,
-                         byColumn ? layout.rows : layout.columns, hasStride, packedElementBits(instruction)})};
+                         byColumn ? layout.rows : layout.columns, hasStride,
+                         extendsSigns ? 4 : packedElementBits(instruction), extendsSigns})};
 }
 
 // In ldmatrix and stmatrix of .m8n8, each register is a core matrix. The common case is that the whole warp is there,
@@ -234,13 +238,8 @@ constexpr Effects kLoadsTile = kLoadsRows.with(1, reads(Role::MatrixTile)).with(
 constexpr Effects kStoresTile = kStoresRows.with(0, writes(Role::MatrixTile)).with(2, Role::MatrixStride);
 constexpr Effects kTransposes = {.collective = Collective::Warp};
 
-constexpr Form byteLoadRow(std::string_view syntax) {
-  return {syntax,
-          "d:b32_{*}, [a]",
-          onlyOn(86, kBlackwellFamilies),
-          kLoadsRows,
-          fragmentMove<loadFragment<moveNamedRows>>,
-          checkByteRows};
+constexpr Form byteLoadRow(std::string_view syntax, Gate gate = onlyOn(86, kBlackwellFamilies)) {
+  return {syntax, "d:b32_{*}, [a]", gate, kLoadsRows, fragmentMove<loadFragment<moveNamedRows>>, checkByteRows};
 }
 
 constexpr Form tileLoadRow(std::string_view syntax, std::string_view operands, Gate gate) {
@@ -262,6 +261,7 @@ constexpr Form kMatrixMoveForms[] = {
     byteLoadRow("ldmatrix .sync .aligned .m16n16 .x1|x2 .trans ?shared|shared::cta .b8"),
     byteLoadRow("ldmatrix .sync .aligned .m16n16 .x1|x2 .trans ?shared|shared::cta .b8x16 .b6x16_p32|b4x16_p64"),
     byteLoadRow("ldmatrix .sync .aligned .m8n16 .x1|x2|x4 ?shared|shared::cta .b8x16 .b6x16_p32|b4x16_p64"),
+    byteLoadRow("ldmatrix .sync .aligned .m8n16 .x1|x2|x4 ?shared|shared::cta .s8 .s4", onlyOn(94, ir::kSm90a | kBlackwellFamilies)),
     {"stmatrix .sync .aligned .m16n8 .x1|x2|x4 .trans ?shared|shared::cta .b8", "[a], b:b32{*}", onlyOn(86, kBlackwellFamilies), kStoresRows,
      fragmentMove<storeFragment<moveNamedRows>>, checkFragmentSizes},
     {"movmatrix .sync .aligned .m8n8 .trans .b16", "d:b32, a:b32=", since(78, 75), kTransposes, fragmentTranspose},

@@ -110,6 +110,8 @@ Semantics selectPolicy(const Instruction& /*instruction*/) {
 }
 
 std::string checkModifiers(const Instruction& instruction) {
+  if (instruction.has("proxy::readonly") && instruction.has("nc") && !instruction.has("global"))
+    return ".nc needs .global";
   if (instruction.has("mmio") && instruction.vectorLength() > 1)
     return "an .mmio access cannot be a vector";
   if (instruction.opcode() == "ldu" && instruction.has("v8"))
@@ -198,7 +200,7 @@ std::span<const Form> memoryForms() {
        checkAccess},
 
       PTXI_256_BITS("ld ?weak ?global ?ca|cg|cs|lu|cv " PTXI_EVICTION " " PTXI_PREFETCH, kLoad, kLoads, selectLoad),
-      PTXI_256_BITS("ld .global .nc ?ca|cg|cs " PTXI_EVICTION " " PTXI_PREFETCH, kLoad, kLoads, selectLoad),
+      PTXI_256_BITS("ld .global .nc ?ca|cg|cs " PTXI_EVICTION " " PTXI_PREFETCH, kLoad, kLoadsReadOnly, selectLoad),
       PTXI_256_BITS("ld .volatile ?global " PTXI_PREFETCH, kLoad, kLoads, selectLoad),
       PTXI_256_BITS("ld .relaxed|acquire " PTXI_SCOPE " ?global " PTXI_EVICTION " " PTXI_PREFETCH, kLoad, kLoads,
                     selectLoad),

@@ -123,6 +123,7 @@ void reduceFloatsOfLanes(Warp& /*warp*/, Parties parties) {
 Semantics selectFloatRedux(const Instruction& instruction) {
   return {.handler = instruction.has("min") ? synchronised<reduceFloatsOfLanes<numeric::gpu::minimum>>
                                             : synchronised<reduceFloatsOfLanes<numeric::gpu::maximum>>,
+          .flags = machine::packFlags(std::array{instruction.has("abs"), instruction.has("NaN")}),
           .flow = Flow::Custom};
 }
 

@@ -19,6 +19,7 @@ std::span<const Form> halfForms();
 std::span<const Form> compareForms();
 std::span<const Form> convertForms();
 std::span<const Form> narrowConvertForms();
+std::span<const Form> narrowArithmeticForms();
 std::span<const Form> fusedFloatForms();
 
 // Approximations.

@@ -19,10 +19,10 @@ std::span<const Family> families() {
       {"Comparison and selection", compareForms()},
       {"Conversion", convertForms()},
       {"Narrow and stochastic conversion", narrowConvertForms()},
+      {"Arithmetic on four narrow floats", narrowArithmeticForms()},
       {"Pairs of f32, mixed precision and three operands", fusedFloatForms()},
 
-      // Approximations.
-      {"approximate", approximateForms()},
+      {"Approximations", approximateForms()},
 
       // Data movement, control and warps.
       {"Moves and addresses", moveForms()},

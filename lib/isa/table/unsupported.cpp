@@ -23,15 +23,11 @@ constexpr Unsupported kUnsupported[] = {
 
     {"tensor copies of windows", "cp", "im2col::w im2col::w::128", since(86, 100)},
     {"conversions of .s2f6x2", "cvt", "s2f6x2", onlyOn(91, kBlackwellFamilies)},
-    {"scaled conversions", "cvt", "scaled::n2::ue8m0", onlyOn(91, kBlackwellFamilies)},
     {"fabric operations", "fabric", "", since(93, 100)},
     {"fences and policies for fabric operations", "fence createpolicy",
      "fabric generic::fabric fabric::generic fabric::fabric", since(93, 100)},
     {"mbarriers that hold reports", "mbarrier", "layout::v1", since(93, 90)},
     {"bulk copies of strong 128-bit elements", "cp multimem", "b128", since(93, 90)},
-    {"arithmetic on four narrow floats", "add sub mul fma", "e4m3x4 e5m2x4", since(94, 100)},
-    {"matrix loads that extend 4-bit integers", "ldmatrix", "s4", since(94, 90)},
-    {"exclusive allocations of tensor memory", "tcgen05", "exclusive", since(94, 100)},
 };
 
 bool isListed(std::string_view list, std::string_view word) {

@@ -22,11 +22,6 @@ void copyElements(const Matrix& from, std::size_t first, std::size_t count, Matr
     to.setUndefined(index + i, from.undefined(first + i));
 }
 
-void flipSigns(Matrix& matrix) {
-  for (std::uint32_t& word : std::span(matrix.words(), matrix.size()))
-    word ^= 1U << (matrix.elementBits() - 1);
-}
-
 } // namespace
 
 TensorProductInFlight::Operands TensorProductInFlight::Operands::read(LaneOperands& operands, const ProductForm& form) {
@@ -185,7 +180,7 @@ void TensorProductInFlight::gatherA(const Batch& batch, const Matrix& inSharedMe
                  0);
   }
   if (given_.product.a.negated)
-    flipSigns(a);
+    a.flipSigns();
 }
 
 void TensorProductInFlight::gatherB(const Batch& batch, const Matrix& whole, Matrix& b) const {
@@ -201,7 +196,7 @@ void TensorProductInFlight::gatherB(const Batch& batch, const Matrix& whole, Mat
       b.setUndefined(k * columns + column, {});
     }
   if (given_.product.b.negated)
-    flipSigns(b);
+    b.flipSigns();
 }
 
 std::vector<unsigned> TensorProductInFlight::depthsOf(const Batch& batch) const {

@@ -53,7 +53,7 @@ private:
   std::shared_ptr<const Located> located_;
 };
 
-/// Ends the launch at a descriptor or a selector that the hardware does not take.
+/// Ends the launch at a descriptor that the hardware does not take.
 [[noreturn]] void refuseDescriptor(const machine::Actor& actor, const std::string& problem);
 
 } // namespace ptxi::isa

@@ -22,6 +22,7 @@ void TensorMemory::reset(const Block& block) {
   origins_.clear();
   stores_.clear();
   relinquishedAt = nullptr;
+  isExclusive = false;
   allocatedByPeer.clear();
 }
 

@@ -28,7 +28,7 @@ public:
 
   static TensorMemory& of(Block& block);
 
-  /// The first column of a free run of that length, which is a power of two.
+  /// The first column of a free run of that length, at a multiple of it.
   std::optional<unsigned> findRoom(unsigned columns) const;
   void allocate(unsigned column, unsigned columns, Owner owner);
   void free(unsigned column, unsigned columns);
@@ -62,8 +62,10 @@ public:
 
   /// The instruction by which the block gave up its right to allocate, or null.
   const Op* relinquishedAt = nullptr;
+  /// Whether the columns that it holds were allocated with .exclusive.
+  bool isExclusive = false;
   /// The columns that the other block of the pair has allocated for both, and that this one has yet to ask for.
-  std::deque<unsigned> allocatedByPeer;
+  std::deque<std::pair<unsigned, unsigned>> allocatedByPeer; ///< The first, and how many.
 
 private:
   struct Store {

@@ -4,6 +4,7 @@
 #include "assemble/matching/notation.h"
 #include "isa/table/families.h"
 #include "support/text.h"
+#include "test/recorded/harness/recording.h"
 
 #include <algorithm>
 
@@ -174,7 +175,8 @@ bool assembles(const std::string& code) {
   constexpr std::string_view kDeclarations = ".reg .pred %q, %p<9>, %pk<9>; .reg .b16 %s, %h<9>, %hk<9>;"
                                              ".reg .b32 %t, %u, %r<9>, %rk<9>; .reg .b64 %w, %d<9>, %dk<9>;";
   try {
-    assemble::assemble(std::make_shared<SourceFile>("draft", concat(kDeclarations, code)));
+    assemble::assemble(std::make_shared<SourceFile>(
+        "draft", concat(recording::kModuleHeader, ".entry draft() {", kDeclarations, code, "}")));
     return true;
   } catch (const Error&) {
     return false;

@@ -123,10 +123,7 @@ std::string moduleOf(const Case& test) {
     registers[test.outputs[i].name] = test.outputs[i].bits;
     stores += store(test.outputs[i], i * stride);
   }
-  std::string text = concat(R"(.version 8.8
-.target sm_90
-.address_size 64
-.visible .entry recorded(.param .u64 inputs, .param .u64 outputs) {
+  std::string text = concat(kModuleHeader, R"(.visible .entry recorded(.param .u64 inputs, .param .u64 outputs) {
 .shared .align 16 .b8 scratch[)",
                             16 * test.threads(), R"(];
 .reg .b32 %thread, %smem;

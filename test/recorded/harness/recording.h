@@ -39,6 +39,8 @@ struct Case {
 std::vector<Case> parse(const std::string& path, std::string_view text);
 std::string format(std::span<const Case> cases);
 
+inline constexpr std::string_view kModuleHeader = ".version 8.8\n.target sm_90\n.address_size 64\n";
+
 /// The module that runs a case. Its kernel takes two buffers of 64-bit words, with the inputs and for the outputs, one
 /// column after another. The code may use `%out`, the address of the thread's first output word, and `%smem`, that of
 /// its 16 bytes in the shared array `scratch`.

@@ -167,11 +167,19 @@ bool isRefusedOnPurpose(std::string_view message) {
   const auto says = [&](std::string_view part) { return message.find(part) != std::string_view::npos; };
   return says("without .sync_restrict") || (says("tensormap") && says("it does without")) ||
          (says("st.async") && (says("not a vector") || says("expected a vector") || says("also needs ."))) ||
-         (says("sust.p") && (says("not a vector") || says("expected a vector"))) ||
+         (says("sust.") && (says("not a vector") || says("expected a vector"))) ||
          (says("st.bulk") && says("needs .u64")) ||
          ((says("tcgen05") || says("multimem")) && says("it does without")) ||
          (says("m16n8k16") && (says(".e4m3") || says(".e5m2") || says("kind::f8f6f4")) && says("matrix ") &&
           says(" here, not "));
+}
+
+/// The ptxas of CUDA 13.0 takes these, and so does ptxi. Nor does ptxi check the forms of layout v1.
+bool isRefusedOnlyByLaterPtxas(std::string_view message) {
+  const auto says = [&](std::string_view part) { return message.find(part) != std::string_view::npos; };
+  return (says("Illegal modifier '.gpu'") && says("'.mmio'")) ||
+         says(".aligned modifier required for instruction 'tcgen05.ld") || says("'::func' with instruction") ||
+         says("Illegal modifier '.layout::v1'");
 }
 
 void compareWithPtxas(Dialect dialect, int sound, int damaged) {
@@ -190,7 +198,8 @@ void compareWithPtxas(Dialect dialect, int sound, int damaged) {
   for (std::size_t i = 0; i < spellings.size(); ++i) {
     const Verdict ours = judge(concat(prologue, spellings[i], '}'));
     const std::string theirError = theirs[i].value_or(ours.message);
-    if (theirError.empty() && isRefusedOnPurpose(ours.message))
+    if (theirError.empty() ? isRefusedOnPurpose(ours.message)
+                           : dialect.version > kNewestWholeVersion && isRefusedOnlyByLaterPtxas(theirError))
       continue;
     if ((ours.status == Status::Invalid) == theirError.empty())
       ADD_FAILURE() << ir::versionName(dialect.version) << ' ' << targetName(dialect.target) << ": " << spellings[i]

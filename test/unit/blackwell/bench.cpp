@@ -15,7 +15,7 @@ constexpr unsigned kBlockWords = kSharedWords + 128 * TensorBench::kColumns;
 } // namespace
 
 KernelResult Kernel::run() const {
-  const std::string ptx = concat(".version 9.2\n.target ", target, R"(
+  const std::string ptx = concat(".version 9.4\n.target ", target, R"(
 .address_size 64
 .entry k(.param .u64 buffer) {
   .shared .align 1024 .b8 tile[16384]; .shared .align 8 .b64 bar; .shared .align 4 .b32 slot;

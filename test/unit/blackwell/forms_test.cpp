@@ -36,6 +36,51 @@ TEST(NarrowConversion, ScalesArePowersOfTwo) {
   EXPECT_EQ(evaluate("mov.b16 %h0, 0xff00; cvt.rn.bf16x2.ue8m0x2 %r0, %h0;"), 0x7fff0040U);
 }
 
+TEST(NarrowConversion, EachElementHasItsOwnScale) {
+  const auto scaled = [](std::string_view modifiers, std::string_view pair, std::string_view scales) {
+    return evaluate(concat("mov.b16 %h0, ", pair, "; mov.b16 %h1, ", scales, "; cvt.rn", modifiers,
+                           ".scaled::n2::ue8m0.bf16x2.e4m3x2 %r0, %h0, %h1;"));
+  };
+  EXPECT_EQ(scaled("", "0x3cb8", "0x807e"), 0x4040bf00U) << "1.5 * 2 and -1 / 2";
+  EXPECT_EQ(scaled(".relu", "0x3cb8", "0x807e"), 0x40400000U);
+  EXPECT_EQ(scaled("", "0x7e38", "0xfeff"), 0x7f807fffU);
+  EXPECT_EQ(scaled(".satfinite", "0xfe38", "0xfe00"), 0xff7f0040U);
+}
+
+TEST(NarrowArithmetic, RoundsEachOfFourOnce) {
+  const auto of = [](std::string_view instruction, std::string_view a, std::string_view b, std::string_view c = "0") {
+    return evaluate(concat("mov.b32 %r2, ", a, "; cvt.u16.u32 %h2, %r2; mov.b32 %r3, ", b, "; mov.b32 %r4, ", c, ";",
+                           instruction, ";"));
+  };
+  // From the top: 448 + 448, 1 + 1/16 which is a tie, 1 - 1, and 1 + 1.
+  EXPECT_EQ(of("add.e4m3x4.e4m3x4 %r0, %r2, %r3", "0x7e383838", "0x7e18b838"), 0x7f380040U);
+  EXPECT_EQ(of("add.satfinite.e4m3x4.e4m3x4 %r0, %r2, %r3", "0x7e383838", "0x7e18b838"), 0x7e380040U);
+  // 6, -0, 1 and 0.5, less 1.
+  EXPECT_EQ(of("sub.e5m2x4.e2m1x4 %r0, %h2, %r3", "0x7821", "0x3c3c3c3c"), 0x45bc00b8U);
+  EXPECT_EQ(of("sub.e5m2x4.e2m1p4x4 %r0, %r2, %r3", "0xf7f8f2f1", "0x3c3c3c3c"), 0x45bc00b8U);
+  EXPECT_EQ(of("mul.e5m2x4.ue8m0x4.e4m3x4 %r0, %r2, %r3", "0xfffe8000", "0x38b83c80"), 0x7ffc4280U);
+  // 1.5 * 0.75 is a tie between two .e5m2, which the smallest addend breaks.
+  EXPECT_EQ(of("fma.e5m2x4.e4m3x4.e4m3x4 %r0, %r2, %r3, %r4", "0x3c3c3c", "0x343434", "0x810100"), 0x3c3d3cU);
+}
+
+TEST(MatrixLoad, ExtendsRowsOfSignedNibbles) {
+  // An H200 gave these for rows that are eight bytes apart.
+  const KernelResult result =
+      Kernel{R"(mad.wide.u32 %a0, %t, 8, %data; ld.global.b64 %a1, [%a0]; mad.lo.u32 %r0, %t, 8, %smem;
+                st.shared.b64 [%r0], %a1; bar.sync 0; ldmatrix.sync.aligned.m8n16.x1.shared.s8.s4 {%r1}, [%r0];
+                mad.wide.u32 %a0, %t, 4, %data; st.global.b32 [%a0], %r1;)",
+             [] {
+               std::vector<std::uint32_t> words = {0x7a55300b, 0x13e9c49f, 0xa7825d38};
+               words.resize(64);
+               return words;
+             }(),
+             "sm_90a"}
+          .run();
+  EXPECT_EQ(result.verdict, "");
+  EXPECT_EQ(std::vector(result.words.begin(), result.words.begin() + 5),
+            (std::vector<std::uint32_t>{0x030000fb, 0x07fa0505, 0xfc04f9ff, 0x0103fef9, 0x05fd03f8}));
+}
+
 TEST(StochasticRounding, CarriesWhenTheRandomBitsFillTheRest) {
   const auto halves = [](std::string_view random) {
     return evaluate(concat("mov.b32 %r2, ", random, "; cvt.rs.bf16x2.f32 %r0, 0f3f804000, 0fbf804000, %r2;"));
@@ -240,6 +285,28 @@ TEST(NarrowProduct, SparseMetadataPicksTheRowsOfB) {
 
 TEST(ReleasingReduction, TakesEffectInGlobalMemory) {
   EXPECT_EQ((Kernel{"red.async.release.gpu.add.u32 [%data], %t;", {4}}.run().words[0]), 4U + 31 * 32 / 2);
+}
+
+TEST(WideLoads, AreStaleThroughTheReadOnlyCache) {
+  const Kernel kernel = {
+      .body = "st.global.u32 [%data], 1; ld.global.nc.v8.u32 {%r0, %r1, %r2, %r3, %r4, %r5, %r6, %r7}, [%data];"
+              "st.global.u32 [%data+32], %r0;",
+      .words = std::vector<std::uint32_t>(16),
+      .threads = 1};
+  EXPECT_EQ(kernel.run().verdict, "stale-read-only-load");
+}
+
+TEST(FloatReductions, MeetOnlyWithTheSameModifiers) {
+  const auto verdictWith = [](const std::string& modifier) {
+    return Kernel{"setp.lt.u32 %p0, %t, 16; @%p0 bra LOW; redux.sync.min" + modifier +
+                      ".f32 %r0, %t, -1; ret;"
+                      "LOW: redux.sync.min.f32 %r0, %t, -1;",
+                  {0}}
+        .run()
+        .verdict;
+  };
+  EXPECT_EQ(verdictWith(""), "");
+  EXPECT_EQ(verdictWith(".abs"), "collective-never-completes");
 }
 
 } // namespace

@@ -93,6 +93,16 @@ TEST(TensorMemory, HasBoundsAndUndefinedCells) {
   EXPECT_EQ(verdictOf(32, "add.u32 %r15, %r15, %t;", kLoad), "tensor-operands-differ");
 }
 
+TEST(TensorMemory, IsAllocatedAlikeByBothBlocksOfAPair) {
+  const Kernel kernel = {.body = ".shared .b32 held; shl.b32 %r1, 32, %rank;"
+                                 "tcgen05.alloc.cta_group::2.sync.aligned.shared::cta.b32 [held], %r1; "
+                                 "barrier.cluster.arrive; barrier.cluster.wait;",
+                         .words = {0},
+                         .blocks = 2,
+                         .cluster = 2};
+  EXPECT_EQ(kernel.run().verdict, "bad-tensor-allocation");
+}
+
 TEST(TensorMemory, IsAllocatedAndFreedByTheRules) {
   const auto allocate = [](unsigned columns) {
     return concat("mov.u32 %r1, ", columns, "; tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [slot], %r1;");
@@ -109,6 +119,22 @@ TEST(TensorMemory, IsAllocatedAndFreedByTheRules) {
       concat("bar.sync 0; @%p0 bra A; tcgen05.dealloc.cta_group::1.sync.aligned.b32 %tmem, 32; ret; A:", allocate(512),
              "tcgen05.dealloc.cta_group::1.sync.aligned.b32 0, 512;");
   EXPECT_EQ(withColumns(afterTheOtherWarp, 64, "").verdict, "");
+}
+
+TEST(TensorMemory, AnExclusiveAllocationIsTheOnlyOne) {
+  const std::string allocate = "tcgen05.alloc.exclusive.cta_group::1.sync.aligned.shared::cta.b32 [slot], 96;";
+  const auto freeing = [&](std::string_view how, unsigned columns) {
+    return Kernel{concat(allocate, "tcgen05.dealloc", how, ".cta_group::1.sync.aligned.b32 0, ", columns, ";"), {0}}
+        .run()
+        .verdict;
+  };
+  EXPECT_EQ(freeing(".exclusive", 96), "");
+  EXPECT_EQ(freeing("", 96), "bad-tensor-deallocation");
+  EXPECT_TRUE(freeing(".exclusive", 32).starts_with("bad-tensor-deallocation"));
+  EXPECT_EQ(verdictOf(32, allocate), "tensor-memory-exhausted");
+  EXPECT_EQ(
+      (Kernel{allocate + "tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [slot], 32;", {0}}.run().verdict),
+      "tensor-memory-exhausted");
 }
 
 TEST(TensorOrder, ALoadMustWaitForTheStoreBeforeIt) {
