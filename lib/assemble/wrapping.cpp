@@ -39,17 +39,23 @@ const char* endOf(std::string_view text) { return text.data() + text.size(); }
 struct Part {
   std::string_view text;
   unsigned sm = 0;
+  std::string_view suffix;
   std::set<std::string_view> kernels;
 
-  /// The newest target that ptxi has rules for comes first.
-  int preference() const { return sm <= 90 ? static_cast<int>(sm) : -static_cast<int>(sm); }
+  /// The newest target up to sm_90 comes first, and after all of those the oldest of the later ones. Of two with one
+  /// number, that with a suffix has more instructions.
+  std::pair<int, bool> preference() const {
+    return {sm <= 90 ? static_cast<int>(sm) : -static_cast<int>(sm), !suffix.empty()};
+  }
 };
 
 Part describePart(std::string_view text) {
   Part part{text};
-  if (const auto targets = linesBeginning(text, ".target"); !targets.empty())
-    if (llvm::StringRef(targets[0]).split('_').second.consumeInteger(10, part.sm))
-      part.sm = 0;
+  if (const auto targets = linesBeginning(text, ".target"); !targets.empty()) {
+    llvm::StringRef name = llvm::StringRef(targets[0]).split('_').second;
+    if (!name.consumeInteger(10, part.sm))
+      part.suffix = name.take_while(llvm::isAlpha);
+  }
   constexpr std::string_view kEntry = ".entry ";
   for (std::size_t at = text.find(kEntry); at != kNowhere; at = text.find(kEntry, at + 1))
     part.kernels.insert(llvm::StringRef(text.substr(at + kEntry.size())).take_until([](char c) {
@@ -190,7 +196,7 @@ private:
     for (const Part& part : parts) {
       if (!part.kernels.empty() &&
           std::ranges::all_of(part.kernels, [&](auto name) { return kernels.contains(name); })) {
-        targets.insert(concat("sm_", part.sm));
+        targets.insert(concat("sm_", part.sm, part.suffix));
         blank(part.text);
       } else {
         kernels.insert(part.kernels.begin(), part.kernels.end());
