@@ -80,8 +80,13 @@ private:
     failAgainst(builder_.textOf(earlier.range), builder_.textOf(symbol.range), quote(demangle(symbol.name)), why);
   }
 
+  /// Of two common variables the larger is kept. Another definition is kept whatever its size.
+  static bool fitsIn(const ir::Variable& a, const ir::Variable& b) {
+    return a.linkage == ir::Linkage::Common && a.size <= b.size;
+  }
+
   static bool agree(const ir::Variable& a, const ir::Variable& b) {
-    const bool mayDiffer = a.size == 0 || b.size == 0 || a.linkage == ir::Linkage::Common;
+    const bool mayDiffer = a.size == 0 || b.size == 0 || fitsIn(a, b) || fitsIn(b, a);
     return a.space == b.space && (a.size == b.size || mayDiffer);
   }
 

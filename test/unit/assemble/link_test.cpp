@@ -42,6 +42,13 @@ TEST(Link, AStrongDefinitionBeatsWeakOnes) {
   EXPECT_EQ(verdict.module->variables.size(), 2U);
 }
 
+TEST(Link, ACommonVariableMustFitItsDefinitionInEitherOrder) {
+  EXPECT_TRUE(linked({".visible .global .b8 c[8];", ".common .global .b8 c[4];"}).module);
+  EXPECT_TRUE(linked({".common .global .b8 c[4];", ".visible .global .b8 c[8];"}).module);
+  EXPECT_FALSE(linked({".visible .global .b8 c[4];", ".common .global .b8 c[8];"}).module);
+  EXPECT_FALSE(linked({".common .global .b8 c[8];", ".visible .global .b8 c[4];"}).module);
+}
+
 TEST(Link, AnInternalNameYieldsToAVisibleOne) {
   const Verdict verdict = linked({".global .u32 v = 1;", ".visible .global .u32 v = 2;"});
   ASSERT_TRUE(verdict.module) << verdict.message;
