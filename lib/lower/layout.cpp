@@ -119,6 +119,13 @@ void placeLocals(machine::Routine& routine, const ir::Module& module, std::span<
     storage += size;
     address = local.region.base + size + kLocalGap;
   }
+  // Alignment takes addresses but no memory.
+  constexpr std::uint64_t kWidestFrame = 1 << 30;
+  if (address > kWidestFrame)
+    throw Error(Status::Unsupported,
+                concat("alignment spreads the local variables of ", quote(demangle(routine.function->name)),
+                       " over more than ", byteSize(kWidestFrame), ", which is ptxi's limit"),
+                module.source->locate(routine.function->range));
   routine.localBytes = storage;
   routine.localSpan = alignUp(address, kLocalGap);
 }
