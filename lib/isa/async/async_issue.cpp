@@ -10,12 +10,15 @@
 namespace ptxi::isa {
 namespace {
 
-void announceTransfer(const LaneOperands& operands, const machine::AsyncWork& work) {
-  machine::AsyncTicket reading = work.ticket;
+void announceReads(const LaneOperands& operands, const machine::Transfer& transfer, machine::AsyncTicket reading) {
   if (reading.queue == machine::AsyncQueue::BulkWrite)
     reading.queue = machine::AsyncQueue::BulkRead;
-  work.transfer.forEachRange(
+  transfer.forEachRange(
       false, [&](machine::Place place, std::uint32_t size) { announceRange(operands, place, {size}, reading); });
+}
+
+void announceTransfer(const LaneOperands& operands, const machine::AsyncWork& work) {
+  announceReads(operands, work.transfer, work.ticket);
   work.transfer.forEachRange(true, [&](machine::Place place, std::uint32_t size) {
     machine::Access access = {size, machine::AccessKind::Store};
     if (work.transfer.reduces())
@@ -71,6 +74,14 @@ std::uint64_t LaneOperands::value(std::string_view use) {
   const machine::Slot& source = slot();
   machine::requireDefined(warp, op, laneBit(lane), source, use);
   return warp.read(source, lane);
+}
+
+bool LaneOperands::repeatsEarlierLane() const {
+  for (const unsigned earlier : Lanes(lanes_ & firstLanes(lane)))
+    if (std::ranges::all_of(
+            op.sources(), [&](const machine::Slot& each) { return warp.read(each, earlier) == warp.read(each, lane); }))
+      return true;
+  return false;
 }
 
 machine::Place LaneOperands::locate(machine::Address address, const machine::Access& access,
@@ -133,8 +144,14 @@ void startArrival(const LaneOperands& operands, machine::Address barrier, machin
 
 void startInBulkGroup(const LaneOperands& operands, machine::Transfer transfer) {
   machine::AsyncState& state = machine::AsyncState::of(operands.warp);
-  startWork(operands, {.ticket = state.newTicket(machine::AsyncQueue::BulkWrite, machine::Proxy::Async),
-                       .transfer = std::move(transfer)});
+  const machine::AsyncTicket ticket = state.newTicket(machine::AsyncQueue::BulkWrite, machine::Proxy::Async);
+  // Stores of the same value do not race, so a repeat writes nothing. It still reads until its own lane has waited.
+  if (!transfer.reduces() && operands.repeatsEarlierLane()) {
+    if (operands.warp.observed)
+      announceReads(operands, transfer, ticket);
+    transfer = {};
+  }
+  startWork(operands, {.ticket = ticket, .transfer = std::move(transfer)});
 }
 
 void startDelivery(LaneOperands& operands, const Delivery& delivery,

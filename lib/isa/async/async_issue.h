@@ -10,13 +10,16 @@ namespace ptxi::isa {
 /// Reads one lane's operands in the order written. Undefined ones are reported.
 class LaneOperands {
 public:
-  LaneOperands(machine::Warp& warp, const machine::Op& op, unsigned lane) : warp(warp), op(op), lane(lane) {}
+  /// `lanes` are those that run the instruction together.
+  LaneOperands(machine::Warp& warp, const machine::Op& op, unsigned lane, LaneMask lanes = 0)
+      : warp(warp), op(op), lane(lane), lanes_(lanes) {}
 
   machine::Address address(ir::Space space);
   /// `use` finishes "an undefined value is used ...".
   std::uint64_t value(std::string_view use);
   /// For data, which may be undefined.
   const machine::Slot& slot() { return op.sources()[slots_++]; }
+  bool repeatsEarlierLane() const;
 
   /// Checks an access. Nothing if it is out of bounds.
   machine::Place locate(machine::Address address, const machine::Access& access, std::uint32_t alignment) const;
@@ -26,6 +29,7 @@ public:
   unsigned lane;
 
 private:
+  LaneMask lanes_;
   std::size_t slots_ = 0;
   std::size_t addresses_ = 0;
 };
@@ -76,7 +80,7 @@ void reduceInto(machine::Transfer& transfer, Reduction reduction, bool flushes =
 template <void (*Body)(LaneOperands&)>
 const machine::Op* laneByLane(machine::Warp& warp, const machine::Op& op, LaneMask lanes) {
   for (const unsigned lane : Lanes(lanes)) {
-    LaneOperands operands(warp, op, lane);
+    LaneOperands operands(warp, op, lane, lanes);
     Body(operands);
   }
   return op.next();

@@ -50,11 +50,9 @@ void Transfer::copySwizzled(unsigned lane, Place to, Place from, std::uint32_t s
 }
 
 void Transfer::copyLanes(const Footprint& to, const Footprint& from, std::uint32_t size) {
-  pieces_.reserve(pieces_.size() + kWarpSize);
-  for (const unsigned lane : Lanes(to.lanes)) {
-    __builtin_prefetch(from.bytesOf(lane), 0, 2); // A kernel issues its copies well ahead, which suits the host too.
-    pieces_.push_back({Place::of(to, lane), Place::of(from, lane), size, 0, 0, static_cast<std::uint8_t>(lane)});
-  }
+  laneCopies_ = {{to.region, to.origin}, {from.region, from.origin}, size, to.lanes, to.offsets, from.offsets};
+  // A kernel issues its copies well ahead, which suits the host too.
+  forEachLane(to.lanes, [&](unsigned lane) { __builtin_prefetch(from.bytesOf(lane), 0, 2); });
 }
 
 void Transfer::fill(unsigned lane, Place to, std::uint32_t size, std::uint16_t pattern) {
@@ -130,6 +128,8 @@ void Transfer::fetch(Warp& warp, const Op& op) {
 }
 
 void Transfer::deliver(Warp& warp, const Op& op, LaneMask lanes) {
+  if (laneCopies_)
+    deliverLanes(warp, op, lanes & laneCopies_->lanes);
   for (const Piece& piece : pieces_) {
     if (!hasLane(lanes, piece.lane) || deliverPlainly(warp, piece))
       continue;
@@ -140,6 +140,26 @@ void Transfer::deliver(Warp& warp, const Op& op, LaneMask lanes) {
                    {piece.to + (at ^ piece.flip), piece.from + at, kSwizzleUnit, piece.heldAt + at, 0, piece.lane,
                     piece.source});
   }
+}
+
+void Transfer::deliverLanes(Warp& warp, const Op& op, LaneMask lanes) const {
+  const auto& [to, from, size, all, toOffsets, fromOffsets] = *laneCopies_;
+  if (size != kSwizzleUnit || from.region->freed || (warp.tracksDefinedness && from.region->defined != nullptr)) {
+    for (const unsigned lane : Lanes(lanes))
+      if (const Piece piece = {to + toOffsets[lane], from + fromOffsets[lane], size, 0, 0,
+                               static_cast<std::uint8_t>(lane)};
+          !deliverPlainly(warp, piece))
+        deliverPiece(warp, op, piece);
+    return;
+  }
+  std::uint8_t* target = to.region->bytes + to.offset;
+  const std::uint8_t* source = from.region->bytes + from.offset;
+  forEachLane(lanes, [&, copies = &*laneCopies_](unsigned lane) {
+    std::memcpy(target + copies->toOffsets[lane], source + copies->fromOffsets[lane], kSwizzleUnit);
+  });
+  std::uint8_t* defined = warp.tracksDefinedness ? to.region->defined.load() : nullptr;
+  for (const unsigned lane : Lanes(defined != nullptr ? lanes : 0))
+    std::memset(defined + to.offset + toOffsets[lane], kAllBitsDefined, kSwizzleUnit);
 }
 
 inline bool Transfer::deliverPlainly(Warp& warp, const Piece& piece) const {
@@ -175,7 +195,9 @@ void Transfer::deliverPiece(Warp& warp, const Op& op, const Piece& piece) const 
 
 void Transfer::deliverBytes(const Piece& piece, const std::uint8_t* bytes) const {
   std::uint8_t* to = piece.to.region->bytes + piece.to.offset;
-  if (bytes == nullptr) {
+  if (bytes == nullptr && piece.pattern == 0) {
+    std::memset(to, 0, piece.size);
+  } else if (bytes == nullptr) {
     for (std::uint32_t i = 0; i < piece.size; ++i)
       to[i] = piece.pattern >> i % 2 * 8;
   } else if (!combine_) {

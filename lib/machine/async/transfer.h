@@ -29,7 +29,8 @@ public:
   void copy(unsigned lane, Place to, Place from, std::uint32_t size);
   /// Copies whole spans of a swizzle, within which each 16 bytes go to their own offset XOR `flip`.
   void copySwizzled(unsigned lane, Place to, Place from, std::uint32_t size, std::uint8_t flip);
-  /// A copy for each lane of two footprints that have the same lanes.
+  /// A copy for each lane of two footprints that have the same lanes, from global to shared memory. It must be all that
+  /// the transfer does, and only `deliver` sees it.
   void copyLanes(const Footprint& to, const Footprint& from, std::uint32_t size);
   /// Repeats `pattern`, whatever the combination.
   void fill(unsigned lane, Place to, std::uint32_t size, std::uint16_t pattern = 0);
@@ -64,6 +65,16 @@ private:
     std::uint8_t flip = 0;
   };
 
+  /// The pieces of `copyLanes`, which are many and small.
+  struct LaneCopies {
+    Place to;
+    Place from;
+    std::uint32_t size;
+    LaneMask lanes;
+    std::array<std::uint32_t, kWarpSize> toOffsets;
+    std::array<std::uint32_t, kWarpSize> fromOffsets;
+  };
+
   /// What a piece brings. Its definedness is null if all is defined.
   struct Contents {
     const std::uint8_t* bytes = nullptr;
@@ -74,11 +85,13 @@ private:
   void hold(Piece& piece, Contents contents);
   /// Delivers the common piece: a plain copy of defined bytes in multiples of 16. Returns false if it is not that.
   bool deliverPlainly(Warp& warp, const Piece& piece) const;
+  void deliverLanes(Warp& warp, const Op& op, LaneMask lanes) const;
   void deliverPiece(Warp& warp, const Op& op, const Piece& piece) const;
   void deliverBytes(const Piece& piece, const std::uint8_t* bytes) const;
   void deliverDefinedness(Warp& warp, const Op& op, const Piece& piece, const std::uint8_t* defined) const;
 
   std::vector<Piece> pieces_;
+  std::optional<LaneCopies> laneCopies_;
   std::vector<std::uint8_t> held_;
   std::vector<std::uint8_t> heldDefined_;
   unsigned elementBytes_ = 0;
