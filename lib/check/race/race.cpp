@@ -17,10 +17,30 @@ using machine::AsyncQueue;
 using Cause = Race::Cause;
 using Distance = findings::RacingAccesses::Distance;
 
+Distance distanceOf(const Race& race) {
+  const machine::Warp& warp = *race.warp;
+  if (race.earlierEpoch.block != static_cast<BlockId>(warp.block->index))
+    return sharesCluster(*warp.block, race.earlierEpoch.block) ? Distance::SameCluster : Distance::OtherBlock;
+  if (race.earlierEpoch.track.warp() != warp.index)
+    return Distance::SameBlock;
+  const bool own = race.earlierEpoch.track.isAsync() && race.sameLane;
+  return own ? Distance::SameThread : Distance::SameWarp;
+}
+
+/// Whether the two sides would be one thread, had the schedule not elected another lane than the first.
+bool comesOfElection(const Race& race) {
+  const unsigned leader = race.warp->worker->election.value_or(0);
+  const auto [low, high] = std::minmax(race.earlier.lanes, race.later.lanes);
+  return race.cause == Cause::Unordered && distanceOf(race) == Distance::SameWarp && leader != 0 && low == laneBit(0) &&
+         high == laneBit(leader);
+}
+
 const findings::Rule& ruleOf(const Race& race) {
   using findings::kRaceRules;
   if (race.excuse != Race::Excuse::None)
     return race.excuse == Race::Excuse::Guess ? kRaceRules["racing-guess"] : kRaceRules["unused-racing-load"];
+  if (comesOfElection(race))
+    return kRaceRules["leader-taken-for-lane-0"];
   switch (race.cause) {
   case Cause::MissingAcquire: return kRaceRules["missing-acquire"];
   case Cause::NarrowScope: return kRaceRules["scope-too-narrow"];
@@ -40,16 +60,6 @@ const findings::Rule& ruleOf(const Race& race) {
   case Cause::Unordered: break;
   }
   return race.earlierEpoch.track.isAsync() ? kRaceRules["missing-async-wait"] : kRaceRules["unordered-accesses"];
-}
-
-Distance distanceOf(const Race& race) {
-  const machine::Warp& warp = *race.warp;
-  if (race.earlierEpoch.block != static_cast<BlockId>(warp.block->index))
-    return sharesCluster(*warp.block, race.earlierEpoch.block) ? Distance::SameCluster : Distance::OtherBlock;
-  if (race.earlierEpoch.track.warp() != warp.index)
-    return Distance::SameBlock;
-  const bool own = race.earlierEpoch.track.isAsync() && race.sameLane;
-  return own ? Distance::SameThread : Distance::SameWarp;
 }
 
 std::string nounFor(AccessKind kind, bool async) {
@@ -137,6 +147,9 @@ std::string adviceOn(const Race& race, Distance distance) {
            "the flag is set and another after it is read, both with a scope that takes in the other thread";
   case Cause::Unordered: break;
   }
+  if (comesOfElection(race))
+    return concat("this schedule has elect.sync choose lane ", *race.warp->worker->election,
+                  ", where an H100 chooses lane 0: let one predicate guard both");
   if (race.earlierEpoch.track.isAsync())
     return adviceOnAsyncWork(race.earlierEpoch.track.queue(), distance);
   const bool updates = race.earlier.op == race.later.op && race.later.kind == AccessKind::Store;

@@ -57,6 +57,10 @@ inline constexpr Topic kRaceRules = {
          "The first guess of a compare-and-swap loop should be a volatile load. A plain one races, though a stale "
          "value only costs a retry. The toolkit's own atomicAdd of bf16 has such a load before sm_90.",
          "PTX ISA, Conflict and Data-races"},
+        {"leader-taken-for-lane-0", FindingKind::DataRace, Severity::Warning, Consequence::Continues,
+         "Code should not count on elect.sync to choose lane 0. An H100 does, and Triton relies on it, but PTX leaves "
+         "the choice open. Only the adversarial schedule chooses another lane.",
+         "PTX ISA, elect.sync"},
         {"lost-update", FindingKind::DataRace, Severity::Warning, Consequence::Continues,
          "A word that several threads update needs an atomic or a lock. Another thread's write can fall between a "
          "volatile load and the volatile store of the new value.",
