@@ -1,7 +1,9 @@
 #include "check/race/access_check.h"
 
 #include "check/race/history/sections.h"
+#include "check/race/history/tenant.h"
 #include "check/race/lane_shortcut.h"
+#include "check/race/lease_check.h"
 #include "check/race/volatile_rules.h"
 
 #include <llvm/ADT/STLExtras.h>
@@ -42,11 +44,23 @@ public:
   }
 
   bool run() {
-    const Placement placement = Placement::of(current_.footprint, base_, current_.access.size);
+    Placement placement = Placement::of(current_.footprint, base_, current_.access.size);
+    const bool suitsLeases = history_.tenant != nullptr && !class_.isStrong() && class_.kind != AccessKind::Atomic &&
+                             current_.ticket == nullptr;
+    if (suitsLeases && history_.tenant->hasLeased()) {
+      placement.lanes = passLeases(current_, order_, history_, placement);
+      if (placement.lanes == 0)
+        return false;
+      placement.inQuarters &= placement.lanes == current_.footprint.lanes;
+    }
+    wantsLeases_ =
+        suitsLeases && class_.writes() && !placement.contiguous && !placement.uniform && placement.isAligned();
     if (isScattered(placement))
       visitScattered(placement);
     else
       forEachSection(placement, [this](std::uint64_t index, const Section& section) { visitLine(index, section); });
+    if (worthALease_)
+      history_.tenant->tryLease(history_, *worthALease_, epoch_.block, placement.size);
     finder_.report();
     return published_ && current_.ticket == nullptr && !current_.frees;
   }
@@ -54,10 +68,11 @@ public:
 private:
   using Fate = ConflictFinder::Fate;
 
-  /// Whether the first two lanes are too far apart for one section. Most others then are, too.
+  /// Whether the first section has so few lanes that it saves nothing. Most others then do, too.
   bool isScattered(const Placement& placement) const {
+    constexpr unsigned kFewLanes = 3;
     return !placement.contiguous && !placement.uniform && placement.isScalarOrVector() && current_.ticket == nullptr &&
-           isOneLane(placement.nextSection(placement.lanes).first);
+           laneCount(placement.nextSection(placement.lanes).first) <= kFewLanes;
   }
 
   [[gnu::noinline]] void visitScattered(const Placement& placement) {
@@ -67,21 +82,23 @@ private:
     if (history_.spansBlocks)
       prefetch(placement, lines);
     const bool ordinary = !publishes_ && !watchesVolatile_ && !current_.op.instruction().effects->nonCoherent;
-    const LaneShortcut shortcut(history_, order_, class_, current_.op, epoch_, placement.size);
+    const LaneShortcut shortcut(current_, history_, order_, class_, epoch_);
     for (const unsigned lane : Lanes(placement.lanes)) {
       const std::uint64_t place = placement.placeOf(lane);
       const Section section = Section::ofLane(lane, place % kLineBytes, placement.size);
-      if (!ordinary || !takeShortcut(shortcut, *lines[lane], lane, section))
+      if (!ordinary || !takeShortcut(shortcut, *lines[lane], place / kLineBytes, lane, section))
         visitLineOfLane(place / kLineBytes, section);
     }
   }
 
-  [[gnu::always_inline]] bool takeShortcut(const LaneShortcut& shortcut, Line& line, unsigned lane,
+  [[gnu::always_inline]] bool takeShortcut(const LaneShortcut& shortcut, Line& line, std::uint64_t index, unsigned lane,
                                            const Section& section) {
     const SpinLock lock(line.locked, history_.contended);
-    history_.refresh(line);
+    history_.open(line, index);
     if (!shortcut.visit(line, lane, section.origin))
       return false;
+    if (wantsLeases_ && Tenant::noteStore(line, section.lanes))
+      worthALease_ = index;
     published_ |= line.published;
     if (history_.contended && current_.values != nullptr)
       landEarly(current_, section.lanes);
@@ -113,7 +130,9 @@ private:
   [[gnu::always_inline]] void visitLine(std::uint64_t index, const Section& section) {
     Line& line = history_.line(index);
     const SpinLock lock(line.locked, history_.contended);
-    history_.refresh(line);
+    history_.open(line, index);
+    if (wantsLeases_ && Tenant::noteStore(line, section.lanes))
+      worthALease_ = index;
     const ByteMask bytes = section.bytes();
     bool conflicts = class_.kind == AccessKind::Store || watchesVolatile_;
     for (const Bin& bin : line.bins())
@@ -210,7 +229,10 @@ private:
   /// exception is a store of the same value, for which Line::rewritten stands in.
   void supersede(Line& line, Bin& bin, const Section& section, ByteMask bytes) {
     const bool holdsStores = bin.accessClass.kind == AccessKind::Store;
-    if (const ByteMask fresh = bin.touched & bytes & ~line.rewritten; history_.spansBlocks && fresh != 0)
+    ByteMask fresh = history_.spansBlocks ? bin.touched & bytes & ~line.rewritten : 0;
+    if (holdsStores && fresh != 0 && llvm::is_contained(sparedEpochs_, epoch_))
+      fresh &= ~finder_.storedAlready(section);
+    if (fresh != 0)
       line.rewritten |= holdsStores ? fresh & finder_.changedBytes(section) : fresh;
     const bool spares = holdsStores && !sparedEpochs_.empty();
     if (llvm::is_contained(sparedBins_, &bin))
@@ -231,6 +253,8 @@ private:
   bool publishes_ = false;
   bool published_ = false;
   bool watchesVolatile_ = false;
+  bool wantsLeases_ = false;
+  std::optional<std::uint64_t> worthALease_; ///< The index of a line.
   /// The stores of the same values that the current section must not supersede.
   llvm::SmallVector<Epoch, 4> sparedEpochs_;
   llvm::SmallVector<const Bin*, 1> sparedBins_;

@@ -11,9 +11,6 @@ using machine::AccessKind;
 using Cause = Race::Cause;
 using Fate = ConflictFinder::Fate;
 
-/// Enough for the widest vector.
-using LaneValue = std::array<std::uint8_t, 64>;
-
 /// The memory model takes a vector as one access for each element.
 unsigned elementSize(const machine::Op& op, const AccessClass& accessClass) {
   return accessClass.strongSize / op.instruction().vectorLength();
@@ -146,19 +143,18 @@ bool ConflictFinder::storesSame(unsigned lane, unsigned other) const {
 ByteMask ConflictFinder::changedBytes(const Section& section) {
   if (current_.values == nullptr)
     return section.bytes();
-  if (!changedBytes_) {
-    changedBytes_ = 0;
-    // The lanes of a broadcast have been compared with each other.
-    for (const unsigned lane : Lanes(section.stride == 0 ? laneBit(lowestLane(section.lanes)) : section.lanes)) {
-      LaneValue value;
-      current_.values->copy(lane, value.data());
-      std::uint64_t changed = 0;
-      for (unsigned byte = 0; byte < section.size; ++byte)
-        changed |= std::uint64_t{value[byte] != current_.footprint.bytesOf(lane)[byte]} << byte;
-      *changedBytes_ |= ByteMask{changed} << section.offsetOf(lane);
-    }
-  }
+  if (!changedBytes_)
+    changedBytes_ = bytesChangedBy(current_, section);
   return *changedBytes_;
+}
+
+ByteMask ConflictFinder::storedAlready(const Section& section) const {
+  const Record own = {&current_.op, self_, section};
+  ByteMask bytes = 0;
+  for (const unsigned lane : Lanes(section.lanes))
+    if (sameInstruction(section, lane, own, kAllLanes) != 0)
+      bytes |= byteRange(section.offsetOf(lane), section.size);
+  return bytes;
 }
 
 LaneMask ConflictFinder::overwritten(const Section& section, unsigned lane, const Record& record, LaneMask others) {

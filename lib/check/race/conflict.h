@@ -64,6 +64,8 @@ public:
   bool isSatisfied() const { return racing_ != 0; }
   /// The bytes to which the current store gives other values than they have. A store with no values changes all.
   ByteMask changedBytes(const Section& section);
+  /// The bytes of the section that an earlier section of the same access has stored, though they have yet to land.
+  ByteMask storedAlready(const Section& section) const;
   /// Whether a store of the values that these bytes have can race with other blocks' stores all the same.
   bool sameValuesMayRace(const Line& line, ByteMask bytes) const {
     return (line.rewritten & bytes) != 0 && !order_.hasHeardOfOthers();

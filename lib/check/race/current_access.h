@@ -1,5 +1,6 @@
 #pragma once
 
+#include "check/race/history/record.h"
 #include "machine/sync/ordering.h"
 #include "machine/warp/warp.h"
 
@@ -19,6 +20,10 @@ struct CurrentAccess {
 /// Writes the lanes' values to memory ahead of the machine, which writes them again. Another host thread that finds a
 /// store's record will compare its own values with memory, so they must be there before the record is unlocked.
 void landEarly(const CurrentAccess& current, LaneMask lanes);
+
+/// The bytes to which a store with values gives other values than they have: among a lane's own, or in its line.
+std::uint64_t bytesChangedByLane(const CurrentAccess& current, unsigned lane);
+ByteMask bytesChangedBy(const CurrentAccess& current, const Section& section);
 
 constexpr machine::Scope scopeOf(const machine::Access& access) {
   return access.order == machine::Order::Volatile ? machine::Scope::System : access.scope;

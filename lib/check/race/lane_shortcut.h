@@ -4,82 +4,101 @@
 
 namespace ptxi::check {
 
-/// Takes the lanes of a scattered access through their lines, where that needs no knowledge of order: no other thread
-/// has touched the lane's bytes in a way that conflicts. That is by far the commonest case, and it leaves the history
-/// as the general way would.
+/// Takes the lanes of a scattered access through their lines, where that needs no clock: each access that conflicts
+/// with the lane's is its own, or lies before a barrier of its block or warp. That is by far the commonest case, and it
+/// leaves the history as the general way would.
 class LaneShortcut {
 public:
   /// The access is synchronous and aligned, and neither releases anything nor is subject to the rules for volatile
   /// data.
-  LaneShortcut(const History& history, const BlockOrder& order, AccessClass accessClass, const machine::Op& op,
-               const Epoch& epoch, unsigned size)
-      : history_(history), format_(history.stamps()), order_(order), class_(accessClass), op_(op), epoch_(epoch),
-        size_(size), stamp_(format_.pack({&op, epoch}, accessClass.isStrong())),
+  LaneShortcut(const CurrentAccess& current, const History& history, const BlockOrder& order, AccessClass accessClass,
+               const Epoch& epoch)
+      : current_(current), history_(history), format_(history.stamps()), order_(order),
+        floors_(order.floorsOf(current.warp.index)), class_(accessClass), epoch_(epoch), size_(current.access.size),
+        stamp_(format_.pack({&current.op, epoch}, accessClass.isStrong())),
         supersedes_(accessClass.kind == machine::AccessKind::Store && !accessClass.isStrong()),
         trustsAbandoned_(history.spansBlocks && history.launch->abandonedImplyLater(accessClass)),
-        fillsTables_(stamp_ != 0 && !observes(accessClass, op)) {}
+        fillsTables_(stamp_ != 0 && !observes(accessClass, current.op)) {}
 
   /// Returns false, having done nothing, if the lane must go the general way.
   [[gnu::always_inline]] bool visit(Line& line, unsigned lane, unsigned offset) const {
     const ByteMask bytes = byteRange(offset, size_);
     Bin* home = nullptr;
-    bool meetsOwn = false;
+    bool meetsEarlier = false;
     for (Bin& bin : line.bins()) {
       if (home == nullptr && bin.accessClass == class_)
         home = &bin;
       if ((bin.touched & bytes) == 0 || !mayConflict(bin.accessClass, class_))
         continue;
-      if (!holdsOnlyOwn(bin, lane, offset, bytes) || needsValues(line, bin, bytes))
+      if (!comesAfter(bin, lane, offset, bytes))
         return false;
-      meetsOwn = true;
+      meetsEarlier = true;
     }
-    if (meetsOwn && supersedes_)
-      supersede(line, offset, bytes);
+    if (meetsEarlier && supersedes_)
+      supersede(line, lane, offset, bytes);
     if (home == nullptr || !home->overflow || !enterInTable(line, *home, lane, offset, bytes))
-      history_.enter(line, {class_, {&op_, epoch_, Section::ofLane(lane, offset, size_)}, bytes, &order_});
+      history_.enter(line, {class_, {&current_.op, epoch_, Section::ofLane(lane, offset, size_)}, bytes, &order_});
     return true;
   }
 
 private:
-  /// Whether all that the bin has on these bytes was done by the lane itself, to exactly these bytes.
-  bool holdsOnlyOwn(const Bin& bin, unsigned lane, unsigned offset, ByteMask bytes) const {
-    if (bin.overflow) {
-      const StampTable& table = bin.overflow->table;
-      if ((bin.overflow->listed & bytes) != 0 || table.elementSize() != size_ || stamp_ == 0)
+  /// The general way has a summary for more records than this.
+  static constexpr unsigned kMostLooks = 64;
+
+  static bool hasListed(const Bin& bin, ByteMask bytes) { return !bin.overflow || (bin.overflow->listed & bytes) != 0; }
+
+  /// Whether the lane plainly comes after all that the bin has on these bytes.
+  [[gnu::always_inline]] bool comesAfter(const Bin& bin, unsigned lane, unsigned offset, ByteMask bytes) const {
+    if (hasListed(bin, bytes) && !comesAfterList(bin, Section::ofLane(lane, offset, size_)))
+      return false;
+    if (!bin.overflow || bin.overflow->table.empty())
+      return true;
+    const StampTable& table = bin.overflow->table;
+    if (table.elementSize() != size_ || stamp_ == 0)
+      return false;
+    const StampTable::Stack stack = table.stackOf(table.elementAt(offset));
+    if (stack.height() > kMostLooks)
+      return false;
+    for (std::uint32_t place = stack.bottom; place < stack.top; ++place) {
+      const Stamp stamp = table[place];
+      const Time time = format_.timeOf(stamp, bin.accessClass.isStrong());
+      if (!(time < floors_.ofBlock && format_.shareBlock(stamp, stamp_)) &&
+          !(time < floors_.ofWarp && format_.shareWarp(stamp, stamp_)) && !format_.shareThread(stamp, stamp_ + lane))
         return false;
-      const StampTable::Stack stack = table.stackOf(table.elementAt(offset));
-      return stack.height() == 1 && format_.shareThread(table[stack.bottom], stamp_ + lane);
     }
-    const Section own = Section::ofLane(lane, offset, size_);
-    for (const Record& record : bin.list)
-      if (record.section.mayOverlap(own) && !(record.section.lanes == own.lanes && record.section.hasShapeOf(own) &&
-                                              record.epoch.block == epoch_.block && record.epoch.track == epoch_.track))
-        return false;
     return true;
   }
 
-  /// Line::rewritten depends on whether a store changes what an earlier one wrote.
-  bool needsValues(const Line& line, const Bin& bin, ByteMask bytes) const {
-    return supersedes_ && history_.spansBlocks && bin.accessClass.kind == machine::AccessKind::Store &&
-           (bytes & ~line.rewritten) != 0;
+  bool comesAfterList(const Bin& bin, const Section& own) const {
+    return bin.list.size() <= kMostLooks && llvm::all_of(bin.list, [&](const Record& record) {
+             return !record.section.mayOverlap(own) || floors_.cover(record.epoch) ||
+                    (record.section.lanes == own.lanes && record.section.hasShapeOf(own) &&
+                     record.epoch.block == epoch_.block && record.epoch.track == epoch_.track);
+           });
   }
 
-  void supersede(Line& line, unsigned offset, ByteMask bytes) const {
-    if (history_.spansBlocks)
-      line.rewritten |= bytes;
+  [[gnu::always_inline]] void supersede(Line& line, unsigned lane, unsigned offset, ByteMask bytes) const {
     for (Bin& bin : line.bins()) {
       if ((bin.touched & bytes) == 0)
         continue;
+      if (const ByteMask fresh = bin.touched & bytes & ~line.rewritten; history_.spansBlocks && fresh != 0) {
+        const bool comparesValues = bin.accessClass.kind == machine::AccessKind::Store && current_.values != nullptr;
+        line.rewritten |= comparesValues ? fresh & ByteMask{bytesChangedByLane(current_, lane)} << offset : fresh;
+      }
+      if (hasListed(bin, bytes)) {
+        eraseListed(bin, offset, bytes);
+        continue;
+      }
       bin.touched &= ~bytes;
-      if (bin.overflow)
-        bin.overflow->table.pop(bin.overflow->table.elementAt(offset));
-      else if (bin.touched == 0)
-        bin.list.clear();
-      else
-        llvm::erase_if(bin.list, [&](const Record& record) {
-          return record.section.mayOverlap(Section::ofLane(0, offset, size_));
-        });
+      if (StampTable& table = bin.overflow->table; !table.empty())
+        table.clear(table.elementAt(offset));
     }
+  }
+
+  [[gnu::noinline]] void eraseListed(Bin& bin, unsigned offset, ByteMask bytes) const {
+    if ((bin.touched & ~bytes) == 0)
+      return bin.clear();
+    bin.eraseWithin(Section::ofLane(0, offset, size_), bytes, format_, [](const Record&) { return true; });
   }
 
   /// Returns false if the lane's stack must be pruned or deepened, or the bin has no table that suits.
@@ -107,11 +126,12 @@ private:
            (!class_.isWeakLoad() || format_.shareSite(stamp, stamp_));
   }
 
+  const CurrentAccess& current_;
   const History& history_;
   const StampFormat format_;
   const BlockOrder& order_;
+  const Floors floors_;
   const AccessClass class_;
-  const machine::Op& op_;
   const Epoch epoch_;
   const unsigned size_;
   const Stamp stamp_; ///< The stamp of lane 0 at position 0, or 0 if the access has none.

@@ -2,6 +2,7 @@
 
 #include "check/race/access_check.h"
 #include "check/race/global_regions.h"
+#include "check/race/history/tenant.h"
 #include "check/race/order/phase_order.h"
 #include "check/race/order/release_sequences.h"
 #include "check/race/pending_races.h"
@@ -54,6 +55,7 @@ struct ClusterState {
   /// The global regions that it has touched.
   llvm::DenseMap<const machine::Region*, RegionOfCluster> regions;
   History global;
+  Tenant tenant;
   Expenses expenses;
   bool publishedShared = false;
   bool publishedGlobal = false;
@@ -108,6 +110,7 @@ public:
     state.publishedShared = state.publishedGlobal = false;
     state.global = {.launch = &*facts_,
                     .expenses = &state.expenses,
+                    .tenant = &state.tenant,
                     .fullLevel = kScopeCount - 1,
                     .tidyFrom = kGlobalTidyFrom,
                     .tidyStoresFrom = kGlobalTidyFrom,
@@ -132,7 +135,9 @@ public:
   void onBlockEnd(Block& block) override { stateOf(block).pending->endBlock(); }
 
   void onClusterEnd(Cluster& cluster) override {
-    if (cluster.attachments.get<ClusterState>().publishedGlobal) {
+    auto& state = cluster.attachments.get<ClusterState>();
+    state.tenant.endAll(state.global);
+    if (state.publishedGlobal) {
       const std::lock_guard lock(sequencesMutex_);
       return globalSequences_.endCluster(cluster.index);
     }

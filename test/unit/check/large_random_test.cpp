@@ -7,6 +7,7 @@
 
 #include <gtest/gtest.h>
 
+#include <functional>
 #include <random>
 #include <unordered_map>
 
@@ -152,12 +153,50 @@ private:
   std::uint64_t instructions_ = 0;
 };
 
-TEST(LargeRandomKernels, RaceExactlyWhenSomePairOfAccessesDoes) {
+/// Block 0 shuffles some lines between its barriers until it has leased them. One thread then probes them.
+RaceKernel leasingKernel(unsigned seed) {
+  std::mt19937 random(seed);
+  const auto below = [&](unsigned limit) -> unsigned { return random() % limit; };
+  const auto access = [](AccessKind kind, unsigned size, std::uint64_t byte) {
+    return kind == AccessKind::Load ? concat("@on ld.u", 8 * size, " r, [a]; setp.eq.u64 p, r, -2; @p trap;\n")
+           : kind == AccessKind::Store
+               ? concat("mov.b64 r, ", hex(byte * 0x0101010101010101), "; @on st.u", 8 * size, " [a], r;\n")
+               : std::string("@on red.or.b32 [a], 0;\n");
+  };
+  const unsigned size = 1 << below(4);
+  const auto element = [&](unsigned shift) {
+    return concat("mad.lo.u32 x, t, ", 3 + 2 * below(20), ", round; add.u32 x, x, ", shift,
+                  "; and.b32 x, x, 63; mad.wide.u32 a, x, ", size, ", G; add.u64 a, a, 128; ");
+  };
+  const auto readers = [&] {
+    std::string text;
+    for (unsigned reader = below(8) == 0 ? 7 : below(3); reader != 0; --reader)
+      text += element(reader) + access(AccessKind::Load, size, 0);
+    return text;
+  };
+  const auto barrier = [&] { return below(3) != 0 ? "bar.sync 0;\n" : ""; };
+  std::string body =
+      concat(".reg .b64 r; .reg .b32 round; .reg .pred on; mov.pred on, b0; mov.u32 round, 0;\n", "again: bar.sync 0;",
+             readers(), "bar.sync 0;", element(0), access(AccessKind::Store, size, 1),
+             "add.u32 round, round, 1; setp.lt.u32 p, round, 30; @p bra again;\n");
+  if (below(2) == 0)
+    body += "bar.sync 0;" + readers();
+  body += barrier();
+  if (below(2) == 0)
+    body += "mov.u32 v, 0; @t0 atom.acq_rel.gpu.add.u32 v, [G], 1; setp.eq.u32 p, v, -1; @p trap; bar.sync 0;\n";
+  const auto kind = static_cast<AccessKind>(below(3));
+  const unsigned probed = kind == AccessKind::Atomic ? 4 : below(3) != 0 ? size : 1 << below(4);
+  body += concat("setp.eq.and.u32 on, t, ", below(64), below(3) != 0 ? ", b0" : ", b1", "; add.u64 a, G, ",
+                 128 + below(64 * size / probed) * probed, "; ", access(kind, probed, 2));
+  return {.body = body, .blocks = 2};
+}
+
+void expectVerdictsOfAllPairs(const std::function<RaceKernel(unsigned)>& kernelOf) {
   const char* wanted = std::getenv("PTXI_RANDOM_KERNELS");
   const unsigned kernels = wanted != nullptr ? std::stoul(wanted) : 200;
   unsigned racy = 0;
   for (unsigned seed = 0; seed < kernels; ++seed) {
-    const RaceKernel kernel = LargeKernel(seed).kernel();
+    const RaceKernel kernel = kernelOf(seed);
     AllPairsJudge judge(kernel.blocks);
     const auto schedule = seed % 7 == 0 ? schedule::Schedule::Random : schedule::Schedule::Default;
     const schedule::Outcome outcome =
@@ -169,6 +208,42 @@ TEST(LargeRandomKernels, RaceExactlyWhenSomePairOfAccessesDoes) {
   }
   EXPECT_GT(racy, kernels / 5);
   EXPECT_LT(racy, kernels * 4 / 5);
+}
+
+TEST(LargeRandomKernels, RaceExactlyWhenSomePairOfAccessesDoes) {
+  expectVerdictsOfAllPairs([](unsigned seed) { return LargeKernel(seed).kernel(); });
+}
+
+TEST(Leases, LoseNoRaceAndInventNone) { expectVerdictsOfAllPairs(leasingKernel); }
+
+/// Each warp shuffles a line of its own between its barriers, and then `last` runs.
+schedule::Outcome afterLeasingByWarps(std::string_view last, unsigned blocks = 1, unsigned hostThreads = 1) {
+  const RaceKernel kernel = {
+      .body = concat("mov.u32 y, 0; again: bar.warp.sync -1; mad.lo.u32 x, lane, 5, y; bfi.b32 x, x, t, 0, 5;"
+                     "mad.lo.u32 x, b, 64, x; mad.wide.u32 a, x, 4, G; st.u32 [a], y;"
+                     "add.u32 y, y, 1; setp.lt.u32 p, y, 30; @p bra again;\n",
+                     last),
+      .blocks = blocks,
+      .globalBytes = 256 * blocks};
+  return kernel.run(kernel.assemble(), {.threads = hostThreads});
+}
+
+TEST(Leases, KnowWhatAWarpBarrierOrders) {
+  EXPECT_EQ(afterLeasingByWarps("bar.warp.sync -1; st.u32 [g], 99;").status(), Status::Ok);
+  EXPECT_EQ(afterLeasingByWarps("st.u32 [g], 99;").status(), Status::Finding);
+  EXPECT_EQ(afterLeasingByWarps("bar.warp.sync -1; @t32 st.u32 [G], 99;").status(), Status::Finding);
+}
+
+TEST(Leases, LetLanesStoreOneValueTogether) {
+  EXPECT_EQ(afterLeasingByWarps("bar.warp.sync -1; @w0 st.u32 [G], 99;").status(), Status::Ok);
+  EXPECT_EQ(afterLeasingByWarps("bar.warp.sync -1; @w0 st.u32 [G], t;").status(), Status::Finding);
+}
+
+TEST(Threads, EndEachOthersLeases) {
+  EXPECT_EQ(afterLeasingByWarps("", 256, 4).status(), Status::Ok);
+  EXPECT_EQ(afterLeasingByWarps("bar.sync 0; xor.b32 x, b, 128; mad.wide.u32 a, x, 256, G; @t0 st.u32 [a], 99;", 256, 4)
+                .status(),
+            Status::Finding);
 }
 
 } // namespace

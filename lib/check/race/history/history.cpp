@@ -26,7 +26,7 @@ void History::enterLate(const Placement& placement, AccessClass accessClass, con
                         bool rewrites) const {
   forEachSection(placement, [&](std::uint64_t index, const Section& section) {
     Line& target = line(index);
-    refresh(target);
+    open(target, index);
     const ByteMask bytes = section.bytes();
     for (Bin& bin : target.bins())
       if (accessClass.kind == machine::AccessKind::Store && (bin.touched & bytes) != 0)
@@ -34,6 +34,23 @@ void History::enterLate(const Placement& placement, AccessClass accessClass, con
     target.rewritten |= rewrites ? bytes : 0;
     enter(target, {accessClass, {&op, epoch, section}, bytes});
   });
+}
+
+void History::endLease(Line& line, const Lease& ended) const {
+  line.leased = false;
+  expenses->add(-static_cast<std::int64_t>(ended.heapBytes()));
+  const unsigned size = ended.elementSize;
+  for (unsigned offset = 0; offset < kLineBytes; offset += size) {
+    const auto restore = [&](machine::AccessKind kind, Stamp stamp) {
+      if (stamp != 0)
+        enter(line, {{kind}, stamps().unpack(stamp, false, offset, size), byteRange(offset, size)});
+    };
+    const Lease::Element& element = ended.elements[offset / size];
+    restore(machine::AccessKind::Store, element.store);
+    for (const Stamp load : element.loads)
+      restore(machine::AccessKind::Load, load);
+    line.rewritten |= ByteMask{element.rewritten} << offset;
+  }
 }
 
 void History::enterWithCare(const Line& line, Bin& bin, Entrant entrant) const {

@@ -25,6 +25,8 @@ struct LaunchFacts {
   BlockFacts blocks;
 };
 
+class Tenant;
+
 /// An access on its way into one line.
 struct Entrant {
   AccessClass accessClass;
@@ -42,6 +44,8 @@ struct History {
   Shadow* shadow = nullptr;
   const LaunchFacts* launch = nullptr;
   Expenses* expenses = nullptr;
+  /// Only that of global memory has one.
+  Tenant* tenant = nullptr;
   /// Lines of another generation hold nothing that can still race.
   std::uint32_t generation = 0;
   /// The lowest level of scope that takes in every thread which can reach the region.
@@ -54,12 +58,16 @@ struct History {
   /// Whether other host threads use it too.
   bool contended = false;
 
-  Line& line(std::uint64_t index) const { return shadow->at(index, *expenses); }
+  Line& line(std::uint64_t index) const { return shadow->lines.at(index, *expenses); }
+  Lease& lease(std::uint64_t index) const { return shadow->leases.at(index, *expenses); }
   const StampFormat& stamps() const { return launch->stamps; }
 
-  void refresh(Line& line) const {
+  /// Brings the bins of a locked line up to date.
+  void open(Line& line, std::uint64_t index) const {
     if (line.generation != generation)
       line.restart(generation);
+    if (line.leased) [[unlikely]]
+      endLease(line, std::exchange(lease(index), {}));
   }
 
   [[gnu::always_inline]] void enter(Line& line, Entrant entrant) const {
@@ -79,6 +87,7 @@ struct History {
                  bool rewrites = false) const;
 
 private:
+  void endLease(Line& line, const Lease& ended) const;
   void enterWithCare(const Line& line, Bin& bin, Entrant entrant) const;
   /// Returns false, having done nothing, if the bin has no table that suits the entrant.
   bool enterInTable(const Line& line, Bin& bin, const Entrant& entrant) const;

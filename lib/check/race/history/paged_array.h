@@ -19,7 +19,7 @@ public:
   PagedArray(const PagedArray&) = delete;
   PagedArray& operator=(const PagedArray&) = delete;
 
-  Element& at(std::uint64_t index, Expenses& expenses) {
+  [[gnu::always_inline]] Element& at(std::uint64_t index, Expenses& expenses) {
     Element* page = pages_[index / PageLength].load();
     // Indexing the result of a ?: instead is miscompiled by GCC 12 under UBSan.
     if (page == nullptr)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "check/race/history/record.h"
+#include "machine/warp/warp.h"
 
 namespace ptxi::check {
 

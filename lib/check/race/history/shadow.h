@@ -1,6 +1,7 @@
 #pragma once
 
 #include "check/race/history/bin.h"
+#include "check/race/history/lease.h"
 #include "check/race/history/paged_array.h"
 
 #include <thread>
@@ -32,6 +33,10 @@ struct Line {
   std::uint32_t generation = 0;
   /// Whether anything may have been released through one of its locations.
   bool published = false;
+  /// Whether its records are in its Lease, and its bins empty.
+  bool leased = false;
+  /// Tenant counts them.
+  std::uint8_t scatteredStores = 0;
   std::atomic<bool> locked = false;
 
   BinChain<Bin> bins() { return {&first}; }
@@ -61,6 +66,8 @@ private:
   Bin& newBin(const AccessClass& accessClass, Expenses& expenses);
 };
 
+static_assert(sizeof(Line) <= kLineBytes);
+
 /// Holds something against other host threads, if there are any.
 class SpinLock {
 public:
@@ -80,9 +87,12 @@ private:
 };
 
 /// The lines of one region, or of a block's shared memory.
-class Shadow : public PagedArray<Line, 64> {
-public:
-  explicit Shadow(std::uint64_t bytes) : PagedArray((bytes + kLineBytes - 1) / kLineBytes) {}
+struct Shadow {
+  explicit Shadow(std::uint64_t bytes)
+      : lines((bytes + kLineBytes - 1) / kLineBytes), leases((bytes + kLineBytes - 1) / kLineBytes) {}
+
+  PagedArray<Line, 64> lines;
+  PagedArray<Lease, 512> leases;
 };
 
 } // namespace ptxi::check

@@ -43,8 +43,11 @@ public:
   Stamp atPosition(Stamp stamp, std::uint32_t position) const {
     return position >> kPositionBits == 0 ? stamp | Stamp{position} << positionShift_ : 0;
   }
+  Time timeOf(Stamp stamp, bool strong) const { return stamp >> timeShiftOf(strong); }
   BlockId blockOf(Stamp stamp) const { return (stamp & ((Stamp{1} << siteShift_) - 1)) >> blockShift_; }
 
+  bool shareBlock(Stamp a, Stamp b) const { return blockOf(a ^ b) == 0; }
+  bool shareWarp(Stamp a, Stamp b) const { return shareThread(a | (kWarpSize - 1), b | (kWarpSize - 1)); }
   bool shareThread(Stamp a, Stamp b) const { return (a ^ b) << (64 - siteShift_) == 0; }
   bool shareSite(Stamp a, Stamp b) const {
     return (a ^ b) << (64 - positionShift_) >> (64 - positionShift_ + siteShift_) == 0;
@@ -110,10 +113,9 @@ public:
     stamps_.set(stack.top, stamp);
     setTop(stack, stack.top + 1);
   }
-  /// The element must have a stamp.
-  void pop(unsigned element) {
+  void clear(unsigned element) {
     const Stack stack = stackOf(element);
-    setTop(stack, stack.top - 1);
+    setTop(stack, stack.bottom);
   }
   void replaceTop(const Stack& stack, Stamp stamp) { stamps_.set(stack.top - 1, stamp); }
   /// Doubles the places of an element.

@@ -14,6 +14,19 @@ constexpr bool acquires(machine::Order order) {
   return order >= machine::Order::Acquire && order != machine::Order::Release;
 }
 
+/// What barriers of the whole block and of the whole warp have made known to all lanes of one warp.
+struct Floors {
+  BlockId block;
+  unsigned warp;
+  Time ofBlock;
+  Time ofWarp;
+
+  bool cover(const Epoch& epoch) const {
+    return epoch.block == block && !epoch.track.isAsync() &&
+           (epoch.time < ofBlock || (epoch.track.warp() == warp && epoch.time < ofWarp));
+  }
+};
+
 /// Happens-before as the threads of one block see it.
 ///
 /// Barriers of the whole block or a whole warp only raise a floor: everything before it is known to all. Clocks come
@@ -29,11 +42,9 @@ public:
 
   /// The lanes whose access in that epoch is known to every one of `viewers`. A lane's own accesses do not count.
   LaneMask known(unsigned warp, LaneMask viewers, const Epoch& epoch) const {
-    if (epoch.block == id_ && !epoch.track.isAsync() &&
-        (epoch.time < floor_ || (epoch.track.warp() == warp && epoch.time < warps_[warp].floor)))
-      return kAllLanes;
-    return covered(warp, viewers, epoch, Aspect::Ordered);
+    return floorsOf(warp).cover(epoch) ? kAllLanes : covered(warp, viewers, epoch, Aspect::Ordered);
   }
+  Floors floorsOf(unsigned warp) const { return {id_, warp, floor_, warps_[warp].floor}; }
   /// The lanes that are ordered after their own access in that epoch.
   LaneMask knownToOwners(unsigned warp, const Epoch& epoch) const;
   /// The lanes whose access the clocks of all `viewers` cover in one aspect. The floors play no part in this.
