@@ -14,6 +14,8 @@ template <std::size_t Count>
 struct Attributes {
   std::array<std::uint64_t, Count> values{};
 
+  static std::size_t placeOf(unsigned attribute) { return attribute; }
+
   template <class T = std::int64_t>
   T get(std::size_t attribute) const {
     return static_cast<T>(values[attribute]);
@@ -38,7 +40,8 @@ struct Matmul : Attributes<32> {
     kOperationC,
     kEpilogue = 7,
     kBias,
-    kBiasBatchStride = 10,
+    kScaleModeB, ///< Attribute 32 lies past the array, so it is kept at this number, which no attribute has.
+    kBiasBatchStride,
     kScaleA = 17,
     kScaleB,
     kScaleC,
@@ -49,6 +52,10 @@ struct Matmul : Attributes<32> {
   };
   static constexpr std::string_view kName = "cublasLtMatmulDesc";
   static constexpr std::uint32_t kDefaultBiasType = 0xffffffff;
+
+  static std::size_t placeOf(unsigned attribute) {
+    return attribute == kScaleModeA + 1 ? unsigned{kScaleModeB} : attribute;
+  }
 
   Matmul(int compute, int scaleType) {
     values[kComputeType] = compute;
@@ -95,8 +102,8 @@ struct DescriptorFunctions {
       std::uint64_t value = 0;
       require(descriptor != nullptr && bytes != nullptr && size <= sizeof(value));
       std::memcpy(&value, bytes, size);
-      if (attribute < descriptor->values.size())
-        descriptor->values[attribute] = value;
+      if (const std::size_t place = Descriptor::placeOf(attribute); place < descriptor->values.size())
+        descriptor->values[place] = value;
       else if (value != 0 && !std::is_same_v<Descriptor, Preference>)
         refuseAttribute(Descriptor::kName, attribute, value);
     });
@@ -106,7 +113,8 @@ struct DescriptorFunctions {
                     Out<std::size_t> written) {
     if (descriptor == nullptr || bytes == nullptr)
       return Result::InvalidValue;
-    const std::uint64_t value = attribute < descriptor->values.size() ? descriptor->values[attribute] : 0;
+    const std::size_t place = Descriptor::placeOf(attribute);
+    const std::uint64_t value = place < descriptor->values.size() ? descriptor->values[place] : 0;
     std::memcpy(bytes, &value, std::min(size, sizeof(value)));
     offer(written, std::min(size, sizeof(value)));
     return Result::Success;
@@ -160,14 +168,32 @@ void addEpilogue(Gemm& gemm, const Matmul& matmul, const Matrix& d) {
       Matrix::vector(matmul.get(Matmul::kBias), type, d.rows(), 1).strided(matmul.get(Matmul::kBiasBatchStride));
 }
 
+/// By a cublasLtMatmulMatrixScale_t. There are none if the whole matrix has one scale.
+std::optional<BlockScales> blockScalesIn(std::uint64_t mode, Address address, std::int64_t lines, std::int64_t depth) {
+  switch (mode) {
+  case 0: return std::nullopt;
+  case 1: return BlockScales::of(address, DataType::E4m3, 16, lines, depth);
+  case 2: return BlockScales::of(address, DataType::Ue8m0, 32, lines, depth);
+  default:
+    throw Error(Status::Unsupported, concat("the program gives cuBLASLt the scale mode ", mode, ", which ptxi lacks"));
+  }
+}
+
 void addScales(Gemm& gemm, const Matmul& matmul, Routine& call) {
-  requireAtMost(matmul, Matmul::kScaleModeA, 0);
-  for (const auto& [scale, attribute] : {std::pair{&gemm.scaleA, Matmul::kScaleA},
-                                         {&gemm.scaleB, Matmul::kScaleB},
-                                         {&gemm.scaleC, Matmul::kScaleC},
-                                         {&gemm.scaleD, Matmul::kScaleD}})
+  const auto addScalar = [&](Scalar& scale, std::size_t attribute) {
     if (const auto address = matmul.get<Address>(attribute); address != 0)
-      *scale = call.deviceScalar(address, DataType::F32);
+      scale = call.deviceScalar(address, DataType::F32);
+  };
+  const std::int64_t depth = gemm.a.columns();
+  gemm.blockScalesA = blockScalesIn(matmul.get(Matmul::kScaleModeA), matmul.get(Matmul::kScaleA), gemm.a.rows(), depth);
+  gemm.blockScalesB =
+      blockScalesIn(matmul.get(Matmul::kScaleModeB), matmul.get(Matmul::kScaleB), gemm.b.columns(), depth);
+  if (!gemm.blockScalesA)
+    addScalar(gemm.scaleA, Matmul::kScaleA);
+  if (!gemm.blockScalesB)
+    addScalar(gemm.scaleB, Matmul::kScaleB);
+  addScalar(gemm.scaleC, Matmul::kScaleC);
+  addScalar(gemm.scaleD, Matmul::kScaleD);
   if (const auto address = matmul.get<Address>(Matmul::kLargestOfD); address != 0)
     gemm.largest = Matrix{address, DataType::F32};
 }

@@ -1,5 +1,6 @@
 #include "cuda/blas/numbers.h"
 
+#include "numeric/narrow_float.h"
 #include "numeric/soft_float.h"
 #include "support/diagnostic.h"
 #include "support/text.h"
@@ -35,6 +36,7 @@ double decodeReal(DataType type, const std::uint8_t* bytes) {
   case DataType::I8: return loadAs<std::int8_t>(bytes);
   case DataType::I32: return loadAs<std::int32_t>(bytes);
   case DataType::I64: return loadAs<std::int64_t>(bytes);
+  case DataType::Ue8m0: return std::bit_cast<double>(numeric::fromUe8m0(numeric::kF64, *bytes));
   default: break;
   }
   numeric::Bits bits = 0;
@@ -64,7 +66,8 @@ unsigned bytesOf(DataType type) {
   switch (type) {
   case I8:
   case E4m3:
-  case E5m2: return 1;
+  case E5m2:
+  case Ue8m0: return 1;
   case F16:
   case Bf16: return 2;
   case F32:
@@ -73,12 +76,16 @@ unsigned bytesOf(DataType type) {
   case I64:
   case C32: return 8;
   case C64: return 16;
+  case E2m1: break;
   }
   throw Error(Status::Unsupported,
               concat("the program gives cuBLAS the cudaDataType ", static_cast<int>(type), ", which ptxi lacks"));
 }
 
-Number decode(DataType type, const std::uint8_t* bytes) {
+Number decode(DataType type, const std::uint8_t* bytes, std::int64_t element) {
+  bytes += bytesBefore(type, element);
+  if (type == DataType::E2m1)
+    return numeric::toDouble(numeric::kE2m1, *bytes >> element % 2 * 4 & 0xf);
   const DataType part = realPartOf(type);
   return {decodeReal(part, bytes), isComplex(type) ? decodeReal(part, bytes + bytesOf(part)) : 0};
 }

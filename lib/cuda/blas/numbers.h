@@ -21,13 +21,15 @@ enum class DataType : int { // NOLINT(performance-enum-size): the C interface ha
   I64 = 24,
   E4m3 = 28,
   E5m2 = 29,
+  Ue8m0 = 30,
+  E2m1 = 33, ///< Two share a byte, so only a factor of a product can have this type.
 };
 
 constexpr bool isComplex(DataType type) { return type == DataType::C32 || type == DataType::C64; }
 constexpr DataType realPartOf(DataType type) {
   return type == DataType::C32 ? DataType::F32 : type == DataType::C64 ? DataType::F64 : type;
 }
-/// Throws Error for a type that is none of the above.
+/// Throws Error for E2m1, and for a type that is none of the above.
 unsigned bytesOf(DataType type);
 
 using Number = std::complex<double>;
@@ -35,7 +37,12 @@ using Number = std::complex<double>;
 /// An infinite real factor leaves no NaN in the imaginary part.
 inline Number times(Number a, Number b) { return a.imag() == 0 && b.imag() == 0 ? Number(a.real() * b.real()) : a * b; }
 
-Number decode(DataType type, const std::uint8_t* bytes);
+/// How many bytes lie before the element of that number.
+inline std::int64_t bytesBefore(DataType type, std::int64_t element) {
+  return type == DataType::E2m1 ? element / 2 : element * bytesOf(type);
+}
+
+Number decode(DataType type, const std::uint8_t* bytes, std::int64_t element = 0);
 /// Rounds to nearest. The 8-bit types saturate, and the wider integers wrap.
 void encode(DataType type, Number value, std::uint8_t* bytes);
 

@@ -11,6 +11,10 @@ namespace {
 
 /// A broadcast vector has one element in memory, and a dense matrix is one long row of bytes.
 runtime::Block blockOf(const Matrix& matrix, Address start) {
+  if (matrix.type == DataType::E2m1) {
+    requireArgument(matrix.height % 2 == 0 && matrix.leading % 2 == 0, "a column of 4-bit floats has an odd length");
+    return blockOf({start, DataType::I8, matrix.height / 2, matrix.width, matrix.leading / 2}, start);
+  }
   const std::uint64_t size = bytesOf(matrix.type);
   const std::uint64_t columns = matrix.leading == 0 ? std::min<std::int64_t>(matrix.width, 1) : matrix.width;
   const std::uint64_t column = llvm::SaturatingMultiply<std::uint64_t>(matrix.height, size);
@@ -27,14 +31,13 @@ runtime::Place locateOnDevice(const machine::GlobalMemory& memory, const runtime
   return runtime::locate(memory, block);
 }
 
-/// Visits each element's index in a Dense, and the distance of its bytes from the matrix's first.
+/// Visits each element's index in a Dense, and how many elements lie before it in memory.
 template <class Visit>
 void forEachElement(const Matrix& matrix, const Visit& visit) {
-  const std::int64_t size = bytesOf(matrix.type);
   for (std::int64_t column = 0; column < matrix.width; ++column)
     for (std::int64_t row = 0; row < matrix.height; ++row)
       visit(matrix.transposed ? row * matrix.width + column : column * matrix.height + row,
-            ((matrix.reversed ? matrix.width - 1 - column : column) * matrix.leading + row) * size);
+            (matrix.reversed ? matrix.width - 1 - column : column) * matrix.leading + row);
 }
 
 } // namespace
@@ -73,7 +76,7 @@ Matrix Matrix::listed() const {
 }
 
 runtime::Place Operands::locate(const Matrix& matrix, std::int64_t batch) {
-  Address start = matrix.address + batch * matrix.batchStride * bytesOf(matrix.type);
+  Address start = matrix.address + bytesBefore(matrix.type, batch * matrix.batchStride);
   if (matrix.isList)
     std::memcpy(&start, locateOnDevice(memory_, {{matrix.address + batch * sizeof(Address)}, {sizeof(Address)}}).bytes,
                 sizeof(Address));
@@ -87,10 +90,10 @@ Dense Operands::read(const Matrix& matrix, std::int64_t batch) {
   const runtime::Place place = locate(matrix, batch);
   const std::uint8_t* defined = place.region != nullptr ? place.region->defined.load() : nullptr;
   Dense values(matrix.rows(), matrix.columns());
-  forEachElement(matrix, [&](std::int64_t index, std::int64_t offset) {
-    const Number value = decode(matrix.type, place.bytes + offset);
+  forEachElement(matrix, [&](std::int64_t index, std::int64_t element) {
+    const Number value = decode(matrix.type, place.bytes, element);
     values.set(index, matrix.conjugated ? std::conj(value) : value);
-    tainted_ = tainted_ || (defined != nullptr && defined[place.offset + offset] != 0xff);
+    tainted_ = tainted_ || (defined != nullptr && defined[place.offset + bytesBefore(matrix.type, element)] != 0xff);
   });
   return values;
 }
@@ -101,7 +104,8 @@ void Operands::write(const Matrix& matrix, const Dense& values, std::int64_t bat
                           : tainted_              ? memory_.definednessOf(*place.region)
                                                   : place.region->defined.load();
   const unsigned size = bytesOf(matrix.type);
-  forEachElement(matrix, [&](std::int64_t index, std::int64_t offset) {
+  forEachElement(matrix, [&](std::int64_t index, std::int64_t element) {
+    const std::int64_t offset = element * size;
     encode(matrix.type, values[index], place.bytes + offset);
     if (defined != nullptr)
       std::memset(defined + place.offset + offset, tainted_ ? 0 : 0xff, size);
@@ -138,6 +142,9 @@ Matrix Routine::input(const Matrix& matrix, std::int64_t batches) {
 }
 
 Matrix Routine::output(const Matrix& matrix, std::int64_t batches) {
+  if (matrix.type == DataType::E2m1 || matrix.type == DataType::Ue8m0)
+    throw Error(Status::Unsupported,
+                "the program asks cuBLAS for a result in a format of block scaling, which ptxi lacks");
   declare(matrix, batches, matrix.isList ? computation_.reads : computation_.writes);
   return matrix;
 }
@@ -148,7 +155,7 @@ void Routine::declare(const Matrix& matrix, std::int64_t batches, std::vector<ru
     return blocks.push_back({{matrix.address}, {batches * sizeof(Address)}});
   for (std::int64_t batch = 0; batch < (matrix.batchStride != 0 ? batches : std::min<std::int64_t>(batches, 1));
        ++batch)
-    blocks.push_back(blockOf(matrix, matrix.address + batch * matrix.batchStride * bytesOf(matrix.type)));
+    blocks.push_back(blockOf(matrix, matrix.address + bytesBefore(matrix.type, batch * matrix.batchStride)));
 }
 
 void Routine::enqueue(std::function<void(Operands&)> compute) {
