@@ -6,8 +6,6 @@
 
 namespace ptxi::cuda {
 
-using arch::kLargestPortableCluster;
-
 std::string deviceName(const arch::Arch& arch);
 
 /// By its number in cudaDeviceAttr and CUdevice_attribute. What ptxi has no notion of is 0. Throws Failure.

@@ -37,9 +37,11 @@ Status runCudaProgram(const SourceFile& source, const Operands& operands, const 
   const FileOptions inFile = optionsInCudaFile(source);
   std::vector<std::string> words;
   for (const Operands* given : {&inFile.operands, &operands})
-    for (const auto& [name, value] : given->options)
-
-      words.push_back(concat("--", name, value.empty() ? "" : "=", value));
+    for (const auto& [name, value] : given->options) {
+      const bool isBesideSource = given != &operands && name == "arch" && value.ends_with(".json");
+      const std::filesystem::path folder = isBesideSource ? std::filesystem::path(source.name()).parent_path() : "";
+      words.push_back(concat("--", name, value.empty() ? "" : "=", (folder / value).string()));
+    }
 
   const Subcommand& exec = subcommandNamed("exec");
   try { // Before the compiler takes its time.

@@ -13,9 +13,13 @@ std::vector<Handle>& coveredContexts() {
   return covered;
 }
 
+bool mayBeCurrent(Device& device, Handle context) {
+  return context == kPrimaryContext || device.contexts().exists(context);
+}
+
 void pushContext(Device& device, Handle context) {
   require(context != 0);
-  require(context == kPrimaryContext || device.contexts().exists(context), Code::InvalidContext);
+  require(mayBeCurrent(device, context), Code::InvalidContext);
   coveredContexts().push_back(std::exchange(currentContext(), context));
 }
 
@@ -105,6 +109,7 @@ PTXI_ENTRY Code cuCtxPopCurrent_v2(Out<Handle> context) {
 
 PTXI_ENTRY Code cuCtxSetCurrent(Handle context) {
   return query([&](Device& device) {
+    require(context == 0 || mayBeCurrent(device, context), Code::InvalidContext);
     popContext();
     if (context != 0)
       pushContext(device, context);

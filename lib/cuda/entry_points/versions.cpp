@@ -94,8 +94,8 @@ PTXI_ENTRY Code cudaGetDriverEntryPointByVersion(const char* name, void** functi
 
 /// CUDA 13 no longer has it, and in CUDA 11 it gives no status.
 PTXI_ENTRY Code cudaGetDriverEntryPoint(const char* name, void** function, std::uint64_t flags, Out<int> status) {
-  const int version = std::min(host().runtimeVersion(), kCuda12);
-  return cudaGetDriverEntryPointByVersion(name, function, version, flags, version == kCuda12 ? status : nullptr);
+  const int version = std::min(host().runtimeVersion(), kCuda13 - 1);
+  return cudaGetDriverEntryPointByVersion(name, function, version, flags, version >= kCuda12 ? status : nullptr);
 }
 
 PTXI_ENTRY Code cuGetProcAddress_v2(const char* name, void** function, int version, std::uint64_t flags,

@@ -31,7 +31,6 @@ public:
   Handle create(unsigned flags);
   void destroy(Handle context);
   bool exists(Handle context) const { return live_.contains(context); }
-  ContextSettings& operator[](Handle context) { return live_[context]; }
   ContextSettings& current() { return live_[currentContext()]; }
 
   void retainPrimary();

@@ -1,7 +1,5 @@
 #include "cuda/objects/executables.h"
 
-#include "support/text.h"
-
 #include <llvm/ADT/STLExtras.h>
 
 namespace ptxi::cuda {

@@ -128,15 +128,10 @@ void Graphs::destroyNode(Handle handle) {
     return std::holds_alternative<runtime::Lifetime>(entry.second.command.action);
   };
   require(std::ranges::none_of(graph.nodes, changesMemory), Code::NotSupported);
-  setCommand(handle, {});
+  for (const std::shared_ptr<Graph>& nested : graphsIn(node(handle).command))
+    forget(*nested);
   graph.erase(handle);
   nodes_.erase(handle);
-}
-
-void Graphs::setCommand(Handle handle, runtime::Command command) {
-  runtime::Command old = std::exchange(node(handle).command, std::move(command));
-  for (const std::shared_ptr<Graph>& nested : graphsIn(old))
-    forget(*nested);
 }
 
 void Graphs::addEdge(Handle graph, Graph::Edge edge, Handle to) {

@@ -71,7 +71,6 @@ public:
 
   Handle addNode(Handle graph, std::vector<runtime::Graph::Edge> dependencies, runtime::Command command);
   void destroyNode(Handle handle);
-  void setCommand(Handle handle, runtime::Command command);
   runtime::Graph::Node& node(Handle node) { return (*this)[graphOf(node)].nodes.at(node); }
   Handle graphOf(Handle node) { return nodes_[node].graph; }
   KernelNodeExtras& extrasOf(Handle node) { return nodes_[node].extras; }

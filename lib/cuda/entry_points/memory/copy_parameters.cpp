@@ -64,7 +64,9 @@ runtime::Copy copyOf(Device& device, const DriverCopy3d* copy) {
 }
 
 runtime::Copy copyOf(Device& device, const SymbolCopy& copy) {
-  const Pitched inSymbol{regionOfSymbol(device, copy.symbol).base + copy.offset};
+  const machine::Region& region = regionOfSymbol(device, copy.symbol);
+  require(copy.size == 0 || copy.offset < region.size);
+  const Pitched inSymbol{region.base + copy.offset};
   require((copy.direction & (copy.side | kEitherDirection)) != 0, Code::InvalidDirection);
   return copy.side == kToDevice ? copyOf(device, inSymbol, {copy.other}, {copy.size}, copy.direction)
                                 : copyOf(device, {copy.other}, inSymbol, {copy.size}, copy.direction);

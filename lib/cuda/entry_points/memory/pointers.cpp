@@ -1,7 +1,6 @@
 // What a pointer points to, and handles of memory for other processes.
 
 #include "cuda/entry.h"
-#include "support/text.h"
 
 #include <unistd.h>
 
