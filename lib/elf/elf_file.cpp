@@ -74,13 +74,27 @@ private:
 
 bool isElf(std::string_view bytes) { return bytes.starts_with(ELFMAG); }
 
-std::string_view sectionNamed(std::string_view file, std::string_view name) {
+std::string_view sectionNamed(std::string_view file, std::string_view name) { return loadedSection(file, name).bytes; }
+
+LoadedSection loadedSection(std::string_view file, std::string_view name) {
   const Sections sections(file);
   const StringTable names = sections.names();
   for (std::size_t index = 0; index < sections.size(); ++index)
     if (names[sections.at(index).sh_name] == name)
-      return sections.contents(index);
+      return {sections.at(index).sh_addr, sections.contents(index)};
   return {};
+}
+
+std::vector<std::uint64_t> unwoundFunctions(std::string_view file) {
+  // Version 1, with the encodings that every linker uses: a count, then pairs of offsets from the section's start.
+  constexpr std::string_view kHeader = "\x01\x1b\x03\x3b";
+  const LoadedSection index = loadedSection(file, ".eh_frame_hdr");
+  const std::string_view table = slice(index.bytes, 12, std::uint64_t{entryOf<std::uint32_t>(index.bytes, 2)} * 8);
+  std::vector<std::uint64_t> starts;
+  for (std::size_t pair = 0; index.bytes.starts_with(kHeader) && pair < table.size() / 8; ++pair)
+    starts.push_back(index.address + entryOf<std::int32_t>(table, 2 * pair));
+  std::ranges::sort(starts);
+  return starts;
 }
 
 void forEachFunction(std::string_view file, const std::function<void(const Function&)>& visit) {

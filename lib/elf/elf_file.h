@@ -20,6 +20,18 @@ bool isElf(std::string_view bytes);
 /// The contents of the section of that name in a 64-bit ELF file.
 std::string_view sectionNamed(std::string_view file, std::string_view name);
 
+struct LoadedSection {
+  std::uint64_t address = 0;
+  std::string_view bytes;
+
+  bool holds(std::uint64_t other) const { return other - address < bytes.size(); }
+};
+
+LoadedSection loadedSection(std::string_view file, std::string_view name);
+
+/// Where the functions start, in ascending order, by the table for unwinding. A stripped file keeps that.
+std::vector<std::uint64_t> unwoundFunctions(std::string_view file);
+
 /// Visits the functions that the file defines, local ones too unless it is stripped. Each lies within the file's code.
 /// One that is exported may come twice.
 void forEachFunction(std::string_view file, const std::function<void(const Function&)>& visit);

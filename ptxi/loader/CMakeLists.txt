@@ -1,5 +1,5 @@
-# The small library that `ptxi exec` and `ptxi build` preload into every process of a command. It brings no other library
-# into those processes, and so no sanitizer either.
+# The small library that `ptxi exec` and `ptxi build` preload into every process of a command. It brings no other
+# library into those processes, and so no sanitizer either.
 add_library(ptxi_loader SHARED loader.cpp spawning.cpp journal.cpp ${PROJECT_SOURCE_DIR}/lib/elf/elf_file.cpp
             ${PROJECT_SOURCE_DIR}/lib/toolchain/build_flags.cpp)
 target_include_directories(ptxi_loader PRIVATE ${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR})

@@ -19,14 +19,15 @@ const char* keep(const char* variable) {
   return copy != nullptr ? copy : "";
 }
 
-} // namespace
-
+/// Reads the environment once, since the program may later change it.
 void rememberEnvironment() {
   if (savedSettings != nullptr)
     return;
   savedJournal = keep(kJournalVariable);
   savedSettings = keep(kSettingsVariable.data());
 }
+
+} // namespace
 
 std::string_view inheritedSettings() {
   rememberEnvironment();

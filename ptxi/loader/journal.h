@@ -4,9 +4,6 @@
 
 namespace ptxi::loader {
 
-/// Reads the environment, which the program may later change. The functions below call it if nobody has yet.
-void rememberEnvironment();
-
 /// The value of kSettingsVariable as the process began.
 std::string_view inheritedSettings();
 

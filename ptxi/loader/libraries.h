@@ -45,6 +45,12 @@ inline constexpr Library kLibraries[] = {
     {"nvjpegCreate*", Treatment::Closed, "nvJPEG"},
 };
 
+/// By the name of a file, without its folder.
+constexpr bool isClosedLibrary(std::string_view file) {
+  return file.starts_with("libcu") || file.starts_with("libnpp") || file.starts_with("libnccl") ||
+         file.starts_with("libnv");
+}
+
 /// Null for any other function.
 constexpr const Library* libraryMarkedBy(std::string_view function) {
   if (!function.starts_with("cu") && !function.starts_with("__") && !function.starts_with('n') &&

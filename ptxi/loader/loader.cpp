@@ -33,16 +33,25 @@ const char* standInPath() {
   return kPath;
 }
 
-void inspect(const char* path, ElfW(Addr) bias) {
+/// It has kernels, but neither defines nor imports the function that registers them.
+bool hasStrippedRuntime(std::string_view path, std::string_view file) {
+  return !isClosedLibrary(path.substr(path.rfind('/') + 1)) && !elf::sectionNamed(file, ".nvFatBinSegment").empty() &&
+         elf::sectionNamed(file, ".dynstr").find("__cudaRegisterFatBinary") == std::string_view::npos;
+}
+
+/// A stripped runtime is searched for only in a library. That may have come in a package, whereas a program is built by
+/// its user, who is told how to keep the symbols.
+void inspect(const char* path, ElfW(Addr) bias, bool isLibrary) {
+  const elf::MappedFile file(path);
   bool isStandIn = false;
   bool isNvidias = false;
-  elf::forEachFunction(elf::MappedFile(path).bytes(), [&](const elf::Function& function) {
+  elf::forEachFunction(file.bytes(), [&](const elf::Function& function) {
     isStandIn = isStandIn || function.name == kRedirectFunction;
     isNvidias = isNvidias || libraryMarkedBy(function.name) != nullptr;
   });
   if (isStandIn)
     return record(Record::Event::LoadedStandIn, getpid(), program_invocation_short_name);
-  if (!isNvidias)
+  if (!isNvidias && !(isLibrary && hasStrippedRuntime(path, file.bytes())))
     return;
   void* standIn = dlopen(standInPath(), RTLD_NOW);
   void* redirect = standIn != nullptr ? dlsym(standIn, kRedirectFunction) : nullptr;
@@ -59,7 +68,7 @@ void inspectExecutable() {
   };
   dl_iterate_phdr(takeFirst, &bias);
   // After `ld.so PROGRAM` there is no interpreter's address, and /proc/self/exe is ld.so.
-  inspect(getauxval(AT_BASE) != 0 ? "/proc/self/exe" : program_invocation_name, bias);
+  inspect(getauxval(AT_BASE) != 0 ? "/proc/self/exe" : program_invocation_name, bias, false);
 }
 
 /// Starts the process again if its arguments must change. The second time they are as they should be.
@@ -102,6 +111,6 @@ extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
   if (ptxi::loader::standInPath() != nullptr &&
       dladdr1(__builtin_return_address(0), &symbol, reinterpret_cast<void**>(&caller), RTLD_DL_LINKMAP) != 0 &&
       caller->l_name[0] != '\0')
-    ptxi::loader::inspect(caller->l_name, caller->l_addr);
+    ptxi::loader::inspect(caller->l_name, caller->l_addr, true);
   errno = error;
 }

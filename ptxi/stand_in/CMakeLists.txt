@@ -30,8 +30,8 @@ file(CONFIGURE OUTPUT lacking.c CONTENT "${stubs}${variants}// NOLINTEND\n")
 file(CONFIGURE OUTPUT aliases.txt CONTENT "${aliases}")
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/lacking.c PROPERTIES COMPILE_OPTIONS "-O0;-w")
 
-add_library(ptxi_stand_in SHARED detours.cpp host.cpp process.cpp python_support.cpp redirect.cpp statics.cpp
-            ${CMAKE_CURRENT_BINARY_DIR}/lacking.c
+add_library(ptxi_stand_in SHARED detours.cpp host.cpp process.cpp python_support.cpp redirect.cpp
+            stripped_runtime.cpp statics.cpp ${CMAKE_CURRENT_BINARY_DIR}/lacking.c
             $<TARGET_OBJECTS:ptxi_cuda>)
 target_compile_options(ptxi_stand_in PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(ptxi_stand_in PRIVATE ptxi_cli ptxi_cuda ptxi_elf)

@@ -67,7 +67,6 @@ char* allocateNear(std::uintptr_t first, std::uintptr_t last, std::size_t size) 
   constexpr std::uintptr_t kStep = 1 << 20;
   for (std::uintptr_t distance = kStep; distance < kJumpReach; distance += kStep)
     for (const std::uintptr_t wish : {first - distance, last + distance}) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
       void* pages =
           // NOLINTNEXTLINE(performance-no-int-to-ptr): mmap takes the wished address as a pointer.
           mmap(reinterpret_cast<void*>(wish), size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -9,6 +9,7 @@
 #include "ptxi/loader/libraries.h"
 #include "ptxi/stand_in/detours.h"
 #include "ptxi/stand_in/process.h"
+#include "ptxi/stand_in/stripped_runtime.h"
 #include "support/text.h"
 
 #include <dlfcn.h>
@@ -23,9 +24,13 @@ namespace {
 
 using loader::Treatment;
 
-constexpr int kLastCuda11 = 11080;
-
 std::atomic<int> redirectedRuntimeVersion = cuda::kCuda13;
+
+/// Where each is loaded.
+std::set<const void*>& strippedFilesTakenOver() {
+  static auto& files = *new std::set<const void*>;
+  return files;
+}
 
 /// No program can go on without the library that it asked for, and many would hide the failure behind their own code.
 [[noreturn]] void refuseAndExit(const Error& error) {
@@ -65,13 +70,12 @@ std::string_view withoutRelease(std::string_view name) {
 class Redirection {
 public:
   Redirection(std::string_view file, char* bias) : bias_(bias) {
-    elf::forEachFunction(file, [&](const elf::Function& function) {
-      const std::string_view name = function.name;
-      if (const loader::Library* library = loader::libraryMarkedBy(name))
-        libraries_.insert(library->treatment);
-      if (name.starts_with("cu") || name.starts_with('n') || name.starts_with("__cuda") || name.starts_with("__nv"))
-        functions_.emplace(name, function);
-    });
+    elf::forEachFunction(file, [&](const elf::Function& function) { note(function); });
+    if (libraries_.empty())
+      for (const elf::Function& function : functionsOfStrippedRuntime(file)) {
+        note(function);
+        strippedFilesTakenOver().insert(bias);
+      }
   }
 
   void apply() {
@@ -83,6 +87,14 @@ public:
   }
 
 private:
+  void note(const elf::Function& function) {
+    const std::string_view name = function.name;
+    if (const loader::Library* library = loader::libraryMarkedBy(name))
+      libraries_.insert(library->treatment);
+    if (name.starts_with("cu") || name.starts_with('n') || name.starts_with("__cuda") || name.starts_with("__nv"))
+      functions_.emplace(name, function);
+  }
+
   void plan(const elf::Function& function) {
     const std::string_view name = function.name;
     const auto isOf = [&](Treatment library, std::string_view prefix) {
@@ -131,7 +143,7 @@ private:
     for (const char* name : {"cudaGetDeviceProperties_v2", "cudaMemPrefetchAsync_v2", "cudaMemAdvise_v2"})
       if (functions_.contains(name))
         return cuda::kLastCuda12;
-    return functions_.contains("cudaBindTexture") ? kLastCuda11 : cuda::kCuda13;
+    return functions_.contains("cudaBindTexture") ? cuda::kLastCuda11 : cuda::kCuda13;
   }
 
   char* bias_;
@@ -159,16 +171,15 @@ PTXI_ENTRY void ptxiRedirect(const char* path, char* bias) {
 }
 
 /// The way into the driver's private interfaces, without which NVIDIA's own libraries cannot start. One that comes
-/// here was not redirected. NVRTC asks too, but does without.
+/// here was not redirected. NVRTC asks too, but does without, and it may be linked in beside a runtime.
 PTXI_ENTRY cuda::Code cuGetExportTable() { // NOLINT(readability-identifier-naming): the name is CUDA's.
   Dl_info caller{};
   const bool isKnown = dladdr(__builtin_return_address(0), &caller) != 0;
   const std::string file = isKnown ? std::filesystem::path(caller.dli_fname).filename() : "the program";
-  if (file.starts_with("libnvrtc"))
+  if (file.starts_with("libnvrtc") || strippedFilesTakenOver().contains(caller.dli_fbase))
     return cuda::Code::NotFound;
-  for (const char* prefix : {"libcu", "libnpp", "libnccl", "libnv"})
-    if (file.starts_with(prefix))
-      refuseClosedLibrary(file.c_str());
+  if (loader::isClosedLibrary(file))
+    refuseClosedLibrary(file.c_str());
   refuseAndExit(
       Error(Status::Unsupported,
             {{.message =

@@ -16,6 +16,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   for (const std::string_view file : files) {
     requireWithin(file);
     requireWithin(ptxi::elf::sectionNamed(file, ".text"));
+    if (ptxi::elf::unwoundFunctions(file).size() > size)
+      std::abort();
     ptxi::elf::forEachFunction(file, [&](const ptxi::elf::Function& function) {
       requireWithin(function.name);
       if (function.size > size)
