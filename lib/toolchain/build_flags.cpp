@@ -135,7 +135,8 @@ Words adjustStrip(Words words) {
 } // namespace
 
 BuildTool buildToolNamed(std::string_view name) {
-  name.remove_prefix(name.rfind('-') + 1); // Such as x86_64-linux-gnu- or llvm-.
+  name = name.substr(0, name.find_last_not_of("-.0123456789") + 1); // A version, as in ld.lld-18.
+  name.remove_prefix(name.rfind('-') + 1);                          // Such as x86_64-linux-gnu- or llvm-.
   if (name == "nvcc")
     return BuildTool::Nvcc;
   if (name == "strip")

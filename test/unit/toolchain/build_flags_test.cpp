@@ -18,6 +18,13 @@ std::string adjusted(std::string_view tool, std::string_view arguments) {
   return line;
 }
 
+TEST(BuildFlags, KnowAToolByAnyOfItsNames) {
+  EXPECT_EQ(buildToolNamed("llvm-strip-18"), BuildTool::Strip);
+  EXPECT_EQ(buildToolNamed("ld.lld-18"), BuildTool::Linker);
+  EXPECT_EQ(buildToolNamed("x86_64-linux-gnu-ld"), BuildTool::Linker);
+  EXPECT_EQ(buildToolNamed("gcc-12"), BuildTool::Other);
+}
+
 TEST(BuildFlags, AddLineInformation) {
   EXPECT_EQ(adjusted("nvcc", "-arch=sm_80 a.cu"), "-lineinfo -g -arch=sm_80 a.cu");
   EXPECT_EQ(adjusted("nvcc", "-g -G a.cu"), "-g -G a.cu");
