@@ -4,6 +4,7 @@
 #include "machine/memory/address.h"
 
 #include <map>
+#include <optional>
 #include <vector>
 
 namespace ptxi::machine {
@@ -33,8 +34,8 @@ struct DeviceCommand {
 /// What the threads of one grid have asked of the device runtime.
 struct DeviceQueue {
   std::vector<DeviceCommand> issued;
-  /// The launches whose parameters are being written, by the address of their buffer.
-  std::map<Address, DeviceCommand> prepared;
+  /// The launches whose parameters are being written, by the address of their buffer. Some are described later.
+  std::map<Address, std::optional<DeviceCommand>> prepared;
   /// By block and thread.
   std::map<std::pair<std::uint64_t, unsigned>, std::uint32_t> lastErrors;
   /// How many streams and events have been made.

@@ -50,7 +50,7 @@ struct Grid {
   std::vector<Observer*> privateAccessObservers;
   /// Whether clusters may run on several host threads at once.
   bool concurrent = false;
-  /// This alone does change. The kernels that use it run on one host thread.
+  /// It changes during the launch. The kernels that use it run on one host thread.
   mutable DeviceQueue deviceQueue;
 
   const ir::Module& module() const { return *kernel->module; }

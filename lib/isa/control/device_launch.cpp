@@ -67,8 +67,8 @@ std::uint64_t issue(const RuntimeCall& call, DeviceCommand command, std::uint64_
 const ir::Function* kernelAt(const RuntimeCall& call, machine::Address address) {
   const std::vector<ir::Function>& functions = call.warp.grid->module().functions;
   const std::uint64_t index = (address - machine::kFunctionBase) / machine::kFunctionStride;
-  return index < functions.size() && functions[index].isKernel && functions[index].hasBody ? &functions[index]
-                                                                                           : nullptr;
+  const bool exists = index < functions.size() && machine::addressOfFunction(index) == address;
+  return exists && functions[index].isKernel && functions[index].hasBody ? &functions[index] : nullptr;
 }
 
 /// The bytes that each parameter takes in a buffer of them.
@@ -91,7 +91,7 @@ DeviceCommand describeLaunch(const RuntimeCall& call, std::size_t first) {
           .sharedBytes = static_cast<std::uint32_t>(call.arguments[first + 2])};
 }
 
-machine::Address allocateParameters(const RuntimeCall& call, std::uint64_t size, DeviceCommand launch) {
+machine::Address allocateParameters(const RuntimeCall& call, std::uint64_t size, std::optional<DeviceCommand> launch) {
   const machine::Grid& grid = *call.warp.grid;
   machine::Region& region = grid.memory->allocate(
       {.name = "launch parameters", .size = std::max<std::uint64_t>(size, 1), .kind = machine::Region::Kind::Heap});
@@ -146,9 +146,9 @@ std::uint64_t launchDescribed(const RuntimeCall& call) {
 
 std::uint64_t launchPrepared(const RuntimeCall& call) {
   const auto prepared = queueOf(call).prepared.find(call.arguments[0]);
-  if (prepared == queueOf(call).prepared.end())
+  if (prepared == queueOf(call).prepared.end() || !prepared->second)
     return failWith(call, kBadValue);
-  return launchWith(call, prepared->second, call.arguments[0], call.arguments[1]);
+  return launchWith(call, *prepared->second, call.arguments[0], call.arguments[1]);
 }
 
 template <DeviceCommand::Kind Kind, std::size_t Stream>
