@@ -33,6 +33,7 @@ std::unique_ptr<GlobalMemory> GlobalMemory::clone() const {
     to.space = from->space;
     to.kind = from->kind;
     to.freed = from->freed;
+    to.readOnly = from->readOnly;
     to.id = id;
     to.allocatedSize = from->allocatedSize;
     to.name = from->name;

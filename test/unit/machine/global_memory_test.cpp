@@ -41,6 +41,12 @@ TEST_F(Regions, AreUndefinedUntilTheyAreWritten) {
   EXPECT_EQ(memory.definednessOf(region)[1], 0xff);
 }
 
+TEST_F(Regions, OfACloneStayReadOnly) {
+  Region& original = memory.allocate({.size = 4});
+  original.readOnly = true;
+  EXPECT_TRUE(memory.clone()->find(original.base)->readOnly);
+}
+
 TEST_F(Regions, OfACloneCanBePutBack) {
   const Region& original = memory.allocate({.size = 4, .zeroed = true});
   const std::unique_ptr<GlobalMemory> clone = memory.clone();
