@@ -5,6 +5,7 @@
 #include "support/text.h"
 
 #include <llvm/ADT/Hashing.h>
+#include <llvm/Support/Endian.h>
 
 namespace ptxi::schedule {
 namespace {
@@ -37,12 +38,20 @@ llvm::hash_code digestOf(const machine::Cluster& cluster) {
   return digest;
 }
 
-/// A part of the state that is enough to tell most rounds apart.
+/// A part of the state that is enough to tell most rounds apart: one warp's place, and the first word of each 128 bytes
+/// of its registers, which is lane 0 of a row.
 llvm::hash_code sampleOf(const machine::Cluster& cluster) {
+  constexpr std::size_t kRowBytes = kWarpSize * sizeof(std::uint32_t);
   for (const machine::Block& block : cluster.blocks)
     for (const machine::Warp& warp : block.warps)
-      if (!warp.groups.empty())
-        return digestOf(warp.groups.back());
+      if (!warp.groups.empty()) {
+        const machine::LaneGroup& group = warp.groups.back();
+        const std::span<const std::uint8_t> registers = group.frame->registers.bytes();
+        std::uint64_t sum = 0;
+        for (std::size_t at = 0; at + kRowBytes <= registers.size(); at += kRowBytes)
+          sum += llvm::support::endian::read32le(&registers[at]) * (2 * at + 1);
+        return llvm::hash_combine(group.lanes, group.op, sum);
+      }
   return 0;
 }
 

@@ -10,12 +10,7 @@ constexpr unsigned kWatchedRounds = 16;
 constexpr std::uint64_t kPatientRounds = 64;
 constexpr std::uint64_t kIdleRoundsBeforeWaiting = 4;
 
-} // namespace
-
-bool advanceBackground(machine::Cluster& cluster) {
-  return cluster.background != nullptr && cluster.background->advance();
-}
-
+/// Lets lanes of each warp leave a join without their siblings, and returns whether any did.
 bool abandonJoins(std::span<machine::Warp* const> warps) {
   bool any = false;
   for (machine::Warp* warp : warps) {
@@ -25,6 +20,12 @@ bool abandonJoins(std::span<machine::Warp* const> warps) {
       any |= abandonJoin(*warp, onlyToExit);
   }
   return any;
+}
+
+} // namespace
+
+bool advanceBackground(machine::Cluster& cluster) {
+  return cluster.background != nullptr && cluster.background->advance();
 }
 
 /// Tries what costs least and is least surprising first.

@@ -46,7 +46,4 @@ private:
 /// Completes some of the cluster's asynchronous work, and returns whether there was any.
 bool advanceBackground(machine::Cluster& cluster);
 
-/// Lets lanes of each warp leave a join without their siblings, and returns whether any did.
-bool abandonJoins(std::span<machine::Warp* const> warps);
-
 } // namespace ptxi::schedule
