@@ -3,6 +3,7 @@
 #include "support/text.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ptxi::paste {
 namespace {
@@ -178,13 +179,22 @@ private:
     return value;
   }
 
+  /// Reads an operand that C may not evaluate, of which then only the type counts.
+  template <class Read>
+  Scalar evaluatedIf(bool matters, Read read) {
+    const bool outer = std::exchange(evaluates_, evaluates_ && matters);
+    const Scalar value = read();
+    evaluates_ = outer;
+    return value;
+  }
+
   Scalar conditional() {
     const Scalar condition = binary(1);
     if (!accept("?"))
       return condition;
-    const Scalar yes = deeper(&Evaluator::conditional);
+    const Scalar yes = evaluatedIf(condition.isTrue(), [&] { return deeper(&Evaluator::conditional); });
     expect(":");
-    const Scalar no = deeper(&Evaluator::conditional);
+    const Scalar no = evaluatedIf(!condition.isTrue(), [&] { return deeper(&Evaluator::conditional); });
     return (condition.isTrue() ? yes : no).to(yes.type == no.type ? yes.type : commonType(yes.type, no.type));
   }
 
@@ -194,7 +204,10 @@ private:
       left = left.to(typeOf(tokens_.subspan(next_ + 1, 1)));
     for (int level = 0; (level = valueIn(kPrecedences, peek().text).value_or(0)) >= lowest;) {
       const std::string_view op = tokens_[next_++].text;
-      left = applyBinary(op, left, binary(level + 1));
+      const bool isDecided = isAnyOf(op, {"&&", "and"}) ? !left.isTrue() : isAnyOf(op, {"||", "or"}) && left.isTrue();
+      const Scalar right = evaluatedIf(!isDecided, [&] { return binary(level + 1); });
+      // No operator fails for a right operand of 1.
+      left = applyBinary(op, left, evaluates_ ? right : Scalar{Type::S32, 1}.to(right.type));
     }
     return left;
   }
@@ -311,6 +324,7 @@ private:
   }
 
   const Lookup& lookup_;
+  bool evaluates_ = true;
 };
 
 } // namespace

@@ -25,8 +25,6 @@ Macros compilerMacros(ir::Target target) {
     add(concat("__CUDA_ARCH_FEAT_SM", target.sm, "_ALL"), 1);
     add("__CUDA_ARCH_SPECIFIC__", target.sm * 10);
   }
-  if (target.suffix != 0 && target.sm >= 100)
-    add("__CUDA_ARCH_FAMILY_SPECIFIC__", target.sm * 10);
   for (const char* name : {"__CUDACC__", "__NVCC__", "__LP64__", "__linux__", "__x86_64__", "__GNUC__"})
     add(name, 1);
   add("__CUDACC_VER_MAJOR__", 13);

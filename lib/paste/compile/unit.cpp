@@ -242,7 +242,7 @@ private:
       if (input && input->isGuess && tokenAt(code, i + 1).is("=") && isAnyOf(tokenAt(code, i - 1).text, {"", ";"}) &&
           isOnTop(code, i)) {
         before_[&name] = "auto ";
-        after_[&code[std::min<std::size_t>(code.size() - 1, endOfStatement(code, i))]] += watch(name, "", {});
+        after_[&code[std::min(code.size() - 1, i + findOnTop(code.subspan(i), {";"}))]] += watch(name, "", {});
       } else if (input) {
         appendInput(name, *input, usage);
         declared.insert(name.text);
@@ -254,12 +254,6 @@ private:
   static bool isOnTop(Tokens code, std::size_t index) {
     return std::ranges::count_if(code.first(index), opensBracket) ==
            std::ranges::count_if(code.first(index), closesBracket);
-  }
-
-  static std::size_t endOfStatement(Tokens code, std::size_t index) {
-    while (index < code.size() && !code[index].is(";"))
-      index = opensBracket(code[index]) ? closingOf(code, index) + 1 : index + 1;
-    return index;
   }
 
   void watchLocals(Tokens code, std::span<const Local> locals, const std::set<std::string_view>& inputs, bool lasts) {

@@ -3,7 +3,10 @@
 #include "paste/readers/language.h"
 #include "support/text.h"
 
+#include <llvm/Support/SaveAndRestore.h>
+
 #include <algorithm>
+#include <utility>
 
 namespace ptxi::paste {
 namespace {
@@ -94,7 +97,8 @@ bool PythonScript::runArm(Tokens head, Lines body, bool& isDecided) {
   const Tokens code = tokensOfLines(body);
   const bool makesText = std::ranges::count(code, Token::Kind::String, &Token::kind) != 0 &&
                          findOnTop(code, {"raise", "return", "assert"}) == code.size();
-  isDecided = condition ? condition->isTrue() : holdsAsmCall(code) || makesText;
+  const bool jumps = unrolls_ && findOnTop(code, {"break", "continue"}) < code.size();
+  isDecided = condition ? condition->isTrue() : holdsAsmCall(code) || makesText || jumps;
   if (!condition && isDecided)
     paste_.remark(Severity::Note, rangeOf(head.subspan(1)),
                   "this condition is not known, so it is taken to hold; :set what it names");
@@ -112,7 +116,9 @@ bool PythonScript::runLoop(Tokens head, Lines body) {
   const bool holdsAsm = holdsAsmCall(tokensOfLines(body));
   if (holdsAsm && (!range || range->items.size() != 1))
     paste_.skip(head[0].range(), "this loop is skipped; each asm in it runs once");
-  if (!range || (iterations_ += range->items.size()) > kMostIterations) {
+  const bool isKnown = range && (iterations_ += range->items.size()) <= kMostIterations;
+  const llvm::SaveAndRestore<bool> outer(unrolls_, isKnown && !holdsAsm);
+  if (!isKnown) {
     const bool goesOn = !holdsAsm || runBlock(body);
     forgetTargets(holdsAsm ? Lines() : body);
     return goesOn;
@@ -120,13 +126,17 @@ bool PythonScript::runLoop(Tokens head, Lines body) {
   for (const PythonValue& item :
        std::span(range->items).first(holdsAsm && !range->items.empty() ? 1 : range->items.size())) {
     assign(head[1].text, {}, item);
-    runBlock(body);
+    if (runBlock(body))
+      continue;
+    if (const std::string_view jump = std::exchange(jump_, {}); jump != "continue")
+      return jump == "break";
   }
   return true;
 }
 
 void PythonScript::runFunction(Tokens head, Lines body) {
   const std::map<std::string_view, Binding> outer = bindings_;
+  const llvm::SaveAndRestore<bool> outerLoop(unrolls_, false);
   if (tokenAt(head, 2).is("(") && closingOf(head, 2) < head.size())
     for (const Tokens parameter : splitAtCommas(head.subspan(3, closingOf(head, 2) - 3))) {
       const std::size_t equals = findOnTop(parameter, {"="});
@@ -168,7 +178,9 @@ bool PythonScript::runStatement(Tokens tokens) {
       if (target.size() == 1)
         assign(target[0].text, tokens, std::nullopt);
   }
-  return functionDepth_ == 0 || !tokens[0].is("return");
+  if (unrolls_ && isAnyOf(tokens[0].text, {"break", "continue"}))
+    jump_ = tokens[0].text;
+  return jump_.empty() && (functionDepth_ == 0 || !tokens[0].is("return"));
 }
 
 void PythonScript::assign(std::string_view name, Tokens expression, std::optional<PythonValue> value) {

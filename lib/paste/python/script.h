@@ -36,7 +36,7 @@ private:
     bool isParameter = false;
   };
 
-  /// Each of these returns false once the function has returned.
+  /// Each of these returns false after a `return`, a `break` or a `continue`.
   bool runBlock(Lines lines);
   bool runCompound(Tokens head, Lines body, bool& isDecided);
   bool runStatement(Tokens tokens);
@@ -56,6 +56,9 @@ private:
   unsigned depth_ = 0;
   unsigned functionDepth_ = 0;
   unsigned iterations_ = 0;
+  /// Whether the innermost loop is being unrolled, and the `break` or `continue` that is leaving its body.
+  bool unrolls_ = false;
+  std::string_view jump_;
 };
 
 } // namespace ptxi::paste

@@ -31,7 +31,7 @@ void appendValue(MappedText& text, const PythonValue& value, SourceRange place, 
   if (text.size() + value.text.size() + width > kLongestString || value.kind == PythonKind::List ||
       !isAnyOf(format, {"", "d", "s", "x", "X"}) || (value.number < 0 && (padsWithZeros || format.lower() == "x")))
     throw UnknownInPython{"ptxi cannot format this", place};
-  if (value.kind == PythonKind::String)
+  if (value.kind == PythonKind::String || value.kind == PythonKind::Float)
     return text.append(value.text, {0, value.text.size()});
   if (value.kind != PythonKind::Integer && format.empty())
     return text.append(value.kind == PythonKind::None ? "None" : value.isTrue() ? "True" : "False", place);
@@ -130,6 +130,8 @@ private:
       fail(tokens, "ptxi cannot work out a chain of comparisons");
     const PythonValue a = evaluate(tokens.first(at));
     const PythonValue b = evaluate(rest);
+    if (op != "is" && (a.kind == PythonKind::Float || b.kind == PythonKind::Float))
+      fail(tokens, "ptxi does not compare floats");
     if (op == "in")
       return pythonTruth(isNegated !=
                          (b.kind == PythonKind::String
@@ -192,9 +194,9 @@ private:
     const std::string_view word = textOf(tokens);
     if (isAnyOf(word, {"None", "True", "False"}))
       return word == "None" ? PythonValue() : pythonTruth(word == "True");
-    // A float only ever goes into the text.
     if (const std::optional<Scalar> number = parseLiteral(word); number && tokens[0].is(Token::Kind::Number))
-      return ir::isFloat(number->type) ? PythonValue::ofString(word, placeOf(tokens))
+      return ir::isFloat(number->type) ? PythonValue{PythonKind::Float, number->isTrue() ? 1 : 0,
+                                                     PythonValue::ofString(word, placeOf(tokens)).text}
                                        : PythonValue::ofInteger(number->asSigned());
     if (const auto bound = bound_.find(word); bound != bound_.end())
       return bound->second;
@@ -362,8 +364,8 @@ PythonValue applyInPython(std::string_view op, const PythonValue& left, const Py
   const std::uint64_t times = repeats ? std::max<std::int64_t>(right.number, 0) : 1;
   // Lists of lists could grow without bound.
   const bool isFlat = std::ranges::count(added.items, PythonKind::List, &PythonValue::kind) == 0;
-  if ((!repeats && (op != "+" || left.kind != right.kind)) || !isFlat || times > kLongestPythonList ||
-      result.items.size() + times * added.items.size() > kLongestPythonList)
+  if ((!repeats && (op != "+" || left.kind != right.kind)) || left.kind == PythonKind::Float || !isFlat ||
+      times > kLongestPythonList || result.items.size() + times * added.items.size() > kLongestPythonList)
     throw UnknownInPython{concat("ptxi cannot work out this '", op, '\''), place};
   for (std::uint64_t i = 0; i < times; ++i) {
     if (added.kind == PythonKind::String)

@@ -9,16 +9,17 @@ namespace ptxi::paste {
 
 /// A value of the part of Python with which people build a template: numbers, strings and lists of them.
 struct PythonValue {
-  enum class Kind : std::uint8_t { None, Bool, Integer, String, List };
+  enum class Kind : std::uint8_t { None, Bool, Integer, Float, String, List };
 
   Kind kind = Kind::None;
+  /// A float has its text, and here only whether it is not zero.
   std::int64_t number = 0;
   MappedText text;
   std::vector<PythonValue> items;
 
   static PythonValue ofInteger(std::int64_t number) { return {Kind::Integer, number}; }
   static PythonValue ofString(std::string_view text, SourceRange origin);
-  bool isTrue() const { return number != 0 || text.size() != 0 || !items.empty(); }
+  bool isTrue() const { return number != 0 || (kind == Kind::String && text.size() != 0) || !items.empty(); }
 };
 
 /// Thrown for an expression that cannot be worked out.
