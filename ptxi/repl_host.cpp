@@ -36,10 +36,8 @@ void ReplHost::onOutcome(const schedule::Outcome& outcome, const arch::Arch& /*a
 void ReplHost::onPlan(const launch::Plan& plan) { cli::show(notesOnDefaults(plan)); }
 
 repl::Settings replSettings(const ExecutionOptions& execution, const launch::ArchChoice* arch) {
-  schedule::RunOptions options = execution.runOptions();
-  options.explore.seedsSnippets = true;
   return {.arch = arch != nullptr ? std::optional(arch->resolve()) : std::nullopt,
-          .options = options,
+          .options = execution.runOptions(),
           .policy = execution.policy};
 }
 

@@ -5,7 +5,6 @@
 #include "explore/seeds.h"
 #include "explore/witness.h"
 #include "schedule/choosers/replay.h"
-#include "support/text.h"
 
 namespace ptxi::explore {
 namespace {
@@ -81,12 +80,9 @@ void Explorer::explore(schedule::Outcome& outcome) const {
     outcome.exploration = {.exhaustive = true, .executions = 1, .certified = true};
     return;
   }
-  if (stalled_ || (options.seedsSnippets && subject_.program.module().isSnippet)) {
-    outcome.exploration = {
-        .exhaustive = options.all,
-        .incomplete = {
-            stalled_ ? "the launch waited for the host or for another stream"
-                     : "a paste takes its registers from outside, so it cannot be run again; put it into a kernel"}};
+  if (stalled_) {
+    outcome.exploration = {.exhaustive = options.all,
+                           .incomplete = {"the launch waited for the host or for another stream"}};
     return;
   }
   Tally tally(options.all);

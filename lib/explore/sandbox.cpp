@@ -86,6 +86,9 @@ Trial Sandbox::run(machine::Chooser& chooser, machine::Observer* observer) {
       stop = progress.warpInstructions >= mostSteps_ || subject_.isInterrupted();
     };
   }
+  const auto harness = original.explore.makeHarness ? original.explore.makeHarness() : nullptr;
+  if (harness)
+    options.observers.push_back(harness.get());
   for (const auto& checker : checkers)
     options.observers.push_back(checker.get());
   if (observer != nullptr)
@@ -97,7 +100,7 @@ Trial Sandbox::run(machine::Chooser& chooser, machine::Observer* observer) {
   compareEnds(trial);
   // What a launch has done by the time that it is stopped always depends on the schedule.
   if (trial.outcome.end == End::Completed && subject_.outcome.end == End::Completed)
-    compareResults(trial);
+    compareResults(trial, harness.get());
   return trial;
 }
 
@@ -117,7 +120,12 @@ void Sandbox::compareEnds(Trial& trial) const {
     trial.variant.remarks.push_back(concat("a new finding: ", summaryOf(finding)));
 }
 
-void Sandbox::compareResults(Trial& trial) const {
+void Sandbox::compareResults(Trial& trial, const schedule::Harness* harness) const {
+  if (harness != nullptr)
+    for (const auto& [remark, digest] : harness->differences()) {
+      trial.variant.remarks.push_back(remark);
+      trial.result = llvm::hash_combine(trial.result, digest) | 1;
+    }
   if (trial.outcome.printed != subject_.outcome.printed) {
     const std::vector<std::string_view> lines = sortedLines(trial.outcome.printed);
     trial.reordersPrinting = lines == sortedLines(subject_.outcome.printed);

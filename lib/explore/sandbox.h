@@ -52,7 +52,7 @@ public:
 
 private:
   void compareEnds(Trial& trial) const;
-  void compareResults(Trial& trial) const;
+  void compareResults(Trial& trial, const schedule::Harness* harness) const;
 
   const Subject& subject_;
   std::unique_ptr<machine::GlobalMemory> memory_;

@@ -11,7 +11,6 @@
 #include "lower/passes/pipeline.h"
 #include "lower/row_pools.h"
 #include "lower/specials.h"
-#include "support/text.h"
 
 #include <algorithm>
 #include <set>
@@ -283,9 +282,12 @@ void RoutineLowering::noteReaders() {
   }
   for (const Slot& slot : analysis::slotsOf(routine_, function_.results))
     read[slot.row] = true;
-  for (OpDetail& detail : routine_.details)
-    detail.resultRead = std::any_of(detail.destinations.begin(), detail.destinations.end(),
-                                    [&](const Slot& slot) { return read[slot.row]; });
+  for (OpDetail& detail : routine_.details) {
+    // The user of a snippet looks at its registers, so what an atomic returns there shows the order.
+    const bool isShown = module_.isSnippet && detail.instruction->effects->useOf(1).memory == ir::MemoryEffect::Update;
+    detail.resultRead =
+        std::ranges::any_of(detail.destinations, [&](const Slot& slot) { return isShown || read[slot.row]; });
+  }
 }
 
 void RoutineLowering::makeOps(const std::vector<std::uint32_t>& firstOps) {

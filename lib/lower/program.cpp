@@ -45,7 +45,7 @@ machine::Address Program::addressOf(std::uint32_t variable) const {
   if (regions_[variable] == nullptr)
     throw Error(Status::Unsupported,
                 concat(quote(demangle(module_->variables[variable].name)),
-                       " is defined outside this module, and ptxi does not link modules"),
+                       " is defined outside this module, and no other module was linked"),
                 module_->source->locate(module_->variables[variable].range));
   return regions_[variable]->base;
 }

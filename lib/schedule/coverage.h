@@ -1,5 +1,6 @@
 #pragma once
 
+#include "machine/observer.h"
 #include "schedule/choosers/script.h"
 #include "support/diagnostic.h"
 
@@ -9,6 +10,18 @@
 // What a launch says about the schedules that it did not take. lib/explore works it out.
 namespace ptxi::schedule {
 
+/// Watches another execution of a launch that has inputs and results outside global memory, as a paste has.
+class Harness : public machine::Observer {
+public:
+  struct Difference {
+    std::string remark;
+    std::uint64_t digest; ///< Of all that differs there.
+  };
+
+  /// From the results of the launch itself, once the execution has completed.
+  virtual std::vector<Difference> differences() const = 0;
+};
+
 /// Which other schedules to try after a launch, each on a copy of the memory that it began with.
 struct ExploreOptions {
   std::uint64_t seeds = 0; ///< So many adversarial schedules, whose seeds follow RunOptions::seed.
@@ -16,8 +29,8 @@ struct ExploreOptions {
   std::uint64_t maxExecutions = 200'000;
   /// Whether a script must say which launch it is for, because a program makes several.
   bool namesLaunch = false;
-  /// Whether the front end sets a snippet's registers, which a second run would lack.
-  bool seedsSnippets = false;
+  /// It may be empty, and may be called from several threads at once.
+  std::function<std::unique_ptr<Harness>()> makeHarness;
   /// The front end's command for repeating an execution.
   std::function<std::string(const Script&)> commandFor;
 

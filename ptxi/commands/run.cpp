@@ -1,4 +1,3 @@
-#include "launch/data/values.h"
 #include "ptxi/commands/command.h"
 #include "ptxi/commands/run_coverage.h"
 #include "ptxi/commands/run_cuda.h"
@@ -51,6 +50,13 @@ trace::BufferTypes typesOf(const launch::Instance& instance) {
   return types;
 }
 
+/// Counts how often a replayed schedule leaves the usual path.
+struct ChoiceCount final : machine::Observer {
+  void onChoice(const machine::Choice& /*choice*/, std::size_t /*option*/) override { ++count; }
+
+  std::size_t count = 0;
+};
+
 class RunCommand final : public Command {
 public:
   void declare(OptionTable& options) override {
@@ -93,6 +99,8 @@ public:
 private:
   Status runJob(Job job, const Operands& operands) {
     const std::vector<arch::Arch> archs = archsFor(job);
+    if (!witnessPath_.empty() && !job.execution.explore.isWanted())
+      throw Error(Status::Invalid, "--witness needs --explore");
     show(notesOnDefaults(job.plan));
     if (!job.quiet)
       noteFusableArithmetic(job.plan);
@@ -100,7 +108,7 @@ private:
     return archs.size() > 1 ? compareArchs(job, archs) : runOnce(job, archs.front(), operands);
   }
 
-  /// Then nothing else may be printed there.
+  /// Whether an output goes to standard output, where nothing else may then be printed.
   bool takesStandardOutput() const {
     return tracing_.takesStandardOutput() || reporting_.takesStandardOutput() || witnessPath_ == "-" ||
            std::ranges::count(saves_, "-", &Save::path) > 0;
@@ -188,8 +196,6 @@ private:
     for (const Save& save : saves_)
       saves.emplace_back(&instance->buffer(save.name), outputs_.open(save.path, FileKind::Data));
     tracing_.open(outputs_);
-    if (!witnessPath_.empty() && !job.execution.explore.isWanted())
-      throw Error(Status::Invalid, "--witness needs --explore");
     OutputFile* witness = outputs_.open(witnessPath_);
 
     const schedule::Outcome outcome = execute(job, *instance, operands);
@@ -231,6 +237,9 @@ private:
       tracing_.watch(options, types);
     ProgressWatch progress;
     progress.watch(options);
+    ChoiceCount choices;
+    if (!options.script.decisions.empty())
+      options.observers.push_back(&choices);
     schedule::Outcome outcome =
         device_.onGpu() ? device_.run(instance, options, tracing_, types) : instance.run(options);
     if (device_.onGpu())
@@ -238,6 +247,10 @@ private:
                            1, job.execution.policy);
 
     job.showOutcome(outcome);
+    if (choices.count < options.script.decisions.size())
+      showNote(concat("this run made ", choices.count, " of the schedule's ",
+                      counted(options.script.decisions.size(), "choice"),
+                      "; if the kernel has changed, explore it again"));
     return outcome;
   }
 
@@ -274,9 +287,10 @@ const Subcommand kRunCommand = {
     .description =
         "Runs one kernel and checks it. The kernel's printf text and the buffers that it wrote go to standard output, "
         "and findings go to standard error.\nFILE is a PTX module, loose lines of PTX, inline asm as you would paste "
-        "it, or a .cu file. It is - for standard input. A .cu file is compiled first, and if it has a main, it runs as "
-        "a program, as under 'ptxi exec'.\nGive one --arg for each of the kernel's parameters. If you leave them out, "
-        "ptxi guesses them and shows its guesses. A comment '// ptxi: OPTIONS' in the file can supply options too.",
+        "it, or a .cu file. Give - to read standard input. A .cu file is compiled first, and if it has a main, it runs "
+        "as a program, as under 'ptxi exec'.\nGive one --arg for each of the kernel's parameters. If you leave them "
+        "out, ptxi guesses them and shows its guesses. A comment '// ptxi: OPTIONS' in the file can supply options "
+        "too.",
     .examples = "ptxi run kernel.ptx\n"
                 "ptxi run saxpy.ptx --arg u32:32 --arg f32:2 --arg x=@x.npy --arg y=@y.npy\n"
                 "ptxi run kernel.ptx --launch launch.json --save out=out.npy\n"

@@ -26,7 +26,10 @@ struct PasteHost final : ReplHost {
       error = diagnostic;
     ReplHost::show(diagnostic);
   }
-  void onOutcome(const schedule::Outcome& outcome, const arch::Arch& /*arch*/) override { end = outcome.end; }
+  void onOutcome(const schedule::Outcome& outcome, const arch::Arch& arch) override {
+    ReplHost::onOutcome(outcome, arch);
+    end = outcome.end;
+  }
 
   const PasteJob& job;
   std::optional<Diagnostic> error;
@@ -82,11 +85,12 @@ bool isPaste(const SourceFile& source, toolchain::InputKind kind, const Operands
   if (kind == InputKind::CudaKernels || kind == InputKind::CudaProgram ||
       (kind == InputKind::Ptx && source.text().size() > paste::kLongestPaste))
     return false;
-  const auto forLaunches = std::ranges::find_if(operands.options, [](const auto& option) {
-    return isAnyOf(option.first, {"kernel", "grid", "cluster", "shared", "symbol", "explore"}) ||
-           (option.first == "device" && option.second == "gpu");
+  const bool isBare = kind != InputKind::InlineAsm && !holdsCommands(blankComments(source.text()));
+  const auto forLaunches = std::ranges::find_if(operands.options, [&](const auto& option) {
+    return isAnyOf(option.first, {"kernel", "grid", "cluster", "shared", "symbol", "witness"}) ||
+           (isBare && option.first == "explore") || (option.first == "device" && option.second == "gpu");
   });
-  if (kind != InputKind::InlineAsm && !holdsCommands(blankComments(source.text())))
+  if (isBare)
     return forLaunches == operands.options.end() && kind == InputKind::Instructions;
   if (forLaunches != operands.options.end())
     throw Error(Status::Invalid,
@@ -126,6 +130,8 @@ Status runPaste(const PasteJob& job, Tracing& tracing, Reporting& reporting, Out
     if (status <= Status::Finding && host.end == End::Completed)
       for (std::size_t save = 0; save < files.size(); ++save)
         saveResult(repl.state(), job.saves[save].name, *files[save]);
+    else if (!files.empty())
+      showNote("the paste did not finish, so nothing was saved");
   }
   if (!host.end && status == Status::Ok)
     throw Error(Status::Invalid, "nothing in the file ran", {job.source->name()});

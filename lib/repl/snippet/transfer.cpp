@@ -2,10 +2,13 @@
 
 #include "launch/data/buffer.h"
 #include "machine/memory/tensor_memory.h"
+#include "repl/display/display.h"
 #include "repl/snippet/roles.h"
 #include "repl/snippet/workspace.h"
 #include "repl/state/history.h"
 #include "support/text.h"
+
+#include <llvm/ADT/Hashing.h>
 
 #include <algorithm>
 #include <utility>
@@ -25,10 +28,12 @@ void copyInto(std::uint8_t* bytes, std::uint8_t* defined, const Contents& conten
     contents.defined.copyTo({defined, size}, offset);
 }
 
+bool isPeer(const machine::Warp& warp) { return warp.block->rank != 0; }
+
 } // namespace
 
-Transfer::Transfer(const State& state, const Fitted& fitted, const Seeds& seeds)
-    : state_(state), fitted_(fitted), seeds_(seeds), warps_(warpsFor(state.threads)),
+Transfer::Transfer(const State& state, const Fitted& fitted, const Seeds& seeds, const Transfer* usual)
+    : state_(state), fitted_(fitted), seeds_(seeds), usual_(usual), warps_(warpsFor(state.threads)),
       executed_(fitted.function->body.size() * warps_), usesTensorMemory_(usesTensorMemory(*fitted.function)) {
   // Unsized arrays are all one allocation, which comes last.
   for (const ir::Variable& variable : fitted.module->variables)
@@ -49,8 +54,11 @@ void Transfer::onBlockBegin(machine::Block& block) {
 }
 
 void Transfer::onWarpBegin(machine::Warp& warp) {
-  if (values_.empty() && usesTensorMemory_ && state_.tensorMemory)
-    state_.tensorMemory->giveTo(warp);
+  if (!std::exchange(hasBegun_, true) && usesTensorMemory_ && state_.tensorMemory)
+    for (machine::Block& block : warp.block->cluster->blocks)
+      state_.tensorMemory->giveTo(block, warp);
+  if (isPeer(warp))
+    return;
   const machine::Routine& routine = *warp.frame->routine;
   const auto prepare = [&](std::uint32_t index, ir::Type type) {
     const auto seed = seeds_.find(index);
@@ -76,11 +84,13 @@ void Transfer::onWarpBegin(machine::Warp& warp) {
 }
 
 void Transfer::onStep(machine::Warp& warp, const machine::Step& step) {
-  if (step.op.detail->function == fitted_.function)
+  if (step.op.detail->function == fitted_.function && !isPeer(warp))
     executed_[(&step.op.instruction() - fitted_.function->body.data()) * warps_ + warp.index] |= step.executed;
 }
 
 void Transfer::onExit(machine::Warp& warp, LaneMask lanes) {
+  if (isPeer(warp))
+    return;
   machine::Frame* frame = warp.frame;
   while (frame->caller != nullptr)
     frame = frame->caller;
@@ -123,6 +133,41 @@ void Transfer::onClusterEnd(machine::Cluster& cluster) {
                                     {region.bytes, region.bytes + region.size},
                                     {defined, defined + (defined != nullptr ? region.size : 0)}};
   }
+}
+
+std::optional<std::string> Transfer::resultNamed(std::uint32_t index) const {
+  const std::vector<paste::OperandRegister>& operands = fitted_.snippet->registers;
+  if (index < operands.size())
+    return operands[index].isFinal ? std::optional(operands[index].operand.name) : std::nullopt;
+  const bool isNamed = fitted_.isBare && index != History::kCarry && index >= fitted_.firstNamed;
+  return isNamed ? std::optional(fitted_.function->registers[index].name) : std::nullopt;
+}
+
+std::vector<Transfer::Difference> Transfer::differences() const {
+  const auto digestOf = [](const Held& held) {
+    return llvm::hash_combine(held.bits & ~held.undefined, held.high, held.undefined);
+  };
+  std::vector<Difference> found;
+  for (const auto& [index, value] : values_) {
+    const std::vector<Held>& usual = usual_->values_.at(index).threads;
+    const auto [own, other] = std::ranges::mismatch(value.threads, usual, {}, digestOf, digestOf);
+    const std::optional<std::string> name = own != value.threads.end() ? resultNamed(index) : std::nullopt;
+    if (!name)
+      continue;
+    std::uint64_t digest = index;
+    for (const Held& held : value.threads)
+      digest = llvm::hash_combine(digest, digestOf(held));
+    const View view = {value.type};
+    found.push_back({concat(*name, " is ", formatHeld(*own, view), " in thread ", own - value.threads.begin(), ", not ",
+                            formatHeld(*other, view)),
+                     digest});
+  }
+  for (const ir::Variable* variable : sharedVariables_)
+    if (const auto memory = memory_.find(variable);
+        memory != memory_.end() && memory->second.bytes != usual_->memory_.at(variable).bytes)
+      found.push_back({concat("the shared variable ", quote(variable->name), " differs"),
+                       llvm::hash_combine_range(memory->second.bytes.begin(), memory->second.bytes.end())});
+  return found;
 }
 
 std::map<std::uint32_t, std::vector<LaneMask>> Transfer::writers() const {
