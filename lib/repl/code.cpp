@@ -3,12 +3,13 @@
 #include "paste/c/preprocessor.h"
 #include "paste/readers/language.h"
 #include "repl/compiling.h"
-#include "repl/debugger/debugger.h"
+#include "repl/debugger/module.h"
 #include "repl/lane_values.h"
 #include "repl/snippet/assembling.h"
 #include "support/text.h"
 #include "toolchain/cuda_compiler.h"
 
+#include <algorithm>
 #include <filesystem>
 
 namespace ptxi::repl {

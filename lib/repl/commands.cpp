@@ -91,7 +91,8 @@ void Repl::doMbarrier(std::string_view arguments) {
   std::string_view text = arguments;
   const auto [name, count] = takeCountedName(text);
   const bool hasEnded = text.ends_with("parity=1");
-  text = trim(text.substr(0, text.rfind(hasEnded ? "parity=1" : "parity=0")));
+  if (hasEnded || text.ends_with("parity=0"))
+    text = trim(text.substr(0, text.rfind("parity=")));
   const auto arrivals = static_cast<std::uint32_t>(
       text.empty() ? next.threads : launch::parseCount(text, 1, machine::MbarrierFields::kCountMask));
   addMbarriers(next, name, {arrivals, arrivals, 0, hasEnded}, count, environment_.policy);

@@ -118,6 +118,28 @@ Value edgesOf(ir::Type type) {
   return ofBits(type, bits);
 }
 
+/// A value of 128 bits from its halves.
+Value joined(Value low, const Value& high) {
+  low.type = low.view = ir::Type::B128;
+  for (std::size_t i = 0; i < low.threads.size(); ++i)
+    low.threads[i].high = high.threads[i].bits;
+  return low;
+}
+
+Value randomValue(const State& state, ir::Type type, std::uint64_t seed) {
+  if (type == ir::Type::B128)
+    return joined(randomValue(state, ir::Type::U64, seed), randomValue(state, ir::Type::U64, ~seed));
+  const ir::Type drawn = partTypeOf(type) == type && ir::bitsOf(type) >= 8 ? type : ir::Type::U32;
+  Value value =
+      ofArray({drawn, std::uint64_t{warpsFor(state.threads)} * kWarpSize, launch::Array::Random{seed}}, state);
+  if (type == ir::Type::Pred) {
+    value.type = value.view = type;
+    for (Held& held : value.threads)
+      held.bits &= 1;
+  }
+  return value;
+}
+
 bool isNumeral(std::string_view word) {
   word.remove_prefix(word.starts_with('-') || word.starts_with('+') ? 1 : 0);
   const std::vector<paste::Token> tokens = paste::tokenize(word, paste::Language::C);
@@ -145,6 +167,9 @@ Value parseList(const State& state, std::span<const std::string_view> words, std
       bits.push_back(launch::parseValue(*type, word));
     } else {
       const Value one = evaluateInThreads(state, word);
+      const auto isLikeTheFirst = [&](const Held& held) { return held.isDefined() && held.bits == one.at(0).bits; };
+      if (!std::all_of(one.threads.begin(), one.threads.begin() + state.threads, isLikeTheFirst))
+        throw Error(Status::Invalid, concat(quote(word), " is in a list, so it needs one value in all lanes"));
       numbers.push_back(one.scalarAt(0).value_or(Scalar()));
     }
   }
@@ -160,11 +185,10 @@ Value parseContents(const State& state, std::string_view text, std::optional<ir:
   if (text.starts_with('@'))
     return ofArray(launch::readDataFile(std::string(text.substr(1)), type), state);
   if (text == "edges")
-    return edgesOf(generated);
+    return generated == ir::Type::B128 ? joined(edgesOf(ir::Type::U64), edgesOf(ir::Type::U64)) : edgesOf(generated);
   if (text == "random" || (text.starts_with("random(") && text.ends_with(')'))) {
     const std::uint64_t seed = text == "random" ? 0 : launch::parseCount(trim(text.substr(7, text.size() - 8)));
-    const ir::Type drawn = partTypeOf(generated) == generated && ir::bitsOf(generated) >= 8 ? generated : ir::Type::U32;
-    return ofArray({drawn, std::uint64_t{warpsFor(state.threads)} * kWarpSize, launch::Array::Random{seed}}, state);
+    return randomValue(state, generated, seed);
   }
   const bool isBracketed = text.starts_with('[') && text.ends_with(']');
   const std::vector<std::string_view> words = wordsOf(isBracketed ? text.substr(1, text.size() - 2) : text);

@@ -26,13 +26,13 @@ const Repl::Command& commandNamed(std::string_view word) {
     if (command.name.starts_with(word))
       matches.push_back(&command);
   }
-  // An abbreviation goes on meaning what it did before these commands came, since scripts may use it.
-  if (const auto isNewer =
+  // These yield an abbreviation that they share to the other command, since scripts may use it for that one.
+  if (const auto yields =
           [](const Repl::Command* command) {
             return isAnyOf(command->name, {"explain", "watch", "list", "where", "tensormap"});
           };
-      !std::ranges::all_of(matches, isNewer))
-    std::erase_if(matches, isNewer);
+      !std::ranges::all_of(matches, yields))
+    std::erase_if(matches, yields);
   if (matches.size() == 1)
     return *matches[0];
   // Two letters that have changed places are two edits apart, as many other commands are.

@@ -205,11 +205,12 @@ std::string Defaults::addressOfTensorMap(const Input& input, const AddressUse& u
 
 /// With no swizzle: core matrices lie 128 bytes apart along K, and 256 apart along the 256 rows that there can be.
 std::string Defaults::descriptorOfMatrix(const Input& input) {
-  constexpr std::uint64_t kLargestMatrix = 8 << 10;
+  // A sparse product's B is twice as deep, so its last rows reach further.
+  const std::uint64_t largestMatrix = (8 << 10) + (input.role->instruction->has("sp") ? 256 : 0);
   // A product's types are in the order of its matrices.
   const ir::Type element = input.role->instruction->type(input.role->position);
   const ir::Type type = element == ir::Type::TF32 ? ir::Type::F32 : ir::bitsOf(element) < 8 ? ir::Type::U8 : element;
-  const Buffer& buffer = addData(dataNameFor(input.name), ir::Space::Shared, type, kLargestMatrix);
+  const Buffer& buffer = addData(dataNameFor(input.name), ir::Space::Shared, type, largestMatrix);
   std::string expression =
       concat(buffer.name, " >> 4 | 8 << 16 | 16ull << 32",
              input.role->instruction->effects->async == ir::AsyncClass::TensorMemory ? " | 1ull << 46" : "");

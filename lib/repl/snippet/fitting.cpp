@@ -43,11 +43,16 @@ public:
     for (const paste::OperandRegister& operand : fitted_.snippet->registers)
       registers_.push_back({operand.name, operand.type});
     listAwaited();
+    if (options_.hasPeer)
+      registers_.insert(registers_.end(), {{"%__rank", ir::Type::U32}, {"%__peer", ir::Type::Pred}});
     fitted_.firstNamed = registers_.size();
     predeclareInferred();
     fitted_.predeclared = registers_.size();
 
     text_.pad("{}\n"); // Even an empty statement is then a snippet.
+    if (options_.hasPeer)
+      text_.pad("mov.u32 %__rank, %cluster_ctarank; setp.ne.u32 %__peer, %__rank, 0;\n"
+                "@%__peer barrier.cluster.arrive; @%__peer barrier.cluster.wait; @%__peer ret;\n");
     declareMemory();
     reopenScopes();
     appendSnippet();

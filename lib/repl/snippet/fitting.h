@@ -43,6 +43,8 @@ struct FitOptions {
   bool resumes = false;
   /// Asm may name registers that nothing declares, as bare PTX always may.
   bool infersPredicates = false;
+  /// The launch has a second block, which only stays alive until the first exits.
+  bool hasPeer = false;
 };
 
 inline constexpr std::string_view kEntryLabel = "$__entry";

@@ -1,6 +1,7 @@
 #include "repl/snippet/roles.h"
 
 #include "isa/tcgen05/product_descriptor.h"
+#include "machine/memory/tensor_memory.h"
 #include "repl/state/value.h"
 
 #include <algorithm>
@@ -26,6 +27,12 @@ bool usesTensorMemory(const ir::Function& function) {
   return std::ranges::any_of(function.body, [](const ir::Instruction& instruction) {
     return instruction.operandIn(ir::Role::TensorAddress) != nullptr ||
            instruction.operandIn(ir::Role::ColumnCount) != nullptr;
+  });
+}
+
+bool worksInPairs(const ir::Function& function) {
+  return std::ranges::any_of(function.body, [](const ir::Instruction& instruction) {
+    return instruction.effects->async == ir::AsyncClass::TensorMemory && instruction.has("cta_group::2");
   });
 }
 
@@ -83,6 +90,11 @@ std::optional<std::uint32_t> constantFor(const Role& role, unsigned threads) {
   case ir::Role::TensorAddress:
     return isTensorProduct(*role.instruction) && role.position != 0 ? 256 + 32 * role.position : 0;
   case ir::Role::Value:
+    if (role.instruction->has("ignore_oob"))
+      return 0;
+    // The columns of the upper threads lie beyond those of the lower.
+    if (role.instruction->has("16x32bx2") && role.instruction->operands[role.position].is(ir::Operand::Kind::Immediate))
+      return machine::kTensorColumns / 2;
     return isTensorProduct(*role.instruction) && role.position == (role.instruction->has("sp") ? 4U : 3U)
                ? productDescriptorFor(*role.instruction)
                : std::nullopt;

@@ -21,6 +21,7 @@ std::map<std::uint32_t, Role> findRoles(const ir::Function& function);
 std::optional<std::uint32_t> constantFor(const Role& role, unsigned threads);
 
 bool usesTensorMemory(const ir::Function& function);
+bool worksInPairs(const ir::Function& function);
 bool isTensorProduct(const ir::Instruction& instruction);
 
 } // namespace ptxi::repl

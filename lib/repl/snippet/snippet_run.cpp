@@ -4,9 +4,9 @@
 #include "paste/readers/readers.h"
 #include "repl/display/changes.h"
 #include "repl/display/why.h"
-#include "repl/lane_values.h"
 #include "repl/snippet/assembling.h"
 #include "repl/snippet/binding.h"
+#include "repl/snippet/roles.h"
 #include "repl/snippet/transfer.h"
 #include "repl/snippet/workspace.h"
 #include "support/text.h"
@@ -65,6 +65,11 @@ public:
     if (options_.isBare && options_.labelsMayFollow)
       recallEarlierLines();
     fitted_ = assemblePaste(state_, paste_, options_, environment_);
+    if (worksInPairs(*fitted_.function)) {
+      console_.note("the other block of the pair starts with the same memory, runs nothing, and is not kept");
+      options_.hasPeer = true;
+      fitted_ = fit(state_, fitted_.snippet, options_);
+    }
     const std::string memoryBefore = declarationsOf(state_.buffers);
     seeds_ = bindInputs(state_, paste_, fitted_, console_, environment_.policy);
     reportSkippedCode();
@@ -164,20 +169,24 @@ private:
       if (buffer.writer)
         history->earlierWriters[buffer.address + machine::windowOf(buffer.space)] = *buffer.writer;
 
-    Workspace workspace(state_, policyForRun());
+    Workspace workspace(state_, policyForRun(), &environment_.mirrors);
     lower::Program& program =
         workspace.load(fitted_.module, [&](const Buffer& buffer) { return !fitted_.outline.declares(buffer.symbol); });
     Transfer transfer(state_, fitted_, seeds_);
     Recorder recorder(*history);
     schedule::RunOptions options = environment_.options;
     options.threads = 1;
-    options.observers.insert(options.observers.begin(), {&transfer, &recorder});
+    options.explore.makeHarness = [&] { return std::make_unique<Transfer>(state_, fitted_, seeds_, &transfer); };
+    options.observers.insert(options.observers.begin(), {&transfer, &recorder, &environment_.mirrors});
     const bool isDynamic = std::ranges::any_of(fitted_.module->variables, [](const ir::Variable& variable) {
       return variable.space == ir::Space::Shared && variable.size == 0;
     });
-    const schedule::Launch launch = {.kernel = runtime::findKernel(*fitted_.module),
-                                     .block = {state_.threads, 1, 1},
-                                     .sharedBytes = isDynamic ? kDynamicSharedBytes : 0};
+    schedule::Launch launch = {.kernel = runtime::findKernel(*fitted_.module),
+                               .grid = {options_.hasPeer ? 2U : 1U, 1, 1},
+                               .block = {state_.threads, 1, 1},
+                               .sharedBytes = isDynamic ? kDynamicSharedBytes : 0};
+    if (options_.hasPeer)
+      launch.cluster = launch.grid;
     schedule::Outcome outcome = workspace.context().launch(program, launch, options);
     for (findings::Finding& finding : outcome.findings)
       traceEarlierOrigin(finding, *history, environment_.histories);

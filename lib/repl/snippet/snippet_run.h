@@ -2,6 +2,7 @@
 
 #include "repl/console.h"
 #include "repl/snippet/fitting.h"
+#include "repl/snippet/mirrors.h"
 #include "repl/state/history.h"
 #include "runtime/policy.h"
 
@@ -19,6 +20,7 @@ struct Environment {
   /// Values refer to these by their index.
   std::vector<std::unique_ptr<History>> histories;
   bool mayCompile = true;
+  Mirrors mirrors;
 
   /// An unrolled loop or a second attempt would repeat a remark; `shown` is cleared for each input.
   void showOnce(const Diagnostic& remark);

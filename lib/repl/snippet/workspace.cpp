@@ -72,16 +72,28 @@ void addGlobalBuffer(State& state, const std::string& name, const launch::Array&
 
 } // namespace
 
-Workspace::Workspace(const State& state, const runtime::Policy& policy) : context_(state.arch, policy) {
+Workspace::Workspace(const State& state, const runtime::Policy& policy, Mirrors* mirrors)
+    : mirrors_(mirrors), context_(state.arch, policy) {
+  if (mirrors != nullptr)
+    mirrors->keepOnly(state);
   machine::GlobalMemory& memory = context_.memory();
   for (const Buffer& buffer : state.buffers) {
     if (!buffer.isOnDevice())
       continue;
     const bool isDefined = buffer.isFreed || buffer.contents->defined.empty();
-    machine::Region& region =
-        memory.allocate({buffer.name.empty() ? buffer.symbol : buffer.name, buffer.size, isDefined, buffer.kind,
-                         buffer.space, buffer.alignment, buffer.address + machine::windowOf(buffer.space)});
+    const machine::GlobalMemory::Request request = {buffer.name.empty() ? buffer.symbol : buffer.name,
+                                                    buffer.size,
+                                                    isDefined,
+                                                    buffer.kind,
+                                                    buffer.space,
+                                                    buffer.alignment,
+                                                    buffer.address + machine::windowOf(buffer.space)};
     buffers_.push_back(buffer);
+    if (isMirrored(buffer)) {
+      mirrors->lend(buffer, memory, request);
+      continue;
+    }
+    machine::Region& region = memory.allocate(request);
     if (buffer.isFreed) {
       memory.free(region);
       continue;
@@ -137,10 +149,14 @@ void Workspace::store(State& state) {
   const auto update = [&](Buffer& buffer, std::uint32_t id) {
     const machine::Region* region = context_.memory().region(id);
     buffer.isFreed |= region == nullptr || region->freed;
-    if (!buffer.isFreed && (region->written || buffer.contents == nullptr)) {
+    if (buffer.isFreed)
+      return;
+    if (id < inherited_ && isMirrored(buffer))
+      buffer.contents = mirrors_->takeBack(buffer, *region);
+    else if (region->written || buffer.contents == nullptr)
       buffer.contents = Contents::copyOf(*region, buffer.contents.get());
+    if (region->written)
       buffer.writer.reset();
-    }
   };
   std::uint32_t id = 0;
   for (Buffer& buffer : state.buffers)

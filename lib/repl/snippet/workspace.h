@@ -1,7 +1,7 @@
 #pragma once
 
 #include "launch/data/array.h"
-#include "repl/state/state.h"
+#include "repl/snippet/mirrors.h"
 #include "runtime/context.h"
 
 namespace ptxi::repl {
@@ -9,7 +9,8 @@ namespace ptxi::repl {
 /// A context that holds a copy of a state's memory. Every workspace gives a buffer the same address.
 class Workspace {
 public:
-  Workspace(const State& state, const runtime::Policy& policy);
+  /// With `mirrors`, global buffers are not copied, and only a run that they observe may change them.
+  Workspace(const State& state, const runtime::Policy& policy, Mirrors* mirrors = nullptr);
 
   runtime::Context& context() { return context_; }
   /// The module's variables are the buffers in `imported` that have their symbols; the others are new.
@@ -24,6 +25,11 @@ public:
   void store(State& state);
 
 private:
+  bool isMirrored(const Buffer& buffer) const {
+    return mirrors_ != nullptr && buffer.space == ir::Space::Global && !buffer.isFreed;
+  }
+
+  Mirrors* mirrors_;
   runtime::Context context_;
   std::vector<runtime::LoadedModule> modules_;
   std::vector<Buffer> buffers_; ///< By Region::id.

@@ -35,6 +35,23 @@ std::vector<std::uint8_t> PagedBytes::flat() const {
   return bytes;
 }
 
+void PagedBytes::update(std::vector<std::uint8_t>& flat, const PagedBytes* held) const {
+  flat.resize(size_);
+  for (std::size_t offset = 0; offset < size_; offset += kPageBytes)
+    if (held == nullptr || !sharesPage(*held, offset))
+      std::ranges::copy(*pages_[offset / kPageBytes], &flat[offset]);
+}
+
+PagedBytes PagedBytes::withPages(const std::set<std::size_t>& numbers, std::span<const std::uint8_t> flat) const {
+  PagedBytes changed = *this;
+  for (const std::size_t number : numbers)
+    if (number < pages_.size()) {
+      const std::span<const std::uint8_t> page = flat.subspan(number * kPageBytes, pages_[number]->size());
+      changed.pages_[number] = std::make_shared<std::vector<std::uint8_t>>(page.begin(), page.end());
+    }
+  return changed;
+}
+
 bool PagedBytes::sharesPage(const PagedBytes& other, std::size_t offset) const {
   return size_ == other.size_ && (empty() || pages_[offset / kPageBytes] == other.pages_[offset / kPageBytes]);
 }

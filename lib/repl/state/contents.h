@@ -3,6 +3,8 @@
 #include "machine/memory/region.h"
 #include "repl/state/value.h"
 
+#include <set>
+
 namespace ptxi::repl {
 
 /// Bytes that never change. Two versions of a buffer share the pages that are equal, so a version costs what it
@@ -19,6 +21,10 @@ public:
   /// Fills `into` with the bytes from `offset` on.
   void copyTo(std::span<std::uint8_t> into, std::size_t offset = 0) const;
   std::vector<std::uint8_t> flat() const;
+  /// Makes `flat` equal to these bytes. If it equals `held` now, only the pages that differ are copied.
+  void update(std::vector<std::uint8_t>& flat, const PagedBytes* held) const;
+  /// These bytes, with the pages of those numbers taken from `flat`.
+  PagedBytes withPages(const std::set<std::size_t>& numbers, std::span<const std::uint8_t> flat) const;
   /// Whether the two have one page at that offset, and so are equal there.
   bool sharesPage(const PagedBytes& other, std::size_t offset) const;
 

@@ -92,11 +92,4 @@ std::vector<std::string> State::names() const {
   return all;
 }
 
-LaneMask State::waitingLanes(unsigned warp) const {
-  LaneMask lanes = 0;
-  for (const auto& [label, threadsThere] : waiting)
-    lanes |= threadsThere.trueLanes(warp);
-  return lanes;
-}
-
 } // namespace ptxi::repl

@@ -97,8 +97,6 @@ struct State {
   /// Frees the name of a buffer, if there is one.
   void retireBuffer(std::string_view name);
   std::vector<std::string> names() const;
-  /// The threads of a warp that wait for some label.
-  LaneMask waitingLanes(unsigned warp) const;
   LaneMask presentLanes(unsigned warp) const { return firstLanes(threads - std::min(threads, warp * kWarpSize)); }
 };
 

@@ -19,7 +19,7 @@ TensorCells TensorCells::byDefault(bool isForProduct) {
 
 TensorCells TensorCells::takenFrom(machine::Block& block) {
   TensorMemory& memory = TensorMemory::of(block);
-  TensorCells cells;
+  TensorCells cells = {.isExclusive = memory.isExclusive};
   for (unsigned column = 0; column < kTensorColumns; ++column) {
     const machine::Op* owner = memory.ownerOf(column).op;
     cells.allocated.push_back(owner != nullptr);
@@ -31,8 +31,9 @@ TensorCells TensorCells::takenFrom(machine::Block& block) {
   return cells;
 }
 
-void TensorCells::giveTo(machine::Warp& warp) const {
-  TensorMemory& memory = TensorMemory::of(*warp.block);
+void TensorCells::giveTo(machine::Block& block, machine::Warp& warp) const {
+  TensorMemory& memory = TensorMemory::of(block);
+  memory.isExclusive = isExclusive;
   for (unsigned column = 0; column < kTensorColumns; ++column) {
     if (allocated[column] && column % TensorMemory::kAllocationUnit == 0)
       memory.allocate(column, TensorMemory::kAllocationUnit, {&warp, warp.groups.back().op});

@@ -67,6 +67,78 @@ TEST_F(Dialogue, WithNoCompilerAPlainFunctionStillRuns) {
   EXPECT_EQ(repl.status(), Status::Ok);
 }
 
+TEST_F(Dialogue, ALargeBufferKeepsStoresButNotThoseThatWereTakenBack) {
+  const auto wordAt = [&](unsigned offset) {
+    type(concat("ld.global.u32 x, [p + ", offset, "];"));
+    return valueOf("x", 0);
+  };
+  for (const std::string_view spec : {"u32[100000]:7", "u32[100000]"}) {
+    type(concat(":buffer p ", spec));
+    const std::optional<std::uint64_t> untouched = wordAt(0);
+    type("st.global.u32 [p + 40000], 1;");
+    type("st.global.u32 [p + 80000], 2;");
+    type(":undo");
+    type("st.global.u32 [p + 120000], 3; trap;");
+    EXPECT_EQ(wordAt(40000), 1);
+    EXPECT_EQ(wordAt(80000), untouched);
+    EXPECT_EQ(wordAt(120000), untouched);
+    type(":buffer tile shared u32[8]:9\n"
+         "cp.async.bulk.global.shared::cta.bulk_group [p + 16368], [tile], 32;\n"
+         "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;\n:run\n"
+         "st.global.u32 [p + 16384], 4;\n:undo");
+    EXPECT_EQ(wordAt(16384), 9) << "a copy across two pages";
+  }
+}
+
+TEST_F(Dialogue, CodeForAPairOfBlocksGetsAnIdlePeer) {
+  type(":arch sm_100a\n:buffer tile shared u32[2048]:5\n:set d u64 tile >> 4 | 8 << 16 | 16ull << 32 | 1ull << 46\n"
+       ":mbarrier done 1\n"
+       "elect.sync _|one, -1; @one tcgen05.cp.cta_group::2.128x128b [t], d;\n"
+       "@one tcgen05.commit.cta_group::2.mbarrier::arrive::one.shared::cluster.b64 [done];\n"
+       "W: mbarrier.try_wait.parity.shared.b64 over, [done], 0; @!over bra W;\n"
+       "tcgen05.ld.sync.aligned.32x32b.x1.b32 {x}, [t]; tcgen05.wait::ld.sync.aligned;");
+  EXPECT_EQ(repl.status(), Status::Ok) << said;
+  EXPECT_EQ(valueOf("x", 31), 5);
+}
+
+TEST_F(Dialogue, TakesTheFormsOfTheNewestPtx) {
+  type("mov.b32 a, 0x01ff; mov.b32 b, 0x0102; add.sat.u8x4 x, a, b;");
+  EXPECT_EQ(valueOf("x", 0), 0x02ff) << said;
+}
+
+TEST_F(Dialogue, AnOperandThatIsNotEvaluatedCannotFail) {
+  type(":set x lane ? 32 / lane : 7\n:set y lane > 0 && 32 / lane > 1");
+  EXPECT_EQ(valueOf("x", 0), 7) << said;
+  EXPECT_EQ(valueOf("x", 4), 8);
+  EXPECT_EQ(valueOf("y", 0), 0);
+  EXPECT_EQ(valueOf("y", 16), 1);
+}
+
+TEST_F(Dialogue, RandomValuesFillTheirType) {
+  type(":set w b128 random\n:set q pred random");
+  EXPECT_NE(repl.state().find("w")->at(31).high, 0);
+  EXPECT_EQ(repl.state().find("q")->type, ir::Type::Pred);
+  EXPECT_NE(repl.state().find("q")->trueLanes(0), kAllLanes);
+}
+
+TEST_F(Dialogue, NoPartOfACommandIsDropped) {
+  type(":set b [lane+1, 2]\n:mbarrier m parity=0 4");
+  EXPECT_EQ(repl.state().find("b"), nullptr);
+  EXPECT_EQ(repl.state().findBuffer("m"), nullptr);
+}
+
+TEST_F(Dialogue, PythonThatBuildsATemplateJumpsAndKnowsZero) {
+  type(R"py(s = "mov.u32 $0, 0;"
+k = 0.0
+for i in range(9):
+    if i == 0: continue
+    if i == 3: break
+    s += "add.u32 $0, $0, 100;" if k else f"add.u32 $0, $0, {i};"
+y = tl.inline_asm_elementwise(s, "=r,r", [x], dtype=tl.int32, is_pure=True, pack=1)
+)py");
+  EXPECT_EQ(valueOf("y", 0), 3) << said;
+}
+
 TEST(PagedBytes, VersionsShareThePagesThatAreEqual) {
   std::vector<std::uint8_t> bytes(3 * PagedBytes::kPageBytes + 5);
   std::iota(bytes.begin(), bytes.end(), 0);
