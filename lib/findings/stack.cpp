@@ -35,7 +35,7 @@ bool isLibraryFile(std::string_view path) {
       "/usr/include/*",      "/usr/local/cuda*/include/*", "*/targets/*-linux/*include/*",
       "*-packages/nvidia/*", "*/include/cccl/*",           "*/include/c++/*",
       "*/clang/*/include/*", "*/triton/language/*",        "*/triton_helpers.py",
-      "*/include/cute/*",    "*/include/cutlass/arch/*"};
+      "*/include/cute/*",    "*/include/cutlass/arch/*",   "*/warp/native/*"};
   return std::ranges::any_of(kPatterns, [&](std::string_view pattern) { return matchesPattern(pattern, path); });
 }
 

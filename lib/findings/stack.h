@@ -4,7 +4,7 @@
 
 namespace ptxi::findings {
 
-/// Whether the file comes with a compiler, the CUDA toolkit or Triton, so that the user has not written it.
+/// Whether the file comes with a compiler, the CUDA toolkit, CUTLASS, Triton or Warp, and is not the user's.
 bool isLibraryFile(std::string_view path);
 
 /// The source lines that led to a finding, through inlining and calls. The innermost comes first.

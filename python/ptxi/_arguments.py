@@ -58,7 +58,8 @@ def _bytes_of(value: object, parameter: _core.Parameter) -> bytes:
     is_float = isinstance(value, (float, np.floating))
     if kind in "su" and is_float or kind == "f" and isinstance(value, np.integer):
         raise ValueError(f"is of type {type(value).__name__}")
-    if type(value) in (float, int) and (is_float or kind == "f") and size in _FLOAT_FORMATS:
+    is_plain_number = isinstance(value, (float, int)) and not isinstance(value, np.generic)
+    if is_plain_number and (is_float or kind == "f") and size in _FLOAT_FORMATS:
         return struct.pack(_FLOAT_FORMATS[size], value)
     if isinstance(value, int) and size <= _POINTER_BYTES:
         return value.to_bytes(size, "little", signed=value < 0)

@@ -81,6 +81,12 @@ def test_a_wrong_argument_shows_the_signature(saxpy, arguments, problem):
     assert "saxpy(.u32 " in str(raised.value)
 
 
+def test_a_bool_is_a_number_for_a_float(saxpy):
+    x, y = np.full(1, 3, np.float32), np.zeros(1, np.float32)
+    saxpy(1, 1, (1, True, x, y)).check()
+    assert y[0] == 3
+
+
 def test_structs_and_variables():
     class Pair(ctypes.Structure):
         _fields_ = [("a", ctypes.c_uint32), ("b", ctypes.c_uint32)]

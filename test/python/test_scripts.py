@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 SCRIPTS = Path(__file__).parent / "scripts"
-LIBRARIES = {"cuda": "cuda.core", "cupy": "cupy", "numba": "numba_cuda", "torch": "torch", "triton": "triton"}
+LIBRARIES = {"cuda": "cuda.core", "cupy": "cupy", "numba": "numba_cuda", "torch": "torch", "triton": "triton",
+             "warp": "warp"}
 
 
 def require(library):
@@ -58,6 +59,8 @@ def test_a_finding_fails_its_own_test(python, tmp_path, words):
     require("triton")
     require("xdist")
     (tmp_path / "test_suite.py").write_text(SUITE)
+    # With this, pytest's importer takes PyTorch's and Triton's modules too.
+    (tmp_path / "pytest.ini").write_text("[pytest]\npython_files = test_*.py driver.py compiler.py")
     done = python(*words, "test_suite.py")
     assert sorted(re.findall(r"^FAILED \S+\[(\w+)\]", done.stdout, re.MULTILINE)) == ["again", "over", "wild"]
     assert "3 failed, 2 passed" in done.stdout and "test_suite.py:7:" in done.stdout

@@ -1,5 +1,6 @@
 """What runs inside a script's process, to adapt the libraries that a stand-in for CUDA is not enough for."""
 
+import copy
 import importlib
 import importlib.abc
 import importlib.machinery
@@ -7,6 +8,7 @@ import importlib.util
 import sys
 from collections.abc import Sequence
 from types import ModuleType
+from typing import Any, SupportsIndex
 
 # Each module of a library, and the module of this package whose `adapt` function is called once that has been imported.
 _ADAPTERS = {
@@ -15,6 +17,7 @@ _ADAPTERS = {
     "triton.backends.nvidia.compiler": "triton_compiler",
     "triton.backends.nvidia.driver": "triton_driver",
     "triton.testing": "triton_testing",
+    "warp._src.build": "warp_build",
 }
 
 
@@ -34,6 +37,8 @@ class _AdaptingFinder(importlib.abc.MetaPathFinder):
             self._searching.remove(fullname)
         if spec is None or spec.loader is None:
             return spec
+        # The loader may serve other modules too, as pytest's does.
+        spec.loader = copy.copy(spec.loader)
         execute = spec.loader.exec_module
 
         def execute_and_adapt(module: ModuleType) -> None:
@@ -44,6 +49,13 @@ class _AdaptingFinder(importlib.abc.MetaPathFinder):
         return spec
 
 
+class _Finders(list[Any]):
+    """Keeps its first finder first. pytest puts its own there, which takes any module that matches `python_files`."""
+
+    def insert(self, index: SupportsIndex, finder: Any, /) -> None:
+        super().insert(int(index) or 1, finder)
+
+
 def install() -> None:
     """Arranges for each library to be adapted when the script imports it."""
-    sys.meta_path.insert(0, _AdaptingFinder())
+    sys.meta_path = _Finders([_AdaptingFinder(), *sys.meta_path])

@@ -3,6 +3,7 @@
 import ctypes
 import enum
 import functools
+import os
 import threading
 
 _thread = threading.local()
@@ -101,3 +102,10 @@ def take_errors() -> str:
     text = ctypes.c_char_p()
     _check(_library().ptxiTakeErrors(ctypes.byref(text)))
     return (text.value or b"").decode(errors="replace")
+
+
+def load_module(path: str) -> int:
+    """Gives the CUmodule."""
+    module = ctypes.c_uint64()
+    _check(_in_context().cuModuleLoad(ctypes.byref(module), os.fsencode(path)))
+    return module.value

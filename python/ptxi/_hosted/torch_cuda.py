@@ -67,9 +67,31 @@ class Stream(contextlib.AbstractContextManager["Stream"]):
         pass
 
 
-class _Generator(torch.Generator):
+class _StandsForItsBase(type(torch.Generator)):  # type: ignore[misc]
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, cls.__mro__[1])
+
+
+class _Generator(torch.Generator, metaclass=_StandsForItsBase):
     def __new__(cls, device: Any = "cpu") -> "_Generator":
         return super().__new__(cls, "cpu")  # type: ignore[call-arg]
+
+
+def _require_first_device(device: object) -> None:
+    index = torch.device(device).index if isinstance(device, (str, torch.device)) else device
+    if isinstance(index, int) and index > 0:
+        raise RuntimeError("CUDA error: invalid device ordinal")
+
+
+def _set_device(device: object) -> None:
+    _require_first_device(device)
+    driver.synchronise()
+
+
+class _DeviceContext(contextlib.nullcontext[None]):
+    def __init__(self, device: object = None) -> None:
+        super().__init__()
+        _require_first_device(device)
 
 
 @functools.cache
@@ -109,8 +131,8 @@ _FUNCTIONS: dict[str, Callable[[], object]] = {
     "is_current_stream_capturing": lambda: False,
     "get_rng_state": torch.get_rng_state,
     "CUDAGraph": _refuse_graphs,
-    **dict.fromkeys(["device", "device_of", "stream"], contextlib.nullcontext),
-    **dict.fromkeys(["init", "set_device"], driver.synchronise),
+    **dict.fromkeys(["device_of", "stream"], contextlib.nullcontext),
+    "init": driver.synchronise,
     **dict.fromkeys(["set_stream", "empty_cache", "reset_peak_memory_stats"], lambda: None),
 }
 
@@ -150,6 +172,7 @@ def adapt(module: ModuleType) -> None:
     for name, function in _FUNCTIONS.items():
         setattr(module.cuda, name, _ignoring_arguments(function))
     module.cuda.Event, module.cuda.Stream, module.cuda.ExternalStream = Event, Stream, Stream
+    module.cuda.device, module.cuda.set_device = _DeviceContext, _set_device
     module.cuda.manual_seed = module.cuda.manual_seed_all = module.default_generator.manual_seed
     module.cuda.set_rng_state = lambda state, device=None: module.set_rng_state(state)
     module._C._cuda_getCurrentRawStream = lambda device: Stream.cuda_stream

@@ -99,7 +99,9 @@ class DeviceMode(TorchFunctionMode):
                 storages.place_on_device(copy)
             return result
         if func is torch.Tensor.cuda or func is torch.Tensor.cpu:
-            func, args, kwargs = torch.Tensor.to, args[:1], {"device": func.__name__}
+            target = kwargs.get("device", args[1] if func is torch.Tensor.cuda and len(args) > 1 else None)
+            kwargs["device"] = func.__name__ if target is None else target
+            func, args = torch.Tensor.to, args[:1]
         args, device = _take_device(func, list(args), kwargs)
         if device is None or device.type not in ("cuda", "cpu"):
             return func(*args, **kwargs)

@@ -29,3 +29,14 @@ model(moved).sum().backward()
 optimiser.step()
 assert model.weight.is_cuda and model.weight.grad.is_cuda
 print("done")
+
+assert isinstance(torch.default_generator, torch.Generator) and isinstance(torch.cuda.device(0), torch.cuda.device)
+assert host.cuda(0, non_blocking=True).is_cuda
+assert not torch.ones(1, 2, 2, 2).cuda(memory_format=torch.channels_last).is_contiguous()
+for use_second_device in (host.cuda, torch.cuda.set_device, torch.cuda.device):
+    try:
+        use_second_device(1)
+    except RuntimeError as error:
+        assert "invalid device ordinal" in str(error)
+    else:
+        raise AssertionError(use_second_device)
