@@ -45,7 +45,7 @@ void Reporting::declare(OptionTable& options, runtime::Policy& policy) {
                  for (findings::Suppression& suppression : report::readSuppressions(path))
                    policy.suppressions.push_back(std::move(suppression));
                }});
-  options.text("write-suppressions", "FILE", "Write a file for --suppress that accepts all that this run finds",
+  options.text("write-suppressions", "FILE", "Write this run's findings to a file that --suppress can read",
                suppressions_.path);
   options.text("report", "FILE", "Write the findings and statistics as JSON", report_.path);
   options.text("sarif", "FILE", "Write the findings as SARIF, for code scanning and editors", sarif_.path);

@@ -13,7 +13,7 @@ public:
 
   bool records() const { return !tracePath_.empty() || !goldenPath_.empty(); }
   bool profiles() const { return request_.profile; }
-  /// Then nothing else may be printed there.
+  /// Whether a trace goes to standard output, where nothing else may then be printed.
   bool takesStandardOutput() const { return tracePath_ == "-" || (update_ && goldenPath_ == "-"); }
 
   /// Opens the files. Throws Error, also if the options make no sense together.

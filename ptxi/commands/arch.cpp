@@ -35,7 +35,7 @@ public:
 const Subcommand kArchCommand = {
     .name = "arch",
     .operands = "[sm_NN | RULES.json]",
-    .summary = "List the architectures, or print one's rules as JSON",
+    .summary = "List the architectures, or print the rules of one as JSON",
     .description = "Lists the architectures that --arch can name. Given one, it prints its rules as JSON: how its "
                    "warps are scheduled, what its limits are, and so on.\nA rules file names an architecture as its "
                    "\"base\", and changes any of those keys. --arch takes such a file in place of a name.",

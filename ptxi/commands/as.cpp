@@ -31,7 +31,7 @@ public:
     options.add({"arch", "ARCH",
                  "The target for loose lines of PTX, which have no .target of their own (default sm_90)",
                  [this](const std::string& text) { snippetTarget_ = launch::ArchChoice(text).resolve().target; }});
-    options.add({"emit", "ptx|json", "Print the assembled module, as PTX that means the same or as JSON",
+    options.add({"emit", "ptx|json", "Print the assembled module, either as equivalent PTX or as JSON",
                  [this](const std::string& text) {
                    if (text != "ptx" && text != "json")
                      throw Error(Status::Invalid, concat("expected ptx or json, not ", quote(text)));
@@ -61,8 +61,9 @@ const Subcommand kAsCommand = {
     .name = "as",
     .operands = "FILE [OPTION...]",
     .summary = "Check that PTX is valid, without running it",
-    .description = "Checks that PTX is valid, as NVIDIA's ptxas would, and prints nothing if it is. FILE is a module, "
-                   "or loose lines of PTX with no header. It is - for standard input.",
+    .description = "Checks that PTX is valid, as NVIDIA's ptxas would, and prints nothing if all is well. Valid PTX "
+                   "that ptxi cannot run is reported too, with exit code 3.\nFILE is a module, or loose lines of PTX "
+                   "with no header. Give - to read standard input.",
     .examples = "ptxi as kernel.ptx\nptxi as kernel.ptx --emit json | jq '.functions[].name'",
     .create = createCommand<AsCommand>,
 };

@@ -61,13 +61,13 @@ public:
   void declare(OptionTable& options) override {
     options_.declare(options);
     options.section("Scripts");
-    options.add(
-        {"interpreter", "PROGRAM",
-         "Run PROGRAM on the words that follow ptxi's options, with no -- before them. 'python -m ptxi' uses this",
-         [this, &options](const std::string& program) {
-           interpreter_ = {program};
-           options.endAtFirstOperand();
-         }});
+    options.add({"interpreter", "PROGRAM",
+                 "Run PROGRAM, such as python, and pass it whatever follows ptxi's options, with no need for --. "
+                 "'python -m ptxi' uses this",
+                 [this, &options](const std::string& program) {
+                   interpreter_ = {program};
+                   options.endAtFirstOperand();
+                 }});
   }
 
   Status run(const Operands& operands) override {
@@ -153,9 +153,10 @@ const Subcommand kExecCommand = {
     .summary = "Run a CUDA program with its kernels on ptxi",
     .description = "Runs a CUDA program with ptxi in the place of the GPU, and checks every kernel that it launches. "
                    "PROGRAM may also be a script or a test runner that starts such programs.\nThe program must hold "
-                   "PTX, as it does with nvcc's defaults. Build it with -lineinfo to get findings at source lines. For "
-                   "any other build, see 'ptxi build'.\nIf the program fails, the exit code is its own. Otherwise it "
-                   "is 1 if there was an error finding. It is 3 if the program needs something that ptxi lacks.",
+                   "PTX, as it does with nvcc's defaults. Build it with -lineinfo to get findings at source lines. If "
+                   "its build leaves either out, see 'ptxi build'.\nIf the program fails, the exit code is its own, "
+                   "or 3 if it had asked for something that ptxi lacks. Otherwise the code is 1 if there was an error "
+                   "finding, and else as 'ptxi --help' lists.",
     .examples = "nvcc -lineinfo app.cu -o app\n"
                 "ptxi exec -- ./app input.txt\n"
                 "ptxi exec --arch sm_61 --report findings.json -- ./app\n"

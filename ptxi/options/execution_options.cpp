@@ -30,8 +30,8 @@ void ExecutionOptions::declare(OptionTable& options, const std::string& folder) 
                "target of the PTX, or sm_90a if it has none. 'ptxi run' can compare several, as in sm_61,sm_75",
                [this, folder](const std::string& text) { archs = parseArchs(text, folder); }});
   options.add({"checks", "LIST",
-               "The checks to make: all (the default), none, or a list such as data-race,member-mask. The other "
-               "optional checks are uninitialized, barrier-divergence and printf-format. Bad addresses, traps and "
+               "The checks to make: all (the default), none, or some of data-race, member-mask, uninitialized, "
+               "barrier-divergence and printf-format, joined by commas. Bad addresses, traps and "
                "deadlocks are always reported",
                [this](const std::string& text) { checks = launch::parseChecks(text); }});
   options.flag("strict", "Count warnings as errors", policy.strict);
@@ -54,7 +54,9 @@ void ExecutionOptions::declare(OptionTable& options, const std::string& folder) 
                }});
   options.add({"replay", "SCHEDULE", "Repeat an execution that --explore has printed",
                [this](const std::string& text) { script = schedule::Script::parse(text); }});
-  options.add({"threads", "N", "The host threads to use (default: one for each core)",
+  options.add({"threads", "N",
+               "The host threads to use (default: one for each core). With --schedule or --seed there is only one, "
+               "unless --explore is given too",
                [this](const std::string& text) { threads = launch::parseCount(text, 1, kMostThreads); }});
 }
 

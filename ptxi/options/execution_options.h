@@ -22,7 +22,7 @@ struct ExecutionOptions {
   /// --arch, --checks, --strict, --schedule, --seed, --replay, --explore and --threads. A rules file's path starts from
   /// `folder`.
   void declare(OptionTable& options, const std::string& folder = "");
-  /// --max-steps, --max-call-depth and --max-memory.
+  /// The options that begin with --max-.
   void declareLimits(OptionTable& options);
 
   /// Takes from `other` what was not given here.

@@ -2,7 +2,6 @@
 
 #include "ptxi/options/launch_options.h"
 #include "runtime/kernel_names.h"
-#include "support/text.h"
 #include "toolchain/input_kind.h"
 
 #include <llvm/Support/Allocator.h>
