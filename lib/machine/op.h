@@ -101,7 +101,7 @@ struct Semantics {
   bool readsClock = false;
   /// Its results come when it is waited for, though the lanes go on meanwhile.
   bool completesLater = false;
-  /// Blocks could synchronise through it, or its result depends on their order, so they must share one host thread.
+  /// Blocks could synchronise through it, or its result depends on their order, so their order must be kept.
   bool ordersBlocks = false;
   /// It orders blocks only if some instruction reads its result.
   bool ordersBlocksIfRead = false;

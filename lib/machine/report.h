@@ -50,7 +50,7 @@ constexpr findings::Operation operationOf(AccessKind kind) {
 
 /// "threads 32-36 of block (1,0,0)".
 std::string describeThreads(const Warp& warp, LaneMask lanes);
-/// "lanes 5-6 wait at line 12 for barrier 0", or where they run.
+/// "lanes 5-6 wait on line 12 at barrier 0", or where they run.
 std::string describeGroup(const Warp& warp, const LaneGroup& group);
 
 } // namespace ptxi::machine

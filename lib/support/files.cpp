@@ -83,7 +83,7 @@ std::string createBeside(const std::string& target, Create create) {
   }
 }
 
-/// Then the handler has been told, and the process winds down by itself.
+/// Whether SIGPIPE has a handler. If so, a closed pipe is no error: the process winds down by itself.
 bool handlesClosedPipes() {
   struct sigaction action {};
   return sigaction(SIGPIPE, nullptr, &action) == 0 && action.sa_handler != SIG_IGN && action.sa_handler != SIG_DFL;

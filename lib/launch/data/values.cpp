@@ -248,12 +248,6 @@ ir::Dim3 parseExtent(std::string_view text) {
   return {axis(0), axis(1), axis(2)};
 }
 
-std::string formatExtent(ir::Dim3 extent) {
-  if (extent.z != 1)
-    return concat(extent.x, ',', extent.y, ',', extent.z);
-  return extent.y != 1 ? concat(extent.x, ',', extent.y) : concat(extent.x);
-}
-
 std::size_t parseChoice(std::string_view word, std::span<const std::string_view> choices) {
   if (const auto found = std::ranges::find(choices, word); found != choices.end())
     return found - choices.begin();

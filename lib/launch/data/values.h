@@ -36,8 +36,6 @@ std::uint64_t parseByteCount(std::string_view text, std::uint64_t most = std::nu
 
 /// `X[,Y[,Z]]`
 ir::Dim3 parseExtent(std::string_view text);
-/// The shortest text that `parseExtent` reads back.
-std::string formatExtent(ir::Dim3 extent);
 
 /// The position of `word` in `choices`. The error lists them.
 std::size_t parseChoice(std::string_view word, std::span<const std::string_view> choices);

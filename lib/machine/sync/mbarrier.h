@@ -57,7 +57,7 @@ public:
   /// "the mbarrier at offset 8 of shared variable 'full'".
   std::string describe() const { return describeAt(place_); }
   static std::string describeAt(Place place);
-  /// "lacks 3 of 128 arrivals, and 512 bytes".
+  /// "lacks 3 of 128 arrivals, and lacks 512 bytes that expect_tx announced".
   std::string describeProgress() const;
 
 private:

@@ -3,7 +3,6 @@
 #include "findings/rules/control.h"
 #include "machine/grid.h"
 #include "machine/report.h"
-#include "machine/sync/barrier.h"
 #include "support/setting.h"
 #include "support/text.h"
 

@@ -35,7 +35,7 @@ struct Condition {
   /// Finishes the sentence "the lanes wait for ...".
   std::string_view what;
   bool (*holds)(Warp& warp, const Party& party) = nullptr;
-  /// Quarters once it holds, before the lanes go on. May be null.
+  /// Runs once it holds, before the lanes go on. May be null.
   void (*then)(Warp& warp, const Party& party) = nullptr;
 };
 
