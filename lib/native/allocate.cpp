@@ -23,7 +23,8 @@ bool loadsVaryingRow(const Node& node) {
 class Allocator {
 public:
   Allocator(const Graph& graph, const std::vector<bool>& wanted)
-      : nodes_(graph.nodes()), wanted_(wanted), states_(nodes_.size()) {}
+      : graph_(graph), nodes_(graph.nodes()), wanted_(wanted), states_(nodes_.size()),
+        vectors_(graph.hasAvx512() ? kAvx512Vectors : kAvx2Vectors) {}
 
   Steps run() {
     findUses();
@@ -53,7 +54,7 @@ private:
   bool isNeeded(Value value) const {
     return givesNothing(nodes_[value].opcode) ? wanted_[value] : states_[value].nextUse != kNever;
   }
-  bool isMask(Value value) const { return givesMask(nodes_[value].opcode); }
+  bool isMask(Value value) const { return graph_.hasAvx512() && givesMask(nodes_[value].opcode); }
   std::span<Value> registersFor(Value value) { return isMask(value) ? std::span<Value>(masks_) : vectors_; }
 
   void findUses() {
@@ -87,8 +88,8 @@ private:
   void evict(Value value) {
     State& state = states_[value];
     if (!canBeRemade(value)) {
-      state.home = machine::packFlags(Place{Place::kStack, result_.stackBytes});
-      result_.stackBytes += kVectorBytes;
+      state.home = machine::packFlags(Place{.area = Place::kStack, .offset = result_.stackBytes});
+      result_.stackBytes += graph_.vectorBytes();
       result_.steps.push_back(
           {isMask(value) ? Opcode::SpillMask : Opcode::Spill, false, 0, {state.holder}, *state.home});
     }
@@ -156,11 +157,12 @@ private:
       settle(node.arguments[0], node.immediate);
   }
 
+  const Graph& graph_;
   std::span<const Node> nodes_;
   const std::vector<bool>& wanted_;
   std::vector<State> states_;
   /// What each register holds.
-  std::array<Value, 32> vectors_{};
+  std::vector<Value> vectors_;
   std::array<Value, 8> masks_{};
   /// Whose home each place in a bank is.
   llvm::DenseMap<std::uint64_t, Value> tenants_;

@@ -4,6 +4,10 @@
 
 namespace ptxi::native {
 
+/// How many vector registers the steps may use. With AVX2 the assembler needs the last two for itself.
+inline constexpr unsigned kAvx512Vectors = 32;
+inline constexpr unsigned kAvx2Vectors = 14;
+
 /// A node whose values have their registers: vector registers, or mask registers for masks.
 struct Step {
   Opcode opcode = Opcode::Move;

@@ -9,7 +9,7 @@ namespace ptxi::native {
 /// Encodes steps as handlers. Their memory is writable until `finish`, and executable after it, but never both.
 class Assembler {
 public:
-  /// Null unless the host has AVX-512 and this build has Xbyak.
+  /// Null unless the host has AVX2 and this build has Xbyak.
   static std::unique_ptr<Assembler> forHost();
   virtual ~Assembler() = default;
 

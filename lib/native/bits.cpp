@@ -63,10 +63,11 @@ Results extractField(const Operands& in) {
 
 Row extend(const Operands& in) {
   const auto how = machine::unpackFlags<isa::Extension>(in.op.flags);
-  Row row = in[0];
-  if (row.wide != writesDoubleWord(in))
-    row = row.wide ? lowWords(row) : widened(row);
-  return extended(row, how.bits, how.isSigned);
+  const Row row = in[0];
+  if (!row.wide && writesDoubleWord(in))
+    return widened(extended(row, how.bits, how.isSigned),
+                   how.isSigned && how.bits <= 32 ? Opcode::ExtendSigned : Opcode::Extend);
+  return extended(row.wide && !writesDoubleWord(in) ? lowWords(row) : row, how.bits, how.isSigned);
 }
 
 Row frameAddress(const Operands& in) {
@@ -84,7 +85,7 @@ Results translateBits(const Operands& in) {
   case Primitive::And: return {logic(in, Opcode::And, Opcode::MaskAnd)};
   case Primitive::Or: return {logic(in, Opcode::Or, Opcode::MaskOr)};
   case Primitive::Xor: return {logic(in, Opcode::Xor, Opcode::MaskXor)};
-  case Primitive::Not: return {writesPredicate(in) ? apply(Opcode::MaskNot, {in[0]}) : in[0] ^ in[0].of(~0ULL)};
+  case Primitive::Not: return {writesPredicate(in) ? apply(Opcode::MaskNot, {in[0]}) : ~in[0]};
   case Primitive::LookUp3:
     return {apply(Opcode::LookUp3, {in[0], in[1], in[2]}, in.op.instruction().operands[4].value & 0xff)};
   case Primitive::Select: return {select(maskFor(in[0].wide, in[2]), in[0], in[1])};

@@ -23,6 +23,8 @@ Results fromInteger(const Row& x, Type to, Type from, const numeric::FloatMode& 
     return {extended(integerAs(wide, x, from), ir::bitsOf(to), ir::isSigned(to))};
   if (to != Type::F64 && (to != Type::F32 || x.wide))
     return {};
+  if (to == Type::F64 && !x.wide)
+    return {doubleFromWord(integerAs(false, x, from), ir::isSigned(from))};
   return {rounded(ir::isSigned(from) ? Opcode::FloatFromSigned : Opcode::FloatFromInteger, {integerAs(wide, x, from)},
                   mode.rounding)};
 }
@@ -37,7 +39,7 @@ Results toInteger(const Row& x, Type to, numeric::Rounding rounding) {
   if (x.wide) {
     const Row notBelow = apply(Opcode::FloatIfGreater, {x, floatOf(x, Limits::min())});
     const Row within = apply(Opcode::FloatIfLess, {notBelow, floatOf(x, Limits::max())});
-    return {lowWords(rounded(Opcode::SignedFromFloat, {within}, rounding))};
+    return {wordFromDouble(within, rounding)};
   }
   const Row tooLarge = apply(Opcode::FloatCompare, {x, floatOf(x, 0x1p31)}, numeric::kGreater | numeric::kEqual);
   const Row number = select(tooLarge, x.of(Limits::max()), rounded(Opcode::SignedFromFloat, {x}, rounding));

@@ -10,6 +10,9 @@ using numeric::FloatMode;
 using numeric::Rounding;
 using Numbers = llvm::SmallVector<Row, 4>;
 
+/// Added to this, a small whole number is in the low bits of a double.
+constexpr double kWholeNumbers = 0x1.8p52;
+
 Row magnitudeOf(const Row& row) { return row & (row.wide ? numeric::kF64 : numeric::kF32).nan(); }
 
 Row zeroWhereBelow(const Row& row, const Row& measure, double bound) {
@@ -27,7 +30,8 @@ Row withSignChanged(const Row& x, const Row& changed) {
 }
 
 Row extremum(Opcode opcode, const Row& a, const Row& b, bool passesNan) {
-  const auto quiet = [](const Row& x) { return x.hostNans ? x : withGpuNans(x); };
+  // The instruction of AVX-512 would pass a signalling NaN on.
+  const auto quiet = [](const Row& x) { return x.hostNans || !x.graph->hasAvx512() ? x : withGpuNans(x); };
   const Row result = apply(opcode, {quiet(a), quiet(b)});
   if (!passesNan)
     return withHostNans(result);
@@ -105,6 +109,21 @@ Row signBitOf(const Row& like) { return floatOf(like, -0.0); }
 
 Row rounded(Opcode opcode, std::initializer_list<Row> arguments, Rounding rounding) {
   return apply(opcode, arguments, static_cast<std::uint64_t>(rounding));
+}
+
+Row doubleFromWord(const Row& row, bool isSigned) {
+  const Row whole = widened(row, isSigned ? Opcode::ExtendSigned : Opcode::Extend);
+  if (const auto word = row.constantValue())
+    return floatOf(whole, isSigned ? static_cast<std::int32_t>(*word) : static_cast<double>(*word));
+  if (row.graph->hasAvx512())
+    return apply(Opcode::FloatFromSigned, {whole});
+  return apply(Opcode::FloatSubtract, {whole + floatOf(whole, kWholeNumbers), floatOf(whole, kWholeNumbers)});
+}
+
+Row wordFromDouble(const Row& row, Rounding rounding) {
+  if (row.graph->hasAvx512())
+    return lowWords(rounded(Opcode::SignedFromFloat, {row}, rounding));
+  return lowWords(apply(Opcode::FloatAdd, {rounded(Opcode::FloatRound, {row}, rounding), floatOf(row, kWholeNumbers)}));
 }
 
 Row withHostNans(Row row) {

@@ -13,6 +13,10 @@ Row signBitOf(const Row& like);
 /// Applies an operation that rounds.
 Row rounded(Opcode opcode, std::initializer_list<Row> arguments, numeric::Rounding rounding);
 
+/// Words as doubles, and doubles that fit into words as those.
+Row doubleFromWord(const Row& row, bool isSigned);
+Row wordFromDouble(const Row& row, numeric::Rounding rounding);
+
 /// Says that the host's arithmetic made the row's NaNs. Those of doubles are the GPU's already.
 Row withHostNans(Row row);
 

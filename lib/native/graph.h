@@ -1,21 +1,24 @@
 #pragma once
 
 #include "machine/op.h"
+#include "support/processor.h"
 
 #include <llvm/ADT/DenseMap.h>
 
+#include <utility>
 #include <vector>
 
-// A run of arithmetic as a graph of the host's vector operations, each of which gives one AVX-512 register.
+// A run of arithmetic as a graph of the host's vector operations, each of which gives one register. Two registers of
+// words hold a warp with AVX-512. With AVX2 they hold half of one, and the code runs once for each half.
 namespace ptxi::native {
 
 /// Elements have 32 bits, or 64 in a node that is `wide`. An operation that rounds has a numeric::Rounding as its
-/// immediate.
+/// immediate. native/substitutes.h stands in for those that AVX2 lacks.
 enum class Opcode : std::uint8_t {
   // These give a vector.
   Load,      ///< What was at the immediate, a Place, when the run began.
   Constant,  ///< The 64 bits of the immediate, repeated.
-  Table,     ///< The 16 words to which the immediate points.
+  Table,     ///< The words to which the immediate points.
   FrameBase, ///< Frame::localBase.
   Move,
   Add,
@@ -30,6 +33,7 @@ enum class Opcode : std::uint8_t {
   Maximum,
   MaximumSigned,
   And,
+  AndNot, ///< The bits of the second that the first lacks.
   Or,
   Xor,
   ShiftLeft, ///< Like PTX, the shifts take a count beyond the width as the width.
@@ -39,7 +43,9 @@ enum class Opcode : std::uint8_t {
   ShiftHalvesRightSigned,
   ShuffleBytes, ///< The second picks among each 16 bytes of the first, or with its top bit picks zero.
   UpperHalf,
-  Extend, ///< The words of the lower half, to 64 bits.
+  LowerHalves, ///< Those of both, one after the other.
+  PickWords,   ///< For AVX2: word 0 or 1, as the immediate says, of each double word of both.
+  Extend,      ///< The words of the lower half, to 64 bits.
   ExtendSigned,
   Blend, ///< The second where the third, a mask, is set; else the first.
   FloatAdd,
@@ -63,10 +69,10 @@ enum class Opcode : std::uint8_t {
   HalfFromFloat,
   // These overwrite their first argument.
   LookUp3,         ///< The immediate is the truth table.
-  PermuteWords,    ///< The second picks among the words of the first and the third.
+  PermuteWords,    ///< For AVX-512: the second picks among the words of the first and the third.
   FloatAddProduct, ///< The first plus the product of the others. Of several NaNs, the second wins, and the first loses.
   FloatUnlessNan,  ///< The second, or the first where that is a NaN. The third must be kKeepsNumbers.
-  // These give a mask.
+  // These give a mask. With AVX2 that is a vector, in whose elements only the top bit counts.
   ActiveLanes, ///< From the lane that the immediate names.
   LoadMask,
   Compare, ///< The immediate is a set of numeric::Relation.
@@ -79,7 +85,7 @@ enum class Opcode : std::uint8_t {
   MaskUpperHalf,
   MaskFromHalves,
   // These give nothing, and write to the Place in their immediate.
-  Store,     ///< The first, where the second is set.
+  Store,     ///< The active lanes of the first. With AVX-512 the second is their mask.
   StoreMask, ///< The active lanes of a predicate, from its two halves.
   Spill,
   SpillMask,
@@ -92,13 +98,17 @@ constexpr bool givesNothing(Opcode opcode) { return opcode >= Opcode::Store; }
 /// vfixupimm's table that keeps its destination for both kinds of NaN, and takes its source for all else.
 inline constexpr std::uint32_t kKeepsNumbers = 0x11111100;
 
-inline constexpr unsigned kVectorBytes = 64;
+inline constexpr unsigned kMostVectorBytes = 64;
 
-/// An address in one of the banks, or in the stack.
+/// Some lanes of a row in one of the banks, or a vector in the stack.
 struct Place {
-  static constexpr std::uint32_t kStack = machine::kBankCount;
+  static constexpr std::uint8_t kStack = machine::kBankCount;
 
-  std::uint32_t area;
+  std::uint8_t area;
+  /// 0 for a predicate, and where all lanes find their values in one vector.
+  std::uint8_t laneBytes;
+  /// Counted from the first of the lanes that the graph covers.
+  std::uint16_t firstLane;
   std::uint32_t offset;
 };
 
@@ -114,6 +124,16 @@ struct Node {
 
 class Graph {
 public:
+  explicit Graph(ProcessorLevel level) : hasAvx512_(level == ProcessorLevel::Avx512) {}
+
+  bool hasAvx512() const { return hasAvx512_; }
+  unsigned vectorBytes() const { return hasAvx512_ ? kMostVectorBytes : kMostVectorBytes / 2; }
+
+  /// Notes that the host has no quick way to an operation, so that the op that needs it is left to its handler.
+  void decline() { declined_ = true; }
+  /// Whether that has happened since the last call.
+  bool takeDeclined() { return std::exchange(declined_, false); }
+
   /// An equal node that is there already is used again.
   Value add(const Node& node);
 
@@ -122,6 +142,8 @@ public:
   const Node& operator[](Value value) const { return nodes_[value]; }
 
 private:
+  bool hasAvx512_;
+  bool declined_ = false;
   std::vector<Node> nodes_ = {Node{}};
   llvm::DenseMap<std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>, Value> known_;
 };

@@ -16,22 +16,26 @@ Row wideProduct(const Operands& in) {
                {widened(in[0]), widened(in[1])});
 }
 
+/// Good to 40 bits.
+Row reciprocal(const Row& x) {
+  if (const auto bits = x.constantValue())
+    return floatOf(x, 1 / std::bit_cast<double>(*bits));
+  if (!x.graph->hasAvx512())
+    return apply(Opcode::FloatDivide, {floatOf(x, 1), x});
+  const Row rough = apply(Opcode::FloatReciprocal14, {x});
+  const Row error = apply(Opcode::FloatAddProduct, {floatOf(x, 1), x ^ signBitOf(x), rough});
+  return apply(Opcode::FloatAddProduct, {rough, rough, apply(Opcode::FloatAddProduct, {error, error, error})});
+}
+
 /// Half a unit further from zero, the dividend gives a quotient that is at least one part in 2^33 from any whole
-/// number. So a reciprocal that is good to 40 bits will do. The result is any number for a divisor of 0.
+/// number, so the reciprocal will do. The result is any number for a divisor of 0.
 Row quotient(const Operands& in) {
-  const auto asDouble = [&](const Row& row) {
-    return apply(Opcode::FloatFromSigned,
-                 {widened(row, ir::isSigned(in.type()) ? Opcode::ExtendSigned : Opcode::Extend)});
-  };
-  const Row a = asDouble(in[0]);
-  const Row b = asDouble(in[1]);
-  const Row rough = apply(Opcode::FloatReciprocal14, {b});
-  const Row error = apply(Opcode::FloatAddProduct, {floatOf(b, 1), b ^ signBitOf(b), rough});
-  const Row reciprocal =
-      apply(Opcode::FloatAddProduct, {rough, rough, apply(Opcode::FloatAddProduct, {error, error, error})});
-  const Row half = ir::isSigned(in.type()) ? floatOf(a, 0.5) | (a & signBitOf(a)) : floatOf(a, 0.5);
-  const Row exact = apply(Opcode::FloatMultiply, {apply(Opcode::FloatAdd, {a, half}), reciprocal});
-  return lowWords(rounded(Opcode::SignedFromFloat, {exact}, numeric::Rounding::Zero));
+  const bool isSigned = ir::isSigned(in.type());
+  const Row a = doubleFromWord(in[0], isSigned);
+  const Row half = isSigned ? floatOf(a, 0.5) | (a & signBitOf(a)) : floatOf(a, 0.5);
+  const Row inverse = reciprocal(doubleFromWord(in[1], isSigned));
+  return wordFromDouble(apply(Opcode::FloatMultiply, {apply(Opcode::FloatAdd, {a, half}), inverse}),
+                        numeric::Rounding::Zero);
 }
 
 /// Division by zero gives all ones, and so does its remainder.

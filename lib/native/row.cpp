@@ -1,5 +1,6 @@
 #include "native/row.h"
 
+#include "native/substitutes.h"
 #include "numeric/format.h"
 
 namespace ptxi::native {
@@ -14,9 +15,8 @@ constexpr Words wordsOf(Function function) {
 }
 
 // For Opcode::PermuteWords.
-constexpr Words kEvenWords = wordsOf([](unsigned i) { return 2 * i; });
-constexpr Words kOddWords = wordsOf([](unsigned i) { return 2 * i + 1; });
-constexpr Words kLowerHalves = wordsOf([](unsigned i) { return i / 8 * 16 + i % 8; });
+constexpr std::array<Words, 2> kEveryOther = {wordsOf([](unsigned i) { return 2 * i; }),
+                                              wordsOf([](unsigned i) { return 2 * i + 1; })};
 constexpr std::array<Words, 2> kInterleaved = {wordsOf([](unsigned i) { return i % 2 * 16 + i / 2; }),
                                                wordsOf([](unsigned i) { return i % 2 * 16 + i / 2 + 8; })};
 
@@ -24,11 +24,34 @@ Value permuted(Graph& graph, Value first, Value second, const Words& picks) {
   return graph.add({Opcode::PermuteWords, false, {first, table(graph, picks).parts[0], second}});
 }
 
-Row picked(const Row& row, const Words& picks) {
+/// Makes each two parts of a wide row into one.
+template <class Join>
+Row joined(const Row& row, Join join) {
+  return {row.graph, false, {join(row.parts[0], row.parts[1]), join(row.parts[2], row.parts[3])}};
+}
+
+Row picked(const Row& row, unsigned word) {
   Graph& graph = *row.graph;
-  return {&graph,
-          false,
-          {permuted(graph, row.parts[0], row.parts[1], picks), permuted(graph, row.parts[2], row.parts[3], picks)}};
+  return joined(row, [&](Value first, Value second) {
+    return graph.hasAvx512() ? permuted(graph, first, second, kEveryOther[word])
+                             : graph.add({Opcode::PickWords, false, {first, second}, word});
+  });
+}
+
+/// The result of logic or a shift on constants.
+std::optional<std::uint64_t> folded(Opcode opcode, std::span<const Row> arguments) {
+  const auto a = arguments.front().constantValue();
+  const auto b = arguments.back().constantValue();
+  if (!a || !b)
+    return std::nullopt;
+  switch (opcode) {
+  case Opcode::And: return *a & *b;
+  case Opcode::Or: return *a | *b;
+  case Opcode::Xor: return *a ^ *b;
+  case Opcode::ShiftLeft: return *b < arguments.front().bits() ? *a << *b : 0;
+  case Opcode::ShiftRight: return *b < arguments.front().bits() ? *a >> *b : 0;
+  default: return std::nullopt;
+  }
 }
 
 } // namespace
@@ -47,6 +70,11 @@ std::optional<std::uint64_t> Row::constantValue() const {
 
 Row apply(Opcode opcode, std::initializer_list<Row> arguments, std::uint64_t immediate) {
   Row result{arguments.begin()->graph, arguments.begin()->wide};
+  if (const auto value = folded(opcode, arguments))
+    return result.of(*value);
+  if (!result.graph->hasAvx512())
+    if (const std::optional<Row> substitute = substituteFor(opcode, arguments, immediate))
+      return *substitute;
   for (unsigned part = 0; part < result.size(); ++part) {
     Node node{opcode, result.wide, {}, immediate};
     std::ranges::transform(arguments, node.arguments.begin(), [&](const Row& row) { return row.parts[part]; });
@@ -59,14 +87,12 @@ Row maskFor(bool wide, const Row& mask) {
   if (mask.wide == wide)
     return mask;
   Graph& graph = *mask.graph;
-  const std::array<Value, 4>& parts = mask.parts;
+  if (!graph.hasAvx512())
+    return wide ? widened(mask, Opcode::ExtendSigned) : highWords(mask);
   if (!wide)
-    return {&graph,
-            false,
-            {graph.add({Opcode::MaskFromHalves, false, {parts[0], parts[1]}}),
-             graph.add({Opcode::MaskFromHalves, false, {parts[2], parts[3]}})}};
+    return joined(mask, [&](Value low, Value high) { return graph.add({Opcode::MaskFromHalves, false, {low, high}}); });
   const Row upper = apply(Opcode::MaskUpperHalf, {mask});
-  return {&graph, true, {parts[0], upper.parts[0], parts[1], upper.parts[1]}};
+  return {&graph, true, {mask.parts[0], upper.parts[0], mask.parts[1], upper.parts[1]}};
 }
 
 Row extended(const Row& row, unsigned bits, bool isSigned) {
@@ -85,13 +111,17 @@ Row widened(const Row& row, Opcode opcode) {
 }
 
 Row narrowed(const Row& row, Opcode opcode, std::uint64_t immediate) {
-  return picked(apply(opcode, {row}, immediate), kLowerHalves);
+  return joined(apply(opcode, {row}, immediate), [&](Value low, Value high) {
+    return row.graph->add({Opcode::LowerHalves, false, {low, high}});
+  });
 }
 
-Row lowWords(const Row& row) { return picked(row, kEvenWords); }
-Row highWords(const Row& row) { return picked(row, kOddWords); }
+Row lowWords(const Row& row) { return picked(row, 0); }
+Row highWords(const Row& row) { return picked(row, 1); }
 
 Row fromWords(const Row& low, const Row& high) {
+  if (!low.graph->hasAvx512())
+    return widened(low) | widened(high) << 32;
   Row row{low.graph, true};
   for (unsigned part = 0; part < row.size(); ++part)
     row.parts[part] = permuted(*row.graph, low.parts[part / 2], high.parts[part / 2], kInterleaved[part % 2]);

@@ -6,13 +6,13 @@
 
 namespace ptxi::native {
 
-/// A value in all 32 lanes, as nodes of a graph: two vectors of words or four of double words, or as many masks.
+/// A value in all lanes of a graph, as its nodes: two vectors of words or four of double words, or as many masks.
 /// Operations on rows add their nodes to the graph.
 struct Row {
   Graph* graph = nullptr;
   bool wide = false;
   std::array<Value, 4> parts{};
-  /// It holds floats whose NaNs are quiet, but have whatever bits the host gave them. Most arithmetic does not mind.
+  /// It holds floats whose NaNs have whatever bits the host gave them. Most arithmetic does not mind.
   bool hostNans = false;
 
   static Row repeating(Graph& graph, bool wide, Value value) { return {&graph, wide, {value, value, value, value}}; }
@@ -35,6 +35,7 @@ inline Row operator*(const Row& a, const Row& b) { return apply(Opcode::Multiply
 inline Row operator&(const Row& a, const Row& b) { return apply(Opcode::And, {a, b}); }
 inline Row operator|(const Row& a, const Row& b) { return apply(Opcode::Or, {a, b}); }
 inline Row operator^(const Row& a, const Row& b) { return apply(Opcode::Xor, {a, b}); }
+inline Row operator~(const Row& a) { return a ^ a.of(~std::uint64_t{0}); }
 inline Row operator<<(const Row& a, const Row& b) { return apply(Opcode::ShiftLeft, {a, b}); }
 inline Row operator>>(const Row& a, const Row& b) { return apply(Opcode::ShiftRight, {a, b}); }
 inline Row operator&(const Row& a, std::uint64_t b) { return a & a.of(b); }
@@ -60,7 +61,7 @@ Row lowWords(const Row& row);
 Row highWords(const Row& row);
 Row fromWords(const Row& low, const Row& high);
 
-using Words = std::array<std::uint32_t, kVectorBytes / 4>;
+using Words = std::array<std::uint32_t, kMostVectorBytes / 4>;
 
 /// `words` must outlive the code.
 Row table(Graph& graph, const Words& words);

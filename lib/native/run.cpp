@@ -8,11 +8,6 @@ namespace {
 using machine::RowKind;
 using machine::Slot;
 
-std::uint64_t placeOf(const Slot& slot, unsigned part) {
-  const unsigned partBytes = slot.kind == RowKind::Predicate ? sizeof(LaneMask) / 2 : kVectorBytes;
-  return machine::packFlags(Place{static_cast<std::uint32_t>(slot.bank), slot.offset + part * partBytes});
-}
-
 Results translate(const Operands& in) {
   switch (in.primitive()) {
   case Primitive::Compare: return translateComparison(in);
@@ -27,6 +22,16 @@ Results translate(const Operands& in) {
 
 } // namespace
 
+std::uint64_t Run::placeOf(const Slot& slot, unsigned part) const {
+  const std::uint8_t elementBytes = slot.kind == RowKind::DoubleWord ? 8 : 4;
+  Place place{.area = static_cast<std::uint8_t>(slot.bank), .offset = slot.offset};
+  if (!isUniform(slot)) {
+    place.laneBytes = slot.kind == RowKind::Predicate ? 0 : elementBytes;
+    place.firstLane = part * graph_.vectorBytes() / elementBytes;
+  }
+  return machine::packFlags(place);
+}
+
 Row Run::load(const Slot& slot) {
   Row row{&graph_, slot.kind == RowKind::DoubleWord};
   const bool isMask = slot.kind == RowKind::Predicate;
@@ -36,8 +41,8 @@ Row Run::load(const Slot& slot) {
     return row.of(value);
   }
   for (unsigned part = 0; part < row.size(); ++part)
-    row.parts[part] = graph_.add(
-        {.opcode = isMask ? Opcode::LoadMask : Opcode::Load, .immediate = placeOf(slot, isUniform(slot) ? 0 : part)});
+    row.parts[part] =
+        graph_.add({.opcode = isMask ? Opcode::LoadMask : Opcode::Load, .immediate = placeOf(slot, part)});
   return row;
 }
 
@@ -60,7 +65,8 @@ void Run::write(const Slot& slot, const Row& value) {
     graph_.add({Opcode::StoreMask, false, {bits.parts[0], bits.parts[1]}, placeOf(slot, 0)});
   } else {
     for (unsigned part = 0; part < bits.size(); ++part) {
-      const Value lanes = graph_.add({.opcode = Opcode::ActiveLanes, .immediate = part * kWarpSize / bits.size()});
+      const Node active = {.opcode = Opcode::ActiveLanes, .immediate = part * kWarpSize / bits.size()};
+      const Value lanes = graph_.hasAvx512() ? graph_.add(active) : 0;
       graph_.add({Opcode::Store, bits.wide, {bits.parts[part], lanes}, placeOf(slot, part)});
     }
   }
@@ -74,7 +80,7 @@ bool Run::append(const machine::Op& op) {
   for (const Slot& slot : op.sources())
     in.numbers.push_back(read(slot));
   const Results results = translate(in);
-  if (results.empty())
+  if (graph_.takeDeclined() || results.empty())
     return false;
   for (const Slot& slot : op.sources())
     if (slot.row != 0 && rows_.count(slot.row) == 0) {

@@ -16,7 +16,7 @@ public:
   };
 
   /// `constants` is the kernel's bank of them.
-  explicit Run(const std::uint8_t* constants) : constants_(constants) {}
+  Run(const std::uint8_t* constants, ProcessorLevel level) : constants_(constants), graph_(level) {}
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
 
@@ -35,6 +35,7 @@ private:
     std::optional<std::size_t> write; ///< Index into `writes_`.
   };
 
+  std::uint64_t placeOf(const machine::Slot& slot, unsigned part) const;
   Row load(const machine::Slot& slot);
   Row read(const machine::Slot& slot);
   void write(const machine::Slot& slot, const Row& value);

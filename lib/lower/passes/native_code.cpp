@@ -76,7 +76,7 @@ private:
   void findRuns() {
     const llvm::DenseSet<const Op*> meetingPlaces = meetingPlacesOf(routine_);
     for (Op* first = routine_.ops.data(); first != routine_.ops.data() + routine_.ops.size();) {
-      auto run = std::make_unique<native::Run>(constants_);
+      auto run = std::make_unique<native::Run>(constants_, processorLevel());
       Op* end = first;
       while (end->basicBlockEnd != nullptr && end - first < kLongestRun &&
              (end == first || !meetingPlaces.contains(end)) && (end->detail->hoisted || run->append(*end)))

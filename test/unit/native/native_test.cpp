@@ -5,8 +5,10 @@
 #include <gtest/gtest.h>
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Regex.h>
 
 #include <random>
+#include <set>
 
 namespace ptxi::native {
 namespace {
@@ -74,25 +76,57 @@ class NativeCode : public testing::Test {
 protected:
   void SetUp() override {
     if (!Assembler::forHost())
-      GTEST_SKIP() << "native code needs AVX-512 and a build with Xbyak";
+      GTEST_SKIP() << "native code needs AVX2 and a build with Xbyak";
   }
+  void TearDown() override { limitProcessorLevel(own_); }
+
+  /// Runs `test` with each instruction set that the host has.
+  template <class Test>
+  void atEachLevel(Test test) {
+    for (const ProcessorLevel level : std::set{ProcessorLevel::Avx2, own_}) {
+      SCOPED_TRACE(level == ProcessorLevel::Avx2 ? "AVX2" : "AVX-512");
+      limitProcessorLevel(level);
+      test();
+    }
+  }
+
+private:
+  ProcessorLevel own_ = processorLevel();
 };
+
+/// AVX2 cannot choose the rounding of an operation, and has no conversions of 64-bit integers.
+bool needsAvx512(const std::string& instruction) {
+  return llvm::Regex(R"(\.r[zmp]\.|^fma\.rn\.b?f16|^cvt.*f64\.[us]64)").match(instruction) &&
+         !llvm::Regex(R"(^cvt.*f64\.[us]32)").match(instruction);
+}
 
 class EachInstruction : public NativeCode, public testing::WithParamInterface<const char*> {};
 
 TEST_P(EachInstruction, GivesTheBitsOfItsReference) {
   const Passes native = Passes::none().with(Pass::Vectorise).with(Pass::BasicBlocks).with(Pass::NativeCode);
-  for (const std::string& instruction : expanded(GetParam())) {
-    TestKernel kernel(kernelFor(instruction), kEdges, 256, 2);
-    const std::vector<machine::Op>& ops = kernel.lowered({lower::Instrumentation::None, native}).entry->ops;
-    const machine::Op& tested = *std::ranges::find_if(ops, &machine::Op::target)->target;
-    EXPECT_NE(tested.inBasicBlock, tested.handler) << instruction << " has no native code";
+  for (const std::string& instruction : expanded(GetParam()))
+    atEachLevel([&] {
+      TestKernel kernel(kernelFor(instruction), kEdges, 256, 2);
+      const std::vector<machine::Op>& ops = kernel.lowered({lower::Instrumentation::None, native}).entry->ops;
+      const machine::Op& tested = *std::ranges::find_if(ops, &machine::Op::target)->target;
+      EXPECT_EQ(tested.inBasicBlock != tested.handler, useAvx512() || !needsAvx512(instruction)) << instruction;
+      const std::vector<std::uint32_t> expected = resultsWith(kernel, Passes::none());
+      const std::vector<std::uint32_t> actual = resultsWith(kernel, native);
+      const std::size_t thread = std::ranges::mismatch(actual, expected).in1 - actual.begin();
+      EXPECT_EQ(thread, actual.size()) << instruction << " gives " << hex(actual[thread]) << ", not "
+                                       << hex(expected[thread]);
+    });
+}
+
+TEST_F(NativeCode, HasEveryTruthTable) {
+  std::string code;
+  for (unsigned table = 0; table < 256; ++table)
+    code += concat("lop3.b32 %ws, %wa, %wb, %wc, ", table, "; mad.lo.u32 %wr, %wr, 3, %ws;");
+  atEachLevel([&] {
+    TestKernel kernel(kernelFor(code + "mov.b32 %ws, 0"), kEdges, 32, 2);
     const std::vector<std::uint32_t> expected = resultsWith(kernel, Passes::none());
-    const std::vector<std::uint32_t> actual = resultsWith(kernel, native);
-    const std::size_t thread = std::ranges::mismatch(actual, expected).in1 - actual.begin();
-    EXPECT_EQ(thread, actual.size()) << instruction << " gives " << hex(actual[thread]) << ", not "
-                                     << hex(expected[thread]);
-  }
+    EXPECT_EQ(resultsWith(kernel, Passes::all()), expected);
+  });
 }
 
 INSTANTIATE_TEST_SUITE_P(
@@ -114,8 +148,8 @@ INSTANTIATE_TEST_SUITE_P(
                     "mad.lo.s(32 %wr, %wa, %wb, %wc|64 %dr, %da, %db, %dc)",
                     "mul.wide.(u|s)(16 %wr, %ha, %hb|32 %dr, %wa, %wb|32 %dr, %wa, -4)",
                     "mad.wide.(u|s)(16 %wr, %ha, %hb, %wc|32 %dr, %wa, %wb, %dc)",
-                    "(mul.hi|div|rem).(u|s)32 %wr, %wa, (%wb|3|-7|%x)", "dp4a.(u|s)32.(u|s)32 %wr, %wa, %wb, %wc",
-                    "setp.(eq|lt|ge).(u|s)(16 %pr, %ha, %hb|32 %pr, %wa, %wb|64 %pr, %da, %db)",
+                    "(mul.hi|div|rem).(u|s)32 %wr, %wa, (%wb|3|-7|0|%x)", "dp4a.(u|s)32.(u|s)32 %wr, %wa, %wb, %wc",
+                    "setp.(eq|ne|lt|le|gt|ge).(u|s)(16 %pr, %ha, %hb|32 %pr, %wa, %wb|64 %pr, %da, %db)",
                     "setp.(ne.and|le.or|gt.xor).s32 %pr|%ps, %wa, %wb, !%pc"));
 
 INSTANTIATE_TEST_SUITE_P(
@@ -185,11 +219,12 @@ std::string crowdedKernel(unsigned seed) {
 }
 
 TEST_F(NativeCode, KeepsEveryValueWhenRegistersRunOut) {
-  for (unsigned seed = 0; seed < 8; ++seed) {
-    TestKernel kernel(crowdedKernel(seed), "", 48, 2);
-    const std::vector<std::uint32_t> expected = resultsWith(kernel, Passes::none());
-    EXPECT_EQ(resultsWith(kernel, Passes::all()), expected) << seed;
-  }
+  for (unsigned seed = 0; seed < 8; ++seed)
+    atEachLevel([&] {
+      TestKernel kernel(crowdedKernel(seed), "", 48, 2);
+      const std::vector<std::uint32_t> expected = resultsWith(kernel, Passes::none());
+      EXPECT_EQ(resultsWith(kernel, Passes::all()), expected) << seed;
+    });
 }
 
 TEST_F(NativeCode, LeavesARunThatReadsAnUndefinedValueToTheHandlers) {
