@@ -1,7 +1,9 @@
 #include "numeric/packed/core_matrix.h"
 
+#include "support/processor.h"
+
 #if defined(__x86_64__)
-#include "numeric/packed/vectors.h"
+#include <immintrin.h>
 #endif
 
 #include <array>
@@ -23,18 +25,28 @@ void gatherCorePlainly(const std::uint8_t* base, const std::uint32_t* offsets, b
 }
 
 #if defined(__x86_64__)
-PTXI_AVX512 void gatherCoresWithAvx512(const std::uint8_t* base, const std::uint32_t* offsets, bool transposed,
-                                       std::span<void* const> cores) {
-  using namespace avx512;
-  static constexpr auto kLow = vectorOf<std::uint16_t>([](unsigned i) { return i % 8 * 8 + i / 8; });
-  static constexpr auto kHigh = vectorOf<std::uint16_t>([](unsigned i) { return i % 8 * 8 + i / 8 + 4; });
+/// With lines 0 to 3 in the lower halves of the vectors and 4 to 7 in the upper ones, it leaves two lines in each.
+PTXI_AVX2 inline void transposeHalves(__m256i (&lines)[4]) {
+  const __m256i low[] = {_mm256_unpacklo_epi16(lines[0], lines[1]), _mm256_unpacklo_epi16(lines[2], lines[3])};
+  const __m256i high[] = {_mm256_unpackhi_epi16(lines[0], lines[1]), _mm256_unpackhi_epi16(lines[2], lines[3])};
+  const __m256i fours[] = {_mm256_unpacklo_epi32(low[0], low[1]), _mm256_unpackhi_epi32(low[0], low[1]),
+                           _mm256_unpacklo_epi32(high[0], high[1]), _mm256_unpackhi_epi32(high[0], high[1])};
+  for (unsigned i = 0; i < 4; ++i)
+    lines[i] = _mm256_permute4x64_epi64(fours[i], 0xd8);
+}
+
+template <bool Transposed>
+PTXI_AVX2 void gatherCoresWithAvx2(const std::uint8_t* base, const std::uint32_t* offsets,
+                                   std::span<void* const> cores) {
   for (void* to : cores) {
-    Core core = {joinPieces(base + offsets[0], base + offsets[1], base + offsets[2], base + offsets[3]),
-                 joinPieces(base + offsets[4], base + offsets[5], base + offsets[6], base + offsets[7])};
-    if (transposed)
-      core = {_mm512_permutex2var_epi16(core.low, load(kLow), core.high),
-              _mm512_permutex2var_epi16(core.low, load(kHigh), core.high)};
-    storeCore(to, core);
+    const auto piece = [&](std::size_t line) { return reinterpret_cast<const __m128i*>(base + offsets[line]); };
+    __m256i lines[4];
+    for (std::size_t i = 0; i < 4; ++i)
+      lines[i] = _mm256_loadu2_m128i(piece(Transposed ? i + 4 : 2 * i + 1), piece(Transposed ? i : 2 * i));
+    if constexpr (Transposed)
+      transposeHalves(lines);
+    for (unsigned i = 0; i < 4; ++i)
+      _mm256_storeu_si256(static_cast<__m256i*>(to) + i, lines[i]);
     offsets += kCoreLines;
   }
 }
@@ -45,8 +57,8 @@ PTXI_AVX512 void gatherCoresWithAvx512(const std::uint8_t* base, const std::uint
 void gatherCores(const std::uint8_t* base, const std::uint32_t* offsets, bool transposed,
                  std::span<void* const> cores) {
 #if defined(__x86_64__)
-  if (processorLevel() == ProcessorLevel::Avx512)
-    return gatherCoresWithAvx512(base, offsets, transposed, cores);
+  if (useAvx2())
+    return (transposed ? gatherCoresWithAvx2<true> : gatherCoresWithAvx2<false>)(base, offsets, cores);
 #endif
   for (std::size_t i = 0; i < cores.size(); ++i)
     gatherCorePlainly(base, offsets + i * kCoreLines, transposed, cores[i]);

@@ -1,58 +1,42 @@
 #pragma once
 
 // Turns core matrices into what the sums multiply. Elements go in pairs of neighbours along K, and four pairs of eight
-// lines make a group. Include it only on x86-64.
+// lines make a group.
 
-#include "numeric/packed/packed_sum.h"
+#include "numeric/packed/plan.h"
 #include "numeric/packed/vectors.h"
 
 #include <algorithm>
+#include <cstring>
 
-namespace ptxi::numeric::avx512 {
+namespace PTXI_VECTORS_NAMESPACE {
 
+inline constexpr unsigned kSlabs = kPackedRows / kLanes;
 inline constexpr unsigned kPairsInGroup = 4;
 inline constexpr unsigned kMostPairs = 16;
 /// Stands for the exponent field of a zero. No other field makes up for it in a sum of two.
-inline constexpr std::int16_t kFieldOfZero = -2000;
+inline constexpr std::int16_t kFieldOfZero = -2048;
 
-/// Sixteen pairs. `halves` has the exponent field of each float, which for a subnormal is that of the smallest normal
-/// number. Integers have only `halves`, with their values.
+/// A pair in each lane. `halves` has the exponent field of each float, which for a subnormal is that of the smallest
+/// normal number. Integers have only `halves`, with their values.
 struct Pairs {
-  __m512 even;
-  __m512 odd;
-  __m512i halves;
+  Floats even;
+  Floats odd;
+  Halves halves;
 };
 
-/// Sixteen rows of A, one in each lane.
+/// A slab of A, with a row in each lane.
 struct DecodedRows {
   Pairs pairs[kMostPairs];
 };
 
-/// Eight columns of B. Each of a group's arrays has the four pairs of one column after the other.
+/// Eight columns of B.
 struct DecodedColumns {
   struct alignas(kVectorBytes) Group {
-    std::array<float, kCoreLines * kPairsInGroup> even;
-    std::array<float, kCoreLines * kPairsInGroup> odd;
-    std::array<std::uint32_t, kCoreLines * kPairsInGroup> halves;
+    std::array<std::array<float, std::size_t{2} * kPairsInGroup>, kCoreLines> numbers;
+    std::array<std::array<std::int32_t, kPairsInGroup>, kCoreLines> halves;
   };
   std::array<Group, 2 * kMostPairs / kPairsInGroup> groups;
-};
-
-enum class Element : std::uint8_t { F16, Bf16, Tf32, E4m3, E5m2, S8, U8 };
-
-/// The order in which bytes are taken along K.
-enum class ByteOrder : std::uint8_t {
-  Plain,
-  EvenPairsFirst,  ///< See isWidenedFp8.
-  EvenChunksFirst, ///< The same, for the B of a sparse product.
-};
-
-/// How one factor is to be read.
-struct Encoding {
-  Element element;
-  unsigned pieces; ///< Of a line.
-  ByteOrder order = ByteOrder::Plain;
-  bool negated = false;
 };
 
 /// Decodes the groups of one kind of element. Floats of eight bits become f16 on the way.
@@ -62,35 +46,40 @@ public:
   static constexpr bool kIsInteger = Kind == Element::S8 || Kind == Element::U8;
   static constexpr bool kIsByte = kIsInteger || Kind == Element::E4m3 || Kind == Element::E5m2;
 
-  PTXI_AVX512 explicit GroupDecoder(const Encoding& encoding) : encoding_(encoding), largest_(_mm512_setzero_si512()) {}
+  PTXI_VECTORS explicit GroupDecoder(const Encoding& encoding) : encoding_(encoding) {}
 
-  PTXI_AVX512 void decode(const void* const* cores, DecodedRows& rows) {
-    for (unsigned group = 0; group < groups(); ++group) {
-      const Bits upper = bitsOf(cores, group);
-      const Bits lower = bitsOf(cores + encoding_.pieces, group);
-      const Words first = wordsOf(upper.first, lower.first);
-      const Words second = wordsOf(upper.second, lower.second);
+  PTXI_VECTORS void decode(const void* const* cores, DecodedRows (&slabs)[kSlabs]) {
+    for (unsigned slab = 0; slab < kSlabs; ++slab) {
+      Pairs* pairs = slabs[slab].pairs;
+      for (std::size_t group = 0; group < groups(); ++group)
+        decodeRows(cores, slab, group, pairs + group * kPairsInGroup);
+      for (unsigned pair = 0; encoding_.negated && pair < groups() * kPairsInGroup; ++pair) {
+        pairs[pair].even = -pairs[pair].even;
+        pairs[pair].odd = -pairs[pair].odd;
+      }
+    }
+  }
+
+  PTXI_VECTORS void decode(const void* const* cores, DecodedColumns& columns) {
+    for (unsigned index = 0; index < groups(); ++index) {
+      DecodedColumns::Group& group = columns.groups[index];
 #pragma GCC unroll 4
-      for (unsigned pair = 0; pair < kPairsInGroup; ++pair)
-        rows.pairs[group * kPairsInGroup + pair] = pairsOf(first.at[pair], second.at[pair]);
-    }
-    for (unsigned pair = 0; encoding_.negated && pair < groups() * kPairsInGroup; ++pair) {
-      rows.pairs[pair].even = -rows.pairs[pair].even;
-      rows.pairs[pair].odd = -rows.pairs[pair].odd;
-    }
-  }
-
-  PTXI_AVX512 void decode(const void* const* cores, DecodedColumns& columns) {
-    for (unsigned group = 0; group < groups(); ++group) {
-      const Bits bits = bitsOf(cores, group);
-      store(pairsOf(bits.first.low, bits.second.low), columns.groups[group], 0);
-      store(pairsOf(bits.first.high, bits.second.high), columns.groups[group], kCoreLines / 2 * kPairsInGroup);
+      for (std::size_t i = 0; i < kVectorsInCore; ++i) {
+        const Bits bits = bitsOf(cores, index, i);
+        store(&group.halves, i, halvesOf(bits));
+        if constexpr (Kind == Element::Tf32) {
+          storeInTurn(bits, &group.numbers[i * kPiecesInVector]);
+        } else if constexpr (!kIsInteger) {
+          store(&group.numbers, 2 * i, numbersOf<0>(as<Halves>(bits.first)));
+          store(&group.numbers, 2 * i + 1, numbersOf<1>(as<Halves>(bits.first)));
+        }
+      }
     }
   }
 
-  PTXI_AVX512 bool allWereFinite() const {
+  PTXI_VECTORS bool allWereFinite() const {
     constexpr std::int16_t kLeastBeyond = Kind == Element::E4m3 ? 0x5f80 : (kIsWide ? 0x7f80 : 0x7c00);
-    return _mm512_cmpge_epu16_mask(largest_, _mm512_set1_epi16(kLeastBeyond)) == 0;
+    return isZero(as<Words>(largest_ >= kLeastBeyond));
   }
 
 private:
@@ -99,111 +88,131 @@ private:
 
   /// A group's pairs as halves in `first`; for tf32, its even elements there and its odd ones in `second`.
   struct Bits {
-    Core first;
-    Core second;
+    Words first;
+    Words second;
   };
 
   unsigned groups() const {
     return kIsByte ? 2 * encoding_.pieces : (Kind == Element::Tf32 ? (encoding_.pieces + 1) / 2 : encoding_.pieces);
   }
 
-  PTXI_AVX512 Bits bitsOf(const void* const* pieces, unsigned group) const {
+  PTXI_VECTORS void decodeRows(const void* const* cores, unsigned slab, unsigned group, Pairs* pairs) {
+    Slab first;
+    Slab second;
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < kWordsInPiece; ++i) {
+      const unsigned vector = slab * kWordsInPiece + i;
+      const Bits bits = bitsOf(cores + vector / kVectorsInCore * encoding_.pieces, group, vector % kVectorsInCore);
+      first.at[i] = bits.first;
+      second.at[i] = bits.second;
+    }
+    first = transposed(first);
+    second = transposed(second);
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < kPairsInGroup; ++i)
+      pairs[i] = pairsOf({first.at[i], second.at[i]});
+  }
+
+  /// For the lines in one vector of their cores.
+  PTXI_VECTORS Bits bitsOf(const void* const* pieces, unsigned group, unsigned vector) const {
     if constexpr (Kind == Element::Tf32) {
-      const Core near = loadCore(pieces[2 * group]);
-      const Core far = loadCore(pieces[std::min(2 * group + 1, encoding_.pieces - 1)]);
-      return {{alternate<0>(near.low, far.low), alternate<0>(near.high, far.high)},
-              {alternate<1>(near.low, far.low), alternate<1>(near.high, far.high)}};
+      constexpr auto kCounted = static_cast<std::int32_t>(~0U << kTf32Shift);
+      const Words near = load(pieces[2 * group], vector) & kCounted;
+      const Words far = load(pieces[std::min(2 * group + 1, encoding_.pieces - 1)], vector) & kCounted;
+      return {alternate<0>(near, far), alternate<1>(near, far)};
     } else if constexpr (kIsByte) {
-      const __m512i bytes = bytesOf(pieces, group);
-      const Core halves = {widen(_mm512_castsi512_si256(bytes)), widen(_mm512_extracti64x4_epi64(bytes, 1))};
-      return {halves, halves};
+      return {as<Words>(widened(bytesOf(pieces, group, vector))), Words{}};
     } else {
-      const Core halves = loadCore(pieces[group]);
-      return {halves, halves};
+      return {load(pieces[group], vector), Words{}};
     }
   }
 
-  /// Every other tf32 of each line, without the bits that it ignores.
-  template <unsigned Parity>
-  PTXI_AVX512 static __m512i alternate(__m512i near, __m512i far) {
-    constexpr int kPicks = _MM_SHUFFLE(2 + Parity, Parity, 2 + Parity, Parity);
-    const __m512 picked = _mm512_shuffle_ps(_mm512_castsi512_ps(near), _mm512_castsi512_ps(far), kPicks);
-    return _mm512_and_si512(_mm512_castps_si512(picked), _mm512_set1_epi32(static_cast<int>(~0U << kTf32Shift)));
-  }
-
-  /// Eight bytes of each line, picked two at a time.
-  PTXI_AVX512 __m512i bytesOf(const void* const* pieces, unsigned group) const {
-    static constexpr std::array kFirstPicks = {vectorOf<std::uint16_t>([](unsigned i) { return i / 4 * 8 + i % 4; }),
-                                               vectorOf<std::uint16_t>([](unsigned i) { return 2 * i; }),
-                                               vectorOf<std::uint16_t>([](unsigned i) { return i / 2 * 4 + i % 2; })};
-    static constexpr std::array<std::int16_t, 3> kStepsToSecond = {4, 1, 2};
+  /// Eight bytes of each line, each in the high bits of a half.
+  PTXI_VECTORS Halves bytesOf(const void* const* pieces, unsigned group, unsigned vector) const {
+    static constexpr std::array<std::array<std::uint16_t, 8>, 3> kFirstPicks = {
+        {{0, 1, 2, 3, 4, 5, 6, 7}, {0, 1, 4, 5, 8, 9, 12, 13}, {0, 1, 2, 3, 8, 9, 10, 11}}};
+    static constexpr std::array<std::int16_t, 3> kStepsToSecond = {8, 2, 4};
     const bool plain = encoding_.order == ByteOrder::Plain;
     const bool second = plain ? group % 2 != 0 : group >= encoding_.pieces;
-    const Core core = loadCore(pieces[plain ? group / 2 : group - (second ? encoding_.pieces : 0)]);
     const auto order = static_cast<std::size_t>(encoding_.order);
-    const __m512i step = _mm512_set1_epi16(second ? kStepsToSecond[order] : std::int16_t{0});
-    return _mm512_permutex2var_epi16(core.low, _mm512_add_epi16(load(kFirstPicks[order]), step), core.high);
+    const Halves picks =
+        as<Halves>(repeatedPiece(&kFirstPicks[order])) + repeatedHalf(second ? kStepsToSecond[order] : std::int16_t{0});
+    return pickBytes(load(pieces[plain ? group / 2 : group - (second ? encoding_.pieces : 0)], vector),
+                     picks << 8 | 0x80);
   }
 
-  PTXI_AVX512 static __m512i widen(__m256i bytes) {
-    const __m512i halves = Kind == Element::S8 ? _mm512_cvtepi8_epi16(bytes) : _mm512_cvtepu8_epi16(bytes);
+  PTXI_VECTORS static Halves widened(Halves bytes) {
     if constexpr (Kind == Element::E4m3) {
-      static constexpr std::array<std::uint16_t, 32> kSubnormals = {0,      0x1800, 0x1c00, 0x1e00,
-                                                                    0x2000, 0x2100, 0x2200, 0x2300};
-      const __m512i magnitude = _mm512_and_si512(halves, _mm512_set1_epi16(0x7f));
-      const __m512i normal = _mm512_add_epi16(_mm512_slli_epi16(magnitude, kF16.fractionBits - kE4m3.fractionBits),
-                                              _mm512_set1_epi16((kF16.bias() - kE4m3.bias()) << kF16.fractionBits));
-      const __mmask32 small = _mm512_cmplt_epu16_mask(magnitude, _mm512_set1_epi16(kE4m3.minNormal()));
-      return _mm512_or_si512(_mm512_mask_permutexvar_epi16(normal, small, magnitude, load(kSubnormals)),
-                             _mm512_slli_epi16(_mm512_xor_si512(halves, magnitude), 8));
+      static constexpr std::array<std::uint8_t, 16> kSubnormals = {0, 0x18, 0x1c, 0x1e, 0x20, 0x21, 0x22, 0x23};
+      constexpr std::int16_t kMoreBias = (kF16.bias() - kE4m3.bias()) << kF16.fractionBits;
+      constexpr std::int16_t kLeastNormal = kE4m3.minNormal() << 8;
+      const Halves magnitude = bytes & INT16_MAX;
+      const Halves subnormal = pickBytes(repeatedPiece(&kSubnormals), magnitude);
+      return (magnitude < kLeastNormal ? subnormal : (magnitude >> 1) + kMoreBias) | (bytes ^ magnitude);
+    } else if constexpr (kIsInteger) {
+      return Kind == Element::S8 ? bytes >> 8 : shiftedDown(bytes, 8);
+    } else {
+      return bytes;
     }
-    return Kind == Element::E5m2 ? _mm512_slli_epi16(halves, 8) : halves;
   }
 
-  PTXI_AVX512 Pairs pairsOf(__m512i first, __m512i second) {
-    const __m512i upperHalves = _mm512_set1_epi32(static_cast<int>(0xffff0000));
+  template <unsigned Part>
+  PTXI_VECTORS static Floats numbersOf(Halves halves) {
+    return Kind == Element::Bf16 ? floatsFromBf16<Part>(halves) : floatsFromF16<Part>(halves);
+  }
+
+  /// Puts the even and the odd tf32 of some lines back in their order.
+  PTXI_VECTORS static void storeInTurn(const Bits& bits, void* numbers) {
+    static constexpr auto kPairs = vectorOf<std::int32_t>([](unsigned i) { return i / 2; });
+    static constexpr auto kIsOdd = vectorOf<std::int32_t>([](unsigned i) { return i % 2; });
+    for (unsigned part = 0; part < 2; ++part) {
+      const Words picks = load(&kPairs) + static_cast<std::int32_t>(part * kLanes / 2);
+      store(numbers, part, load(&kIsOdd) != 0 ? permuted(bits.second, picks) : permuted(bits.first, picks));
+    }
+  }
+
+  PTXI_VECTORS Pairs pairsOf(const Bits& bits) {
     if constexpr (kIsInteger) {
-      return {_mm512_setzero_ps(), _mm512_setzero_ps(), first};
+      return {Floats{}, Floats{}, halvesOf(bits)};
+    } else if constexpr (Kind == Element::Tf32) {
+      return {as<Floats>(bits.first), as<Floats>(bits.second), halvesOf(bits)};
+    } else if constexpr (Kind == Element::Bf16) {
+      return {as<Floats>(bits.first << 16), as<Floats>(bits.first & ~0xffff), halvesOf(bits)};
+    } else {
+      const Halves sorted = evenFirst(bits.first);
+      return {floatsFromF16<0>(sorted), floatsFromF16<1>(sorted), halvesOf(bits)};
+    }
+  }
+
+  PTXI_VECTORS Halves halvesOf(const Bits& bits) {
+    if constexpr (kIsInteger) {
+      return as<Halves>(bits.first);
     } else if constexpr (Kind == Element::Tf32) {
       // The last three bits of the fraction join those before them, so that only a zero looks like one.
-      constexpr __mmask32 kOddHalves = 0xaaaaaaaa;
-      const __m512i upper = _mm512_mask_mov_epi16(_mm512_srli_epi32(first, 16), kOddHalves, second);
-      const __m512i lower = _mm512_mask_mov_epi16(first, kOddHalves, _mm512_slli_epi32(second, 16));
-      return {_mm512_castsi512_ps(first), _mm512_castsi512_ps(second),
-              fieldsOf(_mm512_or_si512(upper, _mm512_srli_epi16(lower, kTf32Shift)))};
-    } else if constexpr (Kind == Element::Bf16) {
-      return {_mm512_castsi512_ps(_mm512_slli_epi32(first, 16)),
-              _mm512_castsi512_ps(_mm512_and_si512(first, upperHalves)), fieldsOf(first)};
+      const auto upper = as<Halves>(upperHalves(bits.first) | (bits.second & ~0xffff));
+      const auto lower = as<Halves>((bits.first & 0xffff) | bits.second << 16);
+      return fieldsOf(upper | shiftedDown(lower, kTf32Shift));
     } else {
-      static constexpr auto kEvenFirst = vectorOf<std::uint16_t>([](unsigned i) { return i % 16 * 2 + i / 16; });
-      const __m512i sorted = _mm512_permutexvar_epi16(load(kEvenFirst), first);
-      return {_mm512_cvtph_ps(_mm512_castsi512_si256(sorted)), _mm512_cvtph_ps(_mm512_extracti64x4_epi64(sorted, 1)),
-              fieldsOf(first)};
+      return fieldsOf(as<Halves>(bits.first));
     }
   }
 
-  PTXI_AVX512 __m512i fieldsOf(__m512i halves) {
+  PTXI_VECTORS Halves fieldsOf(Halves halves) {
     // The subnormals of an e4m3 are normal as f16, which counts only where the GPU widens them too.
     const bool isE4m3 = Kind == Element::E4m3 && encoding_.order == ByteOrder::Plain;
-    const __m512i least = _mm512_set1_epi16(isE4m3 ? kF16.bias() + kE4m3.minExponent() : 1);
-    const __m512i magnitude = _mm512_and_si512(halves, _mm512_set1_epi16(INT16_MAX));
-    largest_ = _mm512_max_epu16(largest_, magnitude);
-    return _mm512_mask_max_epi16(_mm512_set1_epi16(kFieldOfZero), _mm512_test_epi16_mask(magnitude, magnitude),
-                                 _mm512_srli_epi16(magnitude, kIsWide ? kBf16.fractionBits : kF16.fractionBits), least);
+    const Halves least = repeatedHalf(isE4m3 ? kF16.bias() + kE4m3.minExponent() : 1);
+    const Halves magnitude = halves & INT16_MAX;
+    largest_ = larger(largest_, magnitude);
+    const Halves field = larger(magnitude >> (kIsWide ? kBf16.fractionBits : kF16.fractionBits), least);
+    return magnitude == 0 ? repeatedHalf(kFieldOfZero) : field;
   }
 
-  PTXI_AVX512 static void store(const Pairs& pairs, DecodedColumns::Group& group, unsigned at) {
-    _mm512_store_ps(&group.even[at], pairs.even);
-    _mm512_store_ps(&group.odd[at], pairs.odd);
-    _mm512_store_si512(&group.halves[at], pairs.halves);
-  }
-
-  const Encoding& encoding_;
-  __m512i largest_;
+  Encoding encoding_;
+  Halves largest_ = {};
 };
 
 template <Element Kind, class Decoded>
-PTXI_AVX512 inline bool decodeAs(const Encoding& encoding, const void* const* cores, Decoded& decoded) {
+PTXI_VECTORS inline bool decodeAs(const Encoding& encoding, const void* const* cores, Decoded& decoded) {
   GroupDecoder<Kind> decoder(encoding);
   decoder.decode(cores, decoded);
   return decoder.allWereFinite();
@@ -211,7 +220,7 @@ PTXI_AVX512 inline bool decodeAs(const Encoding& encoding, const void* const* co
 
 /// False if there was an infinity or a NaN.
 template <class Decoded>
-PTXI_AVX512 inline bool decode(const Encoding& encoding, const void* const* cores, Decoded& decoded) {
+PTXI_VECTORS inline bool decode(const Encoding& encoding, const void* const* cores, Decoded& decoded) {
   switch (encoding.element) {
   case Element::F16: return decodeAs<Element::F16>(encoding, cores, decoded);
   case Element::Bf16: return decodeAs<Element::Bf16>(encoding, cores, decoded);
@@ -224,4 +233,4 @@ PTXI_AVX512 inline bool decode(const Encoding& encoding, const void* const* core
   return decodeAs<Element::U8>(encoding, cores, decoded);
 }
 
-} // namespace ptxi::numeric::avx512
+} // namespace PTXI_VECTORS_NAMESPACE

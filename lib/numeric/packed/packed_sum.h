@@ -1,6 +1,6 @@
 #pragma once
 
-// The quick way to a tensor core's sum: sixteen rows at a time in AVX-512 registers, from operands that stay packed as
+// The quick way to a tensor core's sum: sixteen rows at a time in vector registers, from operands that stay packed as
 // the GPU holds them. It gives the bits of numeric/tensor_sum.h, and leaves all that is unusual to that.
 
 #include "numeric/packed/core_matrix.h"

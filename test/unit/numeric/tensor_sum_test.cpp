@@ -10,6 +10,7 @@
 #include <gtest/gtest.h>
 
 #include <cstring>
+#include <set>
 
 namespace ptxi::numeric {
 namespace {
@@ -288,31 +289,42 @@ TEST(TensorSum, FollowsTheDefinitionOnEveryProcessor) {
   });
 }
 
+/// Runs `test` with each width of vectors that the host has, and last with its own.
+template <class Test>
+void withEachWidth(Test test) {
+  for (const ProcessorLevel level : std::set{ProcessorLevel::Avx2, processorLevel()}) {
+    SCOPED_TRACE(level == ProcessorLevel::Avx2 ? "AVX2" : "AVX-512");
+    limitProcessorLevel(level);
+    test();
+  }
+}
+
 TEST(PackedSum, FollowsTheDefinitionOrDeclines) {
   if (!canSumPacked())
-    GTEST_SKIP() << "needs AVX-512";
+    GTEST_SKIP() << "needs AVX2";
   forEachDrawnProduct([](const TensorCore& core, const TensorProduct& product, bool scaled, Mix mix, auto& random) {
     const bool sparse = random() % 2 == 0;
     const Case drawn({product, std::nullopt, random() % 4 == 0}, sparse, scaled, mix, random);
     const Words expected = drawn.defined(core);
-    for (const bool inRegisters : {false, true}) {
-      const std::optional<Words> packed = drawn.packed(core, inRegisters);
-      EXPECT_EQ(packed.value_or(expected), expected) << "sparse " << sparse;
-      EXPECT_TRUE(packed || (mix != Mix::NearOne && mix != Mix::MostlyZero)) << "ordinary numbers were declined";
-    }
+    for (const bool inRegisters : {false, true})
+      withEachWidth([&] {
+        const std::optional<Words> packed = drawn.packed(core, inRegisters);
+        EXPECT_EQ(packed.value_or(expected), expected) << "sparse " << sparse;
+        EXPECT_TRUE(packed || (mix != Mix::NearOne && mix != Mix::MostlyZero)) << "ordinary numbers were declined";
+      });
   });
 }
 
 TEST(PackedSum, AddsIntegers) {
   if (!canSumPacked())
-    GTEST_SKIP() << "needs AVX-512";
+    GTEST_SKIP() << "needs AVX2";
   std::mt19937_64 random(1);
   for (unsigned choices = 0; choices < 32; ++choices) {
     const auto chosen = [&](unsigned bit) { return (choices >> bit & 1) != 0; };
     const TensorProduct bytes = {TensorInstruction::Mma, kPackedRows, Case::kColumns,
                                  chosen(3) ? 16U : 32U,  kE4m3,       kE4m3};
     const Case drawn({bytes, IntegerFactors{chosen(0), chosen(1), chosen(2)}}, chosen(4), false, Mix::Spread, random);
-    EXPECT_EQ(drawn.packed({}, choices % 3 == 0), drawn.defined({})) << choices;
+    withEachWidth([&] { EXPECT_EQ(drawn.packed({}, choices % 3 == 0), drawn.defined({})) << choices; });
   }
 }
 

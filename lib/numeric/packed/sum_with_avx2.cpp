@@ -1,0 +1,18 @@
+#if defined(__x86_64__)
+
+#define PTXI_VECTOR_BYTES 32
+#include "numeric/packed/tiled_product.h"
+
+namespace ptxi::numeric::packed::avx2 {
+
+bool sum(const Plan& plan, const PackedProduct& product, const PackedFactors& factors, const SumsInRegisters& sums) {
+  return sumInto(plan, product, factors, sums);
+}
+
+bool sum(const Plan& plan, const PackedProduct& product, const PackedFactors& factors, const SumsInRows& sums) {
+  return sumInto(plan, product, factors, sums);
+}
+
+} // namespace ptxi::numeric::packed::avx2
+
+#endif
