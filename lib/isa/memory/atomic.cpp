@@ -7,6 +7,7 @@
 #include "numeric/host_float.h"
 
 #if defined(__x86_64__)
+#include "machine/memory/quick_access_avx2.h"
 #include "machine/memory/spread.h"
 #endif
 
@@ -294,7 +295,8 @@ template <class Word, template <class> class Update>
 Handler tunedAtomic() {
 #if defined(__x86_64__)
   constexpr Handler kWide = atomicQuickly<Word, Update, machine::quickFootprintWithAvx512<sizeof(Word)>>;
-  return tunedWide<atomicQuickly<Word, Update>, atomicQuickly<Word, Update>, kWide>();
+  constexpr Handler kWithAvx2 = atomicQuickly<Word, Update, machine::quickFootprintWithAvx2<sizeof(Word)>>;
+  return tunedWide<atomicQuickly<Word, Update>, kWithAvx2, kWide>();
 #else
   return atomicQuickly<Word, Update>;
 #endif

@@ -1,9 +1,15 @@
 #include "isa/memory/load_store.h"
 
 #include "isa/memory/access_shape.h"
+#include "isa/memory/whole_variable.h"
 #include "isa/memory/wide_load_store.h"
 #include "isa/table/lanewise.h"
 #include "machine/memory/quarters.h"
+
+#if defined(__x86_64__)
+#include "isa/memory/fetch_avx2.h"
+#include "machine/memory/quick_access_avx2.h"
+#endif
 
 namespace ptxi::isa {
 namespace {
@@ -52,11 +58,8 @@ const std::uint8_t* gather(const Footprint& footprint, Packed<Element, Count>& s
 }
 
 template <class Element, unsigned Count>
-const Op* load(Warp& warp, const Op& op, LaneMask lanes) {
+void fetchPlainly(const Warp& warp, const Slot* slots, const Footprint& footprint) {
   using Word = detail::WordOf<Element>;
-  Footprint footprint;
-  if (!quickFootprint(warp, op, lanes, footprint) || !machine::allDefined<Count * sizeof(Element)>(footprint))
-    return loadGenerally(warp, op, lanes);
   const auto element = [](const std::uint8_t* bytes, std::size_t index) {
     // NOLINTNEXTLINE(bugprone-signed-char-misuse): s8 is sign-extended.
     return static_cast<Word>(machine::loadValue<Element>(bytes + index * sizeof(Element)));
@@ -72,16 +75,32 @@ const Op* load(Warp& warp, const Op& op, LaneMask lanes) {
       for (unsigned i = 0; i < Count; ++i)
         values[i][lane] = element(bytes, lane * Count + i);
   }
+  for (unsigned i = 0; i < Count; ++i)
+    machine::assign(warp.row<Word>(slots[i]), values[i].data(), footprint.lanes);
+}
+
+template <unsigned Size>
+void prefetchOnward(const Footprint& footprint) {
+  if (footprint.contiguous && footprint.region->space == ir::Space::Global)
+    machine::prefetchAhead(footprint.bytesOf(0), kWarpSize * Size);
+}
+
+template <class Element, unsigned Count, auto Find = machine::quickFootprint, auto Fetch = fetchPlainly<Element, Count>>
+const Op* load(Warp& warp, const Op& op, LaneMask lanes) {
+  constexpr unsigned kSize = Count * sizeof(Element);
+  Footprint footprint;
+  if (!Find(warp, op, lanes, footprint) || !machine::allDefined<kSize>(footprint)) [[unlikely]]
+    return loadGenerally(warp, op, lanes);
+  prefetchOnward<kSize>(footprint);
   const Slot* slots = Count <= op.dst.size() ? op.dst.data() : op.destinations().data();
-  for (unsigned i = 0; i < Count; ++i) {
-    machine::assign(warp.row<Word>(slots[i]), values[i].data(), lanes);
+  Fetch(warp, slots, footprint);
+  for (unsigned i = 0; i < Count; ++i)
     markDefined(*warp.frame, slots[i], lanes);
-  }
   announce(warp, op, machine::unpackFlags<Access>(op.flags), footprint);
   return op.next();
 }
 
-template <class Element, unsigned Count>
+template <class Element, unsigned Count, auto Find = machine::quickFootprint>
 const Op* store(Warp& warp, const Op& op, LaneMask lanes) {
   using Word = detail::WordOf<Element>;
   constexpr unsigned kSize = Count * sizeof(Element);
@@ -93,8 +112,9 @@ const Op* store(Warp& warp, const Op& op, LaneMask lanes) {
     rows[i] = warp.row<Word>(slots[i]);
   }
   Footprint footprint;
-  if ((undefined & lanes) != 0 || !quickFootprint(warp, op, lanes, footprint))
+  if ((undefined & lanes) != 0 || !Find(warp, op, lanes, footprint)) [[unlikely]]
     return storeGenerally(warp, op, lanes);
+  prefetchOnward<kSize>(footprint);
   const auto access = machine::unpackFlags<Access>(op.flags);
   announceStore(warp, op, access, footprint, {warp, slots, sizeof(Element)});
   const auto put = [&](std::uint8_t* place, unsigned lane) {
@@ -102,11 +122,16 @@ const Op* store(Warp& warp, const Op& op, LaneMask lanes) {
       machine::storeValue<Element>(place + i * sizeof(Element), rows[i][lane]);
   };
   std::uint8_t* const bytes = footprint.bytes;
-  if (isDense(footprint)) {
-    std::uint8_t* const first = bytes + footprint.offsets[0];
+  if (isDense(footprint) || (Count > 1 && lanes == kAllLanes)) {
+    alignas(32) Packed<Element, Count> spare;
+    auto* const packed = isDense(footprint) ? footprint.bytesOf(0) : reinterpret_cast<std::uint8_t*>(spare.data());
     PTXI_INDEPENDENT_LANES
     for (std::size_t lane = 0; lane < kWarpSize; ++lane)
-      put(first + lane * kSize, lane);
+      put(packed + lane * kSize, lane);
+    if (Count > 1 && !isDense(footprint))
+      machine::forEachStoringLane(kAllLanes, [&](std::size_t lane) {
+        std::memcpy(bytes + footprint.offsets[lane], &spare[lane * Count], kSize);
+      });
   } else {
     machine::forEachStoringLane(lanes, [&](unsigned lane) { put(bytes + footprint.offsets[lane], lane); });
   }
@@ -114,6 +139,26 @@ const Op* store(Warp& warp, const Op& op, LaneMask lanes) {
   noteWritten(warp, *footprint.region);
   announce(warp, op, access, footprint);
   return op.next();
+}
+
+template <class Element, unsigned Count>
+Handler tunedLoad() {
+#if defined(__x86_64__)
+  constexpr auto kFind = machine::quickFootprintWithAvx2<Count * sizeof(Element)>;
+  return tuned<load<Element, Count>, load<Element, Count, kFind, fetchWithAvx2<Element, Count>>>();
+#else
+  return load<Element, Count>;
+#endif
+}
+
+template <class Element, unsigned Count>
+Handler tunedStore() {
+#if defined(__x86_64__)
+  return tuned<store<Element, Count>,
+               store<Element, Count, machine::quickFootprintWithAvx2<Count * sizeof(Element)>>>();
+#else
+  return store<Element, Count>;
+#endif
 }
 
 // A scalar `Word` for each lane of the warp, in quarters.
@@ -200,6 +245,8 @@ Handler quartersHandler(const Op& op, ir::Space space) {
 
 template <template <class, bool> class Move>
 Handler refineAccess(const Op& op, bool instrumented) {
+  if (const Handler whole = wholeVariableHandler(op, instrumented))
+    return whole;
   if (const Handler wide = wideAccessHandler(op, instrumented))
     return wide;
   const auto access = machine::unpackFlags<Access>(op.flags);
@@ -219,12 +266,12 @@ Handler refineAccess(const Op& op, bool instrumented) {
 
 Handler loadHandler(const Instruction& instruction) {
   return byShape(instruction, loadGenerally,
-                 []<class Element, class Count>(Element, Count) { return tuned<load<Element, Count::value>>(); });
+                 []<class Element, class Count>(Element, Count) { return tunedLoad<Element, Count::value>(); });
 }
 
 Handler storeHandler(const Instruction& instruction) {
   return byShape(instruction, storeGenerally, []<class Element, class Count>(Element, Count) {
-    return tuned<store<std::make_unsigned_t<Element>, Count::value>>();
+    return tunedStore<std::make_unsigned_t<Element>, Count::value>();
   });
 }
 

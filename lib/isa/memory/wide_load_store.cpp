@@ -235,63 +235,13 @@ PTXI_AVX512 const Op* loadFixedQuarters(Warp& warp, const Op& op, LaneMask lanes
   return op.next();
 }
 
-/// For an op whose address is a variable's name, and so always the same in its frame. Returns whether that is all of a
-/// variable of the frame, as most parameters are, and nobody wants to hear of it.
-template <class Word, bool Instrumented>
-bool findWholeVariable(const Warp& warp, const Op& op, LaneMask lanes, Spread& spread) {
-  const machine::Site& site = warp.sites[op.site];
-  if (site.region == nullptr || site.region->bytes != nullptr || site.region->size != sizeof(Word) ||
-      (Instrumented && !warp.grid->privateAccessObservers.empty()) || (sizeof(Word) > 4 && lanes != kAllLanes))
-    return false;
-  machine::LaneBytes& locals = warp.frame->locals;
-  spread.lanes = lanes;
-  spread.contiguous = true;
-  spread.uniform = false;
-  spread.first = lowestLane(lanes) * sizeof(Word);
-  spread.bytes = locals.bytes.data() + site.storage;
-  spread.defined = Instrumented && warp.tracksDefinedness ? locals.defined.data() + site.storage : nullptr;
-  return true;
-}
-
-template <class Word, bool Instrumented>
-PTXI_AVX512 const Op* loadVariable(Warp& warp, const Op& op, LaneMask lanes) {
-  Spread spread;
-  if (!findWholeVariable<Word, Instrumented>(warp, op, lanes, spread) || !machine::allDefined<sizeof(Word)>(spread))
-    return load<Word, 1, Instrumented>(warp, op, lanes);
-  fetchInto<Word, 1>(warp, op.dst.data(), spread);
-  if constexpr (Instrumented)
-    markDefined(*warp.frame, op.dst[0], lanes);
-  return op.next();
-}
-
-template <class Word, bool Instrumented>
-PTXI_AVX512 const Op* storeVariable(Warp& warp, const Op& op, LaneMask lanes) {
-  Spread spread;
-  if (!findWholeVariable<Word, Instrumented>(warp, op, lanes, spread) ||
-      (Instrumented && (undefinedLanes(*warp.frame, op.src[1]) & lanes) != 0))
-    return store<Word, 1, Instrumented>(warp, op, lanes);
-  machine::putLanes(spread.bytes, spread, packedFrom<Word, 1>(warp, &op.src[1]));
-  machine::defineAll<sizeof(Word)>(spread);
-  return op.next();
-}
-
-bool namesParameter(const Op& op, const Access& access) {
-  const ir::Operand& address = op.instruction().operands[access.kind == machine::AccessKind::Load ? 1 : 0];
-  return access.space == ir::Space::Param && address.elements.size() == 1 &&
-         address.elements.front().is(ir::Operand::Kind::Variable);
-}
-
 template <class Element, unsigned Count, bool Instrumented>
 Handler handlerFor(const Op& op) {
   const auto access = machine::unpackFlags<Access>(op.flags);
   const bool loads = access.kind == machine::AccessKind::Load;
-  if constexpr (sizeof(Element) >= 4 && Count == 1) {
-    if (namesParameter(op, access))
-      return loads ? loadVariable<Element, Instrumented> : storeVariable<Element, Instrumented>;
-    if (loads && sizeof(Element) == 4 && access.space == ir::Space::Shared && op.src[0].bank == machine::Bank::Thread &&
-        op.src[0].kind == machine::RowKind::Word)
-      return loadFixedQuarters<Instrumented>;
-  }
+  if (loads && sizeof(Element) == 4 && Count == 1 && access.space == ir::Space::Shared &&
+      op.src[0].bank == machine::Bank::Thread && op.src[0].kind == machine::RowKind::Word)
+    return loadFixedQuarters<Instrumented>;
   return loads ? load<Element, Count, Instrumented> : store<std::make_unsigned_t<Element>, Count, Instrumented>;
 }
 

@@ -1,13 +1,16 @@
 #include "machine/memory/quick_access.h"
 
-#include "machine/memory/extent.h"
 #include "support/processor.h"
+
+#if defined(__x86_64__)
+#include "machine/memory/quick_access_avx2.h"
+#endif
 
 namespace ptxi::machine {
 namespace {
 
-/// Offsets from here up are never quick, so this bit shows in the difference from a smaller limit.
-constexpr std::uint32_t kFarBit = 1U << 31;
+using detail::kFarBit;
+using detail::Placing;
 
 /// Fills in the lanes' offsets, of which the far ones keep only kFarBit for certain.
 void findOffsets(const Warp& warp, const Slot& slot, Address shift, bool wraps, Footprint& footprint) {
@@ -59,111 +62,58 @@ bool classify(Footprint& footprint, std::uint32_t size, std::uint32_t last) {
   return (bits & (kFarBit | (size - 1))) == 0;
 }
 
-/// Does the work of findOffsets and classify for lanes that have one address, as when a warp's leader stores its
-/// result.
-bool placeAlike(const Warp& warp, const Slot& slot, Address shift, bool wraps, std::uint32_t size, std::uint32_t last,
-                Footprint& footprint) {
-  const unsigned lane = lowestLane(footprint.lanes);
-  const Address address =
-      slot.kind == RowKind::Word ? warp.row<std::uint32_t>(slot)[lane] : warp.row<Address>(slot)[lane];
-  const Address offset = (address + shift) & (wraps ? kWindowSize - 1 : ~Address{0});
-  footprint.offsets.fill(offset);
-  footprint.contiguous = (footprint.lanes & (footprint.lanes - 1)) == 0;
-  footprint.uniform = true;
-  return offset <= last && (offset & (size - 1)) == 0;
-}
-
-bool placeEach(const Warp& warp, const Slot& slot, Address shift, bool wraps, std::uint32_t size, std::uint32_t last,
-               Footprint& footprint) {
-  findOffsets(warp, slot, shift, wraps, footprint);
-  return classify(footprint, size, last);
-}
-
-/// The region that the op touched last, which may be none.
-inline Extent rememberedExtent(const Warp& warp, const Op& op) {
-  const Site& site = warp.sites[op.site];
-  Region* region = site.region;
-  if (region == nullptr)
-    return {};
-  if (region->bytes != nullptr) [[likely]]
-    return {region, site.base, region->base, region->bytes, definednessIn(warp, *region)};
-  Frame& frame = *warp.frame;
-  return {region,
-          frame.localBase + site.base,
-          kLocalWindow + frame.localBase + region->base,
-          frame.locals.bytes.data() + site.storage,
-          warp.tracksDefinedness ? frame.locals.defined.data() + site.storage : nullptr,
-          static_cast<std::uint32_t>(region->size)};
-}
-
-template <auto Place>
-inline bool placeIn(const Extent& extent, const Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
-  if (!extent)
-    return false;
-  const auto access = unpackFlags<Access>(op.flags);
-  const std::uint32_t size = std::min<std::uint64_t>(extent.region->size, kFarBit);
-  const std::uint32_t last = (size - access.size) & ~(access.size - 1);
-  footprint.lanes = lanes;
-  if (size < access.size || (extent.base & (access.size - 1)) != 0 ||
-      !Place(warp, op.src[0], op.offset - extent.base, hasShortAddresses(access.space), access.size, last, footprint))
-    return false;
-
-  footprint.inQuarters = false;
-  footprint.region = extent.region;
-  footprint.bytes = extent.bytes;
-  footprint.defined = extent.defined;
-  footprint.origin = 0;
-  footprint.laneStride = extent.laneStride;
-  footprint.base = extent.genericBase;
-  if (extent.laneStride != 0) [[unlikely]] {
-    footprint.contiguous = extent.laneStride == access.size;
-    footprint.uniform = false;
-    for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      footprint.offsets[lane] += lane * extent.laneStride;
+bool placePlainly(const Warp& warp, const Slot& slot, const Placing& how, Footprint& footprint) {
+  bool fits = false;
+  // The lanes have one address when a warp's leader stores its result, say.
+  if (std::has_single_bit(footprint.lanes) || isUniform(slot)) {
+    const Address offset = how.offsetOf(warp, slot, lowestLane(footprint.lanes));
+    footprint.offsets.fill(offset);
+    footprint.contiguous = std::has_single_bit(footprint.lanes);
+    footprint.uniform = true;
+    fits = offset <= how.last && (offset & (how.size - 1)) == 0;
+  } else {
+    findOffsets(warp, slot, how.shift, how.wraps, footprint);
+    fits = classify(footprint, how.size, how.last);
   }
-  return true;
+  for (unsigned lane = 0; how.laneStride != 0 && lane < kWarpSize; ++lane)
+    footprint.offsets[lane] += lane * how.laneStride;
+  return fits;
 }
 
-/// A site cannot remember a variable of a calling frame, which is where most pointers lead in code from `nvcc -G`.
-[[gnu::noinline]] Extent callersExtent(Warp& warp, const Op& op, unsigned lane) {
-  const auto access = unpackFlags<Access>(op.flags);
-  const Address address = warp.read(op.src[0], lane) + op.offset;
-  const bool local = access.space == ir::Space::Generic ? spaceOf(address) == ir::Space::Local
-                                                        : access.space == ir::Space::Local && address < kWindowSize;
-  if (!local || access.kind == AccessKind::Atomic)
-    return {};
-  const Extent extent = extentNear(warp, *warp.frame, access.space, address, lane);
-  return extent.own == nullptr ? extent : Extent{};
+#if defined(__x86_64__)
+[[gnu::noinline]] PTXI_AVX2 bool placeInWithAvx2(const Extent& extent, const Warp& warp, const Op& op, LaneMask lanes,
+                                                 Footprint& footprint) {
+  return detail::placeIn<detail::placeWithAvx2>(extent, warp, op, lanes, unpackFlags<Access>(op.flags).size, footprint);
 }
+#endif
 
-template <auto Place>
-inline bool findFootprint(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
-  if ((undefinedLanes(*warp.frame, op.src[0]) & lanes) != 0)
-    return false;
-  return placeIn<Place>(rememberedExtent(warp, op), warp, op, lanes, footprint) ||
-         (warp.frame->caller != nullptr &&
-          placeIn<Place>(callersExtent(warp, op, lowestLane(lanes)), warp, op, lanes, footprint));
+bool placeOnHost(const Extent& extent, const Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
+#if defined(__x86_64__)
+  if (warp.usesAvx2)
+    return placeInWithAvx2(extent, warp, op, lanes, footprint);
+#endif
+  return detail::placeIn<placePlainly>(extent, warp, op, lanes, unpackFlags<Access>(op.flags).size, footprint);
 }
 
 } // namespace
 
-namespace detail {
-
-[[gnu::flatten]] bool placeAnyLanes(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
-  return findFootprint<placeEach>(warp, op, lanes, footprint);
+bool detail::placeInCaller(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
+  const auto access = unpackFlags<Access>(op.flags);
+  const unsigned lane = lowestLane(lanes);
+  const Address address = warp.read(op.src[0], lane) + op.offset;
+  const bool local = access.space == ir::Space::Generic ? spaceOf(address) == ir::Space::Local
+                                                        : access.space == ir::Space::Local && address < kWindowSize;
+  if (!local || access.kind == AccessKind::Atomic)
+    return false;
+  const Extent extent = extentNear(warp, *warp.frame, access.space, address, lane);
+  return extent.own == nullptr && placeOnHost(extent, warp, op, lanes, footprint);
 }
 
-PTXI_AVX2 bool placeAnyLanesWithAvx2(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
-  return findFootprint<placeEach>(warp, op, lanes, footprint);
+bool quickFootprint(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
+  if ((undefinedLanes(*warp.frame, op.src[0]) & lanes) != 0)
+    return false;
+  return placeOnHost(detail::rememberedExtent(warp, op), warp, op, lanes, footprint) ||
+         (warp.frame->caller != nullptr && detail::placeInCaller(warp, op, lanes, footprint));
 }
 
-[[gnu::flatten]] bool placeOneAddress(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
-  return findFootprint<placeAlike>(warp, op, lanes, footprint);
-}
-
-PTXI_AVX2 bool placeOneAddressWithAvx2(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
-  return findFootprint<placeAlike>(warp, op, lanes, footprint);
-}
-
-} // namespace detail
 } // namespace ptxi::machine

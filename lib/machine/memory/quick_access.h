@@ -1,31 +1,89 @@
 #pragma once
 
 #include "machine/memory/access.h"
+#include "machine/memory/extent.h"
 
 // The common case of a memory instruction: every lane falls, aligned, into the region that the op touched last time.
 // Everything else, errors included, is left to machine/memory/access.h.
 namespace ptxi::machine {
-namespace detail {
-
-bool placeAnyLanes(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint);
-bool placeAnyLanesWithAvx2(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint);
-bool placeOneAddress(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint);
-bool placeOneAddressWithAvx2(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint);
-
-} // namespace detail
-
-/// The footprint of an op whose address is its first source, and whose flags are an Access. False if this is not the
-/// common case.
-inline bool quickFootprint(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
-  if ((lanes & (lanes - 1)) == 0 || isUniform(op.src[0]))
-    return (warp.usesAvx2 ? detail::placeOneAddressWithAvx2 : detail::placeOneAddress)(warp, op, lanes, footprint);
-  return (warp.usesAvx2 ? detail::placeAnyLanesWithAvx2 : detail::placeAnyLanes)(warp, op, lanes, footprint);
-}
 
 /// The definedness of a region, or null if there is none to keep.
 inline std::uint8_t* definednessIn(const Warp& warp, const Region& region) {
   return warp.tracksDefinedness ? region.defined.load(std::memory_order_acquire) : nullptr;
 }
+
+namespace detail {
+
+/// Offsets from here up are never quick, so this bit shows in the difference from a smaller limit.
+inline constexpr std::uint32_t kFarBit = 1U << 31;
+
+/// How the addresses of an op become offsets in a region.
+struct Placing {
+  Address offsetOf(const Warp& warp, const Slot& slot, unsigned lane) const {
+    const Address address =
+        slot.kind == RowKind::Word ? warp.row<std::uint32_t>(slot)[lane] : warp.row<Address>(slot)[lane];
+    return (address + shift) & (wraps ? kWindowSize - 1 : ~Address{0});
+  }
+
+  Address shift;
+  bool wraps;
+  std::uint32_t size;
+  /// The greatest offset that is aligned and in bounds.
+  std::uint32_t last;
+  std::uint32_t laneStride;
+};
+
+/// The region that the op touched last, which may be none.
+inline Extent rememberedExtent(const Warp& warp, const Op& op) {
+  const Site& site = warp.sites[op.site];
+  Region* region = site.region;
+  if (region == nullptr)
+    return {};
+  if (region->bytes != nullptr) [[likely]]
+    return {region, site.base, region->base, region->bytes, definednessIn(warp, *region)};
+  Frame& frame = *warp.frame;
+  return {region,
+          frame.localBase + site.base,
+          kLocalWindow + frame.localBase + region->base,
+          frame.locals.bytes.data() + site.storage,
+          warp.tracksDefinedness ? frame.locals.defined.data() + site.storage : nullptr,
+          static_cast<std::uint32_t>(region->size)};
+}
+
+/// `Place` fills in the offsets and their pattern, and says whether all are aligned and in bounds.
+template <auto Place>
+inline bool placeIn(const Extent& extent, const Warp& warp, const Op& op, LaneMask lanes, std::uint32_t size,
+                    Footprint& footprint) {
+  if (!extent)
+    return false;
+  const std::uint32_t room = std::min<std::uint64_t>(extent.region->size, kFarBit);
+  const Placing how = {op.offset - extent.base, hasShortAddresses(unpackFlags<Access>(op.flags).space), size,
+                       (room - size) & ~(size - 1), extent.laneStride};
+  footprint.lanes = lanes;
+  if (room < size || (extent.base & (size - 1)) != 0 || !Place(warp, op.src[0], how, footprint))
+    return false;
+  footprint.inQuarters = false;
+  footprint.region = extent.region;
+  footprint.bytes = extent.bytes;
+  footprint.defined = extent.defined;
+  footprint.origin = 0;
+  footprint.laneStride = extent.laneStride;
+  footprint.base = extent.genericBase;
+  if (extent.laneStride != 0) {
+    footprint.contiguous = extent.laneStride == size;
+    footprint.uniform = false;
+  }
+  return true;
+}
+
+/// A site cannot remember a variable of a calling frame, which is where most pointers lead in code from `nvcc -G`.
+bool placeInCaller(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint);
+
+} // namespace detail
+
+/// The footprint of an op whose address is its first source, and whose flags are an Access. False if this is not the
+/// common case.
+bool quickFootprint(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint);
 
 template <class T>
 inline T loadValue(const std::uint8_t* bytes) {
