@@ -18,14 +18,18 @@ inline constexpr unsigned kBiasBits = 15;
 /// A logarithm has no bits below 2^-36.
 inline constexpr unsigned kLogarithmLostBits = 5;
 
-/// The square of an offset, on the offset's own scale. The squarer leaves out all partial products below 2^-15.
-constexpr std::int32_t truncatedSquare(std::uint32_t offset) {
-  const std::uint32_t high = offset >> 9;
-  std::uint32_t square = high * high >> 1;
-  for (unsigned bit = 2; bit < 9; ++bit)
-    square += (0 - (offset >> bit & 1)) & offset >> (18 - bit);
-  return static_cast<std::int32_t>(square << 2);
+/// A quarter of truncatedSquare, from a quarter of the offset. It needs only 16 bits.
+constexpr std::uint16_t quarterSquare(std::uint16_t quarter) {
+  const std::uint16_t high = quarter >> 7;
+  std::uint16_t square = static_cast<std::uint16_t>(high * high) >> 1;
+#pragma GCC unroll 7
+  for (unsigned bit = 0; bit < 7; ++bit)
+    square += static_cast<std::int16_t>(quarter << (15 - bit)) >> 15 & quarter >> (14 - bit);
+  return square;
 }
+
+/// The square of an offset, on the offset's own scale. The squarer leaves out all partial products below 2^-15.
+constexpr std::int32_t truncatedSquare(std::uint32_t offset) { return quarterSquare(offset >> 2) << 2; }
 
 struct Segment {
   std::int32_t constant;  ///< In units of 2^-26.

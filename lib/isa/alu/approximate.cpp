@@ -38,7 +38,8 @@ bool divideByOneNumber(Warp& warp, const Op& op, LaneMask lanes) {
 }
 
 /// Runs `Usual` on all lanes, and `General`, which may also take `.ftz`, on those that it declines.
-template <auto General, auto Usual, bool InRegisters = false>
+/// `Interpolator` finds the sums of the whole warp, and is void if `Usual` needs none.
+template <auto General, auto Usual, class Interpolator>
 const Op* usuallyVectorised(Warp& warp, const Op& op, LaneMask lanes) {
   constexpr bool kBinary = kIsBinary<Usual>;
   if constexpr (std::is_same_v<const decltype(Usual), decltype(approx::usual::divide)>)
@@ -53,7 +54,7 @@ const Op* usuallyVectorised(Warp& warp, const Op& op, LaneMask lanes) {
       return Usual(a[lane], find);
   };
   InterpolatedRows sums;
-  if constexpr (InRegisters) {
+  if constexpr (!std::is_void_v<Interpolator>) {
     const numeric::Interpolator* used = nullptr;
     PTXI_INDEPENDENT_LANES
     for (unsigned lane = 0; lane < kWarpSize; ++lane)
@@ -62,16 +63,15 @@ const Op* usuallyVectorised(Warp& warp, const Op& op, LaneMask lanes) {
         sums.positions[lane] = position;
         return numeric::SplitSum{};
       });
-    static const WideInterpolator interpolator(*used);
+    static const Interpolator interpolator(*used);
     interpolator.evaluate(sums);
   }
   alignas(64) std::array<std::uint32_t, kWarpSize> results;
   LaneMask declined = 0;
   PTXI_INDEPENDENT_LANES
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-    results[lane] = usual(lane, [&](const numeric::Interpolator& table, std::uint32_t position) {
-      return InRegisters ? sums.of(lane) : table.split(position);
-    });
+    results[lane] =
+        usual(lane, [&](const numeric::Interpolator& /*table*/, std::uint32_t /*position*/) { return sums.of(lane); });
     declined |= machine::kLaneBits[lane] & -static_cast<LaneMask>(results[lane] == approx::usual::kUnusual);
   }
   const bool ftz = op.flags != 0;
@@ -105,9 +105,10 @@ constexpr auto kDeclinesTwo = [](std::uint32_t /*a*/, std::uint32_t /*b*/, auto 
 template <auto General, auto Usual>
 Semantics onF32(const Instruction& instruction) {
   constexpr std::conditional_t<kIsBinary<Usual>, decltype(kDeclinesTwo), decltype(kDeclinesOne)> kDeclinesAll;
-  constexpr Handler kPlain = usuallyVectorised<General, Usual>;
-  return {.handler = tunedWide<kPlain, kPlain, usuallyVectorised<General, Usual, true>>(),
-          .reference = usuallyVectorised<General, kDeclinesAll>,
+  return {.handler = tunedWide<usuallyVectorised<General, Usual, RowInterpolator<false>>,
+                               usuallyVectorised<General, Usual, RowInterpolator<true>>,
+                               usuallyVectorised<General, Usual, WideInterpolator>>(),
+          .reference = usuallyVectorised<General, kDeclinesAll, void>,
           .flags = instruction.has("ftz"),
           .pure = true};
 }

@@ -4,6 +4,10 @@
 #include "support/lane_mask.h"
 #include "support/permute.h"
 
+#if defined(__x86_64__)
+#include "support/avx2_lanes.h"
+#endif
+
 #include <array>
 
 namespace ptxi::isa {
@@ -17,7 +21,66 @@ struct alignas(64) InterpolatedRows {
   std::array<std::int32_t, kWarpSize> low;
 };
 
-/// Interpolator::split for a warp, with AVX-512. It works in 16 bits where it can, so that a vector holds all lanes.
+inline constexpr std::size_t kMostSegments = 128;
+
+/// Interpolator::split for a warp, in loops that compilers vectorise.
+template <bool WithAvx2>
+class RowInterpolator {
+public:
+  [[gnu::noinline]] explicit RowInterpolator(const numeric::Interpolator& table) : bias_(table.bias) {
+    for (std::size_t index = 0; const numeric::Segment& segment : table.segments)
+      segments_.at(index++) = {segment.constant, segment.linear, 4 * segment.quadratic};
+  }
+
+  void evaluate(InterpolatedRows& rows) const {
+    constexpr std::uint32_t kOffsetMask = (1 << numeric::kOffsetBits) - 1;
+    alignas(32) std::array<std::uint32_t, kWarpSize> places;
+    alignas(32) std::array<std::uint16_t, kWarpSize> squares;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      places[lane] = (rows.positions[lane] >> numeric::kOffsetBits) % kMostSegments * sizeof(Padded);
+      squares[lane] = numeric::quarterSquare((rows.positions[lane] & kOffsetMask) >> 2);
+    }
+    alignas(32) Terms terms;
+    lookUp(places.data(), terms);
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      const auto offset = static_cast<std::int32_t>(rows.positions[lane] & kOffsetMask);
+      const numeric::SplitSum sum =
+          numeric::splitSum(terms[0][lane], terms[1][lane], offset, bias_ + terms[2][lane] * squares[lane]);
+      rows.high[lane] = sum.high;
+      rows.low[lane] = sum.low;
+    }
+  }
+
+private:
+  using Padded = std::array<std::int32_t, 4>;
+  using Terms = std::array<std::array<std::int32_t, kWarpSize>, 3>;
+
+  void lookUp(const std::uint32_t* places, Terms& terms) const {
+#if defined(__x86_64__)
+    if constexpr (WithAvx2)
+      return lookUpWithAvx2(places, terms);
+#endif
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      for (unsigned term = 0; term < terms.size(); ++term)
+        terms[term][lane] = segments_[places[lane] / sizeof(Padded)][term];
+  }
+
+#if defined(__x86_64__)
+  PTXI_AVX2 void lookUpWithAvx2(const std::uint32_t* places, Terms& terms) const {
+    for (unsigned lane = 0; lane < kWarpSize; lane += avx2::kLanesInVector<std::int32_t>) {
+      const auto columns =
+          avx2::gather<std::int32_t, sizeof(Padded)>(reinterpret_cast<const std::uint8_t*>(&segments_), places + lane);
+      for (unsigned term = 0; term < terms.size(); ++term)
+        _mm256_store_si256(reinterpret_cast<__m256i*>(&terms[term][lane]), columns.at[term]);
+    }
+  }
+#endif
+
+  alignas(sizeof(Padded)) std::array<Padded, kMostSegments> segments_{};
+  std::int32_t bias_;
+};
+
+/// The same with AVX-512. It works in 16 bits where it can, so that a vector holds all lanes.
 class alignas(64) WideInterpolator {
 public:
   [[gnu::noinline]] explicit WideInterpolator(const numeric::Interpolator& table)
@@ -54,7 +117,6 @@ public:
 #endif
 
 private:
-  static constexpr std::size_t kMostSegments = 128;
   using Column = std::array<std::int16_t, kMostSegments>;
 
 #if defined(__x86_64__)
@@ -72,7 +134,7 @@ private:
                                              : _mm512_unpackhi_epi16(parts[0], parts[1]));
   }
 
-  /// A quarter of numeric::truncatedSquare, from a quarter of the offset.
+  /// See numeric::quarterSquare.
   PTXI_AVX512 static __m512i quarterSquares(__m512i quarters) {
     const __m512i high = _mm512_srli_epi16(quarters, 7);
     __m512i sums[] = {_mm512_srli_epi16(_mm512_mullo_epi16(high, high), 1), _mm512_setzero_si512()};
