@@ -1,6 +1,6 @@
 #pragma once
 
-// Moves the values of lanes into AVX2 registers. Include it only on x86-64.
+// Moves the values of lanes between memory and AVX2 registers. Include it only on x86-64.
 
 #include "support/lane_mask.h"
 #include "support/processor.h"
@@ -22,6 +22,15 @@ PTXI_AVX2 inline __m256i selectorOf(LaneMask lanes, unsigned vector) {
   const __v8su first = sizeof(Word) == 4 ? __v8su{1, 2, 4, 8, 16, 32, 64, 128} : __v8su{1, 1, 2, 2, 4, 4, 8, 8};
   const __v8su bits = first << vector * kLanesInVector<Word>;
   return reinterpret_cast<__m256i>((bits & lanes) == bits);
+}
+
+/// Takes those elements of a row's vector from `values` whose lanes are in the mask.
+template <class Word>
+PTXI_AVX2 inline __m256i blended(__m256i others, __m256i values, LaneMask lanes, unsigned vector) {
+  const __v8su first =
+      sizeof(Word) == 4 ? __v8su{31, 30, 29, 28, 27, 26, 25, 24} : __v8su{31, 31, 30, 30, 29, 29, 28, 28};
+  const auto signs = reinterpret_cast<__m256>((__v8su{} + lanes) << (first - vector * kLanesInVector<Word>));
+  return _mm256_castps_si256(_mm256_blendv_ps(_mm256_castsi256_ps(others), _mm256_castsi256_ps(values), signs));
 }
 
 /// In each half of the vectors, every other element of `Bytes` bytes: those of `a`, and then those of `b`.
@@ -107,6 +116,23 @@ PTXI_AVX2 inline Columns<Word, Size> sorted(Columns<Word, Size> columns) {
   return columns;
 }
 
+/// Undoes `sorted`.
+template <class Word, unsigned Size>
+PTXI_AVX2 inline Columns<Word, Size> interleaved(Columns<Word, Size> columns) {
+  constexpr std::size_t kPairs = columns.kCount / 2;
+#pragma GCC unroll 2
+  for (unsigned mixed = columns.kCount; mixed > 1; mixed /= 2) {
+    const Columns<Word, Size> before = columns;
+    for (std::size_t i = 0; i < kPairs; ++i) {
+      const __m256i even = before.at[i];
+      const __m256i odd = before.at[kPairs + i];
+      columns.at[2 * i] = sizeof(Word) == 8 ? _mm256_unpacklo_epi64(even, odd) : _mm256_unpacklo_epi32(even, odd);
+      columns.at[2 * i + 1] = sizeof(Word) == 8 ? _mm256_unpackhi_epi64(even, odd) : _mm256_unpackhi_epi32(even, odd);
+    }
+  }
+  return columns;
+}
+
 } // namespace detail
 
 /// For lanes that lie at the next `offsets` from `bytes`.
@@ -137,6 +163,23 @@ PTXI_AVX2 inline Columns<Word, Size> loadColumns(const std::uint8_t* bytes) {
     for (std::size_t i = 0; i < columns.kCount; ++i)
       columns.at[i] = _mm256_loadu2_m128i(halves + columns.kCount + i, halves + i);
   return detail::sorted(columns);
+}
+
+/// Undoes loadColumns. What is less than a word is taken from its low bits.
+template <class Word, unsigned Size>
+PTXI_AVX2 inline void storeColumns(std::uint8_t* bytes, const Columns<Word, Size>& columns) {
+  auto* halves = reinterpret_cast<__m128i*>(bytes);
+  if constexpr (Size < 4) {
+    const __m256i small = columns.at[0] & _mm256_set1_epi32((1 << 8 * Size) - 1);
+    const __m128i shorts = _mm_packus_epi32(_mm256_castsi256_si128(small), _mm256_extracti128_si256(small, 1));
+    Size == 1 ? _mm_storel_epi64(halves, _mm_packus_epi16(shorts, shorts)) : _mm_storeu_si128(halves, shorts);
+  } else if constexpr (Size == sizeof(Word)) {
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(bytes), columns.at[0]);
+  } else {
+    const Columns<Word, Size> lanes = detail::interleaved(columns);
+    for (std::size_t i = 0; i < lanes.kCount; ++i)
+      _mm256_storeu2_m128i(halves + lanes.kCount + i, halves + i, lanes.at[i]);
+  }
 }
 
 } // namespace ptxi::avx2

@@ -1,15 +1,11 @@
 #include "isa/memory/load_store.h"
 
 #include "isa/memory/access_shape.h"
+#include "isa/memory/avx2_load_store.h"
 #include "isa/memory/whole_variable.h"
 #include "isa/memory/wide_load_store.h"
 #include "isa/table/lanewise.h"
 #include "machine/memory/quarters.h"
-
-#if defined(__x86_64__)
-#include "isa/memory/fetch_avx2.h"
-#include "machine/memory/quick_access_avx2.h"
-#endif
 
 namespace ptxi::isa {
 namespace {
@@ -58,8 +54,11 @@ const std::uint8_t* gather(const Footprint& footprint, Packed<Element, Count>& s
 }
 
 template <class Element, unsigned Count>
-void fetchPlainly(const Warp& warp, const Slot* slots, const Footprint& footprint) {
+const Op* load(Warp& warp, const Op& op, LaneMask lanes) {
   using Word = detail::WordOf<Element>;
+  Footprint footprint;
+  if (!quickFootprint(warp, op, lanes, footprint) || !machine::allDefined<Count * sizeof(Element)>(footprint))
+    return loadGenerally(warp, op, lanes);
   const auto element = [](const std::uint8_t* bytes, std::size_t index) {
     // NOLINTNEXTLINE(bugprone-signed-char-misuse): s8 is sign-extended.
     return static_cast<Word>(machine::loadValue<Element>(bytes + index * sizeof(Element)));
@@ -75,32 +74,16 @@ void fetchPlainly(const Warp& warp, const Slot* slots, const Footprint& footprin
       for (unsigned i = 0; i < Count; ++i)
         values[i][lane] = element(bytes, lane * Count + i);
   }
-  for (unsigned i = 0; i < Count; ++i)
-    machine::assign(warp.row<Word>(slots[i]), values[i].data(), footprint.lanes);
-}
-
-template <unsigned Size>
-void prefetchOnward(const Footprint& footprint) {
-  if (footprint.contiguous && footprint.region->space == ir::Space::Global)
-    machine::prefetchAhead(footprint.bytesOf(0), kWarpSize * Size);
-}
-
-template <class Element, unsigned Count, auto Find = machine::quickFootprint, auto Fetch = fetchPlainly<Element, Count>>
-const Op* load(Warp& warp, const Op& op, LaneMask lanes) {
-  constexpr unsigned kSize = Count * sizeof(Element);
-  Footprint footprint;
-  if (!Find(warp, op, lanes, footprint) || !machine::allDefined<kSize>(footprint)) [[unlikely]]
-    return loadGenerally(warp, op, lanes);
-  prefetchOnward<kSize>(footprint);
   const Slot* slots = Count <= op.dst.size() ? op.dst.data() : op.destinations().data();
-  Fetch(warp, slots, footprint);
-  for (unsigned i = 0; i < Count; ++i)
+  for (unsigned i = 0; i < Count; ++i) {
+    machine::assign(warp.row<Word>(slots[i]), values[i].data(), lanes);
     markDefined(*warp.frame, slots[i], lanes);
+  }
   announce(warp, op, machine::unpackFlags<Access>(op.flags), footprint);
   return op.next();
 }
 
-template <class Element, unsigned Count, auto Find = machine::quickFootprint>
+template <class Element, unsigned Count>
 const Op* store(Warp& warp, const Op& op, LaneMask lanes) {
   using Word = detail::WordOf<Element>;
   constexpr unsigned kSize = Count * sizeof(Element);
@@ -112,9 +95,8 @@ const Op* store(Warp& warp, const Op& op, LaneMask lanes) {
     rows[i] = warp.row<Word>(slots[i]);
   }
   Footprint footprint;
-  if ((undefined & lanes) != 0 || !Find(warp, op, lanes, footprint)) [[unlikely]]
+  if ((undefined & lanes) != 0 || !quickFootprint(warp, op, lanes, footprint))
     return storeGenerally(warp, op, lanes);
-  prefetchOnward<kSize>(footprint);
   const auto access = machine::unpackFlags<Access>(op.flags);
   announceStore(warp, op, access, footprint, {warp, slots, sizeof(Element)});
   const auto put = [&](std::uint8_t* place, unsigned lane) {
@@ -122,16 +104,11 @@ const Op* store(Warp& warp, const Op& op, LaneMask lanes) {
       machine::storeValue<Element>(place + i * sizeof(Element), rows[i][lane]);
   };
   std::uint8_t* const bytes = footprint.bytes;
-  if (isDense(footprint) || (Count > 1 && lanes == kAllLanes)) {
-    alignas(32) Packed<Element, Count> spare;
-    auto* const packed = isDense(footprint) ? footprint.bytesOf(0) : reinterpret_cast<std::uint8_t*>(spare.data());
+  if (isDense(footprint)) {
+    std::uint8_t* const first = bytes + footprint.offsets[0];
     PTXI_INDEPENDENT_LANES
     for (std::size_t lane = 0; lane < kWarpSize; ++lane)
-      put(packed + lane * kSize, lane);
-    if (Count > 1 && !isDense(footprint))
-      machine::forEachStoringLane(kAllLanes, [&](std::size_t lane) {
-        std::memcpy(bytes + footprint.offsets[lane], &spare[lane * Count], kSize);
-      });
+      put(first + lane * kSize, lane);
   } else {
     machine::forEachStoringLane(lanes, [&](unsigned lane) { put(bytes + footprint.offsets[lane], lane); });
   }
@@ -141,27 +118,7 @@ const Op* store(Warp& warp, const Op& op, LaneMask lanes) {
   return op.next();
 }
 
-template <class Element, unsigned Count>
-Handler tunedLoad() {
-#if defined(__x86_64__)
-  constexpr auto kFind = machine::quickFootprintWithAvx2<Count * sizeof(Element)>;
-  return tuned<load<Element, Count>, load<Element, Count, kFind, fetchWithAvx2<Element, Count>>>();
-#else
-  return load<Element, Count>;
-#endif
-}
-
-template <class Element, unsigned Count>
-Handler tunedStore() {
-#if defined(__x86_64__)
-  return tuned<store<Element, Count>,
-               store<Element, Count, machine::quickFootprintWithAvx2<Count * sizeof(Element)>>>();
-#else
-  return store<Element, Count>;
-#endif
-}
-
-// A scalar `Word` for each lane of the warp, in quarters.
+// A scalar `Word` for each lane of the warp, in quarters. These serve hosts without AVX2.
 
 template <class Word, bool Instrumented>
 struct QuarterLoad {
@@ -206,23 +163,14 @@ struct QuarterStore {
   }
 };
 
-/// Leaves all but its own case to `Otherwise`, which is kept apart so that this needs few registers.
-template <template <class, bool> class Move, class Word, bool Instrumented, auto Find, Handler Otherwise>
+template <template <class, bool> class Move, class Word, class Pointer, bool Instrumented>
 const Op* accessQuarters(Warp& warp, const Op& op, LaneMask lanes) {
   Quarters quarters;
-  if (lanes != kAllLanes || (Instrumented && undefinedLanes(*warp.frame, op.src[0]) != 0) || !Find(warp, op, quarters))
-      [[unlikely]]
-    return Otherwise(warp, op, lanes);
+  if (lanes != kAllLanes || (Instrumented && undefinedLanes(*warp.frame, op.src[0]) != 0) ||
+      !machine::findQuarters<sizeof(Word), Pointer>(warp, op, quarters)) [[unlikely]]
+    return unrefined(warp, op, lanes);
   machine::prefetchAhead(quarters.region->bytes + quarters.offsets[0], kWarpSize * sizeof(Word));
-  return Move<Word, Instrumented>::move(warp, op, quarters) ? op.next() : Otherwise(warp, op, lanes);
-}
-
-template <template <class, bool> class Move, class Word, class Pointer, bool Instrumented>
-Handler anyQuartersHandler() {
-  constexpr auto kAdjacent = machine::findAdjacentQuarters<sizeof(Word), Pointer>;
-  constexpr Handler kApart =
-      accessQuarters<Move, Word, Instrumented, machine::findQuarters<sizeof(Word), Pointer>, unrefined>;
-  return tuned<kApart, accessQuarters<Move, Word, Instrumented, kAdjacent, detail::avx2Copy<kApart>>>();
+  return Move<Word, Instrumented>::move(warp, op, quarters) ? op.next() : unrefined(warp, op, lanes);
 }
 
 /// For shared addresses that depend on the thread alone.
@@ -237,18 +185,17 @@ const Op* accessFixedQuarters(Warp& warp, const Op& op, LaneMask lanes) {
 template <template <class, bool> class Move, class Word, bool Instrumented>
 Handler quartersHandler(const Op& op, ir::Space space) {
   if (op.src[0].kind == machine::RowKind::DoubleWord)
-    return anyQuartersHandler<Move, Word, std::uint64_t, Instrumented>();
+    return accessQuarters<Move, Word, std::uint64_t, Instrumented>;
   if (space == ir::Space::Shared && op.src[0].bank == machine::Bank::Thread)
-    return tuned<accessFixedQuarters<Move, Word, Instrumented>>();
-  return machine::hasShortAddresses(space) ? anyQuartersHandler<Move, Word, std::uint32_t, Instrumented>() : op.handler;
+    return accessFixedQuarters<Move, Word, Instrumented>;
+  return machine::hasShortAddresses(space) ? accessQuarters<Move, Word, std::uint32_t, Instrumented> : op.handler;
 }
 
 template <template <class, bool> class Move>
 Handler refineAccess(const Op& op, bool instrumented) {
-  if (const Handler whole = wholeVariableHandler(op, instrumented))
-    return whole;
-  if (const Handler wide = wideAccessHandler(op, instrumented))
-    return wide;
+  for (const auto find : {wholeVariableHandler, wideAccessHandler, avx2AccessHandler})
+    if (const Handler handler = find(op, instrumented))
+      return handler;
   const auto access = machine::unpackFlags<Access>(op.flags);
   const bool inFrame = access.space == ir::Space::Local || access.space == ir::Space::Param;
   if (inFrame || op.instruction().vectorLength() != 1)
@@ -266,12 +213,12 @@ Handler refineAccess(const Op& op, bool instrumented) {
 
 Handler loadHandler(const Instruction& instruction) {
   return byShape(instruction, loadGenerally,
-                 []<class Element, class Count>(Element, Count) { return tunedLoad<Element, Count::value>(); });
+                 []<class Element, class Count>(Element, Count) { return tuned<load<Element, Count::value>>(); });
 }
 
 Handler storeHandler(const Instruction& instruction) {
   return byShape(instruction, storeGenerally, []<class Element, class Count>(Element, Count) {
-    return tunedStore<std::make_unsigned_t<Element>, Count::value>();
+    return tuned<store<std::make_unsigned_t<Element>, Count::value>>();
   });
 }
 

@@ -77,9 +77,10 @@ inline bool findQuarters(const Warp& warp, const Op& op, Quarters& quarters) {
   const Site& site = warp.sites[op.site];
   const Pointer* row = warp.row<Pointer>(op.src[0]);
   quarters.region = site.region;
-  return site.region != nullptr &&
-         (row[1] == row[0] ? detail::findQuartersIn<Size, true, Pointer>(row, op.offset, site.base, quarters)
-                           : detail::findQuartersIn<Size, false, Pointer>(row, op.offset, site.base, quarters));
+  const Pointer span = row[kQuarterLanes - 1] - row[0];
+  return (span == 0 || span == (kQuarterLanes - 1) * Size) && site.region != nullptr && site.region->bytes != nullptr &&
+         (span == 0 ? detail::findQuartersIn<Size, true, Pointer>(row, op.offset, site.base, quarters)
+                    : detail::findQuartersIn<Size, false, Pointer>(row, op.offset, site.base, quarters));
 }
 
 /// A cheaper test than findQuarters, which accepts only quarters that lie end to end.
@@ -157,7 +158,7 @@ inline void describeQuarters(const Quarters& found, std::uint8_t* defined, Footp
   footprint.lanes = kAllLanes;
   footprint.contiguous = gaps == 0 && !quarters.repeated;
   footprint.uniform = gaps == 0 && quarters.repeated;
-  footprint.inQuarters = true;
+  footprint.inQuarters = Size == 4 || Size == 8;
   footprint.region = quarters.region;
   footprint.bytes = quarters.region->bytes;
   footprint.defined = defined;

@@ -83,7 +83,8 @@ bool placePlainly(const Warp& warp, const Slot& slot, const Placing& how, Footpr
 #if defined(__x86_64__)
 [[gnu::noinline]] PTXI_AVX2 bool placeInWithAvx2(const Extent& extent, const Warp& warp, const Op& op, LaneMask lanes,
                                                  Footprint& footprint) {
-  return detail::placeIn<detail::placeWithAvx2>(extent, warp, op, lanes, unpackFlags<Access>(op.flags).size, footprint);
+  return detail::placeIn<detail::placeWithAvx2<true>>(extent, warp, op, lanes, unpackFlags<Access>(op.flags).size,
+                                                      footprint);
 }
 #endif
 
@@ -95,9 +96,8 @@ bool placeOnHost(const Extent& extent, const Warp& warp, const Op& op, LaneMask 
   return detail::placeIn<placePlainly>(extent, warp, op, lanes, unpackFlags<Access>(op.flags).size, footprint);
 }
 
-} // namespace
-
-bool detail::placeInCaller(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
+/// A site cannot remember a variable of a calling frame, which is where most pointers lead in code from `nvcc -G`.
+[[gnu::noinline]] bool placeInCaller(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
   const auto access = unpackFlags<Access>(op.flags);
   const unsigned lane = lowestLane(lanes);
   const Address address = warp.read(op.src[0], lane) + op.offset;
@@ -109,11 +109,13 @@ bool detail::placeInCaller(Warp& warp, const Op& op, LaneMask lanes, Footprint& 
   return extent.own == nullptr && placeOnHost(extent, warp, op, lanes, footprint);
 }
 
+} // namespace
+
 bool quickFootprint(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
   if ((undefinedLanes(*warp.frame, op.src[0]) & lanes) != 0)
     return false;
   return placeOnHost(detail::rememberedExtent(warp, op), warp, op, lanes, footprint) ||
-         (warp.frame->caller != nullptr && detail::placeInCaller(warp, op, lanes, footprint));
+         (warp.frame->caller != nullptr && placeInCaller(warp, op, lanes, footprint));
 }
 
 } // namespace ptxi::machine

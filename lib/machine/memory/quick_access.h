@@ -34,19 +34,20 @@ struct Placing {
 };
 
 /// The region that the op touched last, which may be none.
+template <bool Instrumented = true>
 inline Extent rememberedExtent(const Warp& warp, const Op& op) {
   const Site& site = warp.sites[op.site];
   Region* region = site.region;
   if (region == nullptr)
     return {};
   if (region->bytes != nullptr) [[likely]]
-    return {region, site.base, region->base, region->bytes, definednessIn(warp, *region)};
+    return {region, site.base, region->base, region->bytes, Instrumented ? definednessIn(warp, *region) : nullptr};
   Frame& frame = *warp.frame;
   return {region,
           frame.localBase + site.base,
           kLocalWindow + frame.localBase + region->base,
           frame.locals.bytes.data() + site.storage,
-          warp.tracksDefinedness ? frame.locals.defined.data() + site.storage : nullptr,
+          Instrumented && warp.tracksDefinedness ? frame.locals.defined.data() + site.storage : nullptr,
           static_cast<std::uint32_t>(region->size)};
 }
 
@@ -75,9 +76,6 @@ inline bool placeIn(const Extent& extent, const Warp& warp, const Op& op, LaneMa
   }
   return true;
 }
-
-/// A site cannot remember a variable of a calling frame, which is where most pointers lead in code from `nvcc -G`.
-bool placeInCaller(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint);
 
 } // namespace detail
 

@@ -85,8 +85,8 @@ TEST_P(EachPass, PackRowsReusesTheStorageOfADeadRegister) {
 TEST_P(EachPass, RefinedHandlersFallBackOnlyUntilTheyKnowTheirRegion) {
   const std::string fixed =
       "mov.u32 %r1, tile; mad.lo.u32 %r2, %x, 4, %r1; st.shared.b32 [%r2], %t; ld.shared.b32 %r0, [%r2];";
-  // Without AVX-512, each warp of a block learns its own addresses.
-  const unsigned learners = useAvx512() ? 1 : 4;
+  // Without AVX2, each warp of a block learns its own addresses.
+  const unsigned learners = useAvx2() ? 1 : 4;
   struct Case {
     std::string body;
     std::string_view mnemonic;

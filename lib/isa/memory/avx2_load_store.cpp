@@ -1,0 +1,190 @@
+#include "isa/memory/avx2_load_store.h"
+
+#if defined(__x86_64__)
+
+#include "isa/memory/access_shape.h"
+#include "isa/memory/avx2_rows.h"
+#include "machine/memory/quick_access_avx2.h"
+
+namespace ptxi::isa {
+namespace avx2_access {
+namespace {
+
+using machine::Access;
+using machine::Footprint;
+using machine::Quarters;
+
+template <unsigned Bytes>
+PTXI_AVX2 bool areAllSet(const Quarters& quarters, const std::uint8_t* defined) {
+  if constexpr (Bytes >= sizeof(__m256i)) {
+    __m256i bits = _mm256_set1_epi32(-1);
+    for (const std::uint32_t offset : quarters.offsets)
+      for (std::size_t i = 0; i < Bytes / sizeof(__m256i); ++i)
+        bits &= _mm256_loadu_si256(reinterpret_cast<const __m256i*>(defined + offset) + i);
+    return _mm256_testc_si256(bits, _mm256_set1_epi32(-1)) != 0;
+  } else {
+    return std::ranges::all_of(quarters.offsets, [&](std::uint32_t offset) {
+      return std::memcmp(defined + offset, std::array{~0ULL, ~0ULL}.data(), Bytes) == 0;
+    });
+  }
+}
+
+// A way to move has `inQuarters`, which returns false if it has done nothing, and `anyhow`, which is a handler.
+
+template <class Element, unsigned Count, bool Instrumented>
+struct Load {
+  static constexpr unsigned kSize = Count * sizeof(Element);
+  static constexpr bool kInstrumented = Instrumented;
+
+  static const Slot* slotsOf(const Op& op) { return Count <= op.dst.size() ? op.dst.data() : op.destinations().data(); }
+
+  static void finish(Warp& warp, const Op& op, const Footprint& footprint) {
+    for (unsigned i = 0; i < Count; ++i)
+      markDefined(*warp.frame, slotsOf(op)[i], footprint.lanes);
+    announce(warp, op, machine::unpackFlags<Access>(op.flags), footprint);
+  }
+
+  PTXI_AVX2 static bool inQuarters(Warp& warp, const Op& op, const Quarters& quarters) {
+    std::uint8_t* defined = Instrumented ? definednessIn(warp, *quarters.region) : nullptr;
+    if (defined != nullptr && !(quarters.repeated ? areAllSet<kSize>(quarters, defined)
+                                                  : areAllSet<machine::kQuarterLanes * kSize>(quarters, defined)))
+      return false;
+    Avx2Rows<Element, Count>(warp, slotsOf(op)).load(quarters);
+    if constexpr (Instrumented) {
+      Footprint footprint;
+      machine::describeQuarters<kSize>(quarters, defined, footprint);
+      finish(warp, op, footprint);
+    }
+    return true;
+  }
+
+  [[gnu::noinline]] PTXI_AVX2 static const Op* anyhow(Warp& warp, const Op& op, LaneMask lanes) {
+    Footprint footprint;
+    if (!machine::quickFootprintWithAvx2<kSize, Instrumented, Instrumented>(warp, op, lanes, footprint) ||
+        (Instrumented && !machine::allDefined<kSize>(footprint))) [[unlikely]]
+      return unrefined(warp, op, lanes);
+    Avx2Rows<Element, Count>(warp, slotsOf(op)).load(footprint);
+    if constexpr (Instrumented)
+      finish(warp, op, footprint);
+    return op.next();
+  }
+};
+
+template <class Element, unsigned Count, bool Instrumented>
+struct Store {
+  static constexpr unsigned kSize = Count * sizeof(Element);
+  static constexpr bool kInstrumented = Instrumented;
+
+  static const Slot* slotsOf(const Op& op) { return (Count < op.src.size() ? op.src.data() : op.sources().data()) + 1; }
+
+  static bool storesUndefined(const Warp& warp, const Op& op, LaneMask lanes) {
+    LaneMask undefined = 0;
+    for (unsigned i = 0; Instrumented && i < Count; ++i)
+      undefined |= undefinedLanes(*warp.frame, slotsOf(op)[i]);
+    return (undefined & lanes) != 0;
+  }
+
+  static void prepare(Warp& warp, const Op& op, const Footprint& footprint) {
+    announceStore(warp, op, machine::unpackFlags<Access>(op.flags), footprint,
+                  {warp, {slotsOf(op), Count}, sizeof(Element)});
+  }
+
+  PTXI_AVX2 static bool inQuarters(Warp& warp, const Op& op, const Quarters& quarters) {
+    if (quarters.repeated || storesUndefined(warp, op, kAllLanes))
+      return false;
+    std::uint8_t* defined = Instrumented ? definednessIn(warp, *quarters.region) : nullptr;
+    Footprint footprint;
+    if constexpr (Instrumented) {
+      machine::describeQuarters<kSize>(quarters, defined, footprint);
+      prepare(warp, op, footprint);
+    }
+    Avx2Rows<Element, Count>(warp, slotsOf(op)).store(quarters);
+    for (unsigned i = 0; defined != nullptr && i < machine::kQuarterCount; ++i)
+      std::memset(defined + quarters.offsets[i], 0xff, machine::kQuarterLanes * kSize);
+    noteWritten(warp, *quarters.region);
+    if constexpr (Instrumented)
+      announce(warp, op, machine::unpackFlags<Access>(op.flags), footprint);
+    return true;
+  }
+
+  [[gnu::noinline]] PTXI_AVX2 static const Op* anyhow(Warp& warp, const Op& op, LaneMask lanes) {
+    Footprint footprint;
+    if (storesUndefined(warp, op, lanes) ||
+        !machine::quickFootprintWithAvx2<kSize, Instrumented, Instrumented>(warp, op, lanes, footprint)) [[unlikely]]
+      return unrefined(warp, op, lanes);
+    if constexpr (Instrumented)
+      prepare(warp, op, footprint);
+    Avx2Rows<Element, Count>(warp, slotsOf(op)).store(footprint);
+    noteWritten(warp, *footprint.region);
+    if constexpr (Instrumented) {
+      machine::defineAll<kSize>(footprint);
+      announce(warp, op, machine::unpackFlags<Access>(op.flags), footprint);
+    }
+    return op.next();
+  }
+};
+
+/// Looks for quarters in a row of `Pointer`.
+template <class Move, class Pointer>
+PTXI_AVX2 const Op* access(Warp& warp, const Op& op, LaneMask lanes) {
+  if (lanes != kAllLanes || (Move::kInstrumented && undefinedLanes(*warp.frame, op.src[0]) != 0))
+    return Move::anyhow(warp, op, lanes);
+  Quarters quarters;
+  // Only global memory is worth a prefetch, and its pointers are long.
+  if (sizeof(Pointer) == sizeof(machine::Address) &&
+      machine::findAdjacentQuarters<Move::kSize, Pointer>(warp, op, quarters))
+    machine::prefetchAhead(quarters.region->bytes + quarters.offsets[0], kWarpSize * Move::kSize);
+  else if (!machine::findQuarters<Move::kSize, Pointer>(warp, op, quarters))
+    return Move::anyhow(warp, op, lanes);
+  return Move::inQuarters(warp, op, quarters) ? op.next() : Move::anyhow(warp, op, lanes);
+}
+
+/// For shared addresses that depend on the thread alone.
+template <class Move>
+PTXI_AVX2 const Op* accessFixed(Warp& warp, const Op& op, LaneMask lanes) {
+  const Quarters& quarters = warp.fixedQuarters[op.site];
+  if (lanes == kAllLanes && quarters.region != nullptr && Move::inQuarters(warp, op, quarters))
+    return op.next();
+  return learnQuarters<Move::kSize, Move::anyhow>(warp, op, lanes);
+}
+
+template <class Move>
+Handler handlerFor(const Op& op, ir::Space space) {
+  if (space == ir::Space::Local || space == ir::Space::Param)
+    return Move::anyhow;
+  if (op.src[0].kind == machine::RowKind::DoubleWord)
+    return access<Move, std::uint64_t>;
+  if (space == ir::Space::Shared && op.src[0].bank == machine::Bank::Thread)
+    return accessFixed<Move>;
+  return machine::hasShortAddresses(space) ? access<Move, std::uint32_t> : op.handler;
+}
+
+template <class Element, unsigned Count, bool Instrumented>
+Handler handlerFor(const Op& op) {
+  const auto access = machine::unpackFlags<Access>(op.flags);
+  return access.kind == machine::AccessKind::Load
+             ? handlerFor<Load<Element, Count, Instrumented>>(op, access.space)
+             : handlerFor<Store<std::make_unsigned_t<Element>, Count, Instrumented>>(op, access.space);
+}
+
+} // namespace
+} // namespace avx2_access
+
+Handler avx2AccessHandler(const Op& op, bool instrumented) {
+  if (!useAvx2())
+    return nullptr;
+  return byShape(op.instruction(), nullptr, [&]<class Element, class Count>(Element, Count) {
+    return instrumented ? avx2_access::handlerFor<Element, Count::value, true>(op)
+                        : avx2_access::handlerFor<Element, Count::value, false>(op);
+  });
+}
+
+} // namespace ptxi::isa
+
+#else
+
+ptxi::machine::Handler ptxi::isa::avx2AccessHandler(const machine::Op& /*op*/, bool /*instrumented*/) {
+  return nullptr;
+}
+
+#endif
