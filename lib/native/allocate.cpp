@@ -133,7 +133,7 @@ private:
   void evaluate(Value value) {
     const Node& node = nodes_[value];
     const std::array<std::uint32_t, 3>& laterUses = states_[value].laterUses;
-    if (node.opcode == Opcode::Store)
+    if (storesVector(node.opcode))
       vacate(node.immediate);
     // The arguments are needed sooner than any other value, so that none loses its register to the next.
     Step step{node.opcode, node.wide, 0, {}, node.immediate};
@@ -153,7 +153,7 @@ private:
       step.result = claim(value);
     result_.steps.push_back(step);
     // The row lacks the inactive lanes, which another part of the warp might need.
-    if (node.opcode == Opcode::Store && !canBeRemade(node.arguments[0]) && states_[node.arguments[0]].varies)
+    if (storesVector(node.opcode) && !canBeRemade(node.arguments[0]) && states_[node.arguments[0]].varies)
       settle(node.arguments[0], node.immediate);
   }
 

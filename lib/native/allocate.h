@@ -4,9 +4,9 @@
 
 namespace ptxi::native {
 
-/// How many vector registers the steps may use. With AVX2 the assembler needs the last two for itself.
+/// How many vector registers the steps may use. With AVX2 the assembler needs the last three for itself.
 inline constexpr unsigned kAvx512Vectors = 32;
-inline constexpr unsigned kAvx2Vectors = 14;
+inline constexpr unsigned kAvx2Vectors = 13;
 
 /// A node whose values have their registers: vector registers, or mask registers for masks.
 struct Step {

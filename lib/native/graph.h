@@ -85,14 +85,16 @@ enum class Opcode : std::uint8_t {
   MaskUpperHalf,
   MaskFromHalves,
   // These give nothing, and write to the Place in their immediate.
-  Store,     ///< The active lanes of the first. With AVX-512 the second is their mask.
-  StoreMask, ///< The active lanes of a predicate, from its two halves.
+  Store,       ///< The active lanes of the first. With AVX-512 the second is their mask.
+  StoreFloats, ///< For AVX2: the same, after which each NaN has the GPU's bits.
+  StoreMask,   ///< The active lanes of a predicate, from its two halves.
   Spill,
   SpillMask,
 };
 
 constexpr bool overwritesFirst(Opcode opcode) { return opcode >= Opcode::LookUp3 && opcode < Opcode::ActiveLanes; }
 constexpr bool givesMask(Opcode opcode) { return opcode >= Opcode::ActiveLanes && opcode < Opcode::Store; }
+constexpr bool storesVector(Opcode opcode) { return opcode == Opcode::Store || opcode == Opcode::StoreFloats; }
 constexpr bool givesNothing(Opcode opcode) { return opcode >= Opcode::Store; }
 
 /// vfixupimm's table that keeps its destination for both kinds of NaN, and takes its source for all else.

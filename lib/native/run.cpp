@@ -59,7 +59,8 @@ void Run::write(const Slot& slot, const Row& value) {
     known.write = writes_.size();
     writes_.emplace_back();
   }
-  const Row bits = value.hostNans ? withGpuNans(value) : value;
+  const bool storeRepairs = value.hostNans && !graph_.hasAvx512();
+  const Row bits = value.hostNans && !storeRepairs ? withGpuNans(value) : value;
   const auto firstStore = static_cast<Value>(graph_.nodes().size());
   if (slot.kind == RowKind::Predicate) {
     graph_.add({Opcode::StoreMask, false, {bits.parts[0], bits.parts[1]}, placeOf(slot, 0)});
@@ -67,7 +68,10 @@ void Run::write(const Slot& slot, const Row& value) {
     for (unsigned part = 0; part < bits.size(); ++part) {
       const Node active = {.opcode = Opcode::ActiveLanes, .immediate = part * kWarpSize / bits.size()};
       const Value lanes = graph_.hasAvx512() ? graph_.add(active) : 0;
-      graph_.add({Opcode::Store, bits.wide, {bits.parts[part], lanes}, placeOf(slot, part)});
+      graph_.add({storeRepairs ? Opcode::StoreFloats : Opcode::Store,
+                  bits.wide,
+                  {bits.parts[part], lanes},
+                  placeOf(slot, part)});
     }
   }
   writes_[*known.write] = {slot.row, firstStore, static_cast<Value>(graph_.nodes().size())};

@@ -9,7 +9,8 @@ namespace {
 /// The steps run for each half of the warp in turn, with its first lane in ecx and its active lanes in edx.
 ///
 /// Masked stores are very slow on AMD's processors. So a whole warp gets a copy of the steps with plain stores, and the
-/// other copy blends each row with what it held.
+/// other copy blends each row with what it held. The first copy also only notes whether it has stored a NaN, which is
+/// rare, and then repairs all floats that it has stored.
 class Avx2Assembler final : public X86Assembler {
 public:
   Avx2Assembler() {
@@ -18,6 +19,9 @@ public:
       for (unsigned i = 0; i < kWarpSize * words; ++i)
         dd(kWarpSize - 1 - i / words);
     }
+    nans_ = getSize();
+    for (unsigned i = 0; i < kHalfWarp / 2; ++i)
+      dd(numeric::kF32.nan());
     lowHalves_ = getSize();
     for (unsigned i = 0; i < 4; ++i)
       dq(0x0d0c'0908'0504'0100);
@@ -35,11 +39,39 @@ private:
     xor_(ecx, ecx);
     cmp(edx, -1);
     jne(partial, T_NEAR);
-    mov(rdx, 0xffff'0000'0000'ffff);
-    putLoop(steps, false);
-    jmp(done, T_NEAR);
-
+    putForWholeWarp(steps, done);
     L(partial);
+    putForSomeLanes(steps);
+    L(done);
+  }
+
+  void putForWholeWarp(const Steps& steps, const Xbyak::Label& done) {
+    const bool storesFloats = std::ranges::count(steps.steps, Opcode::StoreFloats, &Step::opcode) != 0;
+    mov(rdx, 0xffff'0000'0000'ffff);
+    if (storesFloats)
+      for (const Ymm& sawNan : sawNan_)
+        vxorps(sawNan, sawNan, sawNan);
+    putLoop(steps, false);
+    if (!storesFloats)
+      return jmp(done, T_NEAR);
+    vorps(spare_, sawNan_[0], sawNan_[1]);
+    vtestps(spare_, spare_);
+    jz(done, T_NEAR);
+    for (const Step& step : steps.steps) {
+      if (step.opcode != Opcode::StoreFloats)
+        continue;
+      const auto place = machine::unpackFlags<Place>(step.immediate);
+      for (const unsigned half : {0U, kHalfWarp}) {
+        const Xbyak::Address floats = ptr[rowAt(place) + (half + place.firstLane) * place.laneBytes];
+        vmovups(ymm0, floats);
+        putRepair(ymm0);
+        vmovups(floats, repaired_);
+      }
+    }
+    jmp(done, T_NEAR);
+  }
+
+  void putForSomeLanes(const Steps& steps) {
     mov(eax, edx);
     not_(eax);
     vmovd(Xmm(inactive_.getIdx()), eax);
@@ -50,7 +82,6 @@ private:
     movzx(edx, dx);
     or_(rdx, rax);
     putLoop(steps, true);
-    L(done);
   }
 
   /// The lanes of the second half wait in the upper half of rdx.
@@ -62,6 +93,11 @@ private:
     mov(ecx, kHalfWarp);
     shr(rdx, kWarpSize);
     jnz(again, T_NEAR);
+  }
+
+  void putRepair(const Ymm& floats) {
+    vcmpunordps(repaired_, floats, floats);
+    vblendvps(repaired_, floats, ptr[dataAt(nans_)], repaired_);
   }
 
   /// The lanes of a place in an array with `laneBytes` for each.
@@ -127,10 +163,18 @@ private:
     const Ymm value(step.arguments[0]);
     if (step.opcode == Opcode::StoreMask)
       return putStoreMask(value, Ymm(step.arguments[1]), at(place));
+    const bool isFloats = step.opcode == Opcode::StoreFloats;
+    if (isFloats && !blends) {
+      // All ones are a NaN too, so they stay.
+      const Ymm& sawNan = sawNan_[place.firstLane == 0 ? 0 : 1];
+      vcmpunordps(sawNan, sawNan, value);
+    }
     if (step.opcode == Opcode::Spill || !blends)
       return vmovups(at(place), value);
+    if (isFloats)
+      putRepair(value);
     putMask(spare_, inactive_, place, step.wide);
-    vblendvps(spare_, value, at(place), spare_);
+    vblendvps(spare_, isFloats ? repaired_ : value, at(place), spare_);
     vmovups(at(place), spare_);
   }
 
@@ -148,8 +192,12 @@ private:
 
   const Ymm spare_{kAvx2Vectors};
   const Ymm inactive_{kAvx2Vectors + 1};
+  const Ymm repaired_{kAvx2Vectors + 2};
+  /// A whole warp has no other use for those. There are two, so that each comparison need not wait for the last.
+  const std::array<Ymm, 2> sawNan_ = {inactive_, repaired_};
   /// Where the tables lie. These bring each lane's bit to the top of its word, or of both words of its double word.
   std::array<std::size_t, 2> shifts_{};
+  std::size_t nans_ = 0;
   /// For vpshufb, the low half of each word.
   std::size_t lowHalves_ = 0;
 };
