@@ -45,5 +45,9 @@ function(ptxi_add_library name)
     target_compile_options(ptxi_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
   elseif(PTXI_SANITIZERS)
     target_compile_options(ptxi_${name} PRIVATE $<$<CONFIG:Debug>:-Og>)
+  elseif(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12
+         AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+    # Otherwise GCC copies a row in halves of AVX2's vectors, and the next load of a whole vector stalls.
+    target_compile_options(ptxi_${name} PRIVATE "$<$<CONFIG:Release>:-mmove-max=512;-mstore-max=512>")
   endif()
 endfunction()
