@@ -3,6 +3,7 @@
 #include "findings/rules/copies.h"
 #include "isa/async/async_issue.h"
 #include "isa/table/families.h"
+#include "isa/table/lanewise.h"
 #include "machine/report.h"
 #include "machine/warp/definedness.h"
 #include "support/text.h"
@@ -17,29 +18,42 @@ struct SmallCopy {
   Limit limit = Limit::None;
 };
 
+using Sizes = std::array<std::uint32_t, kWarpSize>;
+
+[[gnu::noinline]] void faultTooLarge(machine::Warp& warp, const machine::Op& op, unsigned lane, std::uint32_t read) {
+  machine::fault(warp, {findings::kCopyRules["copy-source-too-large"], op, laneBit(lane)},
+                 [&](findings::Finding& finding) {
+                   finding.message = concat("cp.async is to read ", read, " bytes into a destination of ",
+                                            unsigned{machine::unpackFlags<SmallCopy>(op.flags).size});
+                 });
+}
+
 /// How many bytes each lane reads; the rest of its destination becomes zero.
-std::array<std::uint32_t, kWarpSize> sourceSizes(machine::Warp& warp, const machine::Op& op, LaneMask lanes) {
+Sizes sourceSizes(machine::Warp& warp, const machine::Op& op, LaneMask lanes) {
   const auto [size, limit] = machine::unpackFlags<SmallCopy>(op.flags);
-  std::array<std::uint32_t, kWarpSize> sizes{};
-  sizes.fill(size);
-  if (limit == SmallCopy::Limit::None)
+  Sizes sizes;
+  if (limit == SmallCopy::Limit::None) {
+    sizes.fill(size);
     return sizes;
-  machine::requireDefined(warp, op, lanes, op.src[3], "as the size of a copy");
-  const bool isWords = op.src[3].kind == machine::RowKind::Word;
-  for (const unsigned lane : Lanes(lanes)) {
-    const std::uint32_t value = isWords ? warp.row<std::uint32_t>(op.src[3])[lane] : warp.read(op.src[3], lane);
-    sizes[lane] = limit == SmallCopy::Limit::SourceSize ? value : (1 - value) * size;
-    if (sizes[lane] > size)
-      machine::fault(warp, {findings::kCopyRules["copy-source-too-large"], op, laneBit(lane)},
-                     [&, most = size](findings::Finding& finding) {
-                       finding.message =
-                           concat("cp.async is to read ", value, " bytes into a destination of ", unsigned{most});
-                     });
   }
+  machine::requireDefined(warp, op, lanes, op.src[3], "as the size of a copy");
+  if (limit == SmallCopy::Limit::IgnoreSource) {
+    const LaneMask reading = ~warp.predicate(op.src[3]);
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      sizes[lane] = machine::laneSelector<std::uint32_t>(reading, lane) & size;
+    return sizes;
+  }
+  LaneMask tooLarge = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    sizes[lane] = warp.row<std::uint32_t>(op.src[3])[lane];
+    tooLarge |= (sizes[lane] > size ? kAllLanes : 0) & machine::kLaneBits[lane];
+  }
+  if ((tooLarge & lanes) != 0)
+    faultTooLarge(warp, op, lowestLane(tooLarge & lanes), sizes[lowestLane(tooLarge & lanes)]);
   return sizes;
 }
 
-LaneMask lanesOfSize(const std::array<std::uint32_t, kWarpSize>& sizes, LaneMask lanes, std::uint32_t size) {
+LaneMask lanesOfSize(const Sizes& sizes, LaneMask lanes, std::uint32_t size) {
   LaneMask same = 0;
   for (unsigned lane = 0; lane < kWarpSize; ++lane)
     same |= (sizes[lane] == size ? kAllLanes : 0) & machine::kLaneBits[lane];
@@ -54,6 +68,19 @@ std::array<machine::Place, kWarpSize> placesOf(const Footprints& footprints) {
     for (const unsigned lane : Lanes(footprint.lanes))
       places[lane] = machine::Place::of(footprint, lane);
   return places;
+}
+
+[[gnu::noinline]] void copyLaneByLane(machine::Transfer& transfer, LaneMask lanes, const Footprints& destinations,
+                                      std::uint32_t size, const Footprints& sources, const Sizes& sizes) {
+  const std::array<machine::Place, kWarpSize> from = placesOf(sources);
+  const std::array<machine::Place, kWarpSize> to = placesOf(destinations);
+  for (const unsigned lane : Lanes(lanes)) {
+    const std::uint32_t read = from[lane] ? sizes[lane] : 0;
+    if (to[lane] && read != 0)
+      transfer.copy(lane, to[lane], from[lane], read);
+    if (to[lane] && read != size)
+      transfer.fill(lane, to[lane] + read, size - read);
+  }
 }
 
 const machine::Op* copySmall(machine::Warp& warp, const machine::Op& op, LaneMask lanes) {
@@ -72,7 +99,7 @@ const machine::Op* copySmall(machine::Warp& warp, const machine::Op& op, LaneMas
 
   Footprints sources;
   Footprints destinations;
-  const std::array<std::uint32_t, kWarpSize> sizes = sourceSizes(warp, op, lanes);
+  const Sizes sizes = sourceSizes(warp, op, lanes);
   for (LaneMask rest = lanes & ~lanesOfSize(sizes, lanes, 0); rest != 0;) {
     const std::uint32_t read = sizes[lowestLane(rest)];
     const LaneMask these = lanesOfSize(sizes, rest, read);
@@ -81,22 +108,12 @@ const machine::Op* copySmall(machine::Warp& warp, const machine::Op& op, LaneMas
   }
   locate(0, {size, machine::AccessKind::Store, ir::Space::Shared}, lanes, destinations);
 
-  const auto isWhole = [&](const Footprints& footprints) {
-    return !footprints.empty() && footprints[0].lanes == lanes;
-  };
-  if (isWhole(sources) && isWhole(destinations) && sizes[lowestLane(lanes)] == size) {
-    work.transfer.copyLanes(destinations[0], sources[0], size);
-  } else {
-    const std::array<machine::Place, kWarpSize> from = placesOf(sources);
-    const std::array<machine::Place, kWarpSize> to = placesOf(destinations);
-    for (const unsigned lane : Lanes(lanes)) {
-      const std::uint32_t read = from[lane] ? sizes[lane] : 0;
-      if (to[lane] && read != 0)
-        work.transfer.copy(lane, to[lane], from[lane], read);
-      if (to[lane] && read != size)
-        work.transfer.fill(lane, to[lane] + read, size - read);
-    }
-  }
+  const bool readsAllOrNothing =
+      sources.empty() || (sources.size() == 1 && sizes[lowestLane(sources[0].lanes)] == size);
+  if (destinations.size() == 1 && destinations[0].lanes == lanes && readsAllOrNothing)
+    work.transfer.copyLanes(destinations[0], sources.empty() ? nullptr : sources.data(), size);
+  else
+    copyLaneByLane(work.transfer, lanes, destinations, size, sources, sizes);
   state.issue(std::move(work));
   return op.next();
 }
@@ -104,7 +121,7 @@ const machine::Op* copySmall(machine::Warp& warp, const machine::Op& op, LaneMas
 template <SmallCopy::Limit Limit>
 Semantics smallCopy(const Instruction& instruction) {
   const SmallCopy copy = {static_cast<std::uint8_t>(instruction.operands[2].value), Limit};
-  return {.handler = copySmall, .flags = machine::packFlags(copy), .flow = Flow::Custom};
+  return {.handler = tuned<copySmall>(), .flags = machine::packFlags(copy), .flow = Flow::Custom};
 }
 
 std::string checkSmallCopy(const Instruction& instruction) {

@@ -55,7 +55,7 @@ std::uint32_t GroupQueue::newestWhere(llvm::function_ref<bool(const Op&)> wanted
   return found != works_.rend() ? found->ticket.number : 0;
 }
 
-void GroupQueue::add(AsyncWork work) {
+void GroupQueue::add(AsyncWork&& work) {
   if (works_.size() == kMaxInGroups)
     completeOldest();
   lastNumber_ = work.ticket.number;
@@ -137,7 +137,7 @@ GroupQueue& AsyncState::groupsOf(const Warp& warp, AsyncQueue queue) {
   return queue == AsyncQueue::Wgmma ? queues->products : queues->bulk;
 }
 
-void AsyncState::issue(AsyncWork work) {
+void AsyncState::issue(AsyncWork&& work) {
   if (!work.barrier) {
     GroupQueue& queue = groupsOf(*work.warp, work.ticket.queue);
     return queue.add(std::move(work));

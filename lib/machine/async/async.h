@@ -46,7 +46,7 @@ public:
   /// The number of the newest work for whose op `wanted` holds, or 0.
   std::uint32_t newestWhere(llvm::function_ref<bool(const Op&)> wanted) const;
 
-  void add(AsyncWork work);
+  void add(AsyncWork&& work);
   void commit(LaneMask lanes);
   /// What is left of the groups of `lanes` without the newest `spared` of each.
   llvm::SmallVector<Prefix, 2> olderGroups(LaneMask lanes, std::uint64_t spared) const;
@@ -74,7 +74,7 @@ public:
   AsyncTicket newTicket(AsyncQueue queue, Proxy proxy) { return {queue, ++tickets_, proxy}; }
   /// `queue` is Copy, BulkWrite, Wgmma, or TensorCore, which the cluster's warps share.
   GroupQueue& groupsOf(const Warp& warp, AsyncQueue queue);
-  void issue(AsyncWork work);
+  void issue(AsyncWork&& work);
   /// Completes all but the newest `spared` groups of each lane. For BulkRead, only their sources are read.
   void waitForGroups(Warp& warp, LaneMask lanes, AsyncQueue queue, std::uint64_t spared);
   /// Completes the work that the barrier's phase waits for, if nothing else is missing.

@@ -36,6 +36,8 @@ std::optional<std::uint32_t> firstUsedUndefined(std::span<const std::uint8_t> de
 
 } // namespace
 
+Transfer::Transfer() = default;
+
 void Transfer::copy(unsigned lane, Place to, Place from, std::uint32_t size) {
   Piece* last = pieces_.empty() ? nullptr : &pieces_.back();
   if (last != nullptr && last->lane == lane && last->flip == 0 && last->to + last->size == to &&
@@ -49,10 +51,17 @@ void Transfer::copySwizzled(unsigned lane, Place to, Place from, std::uint32_t s
   pieces_.push_back({.to = to, .from = from, .size = size, .lane = static_cast<std::uint8_t>(lane), .flip = flip});
 }
 
-void Transfer::copyLanes(const Footprint& to, const Footprint& from, std::uint32_t size) {
-  laneCopies_ = {{to.region, to.origin}, {from.region, from.origin}, size, to.lanes, to.offsets, from.offsets};
+void Transfer::copyLanes(const Footprint& to, const Footprint* from, std::uint32_t size) {
+  const Footprint& source = from != nullptr ? *from : to;
+  laneCopies_ = {{to.region, to.origin},
+                 {source.region, source.origin},
+                 size,
+                 to.lanes,
+                 from != nullptr ? from->lanes : 0,
+                 to.offsets,
+                 source.offsets};
   // A kernel issues its copies well ahead, which suits the host too.
-  forEachLane(to.lanes, [&](unsigned lane) { __builtin_prefetch(from.bytesOf(lane), 0, 2); });
+  forEachLane(laneCopies_->copied, [&](unsigned lane) { __builtin_prefetch(source.bytesOf(lane), 0, 2); });
 }
 
 void Transfer::fill(unsigned lane, Place to, std::uint32_t size, std::uint16_t pattern) {
@@ -143,20 +152,28 @@ void Transfer::deliver(Warp& warp, const Op& op, LaneMask lanes) {
 }
 
 void Transfer::deliverLanes(Warp& warp, const Op& op, LaneMask lanes) const {
-  const auto& [to, from, size, all, toOffsets, fromOffsets] = *laneCopies_;
-  if (size != kSwizzleUnit || from.region->freed || (warp.tracksDefinedness && from.region->defined != nullptr)) {
-    for (const unsigned lane : Lanes(lanes))
-      if (const Piece piece = {to + toOffsets[lane], from + fromOffsets[lane], size, 0, 0,
-                               static_cast<std::uint8_t>(lane)};
-          !deliverPlainly(warp, piece))
+  const auto& [to, from, size, all, copied, toOffsets, fromOffsets] = *laneCopies_;
+  const bool mayBeUndefined = copied != 0 && warp.tracksDefinedness && from.region->defined != nullptr;
+  if (size != kSwizzleUnit || from.region->freed || mayBeUndefined) {
+    for (const unsigned lane : Lanes(lanes)) {
+      const bool copies = hasLane(copied, lane);
+      const Piece piece = {.to = to + toOffsets[lane],
+                           .from = copies ? from + fromOffsets[lane] : Place(),
+                           .size = size,
+                           .lane = static_cast<std::uint8_t>(lane),
+                           .source = copies ? Piece::Source::Memory : Piece::Source::Pattern};
+      if (!deliverPlainly(warp, piece))
         deliverPiece(warp, op, piece);
+    }
     return;
   }
   std::uint8_t* target = to.region->bytes + to.offset;
   const std::uint8_t* source = from.region->bytes + from.offset;
-  forEachLane(lanes, [&, copies = &*laneCopies_](unsigned lane) {
+  forEachLane(lanes & copied, [&, copies = &*laneCopies_](unsigned lane) {
     std::memcpy(target + copies->toOffsets[lane], source + copies->fromOffsets[lane], kSwizzleUnit);
   });
+  for (const unsigned lane : Lanes(lanes & ~copied))
+    std::memset(target + toOffsets[lane], 0, kSwizzleUnit);
   std::uint8_t* defined = warp.tracksDefinedness ? to.region->defined.load() : nullptr;
   for (const unsigned lane : Lanes(defined != nullptr ? lanes : 0))
     std::memset(defined + to.offset + toOffsets[lane], kAllBitsDefined, kSwizzleUnit);

@@ -26,12 +26,15 @@ public:
   /// Gives an element of the destination from its old value and the source's.
   using Combine = std::function<std::uint64_t(std::uint64_t old, std::uint64_t value)>;
 
+  /// It is defined elsewhere, so that nobody clears the room for `copyLanes`.
+  Transfer();
+
   void copy(unsigned lane, Place to, Place from, std::uint32_t size);
   /// Copies whole spans of a swizzle, within which each 16 bytes go to their own offset XOR `flip`.
   void copySwizzled(unsigned lane, Place to, Place from, std::uint32_t size, std::uint8_t flip);
-  /// A copy for each lane of two footprints that have the same lanes, from global to shared memory. It must be all that
-  /// the transfer does, and only `deliver` sees it.
-  void copyLanes(const Footprint& to, const Footprint& from, std::uint32_t size);
+  /// A copy from global to shared memory for each lane of `to`. The lanes that `from` lacks get zeros, as all do if it
+  /// is null. It must be all that the transfer does, and only `deliver` sees it.
+  void copyLanes(const Footprint& to, const Footprint* from, std::uint32_t size);
   /// Repeats `pattern`, whatever the combination.
   void fill(unsigned lane, Place to, std::uint32_t size, std::uint16_t pattern = 0);
   /// Takes a value that is already known, with its undefined bits.
@@ -71,6 +74,7 @@ private:
     Place from;
     std::uint32_t size;
     LaneMask lanes;
+    LaneMask copied;
     std::array<std::uint32_t, kWarpSize> toOffsets;
     std::array<std::uint32_t, kWarpSize> fromOffsets;
   };

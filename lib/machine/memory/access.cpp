@@ -168,10 +168,15 @@ void storeDefinedness(Warp& warp, const Party& party, const Footprint& footprint
 LaneAddresses addressesOf(Warp& warp, const Party& party, const Slot& base, std::int64_t offset, ir::Space space) {
   requireDefined(warp, party, base, "as an address");
   const Address wrap = hasShortAddresses(space) ? kWindowSize - 1 : ~Address{0};
-  LaneAddresses addresses;
-  for (unsigned lane = 0; lane < kWarpSize; ++lane)
-    addresses[lane] = (party.rows.read(base, lane) + offset) & wrap;
-  return addresses;
+  const auto from = [offset, wrap](const auto* row) {
+    return vectorised([=] {
+      LaneAddresses addresses;
+      for (unsigned lane = 0; lane < kWarpSize; ++lane)
+        addresses[lane] = (Address{row[lane]} + offset) & wrap;
+      return addresses;
+    });
+  };
+  return base.kind == RowKind::Word ? from(party.rows.row<std::uint32_t>(base)) : from(party.rows.row<Address>(base));
 }
 
 LaneMask forEachFootprint(Warp& warp, const Op& op, const Access& access, const LaneAddresses& addresses,
