@@ -144,7 +144,7 @@ ByteMask ConflictFinder::changedBytes(const Section& section) {
   if (current_.values == nullptr)
     return section.bytes();
   if (!changedBytes_)
-    changedBytes_ = bytesChangedBy(current_, section);
+    changedBytes_ = ByteChanges(current_).of(section);
   return *changedBytes_;
 }
 

@@ -1,7 +1,5 @@
 #include "check/race/current_access.h"
 
-#include <llvm/Support/Endian.h>
-
 namespace ptxi::check {
 namespace {
 
@@ -16,24 +14,14 @@ bool storesWords(const machine::StoredValues& values) {
   return values.elementBytes == kWord && std::ranges::all_of(values.slots, isWord);
 }
 
-/// A bit for each byte of `word` that is not zero.
-constexpr std::uint64_t nonzeroBytes(std::uint64_t word) {
-  constexpr std::uint64_t kLowBits = 0x7f7f7f7f7f7f7f7f;
-  constexpr std::uint64_t kGather = 0x0002040810204081;
-  return ((((word & kLowBits) + kLowBits) | word) & ~kLowBits) * kGather >> 56;
-}
-
 } // namespace
 
-std::uint64_t bytesChangedByLane(const CurrentAccess& current, unsigned lane) {
-  const machine::StoredValues& values = *current.values;
-  if (values.slots.size() == 1 && storesWords(values))
-    return nonzeroBytes(values.rows.row<std::uint32_t>(values.slots.front())[lane] ^
-                        read32le(current.footprint.bytesOf(lane)));
+std::uint64_t ByteChanges::ofVector(unsigned lane) const {
+  const machine::StoredValues& values = *current_.values;
   const unsigned size = values.elementBytes;
   std::uint64_t changed = 0;
   for (std::size_t i = 0; i < values.slots.size(); ++i) {
-    const std::uint8_t* place = current.footprint.bytesOf(lane) + i * size;
+    const std::uint8_t* place = current_.footprint.bytesOf(lane) + i * size;
     const std::uint64_t old = size == 4   ? read32le(place)
                               : size == 8 ? read64le(place)
                               : size == 2 ? read16le(place)
@@ -43,26 +31,32 @@ std::uint64_t bytesChangedByLane(const CurrentAccess& current, unsigned lane) {
   return changed;
 }
 
-ByteMask bytesChangedBy(const CurrentAccess& current, const Section& section) {
-  const machine::StoredValues& values = *current.values;
+ByteMask ByteChanges::of(const Section& section) const {
   const unsigned first = lowestLane(section.lanes);
   // The lanes of a broadcast have been compared with each other.
   if (section.stride == 0)
-    return ByteMask{bytesChangedByLane(current, first)} << section.offsetOf(first);
+    return ByteMask{ofLane(first)} << section.offsetOf(first);
 
   ByteMask changed = 0;
   LaneMask rest = section.lanes;
-  if (section.stride == kWord && section.size == kWord && storesWords(values)) {
-    const std::uint32_t* row = values.rows.row<std::uint32_t>(values.slots.front()) + first;
-    const std::uint8_t* old = current.footprint.bytesOf(first);
+  if (section.stride == kWord && scalarBytes_ == kWord) {
+    const std::uint8_t* row = row_ + first * kWord;
+    const std::uint8_t* old = current_.footprint.bytesOf(first);
     const unsigned paired = std::countr_one(rest >> first) & ~1U;
     for (std::size_t i = paired; i != 0; i -= 2)
-      changed = changed << 2 * kWord | nonzeroBytes(read64le(row + i - 2) ^ read64le(old + (i - 2) * kWord));
+      changed = changed << 2 * kWord | nonzeroBytes(read64le(row + (i - 2) * kWord) ^ read64le(old + (i - 2) * kWord));
     changed <<= section.offsetOf(first);
     rest &= ~firstLanes(first + paired);
   }
+  if (section.stride == 2 * kWord && scalarBytes_ == 2 * kWord) {
+    const unsigned count = std::countr_one(rest >> first);
+    for (unsigned lane = first + count; lane != first; --lane)
+      changed = changed << 2 * kWord | ofLane(lane - 1);
+    changed <<= section.offsetOf(first);
+    rest &= ~firstLanes(first + count);
+  }
   for (const unsigned lane : Lanes(rest))
-    changed |= ByteMask{bytesChangedByLane(current, lane)} << section.offsetOf(lane);
+    changed |= ByteMask{ofLane(lane)} << section.offsetOf(lane);
   return changed;
 }
 

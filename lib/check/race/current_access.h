@@ -4,6 +4,8 @@
 #include "machine/sync/ordering.h"
 #include "machine/warp/warp.h"
 
+#include <llvm/Support/Endian.h>
+
 namespace ptxi::check {
 
 /// An access that is being checked.
@@ -21,9 +23,47 @@ struct CurrentAccess {
 /// store's record will compare its own values with memory, so they must be there before the record is unlocked.
 void landEarly(const CurrentAccess& current, LaneMask lanes);
 
-/// The bytes to which a store with values gives other values than they have: among a lane's own, or in its line.
-std::uint64_t bytesChangedByLane(const CurrentAccess& current, unsigned lane);
-ByteMask bytesChangedBy(const CurrentAccess& current, const Section& section);
+/// The bytes to which a store gives other values than they have. Ask only if the access has its values.
+class ByteChanges {
+public:
+  explicit ByteChanges(const CurrentAccess& current) : current_(current) {
+    if (const machine::StoredValues* values = current.values; values != nullptr && values->slots.size() == 1) {
+      row_ = values->rows.row<std::uint8_t>(values->slots.front());
+      const bool isWide = values->slots.front().kind == machine::RowKind::DoubleWord;
+      scalarBytes_ = isWide == (values->elementBytes == 8) ? values->elementBytes : 0;
+    }
+  }
+
+  /// Among the lane's own.
+  [[gnu::always_inline]] std::uint64_t ofLane(std::size_t lane) const {
+    using namespace llvm::support::endian;
+    const std::uint8_t* old = current_.footprint.bytesOf(lane);
+    switch (scalarBytes_) {
+    case 1: return *old != row_[4 * lane] ? 1 : 0;
+    case 2: return nonzeroBytes(read16le(old) ^ read16le(row_ + 4 * lane));
+    case 4: return nonzeroBytes(read32le(old) ^ read32le(row_ + 4 * lane));
+    case 8: return nonzeroBytes(read64le(old) ^ read64le(row_ + 8 * lane));
+    default: return ofVector(lane);
+    }
+  }
+  /// In the section's line.
+  ByteMask of(const Section& section) const;
+
+private:
+  /// A bit for each byte of `word` that is not zero.
+  static constexpr std::uint64_t nonzeroBytes(std::uint64_t word) {
+    constexpr std::uint64_t kLowBits = 0x7f7f7f7f7f7f7f7f;
+    constexpr std::uint64_t kGather = 0x0002040810204081;
+    return ((((word & kLowBits) + kLowBits) | word) & ~kLowBits) * kGather >> 56;
+  }
+
+  std::uint64_t ofVector(unsigned lane) const;
+
+  const CurrentAccess& current_;
+  const std::uint8_t* row_ = nullptr;
+  /// 0 unless each lane stores one element from a row of the usual width.
+  unsigned scalarBytes_ = 0;
+};
 
 constexpr machine::Scope scopeOf(const machine::Access& access) {
   return access.order == machine::Order::Volatile ? machine::Scope::System : access.scope;

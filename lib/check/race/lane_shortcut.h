@@ -13,7 +13,7 @@ public:
   /// data.
   LaneShortcut(const CurrentAccess& current, const History& history, const BlockOrder& order, AccessClass accessClass,
                const Epoch& epoch)
-      : current_(current), history_(history), format_(history.stamps()), order_(order),
+      : current_(current), changes_(current), history_(history), format_(history.stamps()), order_(order),
         floors_(order.floorsOf(current.warp.index)), class_(accessClass), epoch_(epoch), size_(current.access.size),
         stamp_(format_.pack({&current.op, epoch}, accessClass.isStrong())),
         supersedes_(accessClass.kind == machine::AccessKind::Store && !accessClass.isStrong()),
@@ -83,7 +83,7 @@ private:
         continue;
       if (const ByteMask fresh = bin.touched & bytes & ~line.rewritten; history_.spansBlocks && fresh != 0) {
         const bool comparesValues = bin.accessClass.kind == machine::AccessKind::Store && current_.values != nullptr;
-        line.rewritten |= comparesValues ? fresh & ByteMask{bytesChangedByLane(current_, lane)} << offset : fresh;
+        line.rewritten |= comparesValues ? fresh & ByteMask{changes_.ofLane(lane)} << offset : fresh;
       }
       if (hasListed(bin, bytes)) {
         eraseListed(bin, offset, bytes);
@@ -127,6 +127,7 @@ private:
   }
 
   const CurrentAccess& current_;
+  const ByteChanges changes_;
   const History& history_;
   const StampFormat format_;
   const BlockOrder& order_;

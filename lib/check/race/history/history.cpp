@@ -22,8 +22,8 @@ void pushAnyway(StampTable& table, unsigned element, Stamp stamp) {
 
 } // namespace
 
-void History::enterLate(const Placement& placement, AccessClass accessClass, const machine::Op& op, const Epoch& epoch,
-                        bool rewrites) const {
+void History::enterLate(const Placement& placement, AccessClass accessClass, const machine::Op& op,
+                        const Epoch& epoch) const {
   forEachSection(placement, [&](std::uint64_t index, const Section& section) {
     Line& target = line(index);
     open(target, index);
@@ -31,7 +31,6 @@ void History::enterLate(const Placement& placement, AccessClass accessClass, con
     for (Bin& bin : target.bins())
       if (accessClass.kind == machine::AccessKind::Store && (bin.touched & bytes) != 0)
         bin.eraseWithin(section, bytes, stamps(), [](const Record&) { return true; });
-    target.rewritten |= rewrites ? bytes : 0;
     enter(target, {accessClass, {&op, epoch, section}, bytes});
   });
 }

@@ -82,9 +82,7 @@ struct History {
   }
 
   /// Enters an access that a screen has found to race with no earlier one. No other host thread may use the shadow.
-  /// `rewrites` is for Line::rewritten.
-  void enterLate(const Placement& placement, AccessClass accessClass, const machine::Op& op, const Epoch& epoch,
-                 bool rewrites = false) const;
+  void enterLate(const Placement& placement, AccessClass accessClass, const machine::Op& op, const Epoch& epoch) const;
 
 private:
   void endLease(Line& line, const Lease& ended) const;

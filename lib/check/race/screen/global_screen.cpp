@@ -42,7 +42,8 @@ bool hasFirstByte(const ByteSet& set, const Placement& placement) {
 } // namespace
 
 /// The warp's last access to the same bytes with the same lanes, if it is not far back.
-GlobalScreen::Log::Entry* GlobalScreen::Log::findRepeated(const Entry& entry, const Placement& placement) {
+GlobalScreen::Log::Entry* GlobalScreen::Log::findRepeated(const Entry& entry, const Placement& placement,
+                                                          std::size_t skipped) {
   constexpr std::size_t kMostLooks = 1024;
   const auto hasSameOffsets = [&](const Entry& earlier) {
     auto offset = offsets_.begin() + earlier.firstOffset;
@@ -51,8 +52,8 @@ GlobalScreen::Log::Entry* GlobalScreen::Log::findRepeated(const Entry& entry, co
         return false;
     return true;
   };
-  auto earlier = entries_.rbegin();
-  for (std::size_t looks = std::min(entries_.size(), kMostLooks); looks != 0 && earlier->block == entry.block;
+  auto earlier = entries_.rbegin() + static_cast<std::ptrdiff_t>(skipped);
+  for (std::size_t looks = std::min(entries_.size() - skipped, kMostLooks); looks != 0 && earlier->block == entry.block;
        --looks, ++earlier)
     if (earlier->start == entry.start && earlier->warp == entry.warp && earlier->lanes == entry.lanes &&
         earlier->size == entry.size && earlier->shape == entry.shape &&
@@ -61,8 +62,31 @@ GlobalScreen::Log::Entry* GlobalScreen::Log::findRepeated(const Entry& entry, co
   return nullptr;
 }
 
+void GlobalScreen::Log::append(const Entry& entry, const Placement& placement) {
+  entries_.push_back(entry);
+  bytes_ += sizeof entry;
+  for (const unsigned lane : Lanes(entry.shape == Shape::Scattered ? entry.lanes : 0)) {
+    offsets_.push_back(placement.offsets[lane]);
+    bytes_ += sizeof(std::uint32_t);
+  }
+}
+
+/// The last entry is a store. It moves to the place of those that it repeats, so that a loop leaves one entry.
+void GlobalScreen::Log::dropOlderRepeats(const Placement& placement) {
+  for (Entry* older = findRepeated(entries_.back(), placement, 1); older != nullptr;
+       older = older == &entries_.back() ? findRepeated(*older, placement, 1) : nullptr) {
+    Entry last = entries_.back();
+    bytes_ -= sizeof last + (offsets_.size() - last.firstOffset) * sizeof(std::uint32_t);
+    offsets_.resize(last.firstOffset);
+    entries_.pop_back();
+    last.firstOffset = older->firstOffset;
+    *older = last;
+  }
+}
+
 GlobalScreen::GlobalScreen(std::uint64_t bytes)
-    : bytes_(bytes), read_(bytes), readAgain_(bytes), written_(bytes), closed_(bytes < kSmallestScreened) {}
+    : bytes_(bytes), read_(bytes), readAgain_(bytes), written_(bytes), rewritten_(bytes),
+      closed_(bytes < kSmallestScreened) {}
 
 GlobalScreen::Log& GlobalScreen::newLog() {
   const std::lock_guard lock(mutex_);
@@ -102,19 +126,24 @@ bool GlobalScreen::take(Log& log, const CurrentAccess& current, const Placement&
                             .shape = shape,
                             .stores = stores,
                             .rewrites = false};
+  const std::uint64_t bytesBefore = log.bytes_;
   if (wasWritten || (stores && wasRead)) {
     Log::Entry* earlier = log.findRepeated(entry, placement);
     if (earlier == nullptr || current.op.instruction().effects->nonCoherent)
       return false;
+    const bool replacesLastLoad = !earlier->stores && earlier == &log.entries_.back();
     if (!stores)
-      append(log, entry, placement, history);
-    else if (!takeRepeat(*earlier, entry, placement, history))
+      log.append(entry, placement);
+    else if (!takeRepeat(*earlier, entry, current, placement, history))
       return false;
+    else if (wasWritten && replacesLastLoad)
+      log.dropOlderRepeats(placement);
   } else {
     if (!claimFirst(placement, stores, history))
       return false;
-    append(log, entry, placement, history);
+    log.append(entry, placement);
   }
+  count(log, bytesBefore, history);
   if (history.contended && current.values != nullptr)
     landEarly(current, placement.lanes);
   return true;
@@ -137,34 +166,48 @@ bool GlobalScreen::claimFirst(const Placement& placement, bool stores, const His
 }
 
 /// A store takes the place of its threads' earlier access.
-bool GlobalScreen::takeRepeat(Log::Entry& earlier, Log::Entry entry, const Placement& placement,
-                              const History& history) {
-  // After a first store, Line::rewritten depends on the values.
-  if (earlier.stores && !earlier.rewrites)
-    return false;
-  const std::uint64_t shared = overWords(placement, [&](std::uint64_t word, std::uint64_t bytes) {
-    written_.add(word, bytes, history.contended, *history.expenses);
-    return readAgain_.find(word, bytes);
-  });
-  if (shared != 0)
-    return false;
+bool GlobalScreen::takeRepeat(Log::Entry& earlier, Log::Entry entry, const CurrentAccess& current,
+                              const Placement& placement, const History& history) {
+  const bool contended = history.contended;
+  Expenses& expenses = *history.expenses;
+  if (earlier.stores) {
+    if (current.values == nullptr)
+      return false;
+    noteChanges(current, placement, history);
+  } else {
+    if (overWords(placement, [&](std::uint64_t word, std::uint64_t bytes) {
+          written_.add(word, bytes, contended, expenses);
+          return readAgain_.find(word, bytes);
+        }) != 0)
+      return false;
+    overWords(placement, [&](std::uint64_t word, std::uint64_t bytes) {
+      return rewritten_.add(word, bytes, contended, expenses);
+    });
+  }
   entry.firstOffset = earlier.firstOffset;
   entry.rewrites = true;
   earlier = entry;
   return true;
 }
 
-void GlobalScreen::append(Log& log, const Log::Entry& entry, const Placement& placement, const History& history) {
-  std::uint64_t bytes = sizeof entry;
-  log.entries_.push_back(entry);
-  for (const unsigned lane : Lanes(entry.shape == Log::Shape::Scattered ? entry.lanes : 0)) {
-    log.offsets_.push_back(placement.offsets[lane]);
-    bytes += sizeof(std::uint32_t);
-  }
-  history.expenses->add(bytes);
+void GlobalScreen::noteChanges(const CurrentAccess& current, const Placement& placement, const History& history) {
+  if (overWords(placement,
+                [&](std::uint64_t word, std::uint64_t bytes) { return bytes ^ rewritten_.find(word, bytes); }) == 0)
+    return;
+  const ByteChanges changes(current);
+  forEachSection(placement, [&](std::uint64_t index, const Section& section) {
+    const ByteMask changed = changes.of(section);
+    for (unsigned offset = 0; offset < kLineBytes; offset += kWordBytes)
+      if (const auto bytes = static_cast<std::uint64_t>(changed >> offset); bytes != 0)
+        rewritten_.add((index * kLineBytes + offset) / kWordBytes, bytes, history.contended, *history.expenses);
+  });
+}
+
+void GlobalScreen::count(Log& log, std::uint64_t bytesBefore, const History& history) {
   constexpr std::uint64_t kLump = 16 << 10;
-  if (log.uncounted_ += bytes; log.uncounted_ >= kLump)
-    logged_.fetch_add(std::exchange(log.uncounted_, 0), std::memory_order_relaxed);
+  history.expenses->add(static_cast<std::int64_t>(log.bytes_ - bytesBefore));
+  if (log.bytes_ >= log.counted_ + kLump)
+    logged_.fetch_add(log.bytes_ - std::exchange(log.counted_, log.bytes_), std::memory_order_relaxed);
 }
 
 void GlobalScreen::close(const History& history) {
@@ -175,7 +218,7 @@ void GlobalScreen::close(const History& history) {
   closing_ = true;
   for (const std::unique_ptr<Log>& log : logs_) {
     const SpinLock logLock(log->locked_, true);
-    history.expenses->add(-static_cast<std::int64_t>(log->bytes()));
+    history.expenses->add(-static_cast<std::int64_t>(log->bytes_));
     for (; !log->entries_.empty(); log->entries_.pop_front()) {
       const Log::Entry& entry = log->entries_.front();
       std::array<std::uint32_t, kWarpSize> offsets{};
@@ -187,10 +230,16 @@ void GlobalScreen::close(const History& history) {
           log->offsets_.pop_front();
         }
       }
-      history.enterLate(
-          {offsets, entry.start, entry.lanes, entry.size, entry.shape == Contiguous, entry.shape == Uniform, false},
-          {entry.stores ? machine::AccessKind::Store : machine::AccessKind::Load}, history.launch->sites.op(entry.site),
-          {entry.block, entry.time, Track(entry.warp)}, entry.rewrites);
+      const Placement placement = {
+          offsets, entry.start, entry.lanes, entry.size, entry.shape == Contiguous, entry.shape == Uniform, false};
+      history.enterLate(placement, {entry.stores ? machine::AccessKind::Store : machine::AccessKind::Load},
+                        history.launch->sites.op(entry.site), {entry.block, entry.time, Track(entry.warp)});
+      if (entry.rewrites)
+        overWords(placement, [&](std::uint64_t word, std::uint64_t bytes) {
+          const std::uint64_t place = word * kWordBytes;
+          history.line(place / kLineBytes).rewritten |= ByteMask{rewritten_.find(word, bytes)} << place % kLineBytes;
+          return 0;
+        });
     }
   }
   closed_.store(true, std::memory_order_release);

@@ -35,17 +35,21 @@ public:
       std::uint8_t size;
       Shape shape;
       bool stores : 1;
-      /// It has taken the place of its thread's load. See Line::rewritten.
+      /// It has taken the place of an earlier access of its threads.
       bool rewrites : 1;
     };
 
-    Entry* findRepeated(const Entry& entry, const Placement& placement);
-    std::uint64_t bytes() const { return entries_.size() * sizeof(Entry) + offsets_.size() * sizeof(std::uint32_t); }
+    /// It passes over the newest `skipped` entries.
+    Entry* findRepeated(const Entry& entry, const Placement& placement, std::size_t skipped = 0);
+    void append(const Entry& entry, const Placement& placement);
+    void dropOlderRepeats(const Placement& placement);
 
     std::deque<Entry> entries_;
     /// Those of the scattered entries' lanes.
     std::deque<std::uint32_t> offsets_;
-    std::uint64_t uncounted_ = 0;
+    std::uint64_t bytes_ = 0;
+    /// The part of `bytes_` that the screen knows of.
+    std::uint64_t counted_ = 0;
     std::atomic<bool> locked_ = false;
   };
 
@@ -61,14 +65,18 @@ public:
 
 private:
   bool claimFirst(const Placement& placement, bool stores, const History& history);
-  bool takeRepeat(Log::Entry& earlier, Log::Entry entry, const Placement& placement, const History& history);
-  void append(Log& log, const Log::Entry& entry, const Placement& placement, const History& history);
+  bool takeRepeat(Log::Entry& earlier, Log::Entry entry, const CurrentAccess& current, const Placement& placement,
+                  const History& history);
+  void noteChanges(const CurrentAccess& current, const Placement& placement, const History& history);
+  void count(Log& log, std::uint64_t bytesBefore, const History& history);
 
   const std::uint64_t bytes_;
   ByteSet read_;
   /// Two threads may have read these.
   ByteSet readAgain_;
   ByteSet written_;
+  /// See Line::rewritten.
+  ByteSet rewritten_;
   std::atomic<bool> closing_ = false;
   std::atomic<bool> closed_;
   std::atomic<std::uint64_t> logged_ = 0;
