@@ -104,12 +104,43 @@ inline bool claimLanes(const Claiming& claim, LaneMask lanes) {
   return alarm == 0;
 }
 
+/// For a whole warp with one granule a lane. It pays where the granules are neither free nor the thread's own, as after
+/// a barrier of the warp.
+template <ClaimUse Use>
+inline bool claimAtOnce(const Claiming& claim) {
+  Tag* const tags = claim.tags;
+  const Tag claimant = claim.claimant;
+  const Tag phaseStart = claim.phaseStart;
+  std::array<std::uint32_t, kWarpSize> granules;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    granules[lane] = (static_cast<std::uint32_t>(claim.placement.start) + claim.placement.offsets[lane]) >> claim.shift;
+  std::array<Tag, kWarpSize> old;
+#pragma GCC unroll 4
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    old[lane] = Use == ClaimUse::Write ? std::exchange(tags[granules[lane]], (claimant + lane) | kWrittenNow)
+                                       : tags[granules[lane]];
+  Tag alarm = 0;
+  std::array<Tag, kWarpSize> next;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    next[lane] = nextTag<Use>(old[lane], claimant + lane, phaseStart, alarm);
+  for (unsigned lane = 0; Use != ClaimUse::Write && lane < kWarpSize; ++lane) {
+    Tag& tag = tags[granules[lane]];
+    if (tag != old[lane]) [[unlikely]]
+      next[lane] = nextTag<Use>(tag, claimant + lane, phaseStart, alarm);
+    tag = next[lane];
+  }
+  return alarm == 0;
+}
+
 template <ClaimUse Use>
 inline bool claimFor(const Claiming& claim) {
   const Placement& placement = claim.placement;
   if (placement.contiguous && placement.lanes == kAllLanes)
     return claimRow<Use>(claim);
   const LaneMask lanes = placement.uniform ? placement.withTwoLanes() : placement.lanes;
+  if constexpr (Use <= ClaimUse::Write)
+    if (lanes == kAllLanes && placement.size >> claim.shift == 1 && claim.claimant - claim.phaseStart >= kInterval)
+      return claimAtOnce<Use>(claim);
   return placement.size >> claim.shift == 1 ? claimLanes<Use, true>(claim, lanes)
                                             : claimLanes<Use, false>(claim, lanes);
 }
