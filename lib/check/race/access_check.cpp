@@ -54,7 +54,7 @@ public:
       placement.inQuarters &= placement.lanes == current_.footprint.lanes;
     }
     wantsLeases_ =
-        suitsLeases && class_.writes() && !placement.contiguous && !placement.uniform && placement.isAligned();
+        suitsLeases && class_.writes() && !placement.uniform && placement.isAligned() && !fillsItsLines(placement);
     if (isScattered(placement))
       visitScattered(placement);
     else
@@ -67,6 +67,12 @@ public:
 
 private:
   using Fate = ConflictFinder::Fate;
+
+  /// The bins take such an access faster than a lease would.
+  static bool fillsItsLines(const Placement& placement) {
+    const std::uint64_t span = std::min(kWarpSize * placement.size, kLineBytes);
+    return placement.contiguous && placement.placeOf(lowestLane(placement.lanes)) % span == 0;
+  }
 
   /// Whether the first section has so few lanes that it saves nothing. Most others then do, too.
   bool isScattered(const Placement& placement) const {
@@ -97,7 +103,7 @@ private:
     history_.open(line, index);
     if (!shortcut.visit(line, lane, section.origin))
       return false;
-    if (wantsLeases_ && Tenant::noteStore(line, section.lanes))
+    if (wantsLeases_ && Tenant::noteStore(line, section))
       worthALease_ = index;
     published_ |= line.published;
     if (history_.contended && current_.values != nullptr)
@@ -131,7 +137,7 @@ private:
     Line& line = history_.line(index);
     const SpinLock lock(line.locked, history_.contended);
     history_.open(line, index);
-    if (wantsLeases_ && Tenant::noteStore(line, section.lanes))
+    if (wantsLeases_ && Tenant::noteStore(line, section))
       worthALease_ = index;
     const ByteMask bytes = section.bytes();
     bool conflicts = class_.kind == AccessKind::Store || watchesVolatile_;

@@ -17,10 +17,10 @@ struct Lease {
     /// Its part of Line::rewritten.
     std::uint16_t rewritten = 0;
 
-    /// Returns false if there is no room.
-    bool addLoad(Stamp stamp, const StampFormat& format) {
+    /// Returns false if there is no room. See StampFormat::repeatBits.
+    bool addLoad(Stamp stamp, Stamp repeatBits) {
       for (Stamp& load : loads)
-        if (load == 0 || format.repeats(load, stamp)) {
+        if (load == 0 || ((load ^ stamp) & repeatBits) == 0) {
           load = stamp;
           return true;
         }

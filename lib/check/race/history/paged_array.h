@@ -28,8 +28,8 @@ public:
   }
 
   /// Null if it has not been made.
-  const Element* find(std::uint64_t index) const {
-    const Element* page = pages_[index / PageLength].load();
+  Element* find(std::uint64_t index) const {
+    Element* page = pages_[index / PageLength].load();
     return page != nullptr ? page + index % PageLength : nullptr;
   }
 

@@ -88,11 +88,13 @@ private:
 
 /// The lines of one region, or of a block's shared memory.
 struct Shadow {
+  using Leases = PagedArray<Lease, 512>;
+
   explicit Shadow(std::uint64_t bytes)
       : lines((bytes + kLineBytes - 1) / kLineBytes), leases((bytes + kLineBytes - 1) / kLineBytes) {}
 
   PagedArray<Line, 64> lines;
-  PagedArray<Lease, 512> leases;
+  Leases leases;
 };
 
 } // namespace ptxi::check

@@ -44,16 +44,22 @@ public:
     return position >> kPositionBits == 0 ? stamp | Stamp{position} << positionShift_ : 0;
   }
   Time timeOf(Stamp stamp, bool strong) const { return stamp >> timeShiftOf(strong); }
-  BlockId blockOf(Stamp stamp) const { return (stamp & ((Stamp{1} << siteShift_) - 1)) >> blockShift_; }
+  BlockId blockOf(Stamp stamp) const { return (stamp & threadBits()) >> blockShift_; }
 
   bool shareBlock(Stamp a, Stamp b) const { return blockOf(a ^ b) == 0; }
   bool shareWarp(Stamp a, Stamp b) const { return shareThread(a | (kWarpSize - 1), b | (kWarpSize - 1)); }
-  bool shareThread(Stamp a, Stamp b) const { return (a ^ b) << (64 - siteShift_) == 0; }
+  bool shareThread(Stamp a, Stamp b) const { return ((a ^ b) & threadBits()) == 0; }
   bool shareSite(Stamp a, Stamp b) const {
     return (a ^ b) << (64 - positionShift_) >> (64 - positionShift_ + siteShift_) == 0;
   }
   /// Whether the two are by one thread at one instruction.
-  bool repeats(Stamp a, Stamp b) const { return (a ^ b) << (64 - positionShift_) == 0; }
+  bool repeats(Stamp a, Stamp b) const { return ((a ^ b) & repeatBits()) == 0; }
+
+  /// The lane is in the lowest of these.
+  Stamp threadBits() const { return (Stamp{1} << siteShift_) - 1; }
+  Stamp repeatBits() const { return (Stamp{1} << positionShift_) - 1; }
+  /// 0 is less than this, and so are the stamps of weak accesses before that time, but no others.
+  Stamp firstWeakAt(Time time) const { return std::max<Stamp>(Stamp{time} << timeShiftOf(false), 1); }
 
 private:
   static constexpr unsigned kLaneBits = 5;

@@ -13,7 +13,7 @@ bool add(Lease& lease, const AccessClass& accessClass, const Record& record, con
     const unsigned offset = section.offsetOf(lane);
     Lease::Element& element = lease.elements[offset / lease.elementSize];
     if (offset % lease.elementSize != 0 || (accessClass.writes() ? std::exchange(element.store, stamp + lane) != 0
-                                                                 : !element.addLoad(stamp + lane, format)))
+                                                                 : !element.addLoad(stamp + lane, format.repeatBits())))
       return false;
   }
   return true;

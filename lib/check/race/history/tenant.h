@@ -10,9 +10,11 @@ public:
   bool hasLeased() const { return !leased_.empty(); }
 
   /// Counts a store towards a lease. Returns whether one is worth trying. The line is locked.
-  static bool noteStore(Line& line, LaneMask lanes) {
+  static bool noteStore(Line& line, const Section& section) {
+    // A line of wider elements has fewer, and so is cheaper to lease.
+    const unsigned weight = std::max(section.size / 2, 1);
     if (line.scatteredStores < kWorthALease)
-      line.scatteredStores = std::min(line.scatteredStores + laneCount(lanes), kWorthALease);
+      line.scatteredStores = std::min(line.scatteredStores + weight * laneCount(section.lanes), kWorthALease);
     return line.scatteredStores == kWorthALease;
   }
   /// Leases the line if all its records suit. A line gets one try, so that no pattern pays for many.
