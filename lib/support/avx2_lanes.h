@@ -138,6 +138,8 @@ PTXI_AVX2 inline Columns<Word, Size> interleaved(Columns<Word, Size> columns) {
 /// For lanes that lie at the next `offsets` from `bytes`.
 template <class Word, unsigned Size>
 PTXI_AVX2 inline Columns<Word, Size> gather(const std::uint8_t* bytes, const std::uint32_t* offsets) {
+  // Left to themselves, compilers extract each offset from a register, at several times the cost of a load.
+  asm("" : "+r"(offsets));
   Columns<Word, Size> columns;
   if constexpr (Size < 4) {
     columns.at[0] = detail::extended<Size>(detail::gatheredSmall<Size>(bytes, offsets, std::make_index_sequence<8>()));

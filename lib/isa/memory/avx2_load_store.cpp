@@ -29,6 +29,19 @@ PTXI_AVX2 bool areAllSet(const Quarters& quarters, const std::uint8_t* defined) 
   }
 }
 
+template <unsigned Size>
+PTXI_AVX2 bool areDefined(const Footprint& footprint) {
+  if (footprint.defined == nullptr || footprint.uniform)
+    return machine::allDefined<Size>(footprint);
+  const __m256i all = _mm256_set1_epi32(static_cast<int>(machine::lowBits(8 * Size)));
+  __m256i missing = _mm256_setzero_si256();
+  for (std::size_t i = 0; i < machine::kQuarterCount; ++i)
+    for (const __m256i bits :
+         avx2::gather<std::uint32_t, Size>(footprint.defined, &footprint.offsets[i * machine::kQuarterLanes]).at)
+      missing |= ~bits & avx2::selectorOf<std::uint32_t>(footprint.lanes, i);
+  return _mm256_testz_si256(missing, all) != 0;
+}
+
 // A way to move has `inQuarters`, which returns false if it has done nothing, and `anyhow`, which is a handler.
 
 template <class Element, unsigned Count, bool Instrumented>
@@ -61,7 +74,7 @@ struct Load {
   [[gnu::noinline]] PTXI_AVX2 static const Op* anyhow(Warp& warp, const Op& op, LaneMask lanes) {
     Footprint footprint;
     if (!machine::quickFootprintWithAvx2<kSize, Instrumented, Instrumented>(warp, op, lanes, footprint) ||
-        (Instrumented && !machine::allDefined<kSize>(footprint))) [[unlikely]]
+        (Instrumented && !areDefined<kSize>(footprint))) [[unlikely]]
       return unrefined(warp, op, lanes);
     Avx2Rows<Element, Count>(warp, slotsOf(op)).load(footprint);
     if constexpr (Instrumented)

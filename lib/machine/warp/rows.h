@@ -47,8 +47,7 @@ template <class Word>
 inline void assign(Word* __restrict row, const Word* __restrict values, LaneMask lanes) {
   if (lanes != kAllLanes)
     return blend(row, values, lanes);
-  for (unsigned lane = 0; lane < kWarpSize; ++lane)
-    row[lane] = values[lane];
+  std::memcpy(row, values, kWarpSize * sizeof(Word));
 }
 
 /// The rows that the ops of one frame see. It does not own them.
