@@ -143,6 +143,16 @@ void BlockOrder::arriveAtCountedBarrier(unsigned warp, unsigned barrier, bool wa
 }
 
 bool BlockOrder::releaseBarrier(unsigned barrier, std::uint64_t warps) {
+  const auto bringsNothing = [](const WarpOrder& order) {
+    return order.known.empty() && order.waits.empty() && !order.fences;
+  };
+  if (hasLane(counted_, barrier) || !llvm::all_of(warps_, bringsNothing))
+    return holdMeeting(barrier, warps);
+  floor_ = tick();
+  return true;
+}
+
+bool BlockOrder::holdMeeting(unsigned barrier, std::uint64_t warps) {
   // Without a count, the barrier has also waited for the exit of every thread that did not come.
   const bool whole = !hasLane(counted_, barrier) || static_cast<std::size_t>(std::popcount(warps)) == warps_.size();
   counted_ &= ~(1U << barrier);

@@ -126,6 +126,8 @@ private:
   View pooled(unsigned warp, LaneMask lanes) const;
   /// What all lanes of the warp know, with `more` added.
   View sharedBy(unsigned warp, const Mark& more) const;
+  /// As releaseBarrier, where the floor alone will not do.
+  bool holdMeeting(unsigned barrier, std::uint64_t warps);
   void bringFences(Meeting& meeting, unsigned warp, LaneMask lanes) const;
   void takeFences(const Meeting& meeting, unsigned warp, LaneMask lanes);
 
