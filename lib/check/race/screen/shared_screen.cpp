@@ -253,6 +253,11 @@ void SharedScreen::dropOverwritten() {
     const unsigned count = entry.size >> shift;
     if (count == 0 || overwritten.empty())
       continue;
+    if (entry.contiguous && entry.lanes == kAllLanes &&
+        std::memchr(&overwritten[(entry.start + entry.offsets[0]) >> shift], 0, kWarpSize * count) == nullptr) {
+      entry.lanes = 0;
+      continue;
+    }
     LaneMask live = 0;
     for (const unsigned lane : Lanes(entry.lanes)) {
       std::uint8_t* const granules = &overwritten[(entry.start + entry.offsets[lane]) >> shift];
