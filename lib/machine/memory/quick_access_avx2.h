@@ -61,10 +61,11 @@ PTXI_AVX2 inline bool placeWithAvx2(const Warp& warp, const Slot& slot, const Pl
     return false;
   if (!footprint.uniform) {
     findOffsets(warp, slot, how, offsets);
-    if (lanes != kAllLanes)
+    if (lanes != kAllLanes) {
 #pragma GCC unroll 4
       for (unsigned i = 0; i < kQuarterCount; ++i)
         offsets[i] = avx2::blended<std::uint32_t>(firsts, offsets[i], lanes, i);
+    }
     const __m256i highest =
         _mm256_max_epu32(_mm256_max_epu32(offsets[0], offsets[1]), _mm256_max_epu32(offsets[2], offsets[3]));
     const __m256i bits = (offsets[0] | offsets[1]) | (offsets[2] | offsets[3]) |
@@ -78,10 +79,11 @@ PTXI_AVX2 inline bool placeWithAvx2(const Warp& warp, const Slot& slot, const Pl
       footprint.uniform = span == 0 && areSpacedBy(offsets, lanes, first, 0);
     }
   }
-  if (how.laneStride != 0)
+  if (how.laneStride != 0) {
 #pragma GCC unroll 4
     for (unsigned i = 0; i < kQuarterCount; ++i)
       offsets[i] = _mm256_add_epi32(offsets[i], spacedOffsets(0, how.laneStride, i));
+  }
 #pragma GCC unroll 4
   for (unsigned i = 0; i < kQuarterCount; ++i)
     reinterpret_cast<__m256i*>(footprint.offsets.data())[i] = offsets[i];
