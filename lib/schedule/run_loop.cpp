@@ -3,6 +3,7 @@
 #include "machine/grid.h"
 #include "machine/warp/control.h"
 #include "machine/warp/definedness.h"
+#include "support/processor.h"
 
 namespace ptxi::schedule {
 namespace {
@@ -140,6 +141,12 @@ void runToStop(Warp& warp) {
   } while (warp.steps < warp.sliceEnd && goesStraightOn(warp));
 }
 
+/// The baseline processor needs a call to count lanes.
+template <bool Checked>
+[[gnu::noinline]] PTXI_AVX2 void runToStopWithAvx2(Warp& warp) {
+  runToStop<Checked>(warp);
+}
+
 const Op* issueOne(Issuer& issuer, Warp& warp, const Op& op) {
   // A hoisted op writes what is there already, but observers may want to see it read.
   if (op.detail->hoisted) {
@@ -206,7 +213,10 @@ bool anyonePauses(Warp& warp, const Op& op) {
 bool runGroup(Warp& warp, bool resuming) {
   if (warp.sliceEndsAnywhere || warp.stepped || warp.interleaved)
     return stepGroup(warp, resuming);
-  warp.tracksDefinedness ? runToStop<true>(warp) : runToStop<false>(warp);
+  if (warp.usesAvx2)
+    warp.tracksDefinedness ? runToStopWithAvx2<true>(warp) : runToStopWithAvx2<false>(warp);
+  else
+    warp.tracksDefinedness ? runToStop<true>(warp) : runToStop<false>(warp);
   return true;
 }
 
