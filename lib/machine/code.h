@@ -13,12 +13,15 @@ struct alignas(64) RowChunk {
   std::array<std::uint8_t, 64> bytes;
 };
 
-/// The storage of one bank.
+/// The storage of one bank, or of a frame's local memory.
 class RowStorage {
 public:
   void resize(std::size_t bytes) { chunks_.resize((bytes + sizeof(RowChunk) - 1) / sizeof(RowChunk)); }
   std::uint8_t* data() { return reinterpret_cast<std::uint8_t*>(chunks_.data()); }
+  const std::uint8_t* data() const { return reinterpret_cast<const std::uint8_t*>(chunks_.data()); }
   std::span<std::uint8_t> bytes() { return {data(), chunks_.size() * sizeof(RowChunk)}; }
+  std::span<const std::uint8_t> bytes() const { return {data(), chunks_.size() * sizeof(RowChunk)}; }
+  bool empty() const { return chunks_.empty(); }
 
 private:
   std::vector<RowChunk> chunks_;

@@ -17,9 +17,9 @@ llvm::hash_code digestOf(std::span<const std::uint8_t> bytes) {
 llvm::hash_code digestOf(const machine::LaneGroup& group) {
   llvm::hash_code digest = llvm::hash_combine(group.lanes, group.op, group.wait.reason);
   for (machine::Frame* frame = group.frame; frame != nullptr; frame = frame->caller) {
-    digest = llvm::hash_combine(digest, digestOf(frame->registers.bytes()), digestOf(frame->locals.bytes));
+    digest = llvm::hash_combine(digest, digestOf(frame->registers.bytes()), digestOf(frame->locals.bytes.bytes()));
     for (const auto& allocation : frame->allocations)
-      digest = llvm::hash_combine(digest, digestOf(allocation->memory.bytes));
+      digest = llvm::hash_combine(digest, digestOf(allocation->memory.bytes.bytes()));
   }
   return digest;
 }

@@ -55,11 +55,11 @@ std::optional<std::size_t> WarpDigester::digestOf(machine::Warp& warp) {
       digest =
           llvm::hash_combine(digest, hashOf(group.frame->registers.bytes().subspan(slot.offset, bytesOf(slot.kind))));
     for (machine::Frame* frame = group.frame; frame != nullptr; frame = frame->caller) {
-      digest = llvm::hash_combine(digest, frame->call, hashOf(frame->locals.bytes));
+      digest = llvm::hash_combine(digest, frame->call, hashOf(frame->locals.bytes.bytes()));
       if (frame != group.frame)
         digest = llvm::hash_combine(digest, hashOf(frame->registers.bytes()));
       for (const auto& allocation : frame->allocations)
-        digest = llvm::hash_combine(digest, hashOf(allocation->memory.bytes));
+        digest = llvm::hash_combine(digest, hashOf(allocation->memory.bytes.bytes()));
     }
     sum += digest;
   }

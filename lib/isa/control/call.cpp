@@ -130,15 +130,17 @@ void copyLanes(const std::uint8_t* from, std::size_t fromStride, std::uint8_t* t
   }
 }
 
-void copyVariable(Warp& warp, const Holder& from, const Holder& to, LaneMask lanes) {
-  const std::size_t fromStride = from.variable->region.size;
-  const std::size_t toStride = to.variable->region.size;
-  copyLanes(from.bytesOf(0), fromStride, to.bytesOf(0), toStride, lanes);
+void copyVariable(Warp& warp, machine::Frame& source, const machine::LocalVariable& from, machine::Frame& target,
+                  const machine::LocalVariable& to, LaneMask lanes) {
+  const auto copy = [&](const machine::RowStorage& held, machine::RowStorage& given) {
+    copyLanes(held.data() + from.storage, from.region.size, given.data() + to.storage, to.region.size, lanes);
+  };
+  copy(source.locals.bytes, target.locals.bytes);
   if (!warp.tracksDefinedness)
     return;
-  copyLanes(from.definedOf(0), fromStride, to.definedOf(0), toStride, lanes);
-  if (!warp.block->storedOrigins.empty())
-    copyOrigins(*warp.block, from, to, lanes);
+  copy(source.locals.defined, target.locals.defined);
+  if (!warp.block->storedOrigins.empty()) [[unlikely]]
+    copyOrigins(*warp.block, {{.frame = &source}, &from}, {{.frame = &target}, &to}, lanes);
 }
 
 bool areVariables(std::span<const ir::Operand> operands) {
@@ -150,14 +152,13 @@ void passVariables(Warp& warp, machine::Frame& source, std::span<const ir::Opera
                    std::span<const ir::Operand> to, LaneMask lanes) {
   const machine::Routine& routine = *source.routine;
   for (std::size_t i = 0; i < std::min(from.size(), to.size()); ++i)
-    copyVariable(warp, {{.frame = &source}, &routine.local(from[i].index)},
-                 {{.frame = &target}, &routine.local(to[i].index)}, lanes);
+    copyVariable(warp, source, routine.local(from[i].index), target, target.routine->local(to[i].index), lanes);
 }
 
 void pass(Warp& warp, const Op& op, const Holders& from, const Holders& to, LaneMask lanes) {
   for (std::size_t i = 0; i < std::min(from.size(), to.size()); ++i) {
     if (from[i].variable != nullptr && to[i].variable != nullptr)
-      copyVariable(warp, from[i], to[i], lanes);
+      copyVariable(warp, *from[i].rows.frame, *from[i].variable, *to[i].rows.frame, *to[i].variable, lanes);
     else
       for (const unsigned lane : Lanes(lanes))
         writeHolder(warp, to[i], lane, readHolder(warp, op, from[i], lane));

@@ -222,7 +222,7 @@ void splitRunningGroup(Warp& warp, const Op& op, std::span<const Path> paths, co
 
 void forgetOrigins(Block& block, const Frame& frame) {
   auto& origins = block.storedOrigins;
-  const std::span bytes(frame.locals.bytes);
+  const std::span bytes = frame.locals.bytes.bytes();
   origins.erase(origins.lower_bound(bytes.data()), origins.lower_bound(bytes.data() + bytes.size()));
 }
 

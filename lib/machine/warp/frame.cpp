@@ -24,9 +24,11 @@ Address Frame::localEnd() const {
 void FramePool::prepare(LaneBytes& memory, std::uint32_t stride) const {
   memory.stride = stride;
   memory.bytes.resize(std::size_t{stride} * kWarpSize);
-  fillUndefined(memory.bytes, fill_, stride);
-  if (tracksDefinedness_)
-    memory.defined.assign(memory.bytes.size(), 0);
+  fillUndefined(memory.bytes.bytes(), fill_, stride);
+  if (tracksDefinedness_) {
+    memory.defined.resize(std::size_t{stride} * kWarpSize);
+    std::ranges::fill(memory.defined.bytes(), 0);
+  }
 }
 
 [[gnu::noinline]] void FramePool::wipe(Frame& frame) const {

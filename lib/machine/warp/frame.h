@@ -31,11 +31,11 @@ struct UndefinedRow {
   std::array<Origin, kWarpSize> origins{};
 };
 
-/// Local memory, for all lanes.
+/// Local memory, for all lanes. The lanes of a scalar variable move like a row, and so are aligned like one.
 struct LaneBytes {
   std::uint32_t stride = 0; ///< How much of it each lane has.
-  std::vector<std::uint8_t> bytes;
-  std::vector<std::uint8_t> defined; ///< Empty when definedness is not tracked.
+  RowStorage bytes;
+  RowStorage defined; ///< Empty when definedness is not tracked.
 };
 
 /// What one `alloca` gave to the lanes that executed it.

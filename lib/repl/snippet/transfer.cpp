@@ -78,8 +78,8 @@ void Transfer::onWarpBegin(machine::Warp& warp) {
     if (const Buffer* buffer = fitted_.bufferOf(fitted_.module->variables[local.variable], state_))
       for (const unsigned lane : Lanes(warp.present)) {
         const std::size_t at = local.storageOf(lane);
-        copyInto(&locals.bytes[at], locals.defined.empty() ? nullptr : &locals.defined[at], *buffer->contents,
-                 (warp.firstThread() + lane) * buffer->size, buffer->size);
+        copyInto(locals.bytes.data() + at, locals.defined.empty() ? nullptr : locals.defined.data() + at,
+                 *buffer->contents, (warp.firstThread() + lane) * buffer->size, buffer->size);
       }
 }
 
@@ -111,9 +111,9 @@ void Transfer::onExit(machine::Warp& warp, LaneMask lanes) {
     for (const unsigned lane : Lanes(lanes)) {
       const std::size_t to = (warp.firstThread() + lane) * variable.size;
       const std::size_t from = local.storageOf(lane);
-      std::copy_n(&frame->locals.bytes[from], variable.size, &memory.bytes[to]);
+      std::copy_n(frame->locals.bytes.data() + from, variable.size, &memory.bytes[to]);
       if (!memory.defined.empty())
-        std::copy_n(&frame->locals.defined[from], variable.size, &memory.defined[to]);
+        std::copy_n(frame->locals.defined.data() + from, variable.size, &memory.defined[to]);
     }
   }
 }
