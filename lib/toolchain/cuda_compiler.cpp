@@ -5,10 +5,10 @@
 #include "support/setting.h"
 #include "support/text.h"
 #include "toolchain/clang_prelude.h"
+#include "toolchain/compilers.h"
 
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/FileSystem.h>
-#include <llvm/Support/Program.h>
 #include <llvm/Support/StringSaver.h>
 
 #include <algorithm>
@@ -22,23 +22,11 @@ namespace ptxi::toolchain {
 namespace {
 
 std::string findCudaCompiler() {
-  const auto usable = [](const std::string& name) {
-    const llvm::ErrorOr<std::string> path = llvm::sys::findProgramByName(name);
-    return path && llvm::sys::fs::can_execute(*path) ? *path : "";
-  };
-  if (const char* chosen = std::getenv("CUDACXX"); chosen != nullptr && *chosen != '\0') {
-    if (usable(chosen).empty())
-      throw Error(Status::Invalid, concat("CUDACXX is ", quote(chosen), ", which is not a program"));
-    return usable(chosen);
-  }
-  std::vector<std::string> candidates = {"nvcc"};
-  for (const char* toolkit : {std::getenv("CUDA_HOME"), std::getenv("CUDA_PATH")})
-    if (toolkit != nullptr)
-      candidates.push_back(concat(toolkit, "/bin/nvcc"));
-  candidates.insert(candidates.end(), {"/usr/local/cuda/bin/nvcc", "clang++"});
-  for (const std::string& candidate : candidates)
-    if (std::string path = usable(candidate); !path.empty())
+  for (const Compiler compiler : {Compiler::Nvcc, Compiler::Clang})
+    if (std::string path = findCompiler(compiler); !path.empty())
       return path;
+  if (const char* chosen = std::getenv("CUDACXX"); chosen != nullptr && *chosen != '\0')
+    throw Error(Status::Invalid, concat("CUDACXX is ", quote(chosen), ", which is not a program"));
   throw Error(Status::Invalid, "a .cu file needs a compiler, and there is none on the PATH; install the CUDA toolkit "
                                "for nvcc (it needs no GPU), or clang for a file with only kernels");
 }

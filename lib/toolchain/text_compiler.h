@@ -3,6 +3,7 @@
 // Compiles device code that is text in memory, and hands the compiler's errors back as data.
 
 #include "ir/target.h"
+#include "toolchain/compilers.h"
 
 #include <string>
 #include <vector>
@@ -23,12 +24,6 @@ struct CompiledText {
   std::string ptx;
   std::vector<CompilerError> errors; ///< Empty if it compiled.
 };
-
-/// clang answers in a tenth of nvcc's time, and nvcc knows all of CUDA.
-enum class Compiler : std::uint8_t { Clang, Nvcc };
-
-/// Empty if it is not installed. If $CUDACXX names a compiler, there is no other.
-std::string findCompiler(Compiler compiler);
 
 /// `header` comes before `text`. Throws Error if the compiler cannot be started.
 CompiledText compileText(Compiler compiler, std::string_view header, std::string_view text, ir::Target target);
