@@ -139,13 +139,17 @@ public:
     if (fitted_.outline.openScopes.size() > 1)
       ptx(std::string(fitted_.outline.openScopes.size() - 1, '}'));
     keepMemory();
+    // st.async and red.async fault outside a cluster.
+    const bool signals = std::ranges::any_of(fitted_.function->body, [](const ir::Instruction& instruction) {
+      return instruction.has("mbarrier::complete_tx::bytes");
+    });
 
     return concat(
         "// Repeats an input of the ptxi REPL on a GPU, and compares the results with ptxi's.\n//   nvcc -arch=",
         targetName(arch.target),
         " THIS.cu && ./a.out\n#include <cstdint>\n#include <cstdio>\n#include <cstring>\n\nconstexpr int kThreads = ",
-        run_.threads, ";\n", kHelpers, '\n', data_, "\n__global__ void repeat() {\n  const int t = threadIdx.x;\n",
-        kernel_, "}\n", kLaunch, checks_, kVerdict);
+        run_.threads, ";\n", kHelpers, '\n', data_, "\n__global__ void ", signals ? "__cluster_dims__(1, 1, 1) " : "",
+        "repeat() {\n  const int t = threadIdx.x;\n", kernel_, "}\n", kLaunch, checks_, kVerdict);
   }
 
 private:
@@ -383,8 +387,9 @@ private:
   void keepMemory() {
     for (const Buffer& before : run_.buffersBefore) {
       const auto after = std::ranges::find(run_.buffersAfter, before.name, &Buffer::name);
-      if (!isExported(before) || after == run_.buffersAfter.end() || after->isFreed ||
-          after->contents->bytes.flat() == before.contents->bytes.flat())
+      // On a GPU, a plain load need not see what has happened to an mbarrier.
+      if (!isExported(before) || before.object == Buffer::Object::Mbarrier || after == run_.buffersAfter.end() ||
+          after->isFreed || after->contents->bytes.flat() == before.contents->bytes.flat())
         continue;
       const std::string array = arrayOf(before);
       if (before.space == ir::Space::Shared)
