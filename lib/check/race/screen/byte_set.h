@@ -19,7 +19,8 @@ public:
   }
 
   /// Returns those that it had already.
-  std::uint64_t add(std::uint64_t word, std::uint64_t bytes, bool contended, Expenses& expenses) {
+  [[gnu::always_inline]] std::uint64_t add(std::uint64_t word, std::uint64_t bytes, bool contended,
+                                           Expenses& expenses) {
     std::atomic<std::uint64_t>& place = words_.at(word, expenses);
     const std::uint64_t before = place.load();
     if (contended && (bytes & ~before) != 0)

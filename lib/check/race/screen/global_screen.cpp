@@ -14,12 +14,17 @@ constexpr std::uint64_t bytesOfWord(std::uint64_t place, unsigned count) {
 /// Calls `visit` with words of a ByteSet and bytes in them, and returns the union of its results. The bytes of two
 /// lanes come twice.
 template <class Visit>
-std::uint64_t overWords(const Placement& placement, Visit visit) {
+[[gnu::always_inline]] inline std::uint64_t overWords(const Placement& placement, Visit visit) {
   std::uint64_t result = 0;
   const unsigned lowest = lowestLane(placement.lanes);
   const LaneMask run = placement.lanes >> lowest;
   if (placement.contiguous && (run & (run + 1)) == 0) {
     std::uint64_t place = placement.placeOf(lowest);
+    if (run == kAllLanes && placement.size > 1 && place % kWordBytes == 0) {
+      for (std::uint64_t i = 0; i < kWarpSize * placement.size / kWordBytes; ++i)
+        result |= visit(place / kWordBytes + i, ~std::uint64_t{0});
+      return result;
+    }
     for (const std::uint64_t end = place + std::uint64_t{placement.size} * std::bit_width(run); place < end;) {
       const auto count = static_cast<unsigned>(std::min(end - place, kWordBytes - place % kWordBytes));
       result |= visit(place / kWordBytes, bytesOfWord(place, count));
@@ -32,11 +37,6 @@ std::uint64_t overWords(const Placement& placement, Visit visit) {
     result |= visit(place / kWordBytes, bytesOfWord(place, placement.size));
   }
   return result;
-}
-
-bool hasFirstByte(const ByteSet& set, const Placement& placement) {
-  const std::uint64_t place = placement.placeOf(lowestLane(placement.lanes));
-  return set.find(place / kWordBytes, bytesOfWord(place, 1)) != 0;
 }
 
 } // namespace
@@ -85,7 +85,7 @@ void GlobalScreen::Log::dropOlderRepeats(const Placement& placement) {
 }
 
 GlobalScreen::GlobalScreen(std::uint64_t bytes)
-    : bytes_(bytes), read_(bytes), readAgain_(bytes), written_(bytes), rewritten_(bytes),
+    : bytes_(bytes), read_(bytes), readAgain_(bytes), written_(bytes), changed_(bytes),
       closed_(bytes < kSmallestScreened) {}
 
 GlobalScreen::Log& GlobalScreen::newLog() {
@@ -107,15 +107,15 @@ bool GlobalScreen::take(Log& log, const CurrentAccess& current, const Placement&
   // The history drops what is read over and over, and a log cannot.
   constexpr std::uint64_t kTimesTheRegion = 6;
   constexpr std::uint64_t kAlwaysAllowed = 256 << 10;
-  const bool wasRead = hasFirstByte(read_, placement);
-  const bool wasWritten = hasFirstByte(written_, placement);
+  const std::uint64_t first = placement.placeOf(lowestLane(placement.lanes));
+  const bool wasRead = read_.find(first / kWordBytes, bytesOfWord(first, 1)) != 0;
+  const bool wasWritten = written_.find(first / kWordBytes, bytesOfWord(first, 1)) != 0;
   const std::uint64_t allowed = kAlwaysAllowed + bytes_ * (wasRead && !stores ? 2 : kTimesTheRegion);
   if (logged_.load(std::memory_order_relaxed) > allowed || log.offsets_.size() >> 31 != 0)
     return false;
 
   const Log::Shape shape = placement.contiguous ? Contiguous : placement.uniform ? Uniform : Scattered;
-  const Log::Entry entry = {.start =
-                                shape == Scattered ? placement.start : placement.placeOf(lowestLane(placement.lanes)),
+  const Log::Entry entry = {.start = shape == Scattered ? placement.start : first,
                             .firstOffset = static_cast<std::uint32_t>(log.offsets_.size()),
                             .lanes = placement.lanes,
                             .site = current.op.site,
@@ -168,38 +168,34 @@ bool GlobalScreen::claimFirst(const Placement& placement, bool stores, const His
 /// A store takes the place of its threads' earlier access.
 bool GlobalScreen::takeRepeat(Log::Entry& earlier, Log::Entry entry, const CurrentAccess& current,
                               const Placement& placement, const History& history) {
-  const bool contended = history.contended;
-  Expenses& expenses = *history.expenses;
-  if (earlier.stores) {
+  if (!earlier.stores) {
+    const std::uint64_t shared = overWords(placement, [&](std::uint64_t word, std::uint64_t bytes) {
+      written_.add(word, bytes, history.contended, *history.expenses);
+      return readAgain_.find(word, bytes);
+    });
+    if (shared != 0)
+      return false;
+  } else if (!earlier.rewrites) {
     if (current.values == nullptr)
       return false;
     noteChanges(current, placement, history);
-  } else {
-    if (overWords(placement, [&](std::uint64_t word, std::uint64_t bytes) {
-          written_.add(word, bytes, contended, expenses);
-          return readAgain_.find(word, bytes);
-        }) != 0)
-      return false;
-    overWords(placement, [&](std::uint64_t word, std::uint64_t bytes) {
-      return rewritten_.add(word, bytes, contended, expenses);
-    });
   }
   entry.firstOffset = earlier.firstOffset;
-  entry.rewrites = true;
+  entry.rewrites = !earlier.stores || earlier.rewrites;
   earlier = entry;
   return true;
 }
 
 void GlobalScreen::noteChanges(const CurrentAccess& current, const Placement& placement, const History& history) {
   if (overWords(placement,
-                [&](std::uint64_t word, std::uint64_t bytes) { return bytes ^ rewritten_.find(word, bytes); }) == 0)
+                [&](std::uint64_t word, std::uint64_t bytes) { return bytes ^ changed_.find(word, bytes); }) == 0)
     return;
   const ByteChanges changes(current);
   forEachSection(placement, [&](std::uint64_t index, const Section& section) {
     const ByteMask changed = changes.of(section);
     for (unsigned offset = 0; offset < kLineBytes; offset += kWordBytes)
       if (const auto bytes = static_cast<std::uint64_t>(changed >> offset); bytes != 0)
-        rewritten_.add((index * kLineBytes + offset) / kWordBytes, bytes, history.contended, *history.expenses);
+        changed_.add((index * kLineBytes + offset) / kWordBytes, bytes, history.contended, *history.expenses);
   });
 }
 
@@ -234,10 +230,11 @@ void GlobalScreen::close(const History& history) {
           offsets, entry.start, entry.lanes, entry.size, entry.shape == Contiguous, entry.shape == Uniform, false};
       history.enterLate(placement, {entry.stores ? machine::AccessKind::Store : machine::AccessKind::Load},
                         history.launch->sites.op(entry.site), {entry.block, entry.time, Track(entry.warp)});
-      if (entry.rewrites)
+      if (entry.stores)
         overWords(placement, [&](std::uint64_t word, std::uint64_t bytes) {
           const std::uint64_t place = word * kWordBytes;
-          history.line(place / kLineBytes).rewritten |= ByteMask{rewritten_.find(word, bytes)} << place % kLineBytes;
+          const ByteMask rewritten = entry.rewrites ? bytes : changed_.find(word, bytes);
+          history.line(place / kLineBytes).rewritten |= rewritten << place % kLineBytes;
           return 0;
         });
     }

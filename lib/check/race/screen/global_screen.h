@@ -35,7 +35,7 @@ public:
       std::uint8_t size;
       Shape shape;
       bool stores : 1;
-      /// It has taken the place of an earlier access of its threads.
+      /// It has taken the place of its threads' load, so all its bytes count for Line::rewritten.
       bool rewrites : 1;
     };
 
@@ -75,8 +75,8 @@ private:
   /// Two threads may have read these.
   ByteSet readAgain_;
   ByteSet written_;
-  /// See Line::rewritten.
-  ByteSet rewritten_;
+  /// Their thread has stored another value over its own, which also counts for Line::rewritten.
+  ByteSet changed_;
   std::atomic<bool> closing_ = false;
   std::atomic<bool> closed_;
   std::atomic<std::uint64_t> logged_ = 0;
