@@ -20,7 +20,7 @@ public:
 
   PTXI_AVX2 void load(const machine::Quarters& quarters) const {
     const std::uint8_t* const bytes = quarters.region->bytes;
-    const std::array starts = quarters.offsets;
+    const std::array starts = startsOf(quarters);
     if (quarters.repeated) {
 #pragma GCC unroll 8
       for (unsigned vector = 0; vector < kVectors; ++vector)
@@ -60,7 +60,7 @@ public:
   /// For quarters that are not `repeated`, in StoringOrder.
   PTXI_AVX2 void store(const machine::Quarters& quarters) const {
     std::uint8_t* const bytes = quarters.region->bytes;
-    const std::array starts = quarters.offsets;
+    const std::array starts = startsOf(quarters);
 #pragma GCC unroll 8
     for (unsigned vector = kVectors; vector != 0; --vector)
       avx2::storeColumns(bytes + starts[(vector - 1) / kInQuarter] + (vector - 1) % kInQuarter * kVectorSpan,
@@ -89,6 +89,11 @@ private:
   static constexpr std::size_t kVectorSpan = kLanes * kSize;
   static constexpr unsigned kInWord = sizeof(Word) / sizeof(Element);
   static constexpr int kBits = 8 * sizeof(Element);
+
+  /// See machine::describeQuarters for why it is not a plain copy.
+  static auto startsOf(const machine::Quarters& quarters) {
+    return std::array{quarters.offsets[0], quarters.offsets[1], quarters.offsets[2], quarters.offsets[3]};
+  }
 
   /// As when the two rows of a 16×16 block read one row of a tile.
   PTXI_AVX2 static bool hasEqualHalves(const std::uint32_t* offsets) {

@@ -144,7 +144,9 @@ inline bool allDefined(const Quarters& quarters, const std::uint8_t* defined) {
 /// Describes the access as the footprint that observers take.
 template <unsigned Size>
 inline void describeQuarters(const Quarters& found, std::uint8_t* defined, Footprint& footprint) {
-  const Quarters quarters = found; // A copy cannot be changed by the stores below.
+  // A copy cannot be changed by the stores below. It goes field by field, since a wide load of them would stall.
+  const Quarters quarters = {
+      found.region, {found.offsets[0], found.offsets[1], found.offsets[2], found.offsets[3]}, found.repeated};
   const std::uint32_t stride = quarters.repeated ? 0 : Size;
   alignas(32) static constexpr std::array<std::array<std::uint32_t, kQuarterLanes>, 2> kSteps = {
       {{0, Size, 2 * Size, 3 * Size, 4 * Size, 5 * Size, 6 * Size, 7 * Size}, {}}};
