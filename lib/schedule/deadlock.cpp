@@ -6,12 +6,13 @@
 
 #include <llvm/ADT/Hashing.h>
 #include <llvm/Support/Endian.h>
+#include <llvm/Support/xxhash.h>
 
 namespace ptxi::schedule {
 namespace {
 
 llvm::hash_code digestOf(std::span<const std::uint8_t> bytes) {
-  return llvm::hash_combine_range(bytes.data(), bytes.data() + bytes.size());
+  return llvm::xxHash64(llvm::ArrayRef<std::uint8_t>(bytes.data(), bytes.size()));
 }
 
 llvm::hash_code digestOf(const machine::LaneGroup& group) {
