@@ -3,7 +3,7 @@
 import ctypes
 import struct
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
@@ -14,27 +14,24 @@ _FLOAT_FORMATS = {2: "<e", 4: "<f", 8: "<d"}
 _POINTER_BYTES = 8
 
 
-class _Memory(NamedTuple):
-    """Where an array's first element is, within the storage that it is a view of."""
-
-    begin: int
-    end: int
-    first: int
-    owner: object
+# Where an array's storage begins and ends, where its first element is, and what keeps it alive. A class would make
+# each launch several microseconds slower.
+_Memory = tuple[int, int, int, object]
 
 
 def _memory_of_array(array: "np.ndarray[Any, Any]") -> _Memory:
-    if not array.flags.writeable:
+    flags, dtype = array.flags, array.dtype
+    if not flags.writeable:
         raise ValueError("is a read-only array, which a kernel could write to; pass a copy")
-    if not array.dtype.isnative or array.dtype.hasobject:
-        raise ValueError(f"has elements of type {array.dtype}, which a GPU cannot read")
+    if not dtype.isnative or dtype.hasobject:
+        raise ValueError(f"has elements of type {dtype}, which a GPU cannot read")
     root = array
     while isinstance(root.base, np.ndarray):
         root = root.base
     first = array.ctypes.data
-    if root is array and array.flags.c_contiguous:
-        return _Memory(first, first + array.nbytes, first, array)
-    return _Memory(*byte_bounds(root), first, array)
+    if root is array and flags.c_contiguous:
+        return first, first + array.nbytes, first, array
+    return *byte_bounds(root), first, array
 
 
 def _memory_of(value: Any) -> _Memory | None:
@@ -46,7 +43,7 @@ def _memory_of(value: Any) -> _Memory | None:
         if storage.device.type != "cpu":
             raise ValueError(f"is a tensor on {storage.device}, not in host memory")
         begin = storage.data_ptr()
-        return _Memory(begin, begin + storage.nbytes(), begin + value.storage_offset() * value.element_size(), value)
+        return begin, begin + storage.nbytes(), begin + value.storage_offset() * value.element_size(), value
     if hasattr(value, "__dlpack__"):
         return _memory_of_array(np.from_dlpack(value))
     return None
@@ -84,33 +81,38 @@ def bind(
     """The arguments, and what must stay alive while the kernel runs."""
     if len(values) != len(parameters):
         raise TypeError(f"the kernel takes {len(parameters)} arguments, not {len(values)}: {signature_of(kernel)}")
-    arguments: dict[int, _core.Argument] = {}
-    memories: dict[int, _Memory] = {}
-    for position, (value, parameter) in enumerate(zip(values, parameters)):
+    arguments: list[Any] = [None] * len(values)
+    arrays: list[tuple[int, int, int, int, object]] = []
+    for position, value in enumerate(values):
+        parameter = parameters[position]
         try:
-            if (memory := _memory_of(value)) is None:
+            if isinstance(value, (int, float)) or (memory := _memory_of(value)) is None:
                 arguments[position] = _core.Argument.value(_bytes_of(value, parameter))
             elif parameter.size != _POINTER_BYTES or parameter.type[0] == "f":
                 raise ValueError("is an array")
             else:
-                memories[position] = memory
+                begin, end, first, owner = memory
+                arrays.append((begin, end, position, first, owner))
         except (ValueError, OverflowError) as error:
             problem = error if isinstance(error, ValueError) else f"is {value}, which does not fit"
             raise TypeError(f"argument {position + 1}, for .{parameter.type} {parameter.name}, {problem}\n"
                             f"the kernel is {signature_of(kernel)}") from None
-    for begin, end, positions in _overlapping(memories):
-        buffer = device.borrow(parameters[min(positions)].name, begin, end - begin)
-        for position in positions:
-            arguments[position] = _core.Argument.pointer(buffer, memories[position].first - begin)
-    return [arguments[position] for position in range(len(values))], memories
+    for begin, end, firsts in _overlapping(arrays):
+        buffer = device.borrow(parameters[min(firsts)].name, begin, end - begin)
+        for position, first in firsts.items():
+            arguments[position] = _core.Argument.pointer(buffer, first - begin)
+    return arguments, arrays
 
 
-def _overlapping(memories: dict[int, _Memory]) -> list[tuple[int, int, list[int]]]:
-    """Views of one storage must be one buffer, or a race between them would go unseen."""
-    groups: list[tuple[int, int, list[int]]] = []
-    for begin, end, position in sorted((memory.begin, memory.end, position) for position, memory in memories.items()):
+def _overlapping(arrays: list[tuple[int, int, int, int, object]]) -> list[tuple[int, int, dict[int, int]]]:
+    """Views of one storage must be one buffer, or a race between them would go unseen.
+
+    Each buffer comes with the first element of each of its arguments, by their positions.
+    """
+    groups: list[tuple[int, int, dict[int, int]]] = []
+    for begin, end, position, first, _owner in sorted(arrays):
         if groups and begin < groups[-1][1]:
-            groups[-1] = (groups[-1][0], max(end, groups[-1][1]), [*groups[-1][2], position])
+            groups[-1] = (groups[-1][0], max(end, groups[-1][1]), {**groups[-1][2], position: first})
         else:
-            groups.append((begin, end, [position]))
+            groups.append((begin, end, {position: first}))
     return groups

@@ -112,6 +112,8 @@ class Module:
 
 
 def _triple(size: Size) -> list[int]:
+    if type(size) is int and 0 < size < 2**32:
+        return [size, 1, 1]
     numbers = [operator.index(number) for number in (size if isinstance(size, Sequence) else [size])]
     if not 1 <= len(numbers) <= 3 or not all(0 < number < 2**32 for number in numbers):
         raise ValueError(f"a grid, a block or a cluster is one to three positive numbers, not {size!r}")

@@ -77,11 +77,12 @@ class Result:
 
     def __init__(self, *parts: _core.Result, trace: Trace | None = None) -> None:
         self.completed, self.findings, self.printed, self.diagnostics, self.trace = True, [], "", "", trace
-        self.decides_every_schedule = all(part.decides_every_schedule for part in parts)
-        self.results_differ = any(part.results_differ for part in parts)
-        self.schedules = "".join(part.schedules for part in parts)
+        self.decides_every_schedule, self.results_differ, self.schedules = True, False, ""
         for part in parts:
             self.completed &= part.completed
+            self.decides_every_schedule &= part.decides_every_schedule
+            self.results_differ |= part.results_differ
+            self.schedules += part.schedules
             self.findings += map(_convert, part.findings)
             self.printed += part.printed
             self.diagnostics += part.diagnostics
