@@ -87,7 +87,7 @@ private:
   static constexpr unsigned kInQuarter = kVectors / machine::kQuarterCount;
   /// The bytes of a vector's lanes in memory.
   static constexpr std::size_t kVectorSpan = kLanes * kSize;
-  static constexpr unsigned kInWord = sizeof(Word) / sizeof(Element);
+  static constexpr unsigned kInWord = std::max<unsigned>(4 / sizeof(Element), 1);
   static constexpr int kBits = 8 * sizeof(Element);
 
   /// See machine::describeQuarters for why it is not a plain copy.
