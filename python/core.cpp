@@ -24,6 +24,9 @@ public:
     struct sigaction action = {};
     action.sa_handler = [](int /*signal*/) { requested = true; };
     sigaction(SIGINT, &action, &previous_);
+    // A shell's background job ignores Ctrl-C, and so must its launches.
+    if (previous_.sa_handler == SIG_IGN) // NOLINT(performance-no-int-to-ptr)
+      sigaction(SIGINT, &previous_, nullptr);
   }
   InterruptWatch(const InterruptWatch&) = delete;
   InterruptWatch& operator=(const InterruptWatch&) = delete;

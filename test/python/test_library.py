@@ -133,11 +133,25 @@ def test_traces_are_iterated_compared_and_drawn(saxpy, tmp_path):
     assert "<iframe" in record(2.0)._repr_html_() and "<script" in golden.html()
 
 
-def test_other_threads_run_and_ctrl_c_ends_a_launch():
+def count_until_ctrl_c(handler, max_steps):
     counter = ptxi.Module(HEADER + ".entry k() { .reg .u64 n; mov.u64 n, 0; again: add.u64 n, n, 1; bra again; }")["k"]
-    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    before = signal.signal(signal.SIGINT, handler)
+    timer = threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT))
+    try:
+        timer.start()
+        return counter(1, 32, max_steps=max_steps)
+    finally:
+        timer.join()
+        signal.signal(signal.SIGINT, before)
+
+
+def test_other_threads_run_and_ctrl_c_ends_a_launch():
     with pytest.raises(KeyboardInterrupt):
-        counter(1, 32, max_steps=10**13)
+        count_until_ctrl_c(signal.default_int_handler, 10**13)
+
+
+def test_a_process_that_ignores_ctrl_c_goes_on():
+    assert "more than 100000000 steps" in count_until_ctrl_c(signal.SIG_IGN, 10**8).diagnostics
 
 
 @pytest.mark.skipif(not (shutil.which("nvcc") or shutil.which("clang++")), reason="needs nvcc or clang")
