@@ -146,7 +146,12 @@ void Repl::finish() {
 State Repl::draft() const {
   if (debugger_)
     throw Error(Status::Invalid, "a kernel is paused; :continue or :stop it first");
-  return state_;
+  // With room for a new buffer, the list is not moved as well as copied. The sizes repeat, so the allocator can use the
+  // memory of a dropped checkpoint again.
+  State next;
+  next.buffers.reserve(std::bit_ceil(state_.buffers.size() + 1));
+  next = state_;
+  return next;
 }
 
 void Repl::remember(Checkpoint checkpoint) {
