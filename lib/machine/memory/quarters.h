@@ -2,9 +2,9 @@
 
 #include "machine/memory/quick_access.h"
 
-// The commonest case of all: the whole warp accesses one scalar a lane, and in each quarter-warp of eight lanes the
-// addresses are consecutive, or in each they are equal. That covers rows and columns of two-dimensional blocks as well
-// as plain arrays. It is written with vector types, since compilers do not find these shapes by themselves.
+// The commonest case of all: the whole warp takes part, and in each quarter-warp of eight lanes the addresses are
+// consecutive, or in each they are equal. That covers rows and columns of two-dimensional blocks as well as plain
+// arrays. It is written with vector types, since compilers do not find these shapes by themselves.
 namespace ptxi::machine {
 
 namespace detail {
