@@ -1,6 +1,7 @@
 #include "numeric/packed/packed_sum.h"
 
 #include "numeric/packed/plan.h"
+#include "numeric/packed/sum_in_doubles.h"
 #include "support/processor.h"
 
 namespace ptxi::numeric {
@@ -9,8 +10,11 @@ namespace {
 template <class Sums>
 bool sumOnHost(const TensorCore& core, const PackedProduct& product, const PackedFactors& factors,
                [[maybe_unused]] const Sums& sums) {
-  const packed::Plan plan(core, product, factors);
 #if defined(__x86_64__)
+  if (!useAvx512() && packed::suitsDoubles(core, product, factors) &&
+      packed::sumInDoubles(core, product, factors, sums))
+    return true;
+  const packed::Plan plan(core, product, factors);
   if (product.integers || plan.suitsFloatSums())
     return useAvx512() ? packed::avx512::sum(plan, product, factors, sums)
                        : packed::avx2::sum(plan, product, factors, sums);

@@ -4,6 +4,7 @@
 #include "numeric/block_rules.h"
 #include "numeric/narrow_float.h"
 #include "numeric/packed/packed_sum.h"
+#include "numeric/packed/sum_in_doubles.h"
 #include "numeric/soft_float.h"
 #include "support/processor.h"
 
@@ -88,9 +89,9 @@ Bits definedSum(const TensorCore& core, TensorProduct product, const BlockScales
 }
 
 /// How the operands of a case are drawn.
-enum class Mix : std::uint8_t { NearOne, AllLarge, Spread, MostlyZero, Tiny, FiniteCorners, Corners };
-constexpr Mix kMixes[] = {Mix::NearOne, Mix::AllLarge,      Mix::Spread, Mix::MostlyZero,
-                          Mix::Tiny,    Mix::FiniteCorners, Mix::Corners};
+enum class Mix : std::uint8_t { NearOne, AllLarge, Spread, MostlyZero, Tiny, FarApart, FiniteCorners, Corners };
+constexpr Mix kMixes[] = {Mix::NearOne, Mix::AllLarge, Mix::Spread,        Mix::MostlyZero,
+                          Mix::Tiny,    Mix::FarApart, Mix::FiniteCorners, Mix::Corners};
 
 Bits drawOperand(Format format, Mix mix, std::mt19937_64& random) {
   const auto withExponent = [&](int spread) {
@@ -103,6 +104,14 @@ Bits drawOperand(Format format, Mix mix, std::mt19937_64& random) {
   case Mix::Spread: return withExponent(std::min(format.bias(), 24));
   case Mix::MostlyZero: return random() % 8 == 0 ? withExponent(7) : format.sign(random() % 2 != 0);
   case Mix::Tiny: return format.sign(random() % 2 != 0) | random() % (4 * format.minNormal()) >> random() % 8;
+  case Mix::FarApart: {
+    // The ends of what sumInDoubles takes of a factor, and of a sum.
+    const int exponent =
+        format == kF32 ? static_cast<int>(random() % 160) - 82 : std::array{-40, -39, 21, 22}[random() % 4];
+    const Bits field = std::clamp(format.bias() + exponent, 0, 2 * format.bias() - 1);
+    return format.sign(random() % 2 != 0) |
+           (random() % 4 != 0 ? 0 : field << format.fractionBits | (random() & (format.minNormal() - 1)));
+  }
   case Mix::FiniteCorners:
   case Mix::Corners: break;
   }
@@ -162,6 +171,22 @@ public:
     Words d = c_;
     tensorSum(core, tensor_, a_.data(), rowsOfB.data(), d.data(), scales());
     return d;
+  }
+
+  /// Flips the last bit of the last element of A or of B.
+  void nudge(bool ofA) { (ofA ? a_ : b_).back() ^= 1; }
+
+  std::optional<Words> inDoubles(const TensorCore& core) const {
+    const Cores a(a_, tensor_.k, tensor_.a);
+    const Cores b(b_, depthOfB_, tensor_.b);
+    Words d = c_;
+#if defined(__x86_64__)
+    if (numeric::packed::sumInDoubles(core, product_, {a.pointers.data(), b.pointers.data()},
+                                      SumsInRows{d.data(), kColumns}))
+      return d;
+#endif
+    EXPECT_EQ(d, c_);
+    return std::nullopt;
   }
 
   std::optional<Words> packed(const TensorCore& core, bool inRegisters) const {
@@ -313,6 +338,34 @@ TEST(PackedSum, FollowsTheDefinitionOrDeclines) {
         EXPECT_TRUE(packed || (mix != Mix::NearOne && mix != Mix::MostlyZero)) << "ordinary numbers were declined";
       });
   });
+}
+
+TEST(PackedSum, InDoublesFollowsTheDefinitionOrDeclines) {
+  if (!canSumPacked())
+    GTEST_SKIP() << "needs AVX2";
+  std::mt19937_64 random(testing::GTEST_FLAG(shuffle) ? testing::UnitTest::GetInstance()->random_seed() : 1);
+  for (const TensorCore& core : {kCores[0], kCores[2]})
+    for (const Format format : {kF16, kBf16})
+      for (const Mix mix : kMixes) {
+        SCOPED_TRACE(testing::Message() << "mix " << static_cast<int>(mix) << ", blocks of " << core.blockSize
+                                        << ", bias " << format.bias());
+        Case drawn({{TensorInstruction::Mma, kPackedRows, Case::kColumns, 16, format, format}}, false, false, mix,
+                   random);
+        const bool isOrdinary =
+            mix == Mix::NearOne || mix == Mix::MostlyZero || (mix == Mix::FarApart && core.blockSize == 16);
+        // A factor that differs from the last in one bit must be decoded anew.
+        for (const bool nudgesA : {true, false, true}) {
+          const Words expected = drawn.defined(core);
+          const std::optional<Words> sums = drawn.inDoubles(core);
+          EXPECT_EQ(sums.value_or(expected), expected);
+          EXPECT_TRUE(sums || !isOrdinary) << "ordinary numbers were declined";
+          withEachWidth([&] { EXPECT_EQ(drawn.packed(core, true).value_or(expected), expected); });
+          if (mix == Mix::NearOne)
+            drawn.nudge(nudgesA);
+        }
+      }
+  const volatile float one = 1;
+  EXPECT_EQ(one / 10, 0.1F) << "the host no longer rounds to nearest";
 }
 
 TEST(PackedSum, AddsIntegers) {
