@@ -32,18 +32,24 @@ bool PackedMma::run(const machine::Warp& warp, const machine::Party& party, cons
   const std::span<const machine::Slot> sources = party.op->sources();
   const std::span<const machine::Slot> results = party.op->destinations();
   std::array<void*, kMostFactorRegisters> factors;
-  std::array<void*, kMostSumRegisters> c;
+  std::array<void*, kMostSourceRegisters> rows;
   std::array<void*, kMostSumRegisters> d;
-  bool usual = party.lanes == kAllLanes;
-  for (unsigned i = 0; i < cores_; ++i)
-    usual &= findDefinedRows(party.rows, sources.subspan(sources_[i], 1), &factors[i]);
-  usual &= findDefinedRows(party.rows, sources.subspan(firstOfC_, results.size()), c.data());
+  const bool usual =
+      findDefinedRows(party.rows, sources.first(firstOfC_ + results.size()), rows.data()) && party.lanes == kAllLanes;
+  for (unsigned i = 0; i < kMostFactorRegisters; ++i)
+    factors[i] = rows[sources_[i]];
   const bool wereDefined = findDefinedRows(party.rows, results, d.data());
+  // Products come in long rows, which push each other's operands out of the host's cache.
+  const machine::OpDetail& next = *party.op->next()->detail;
+  for (const machine::Slot* slots : {next.sources.data(), next.destinations.data()}) {
+    __builtin_prefetch(slots);
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(slots) + 64));
+  }
   numeric::PackedCodes codes;
   if (!usual || (sparsity_ && !sparsity_->gatherValid(party, sources[firstOfC_ + results.size()], selector_, codes)) ||
       !numeric::sumPacked(warp.grid->arch->tensorCore, product_,
                           {factors.data(), &factors[coresOfA_], sparsity_ ? &codes : nullptr, scales},
-                          numeric::SumsInRegisters{c.data(), d.data()}))
+                          numeric::SumsInRegisters{&rows[firstOfC_], d.data()}))
     return false;
   if (!wereDefined)
     markRowsDefined(party.rows, results);

@@ -7,10 +7,13 @@ namespace ptxi::isa {
 
 /// Writes the address of each slot's row to `rows`. False if any holds an undefined bit.
 inline bool findDefinedRows(const machine::Rows& all, std::span<const machine::Slot> slots, void** rows) {
+  // A copy cannot be changed by the stores below.
+  const machine::Rows banks = all;
+  const LaneMask* const ofRows = all.frame->undefined.data();
   LaneMask undefined = 0;
   for (const machine::Slot& slot : slots) {
-    undefined |= machine::undefinedLanes(*all.frame, slot);
-    *rows++ = all.row<void>(slot);
+    undefined |= ofRows[slot.row];
+    *rows++ = banks.row<void>(slot);
   }
   return undefined == 0;
 }
@@ -34,6 +37,8 @@ public:
 private:
   static constexpr unsigned kMostFactorRegisters = 8;
   static constexpr unsigned kMostSumRegisters = 8;
+  /// The fragments of wmma hold copies.
+  static constexpr unsigned kMostSourceRegisters = 2 * kMostFactorRegisters + kMostSumRegisters;
 
   numeric::PackedProduct product_;
   std::optional<Sparsity> sparsity_;
