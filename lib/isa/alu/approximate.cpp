@@ -16,6 +16,14 @@ template <auto Usual>
 constexpr bool kIsBinary =
     std::is_invocable_v<decltype(Usual), std::uint32_t, std::uint32_t, decltype(approx::usual::inTable)>;
 
+/// Many divisions in a row tend to have one divisor.
+std::uint32_t inverseOf(std::uint32_t divisor) {
+  thread_local std::pair<std::uint32_t, std::uint32_t> last = {0, approx::usual::kUnusual};
+  if (divisor != last.first)
+    last = {divisor, approx::usual::reciprocal(divisor, approx::usual::inTable)};
+  return last.second;
+}
+
 /// A row is often divided by one number, whose inverse is then needed only once. Returns false if it has done nothing.
 bool divideByOneNumber(Warp& warp, const Op& op, LaneMask lanes) {
   const auto* a = warp.row<std::uint32_t>(op.src[0]);
@@ -25,7 +33,7 @@ bool divideByOneNumber(Warp& warp, const Op& op, LaneMask lanes) {
     differences |= b[lane] ^ b[0];
   if (differences != 0)
     return false;
-  const std::uint32_t inverse = approx::usual::reciprocal(b[0], approx::usual::inTable);
+  const std::uint32_t inverse = inverseOf(b[0]);
   alignas(64) std::array<std::uint32_t, kWarpSize> results;
   std::uint32_t largest = 0;
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
