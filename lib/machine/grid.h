@@ -61,6 +61,11 @@ struct Grid {
     for (Observer* observer : observers)
       (observer->*event)(arguments...);
   }
+  template <class... Parameters, class... Arguments>
+  void notifyOfStep(void (Observer::*event)(Parameters...), Arguments&&... arguments) const {
+    for (Observer* observer : stepObservers)
+      (observer->*event)(arguments...);
+  }
 };
 
 /// What a batch of clusters has produced.

@@ -25,7 +25,7 @@ struct Step {
 class Observer {
 public:
   struct Interests {
-    bool steps = false;           ///< onStep, onResume and pausesBefore, which slow a run down.
+    bool steps = false;           ///< pausesBefore, onStep, onResume, onJoin, onCall and onReturn. They are slow.
     bool privateAccesses = false; ///< onAccess for local, const and param memory as well.
     bool concurrent = false;      ///< It can take events of different clusters from several threads at once.
   };

@@ -214,7 +214,7 @@ machine::Path enterFunction(Warp& warp, const Op& op, LaneMask lanes, std::uint3
   }
   machine::Frame& frame = openCalledFrame(warp, routine, lanes, op);
   pass(warp, op, argumentsOf(warp, op), calleeHolders(warp.rowsOf(frame), routine.function->parameters), lanes);
-  warp.grid->notify(&machine::Observer::onCall, warp, op, lanes, *routine.function);
+  warp.grid->notifyOfStep(&machine::Observer::onCall, warp, op, lanes, *routine.function);
   return {lanes, routine.ops.data(), &frame};
 }
 
@@ -268,7 +268,7 @@ const Op* callPlainly(Warp& warp, const Op& op, LaneMask lanes) {
   // The frame has no other lanes that could mind.
   const LaneMask copied = warp.block->storedOrigins.empty() ? kAllLanes : lanes;
   passVariables(warp, *warp.frame, operands[2].elements, frame, function.parameters, copied);
-  warp.grid->notify(&machine::Observer::onCall, warp, op, lanes, function);
+  warp.grid->notifyOfStep(&machine::Observer::onCall, warp, op, lanes, function);
   return machine::enterFrame(warp, op, frame);
 }
 

@@ -74,8 +74,7 @@ public:
       unpack();
       sumMatrices();
     }
-    for (machine::Observer* observer : warp_.grid->stepObservers)
-      observer->onResume(warp_, party_);
+    warp_.grid->notifyOfStep(&machine::Observer::onResume, warp_, party_);
   }
 
 private:

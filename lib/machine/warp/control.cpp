@@ -98,7 +98,7 @@ void mergeGroups(Warp& warp) {
     }
     twin->lanes |= group->lanes;
     if (twin->ready())
-      warp.grid->notify(&Observer::onJoin, warp, *twin->op, twin->lanes, nullptr);
+      warp.grid->notifyOfStep(&Observer::onJoin, warp, *twin->op, twin->lanes, nullptr);
     else
       twin->join->parted = true;
     group = groups.erase(group);
@@ -111,7 +111,7 @@ bool passCompleteJoins(Warp& warp) {
     if (group.wait.reason != Wait::For::Join || group.lanes != group.join->members)
       continue;
     if (group.join->parted)
-      warp.grid->notify(&Observer::onJoin, warp, *group.op, group.lanes, group.join->split);
+      warp.grid->notifyOfStep(&Observer::onJoin, warp, *group.op, group.lanes, group.join->split);
     leaveJoin(warp, group);
     group.wait = {};
     passed = true;
@@ -274,7 +274,7 @@ const Op* leaveFrame(Warp& warp, const Op& op, LaneMask lanes) {
     leaveJoin(warp, group);
   group.frame = frame.caller;
   group.op = frame.call;
-  warp.grid->notify(&Observer::onReturn, warp, op, lanes);
+  warp.grid->notifyOfStep(&Observer::onReturn, warp, op, lanes);
   resume(warp, group);
   closeFrame(warp, frame, lanes);
   warp.yield = Warp::Yield::AtJoin;
@@ -318,8 +318,7 @@ void suspend(Warp& warp, const Op& op, LaneMask lanes, const Wait& wait) {
 
 void resume(Warp& warp, LaneGroup& group) {
   if (warp.stepped && !group.op->detail->semantics.completesLater)
-    for (Observer* observer : warp.grid->stepObservers)
-      observer->onResume(warp, {group.op, warp.rowsOf(*group.frame), group.lanes});
+    warp.grid->notifyOfStep(&Observer::onResume, warp, Party{group.op, warp.rowsOf(*group.frame), group.lanes});
   group.op = group.op->next();
   group.wait = {};
 }
@@ -367,7 +366,7 @@ bool passJoin(Warp& warp) {
       group = below;
     }
     if (join.parted)
-      warp.grid->notify(&Observer::onJoin, warp, *group->op, group->lanes, join.split);
+      warp.grid->notifyOfStep(&Observer::onJoin, warp, *group->op, group->lanes, join.split);
     leaveJoin(warp, *group);
   } while (atJoin(warp.running()));
   return true;
