@@ -4,6 +4,7 @@
 #include "isa/async/async_issue.h"
 #include "isa/table/families.h"
 #include "isa/table/lanewise.h"
+#include "machine/memory/quick_access.h"
 #include "machine/report.h"
 #include "machine/warp/definedness.h"
 #include "support/text.h"
@@ -70,8 +71,8 @@ std::array<machine::Place, kWarpSize> placesOf(const Footprints& footprints) {
   return places;
 }
 
-[[gnu::noinline]] void copyLaneByLane(machine::Transfer& transfer, LaneMask lanes, const Footprints& destinations,
-                                      std::uint32_t size, const Footprints& sources, const Sizes& sizes) {
+void copyLaneByLane(machine::Transfer& transfer, LaneMask lanes, const Footprints& destinations, std::uint32_t size,
+                    const Footprints& sources, const Sizes& sizes) {
   const std::array<machine::Place, kWarpSize> from = placesOf(sources);
   const std::array<machine::Place, kWarpSize> to = placesOf(destinations);
   for (const unsigned lane : Lanes(lanes)) {
@@ -83,7 +84,7 @@ std::array<machine::Place, kWarpSize> placesOf(const Footprints& footprints) {
   }
 }
 
-const machine::Op* copySmall(machine::Warp& warp, const machine::Op& op, LaneMask lanes) {
+[[gnu::noinline]] const machine::Op* copySmall(machine::Warp& warp, const machine::Op& op, LaneMask lanes) {
   const std::uint32_t size = machine::unpackFlags<SmallCopy>(op.flags).size;
   machine::AsyncState& state = machine::AsyncState::of(warp);
   machine::AsyncWork work = {&warp, &op, lanes, state.newTicket(machine::AsyncQueue::Copy, machine::Proxy::Generic)};
@@ -108,20 +109,45 @@ const machine::Op* copySmall(machine::Warp& warp, const machine::Op& op, LaneMas
   }
   locate(0, {size, machine::AccessKind::Store, ir::Space::Shared}, lanes, destinations);
 
-  const bool readsAllOrNothing =
-      sources.empty() || (sources.size() == 1 && sizes[lowestLane(sources[0].lanes)] == size);
-  if (destinations.size() == 1 && destinations[0].lanes == lanes && readsAllOrNothing)
-    work.transfer.copyLanes(destinations[0], sources.empty() ? nullptr : sources.data(), size);
-  else
-    copyLaneByLane(work.transfer, lanes, destinations, size, sources, sizes);
+  copyLaneByLane(work.transfer, lanes, destinations, size, sources, sizes);
   state.issue(std::move(work));
+  return op.next();
+}
+
+/// For the common copy, in which all is valid, and each lane reads all of its bytes or none. Shared memory is never
+/// read-only, and `.shared` reaches no other block's.
+const machine::Op* copySmallQuickly(machine::Warp& warp, const machine::Op& op, LaneMask lanes) {
+  const auto [size, limit] = machine::unpackFlags<SmallCopy>(op.flags);
+  if (limit != SmallCopy::Limit::None && (undefinedLanes(*warp.frame, op.src[3]) & lanes) != 0)
+    return copySmall(warp, op, lanes);
+  const Sizes sizes = sourceSizes(warp, op, lanes);
+  const LaneMask reading = lanesOfSize(sizes, lanes, size);
+  const machine::Access store = {size, machine::AccessKind::Store, ir::Space::Shared};
+  const machine::Access load = {size, machine::AccessKind::Load, ir::Space::Global};
+  machine::Footprint to;
+  machine::Footprint from;
+  if ((reading != lanes && (reading | lanesOfSize(sizes, lanes, 0)) != lanes) ||
+      !quickFootprintAt(warp, {op.src[0], op.offset, store.space}, size, lanes, to) ||
+      (reading != 0 && !quickFootprintAt(warp, {op.src[1], op.detail->offsets[1], load.space}, size, reading, from)))
+    return copySmall(warp, op, lanes);
+
+  machine::AsyncState& state = machine::AsyncState::of(warp);
+  const machine::AsyncTicket ticket = state.newTicket(machine::AsyncQueue::Copy, machine::Proxy::Generic);
+  if (reading != 0)
+    warp.grid->notify(&machine::Observer::onAsyncAccess, warp, op, load, from, ticket);
+  warp.grid->notify(&machine::Observer::onAsyncAccess, warp, op, store, to, ticket);
+  machine::AsyncWork& work = state.groupsOf(warp, ticket.queue).add(warp, op, lanes, ticket);
+  work.transfer.copyLanes(to, reading != 0 ? &from : nullptr, size);
   return op.next();
 }
 
 template <SmallCopy::Limit Limit>
 Semantics smallCopy(const Instruction& instruction) {
   const SmallCopy copy = {static_cast<std::uint8_t>(instruction.operands[2].value), Limit};
-  return {.handler = tuned<copySmall>(), .flags = machine::packFlags(copy), .flow = Flow::Custom};
+  return {.handler = tuned<copySmallQuickly>(),
+          .reference = copySmall,
+          .flags = machine::packFlags(copy),
+          .flow = Flow::Custom};
 }
 
 std::string checkSmallCopy(const Instruction& instruction) {

@@ -22,11 +22,8 @@ void multiplyInGroup(machine::Warp& warp, const machine::Party& party) {
   machine::GroupQueue& products = productsOf(warp);
   // The four warps count alike, so that they give one product one number.
   const machine::AsyncTicket ticket = {machine::AsyncQueue::Wgmma, products.lastNumber() + 1, machine::Proxy::Async};
-  products.add({.warp = &warp,
-                .op = party.op,
-                .lanes = party.lanes,
-                .ticket = ticket,
-                .computation = startGroupProduct(warp, party, ticket, Quickly)});
+  std::unique_ptr<machine::Computation> product = startGroupProduct(warp, party, ticket, Quickly);
+  products.add(warp, *party.op, party.lanes, ticket).computation = std::move(product);
 }
 
 /// The number of the last product that a wait covers, or 0.

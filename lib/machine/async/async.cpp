@@ -55,11 +55,19 @@ std::uint32_t GroupQueue::newestWhere(llvm::function_ref<bool(const Op&)> wanted
   return found != works_.rend() ? found->ticket.number : 0;
 }
 
-void GroupQueue::add(AsyncWork&& work) {
+AsyncWork& GroupQueue::add(Warp& warp, const Op& op, LaneMask lanes, const AsyncTicket& ticket) {
   if (works_.size() == kMaxInGroups)
     completeOldest();
-  lastNumber_ = work.ticket.number;
-  works_.push_back(std::move(work));
+  lastNumber_ = ticket.number;
+  if (spares_.empty())
+    spares_.emplace_back();
+  works_.splice(works_.end(), spares_, spares_.begin());
+  AsyncWork& work = works_.back();
+  work.warp = &warp;
+  work.op = &op;
+  work.lanes = lanes;
+  work.ticket = ticket;
+  return work;
 }
 
 void GroupQueue::commit(LaneMask lanes) {
@@ -101,13 +109,16 @@ void GroupQueue::fetch(Prefix prefix) {
 }
 
 void GroupQueue::complete(Prefix prefix) {
-  for (auto work = works_.begin(); work != works_.end() && work->ticket.number <= prefix.number; ++work)
+  for (auto next = works_.begin(); next != works_.end() && next->ticket.number <= prefix.number;) {
+    const auto work = next++;
     if ((work->lanes & prefix.lanes) != 0)
       finishWork(*work, work->lanes & prefix.lanes);
-  // Mostly the oldest are done, and then the others need not move.
-  while (!works_.empty() && works_.front().lanes == 0)
-    works_.pop_front();
-  std::erase_if(works_, [](const AsyncWork& work) { return work.lanes == 0; });
+    if (work->lanes != 0)
+      continue;
+    work->transfer.clear();
+    work->computation.reset();
+    spares_.splice(spares_.begin(), works_, work);
+  }
 }
 
 void GroupQueue::retire(Prefix prefix) {
@@ -139,8 +150,8 @@ GroupQueue& AsyncState::groupsOf(const Warp& warp, AsyncQueue queue) {
 
 void AsyncState::issue(AsyncWork&& work) {
   if (!work.barrier) {
-    GroupQueue& queue = groupsOf(*work.warp, work.ticket.queue);
-    return queue.add(std::move(work));
+    groupsOf(*work.warp, work.ticket.queue).add(*work.warp, *work.op, work.lanes, work.ticket) = std::move(work);
+    return;
   }
   if (signalling_.size() == kMaxSignalling)
     completeSignalling(0);

@@ -6,6 +6,8 @@
 
 #include <llvm/ADT/SmallVector.h>
 
+#include <list>
+
 namespace ptxi::machine {
 
 /// Asynchronous work that ends in registers or in tensor memory.
@@ -46,7 +48,8 @@ public:
   /// The number of the newest work for whose op `wanted` holds, or 0.
   std::uint32_t newestWhere(llvm::function_ref<bool(const Op&)> wanted) const;
 
-  void add(AsyncWork&& work);
+  /// The caller then says what the work does.
+  AsyncWork& add(Warp& warp, const Op& op, LaneMask lanes, const AsyncTicket& ticket);
   void commit(LaneMask lanes);
   /// What is left of the groups of `lanes` without the newest `spared` of each.
   llvm::SmallVector<Prefix, 2> olderGroups(LaneMask lanes, std::uint64_t spared) const;
@@ -58,7 +61,9 @@ public:
   void completeOldest() { complete({kAllLanes, works_.front().ticket.number}); }
 
 private:
-  std::deque<AsyncWork> works_;
+  std::list<AsyncWork> works_;
+  /// Work is large and comes often, so its room is used again.
+  std::list<AsyncWork> spares_;
   std::deque<Prefix> commits_;
   std::uint32_t lastNumber_ = 0;
 };

@@ -38,6 +38,15 @@ std::optional<std::uint32_t> firstUsedUndefined(std::span<const std::uint8_t> de
 
 Transfer::Transfer() = default;
 
+void Transfer::clear() {
+  pieces_.clear();
+  laneCopies_.reset();
+  held_.clear();
+  heldDefined_.clear();
+  combine_ = nullptr;
+  reduces_ = false;
+}
+
 void Transfer::copy(unsigned lane, Place to, Place from, std::uint32_t size) {
   Piece* last = pieces_.empty() ? nullptr : &pieces_.back();
   if (last != nullptr && last->lane == lane && last->flip == 0 && last->to + last->size == to &&

@@ -29,6 +29,8 @@ public:
   /// It is defined elsewhere, so that nobody clears the room for `copyLanes`.
   Transfer();
 
+  void clear();
+
   void copy(unsigned lane, Place to, Place from, std::uint32_t size);
   /// Copies whole spans of a swizzle, within which each 16 bytes go to their own offset XOR `flip`.
   void copySwizzled(unsigned lane, Place to, Place from, std::uint32_t size, std::uint8_t flip);

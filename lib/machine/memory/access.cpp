@@ -167,7 +167,7 @@ void storeDefinedness(Warp& warp, const Party& party, const Footprint& footprint
 
 LaneAddresses addressesOf(Warp& warp, const Party& party, const Slot& base, std::int64_t offset, ir::Space space) {
   requireDefined(warp, party, base, "as an address");
-  const Address wrap = hasShortAddresses(space) ? kWindowSize - 1 : ~Address{0};
+  const Address wrap = addressMaskOf(space);
   const auto from = [offset, wrap](const auto* row) {
     return vectorised([=] {
       LaneAddresses addresses;

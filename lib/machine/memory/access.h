@@ -22,6 +22,9 @@ private:
   LaneMask rest_;
 };
 
+/// The bits of an address that count.
+constexpr Address addressMaskOf(ir::Space space) { return hasShortAddresses(space) ? kWindowSize - 1 : ~Address{0}; }
+
 using LaneAddresses = std::array<Address, kWarpSize>;
 
 /// Each lane's `[base+offset]` in `space`. Reports a base that is undefined.

@@ -81,19 +81,19 @@ bool placePlainly(const Warp& warp, const Slot& slot, const Placing& how, Footpr
 }
 
 #if defined(__x86_64__)
-[[gnu::noinline]] PTXI_AVX2 bool placeInWithAvx2(const Extent& extent, const Warp& warp, const Op& op, LaneMask lanes,
-                                                 Footprint& footprint) {
-  return detail::placeIn<detail::placeWithAvx2<true>>(extent, warp, op, lanes, unpackFlags<Access>(op.flags).size,
-                                                      footprint);
+[[gnu::noinline]] PTXI_AVX2 bool placeInWithAvx2(const Extent& extent, const Warp& warp, const AddressOperand& address,
+                                                 LaneMask lanes, std::uint32_t size, Footprint& footprint) {
+  return detail::placeIn<detail::placeWithAvx2<true>>(extent, warp, address, lanes, size, footprint);
 }
 #endif
 
-bool placeOnHost(const Extent& extent, const Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
+bool placeOnHost(const Extent& extent, const Warp& warp, const AddressOperand& address, LaneMask lanes,
+                 std::uint32_t size, Footprint& footprint) {
 #if defined(__x86_64__)
   if (warp.usesAvx2)
-    return placeInWithAvx2(extent, warp, op, lanes, footprint);
+    return placeInWithAvx2(extent, warp, address, lanes, size, footprint);
 #endif
-  return detail::placeIn<placePlainly>(extent, warp, op, lanes, unpackFlags<Access>(op.flags).size, footprint);
+  return detail::placeIn<placePlainly>(extent, warp, address, lanes, size, footprint);
 }
 
 /// A site cannot remember a variable of a calling frame, which is where most pointers lead in code from `nvcc -G`.
@@ -106,7 +106,7 @@ bool placeOnHost(const Extent& extent, const Warp& warp, const Op& op, LaneMask 
   if (!local || access.kind == AccessKind::Atomic)
     return false;
   const Extent extent = extentNear(warp, *warp.frame, access.space, address, lane);
-  return extent.own == nullptr && placeOnHost(extent, warp, op, lanes, footprint);
+  return extent.own == nullptr && placeOnHost(extent, warp, detail::addressOf(op), lanes, access.size, footprint);
 }
 
 } // namespace
@@ -114,8 +114,19 @@ bool placeOnHost(const Extent& extent, const Warp& warp, const Op& op, LaneMask 
 bool quickFootprint(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
   if ((undefinedLanes(*warp.frame, op.src[0]) & lanes) != 0)
     return false;
-  return placeOnHost(detail::rememberedExtent(warp, op), warp, op, lanes, footprint) ||
+  return placeOnHost(detail::rememberedExtent(warp, op), warp, detail::addressOf(op), lanes,
+                     unpackFlags<Access>(op.flags).size, footprint) ||
          (warp.frame->caller != nullptr && placeInCaller(warp, op, lanes, footprint));
+}
+
+bool quickFootprintAt(Warp& warp, const AddressOperand& address, std::uint32_t size, LaneMask lanes,
+                      Footprint& footprint) {
+  if ((undefinedLanes(*warp.frame, address.base) & lanes) != 0)
+    return false;
+  const unsigned lane = lowestLane(lanes);
+  const Address first = (warp.read(address.base, lane) + address.offset) & addressMaskOf(address.space);
+  const Extent extent = extentNear(warp, *warp.frame, address.space, first, lane);
+  return placeOnHost(extent, warp, address, lanes, size, footprint);
 }
 
 } // namespace ptxi::machine

@@ -12,6 +12,13 @@ inline std::uint8_t* definednessIn(const Warp& warp, const Region& region) {
   return warp.tracksDefinedness ? region.defined.load(std::memory_order_acquire) : nullptr;
 }
 
+/// `[base+offset]` in `space`.
+struct AddressOperand {
+  const Slot& base;
+  std::int64_t offset;
+  ir::Space space;
+};
+
 namespace detail {
 
 /// Offsets from here up are never quick, so this bit shows in the difference from a smaller limit.
@@ -51,17 +58,20 @@ inline Extent rememberedExtent(const Warp& warp, const Op& op) {
           static_cast<std::uint32_t>(region->size)};
 }
 
+/// For an op whose address is its first source, and whose flags are an Access.
+inline AddressOperand addressOf(const Op& op) { return {op.src[0], op.offset, unpackFlags<Access>(op.flags).space}; }
+
 /// `Place` fills in the offsets and their pattern, and says whether all are aligned and in bounds.
 template <auto Place>
-inline bool placeIn(const Extent& extent, const Warp& warp, const Op& op, LaneMask lanes, std::uint32_t size,
-                    Footprint& footprint) {
+inline bool placeIn(const Extent& extent, const Warp& warp, const AddressOperand& address, LaneMask lanes,
+                    std::uint32_t size, Footprint& footprint) {
   if (!extent)
     return false;
   const std::uint32_t room = std::min<std::uint64_t>(extent.region->size, kFarBit);
-  const Placing how = {op.offset - extent.base, hasShortAddresses(unpackFlags<Access>(op.flags).space), size,
+  const Placing how = {address.offset - extent.base, hasShortAddresses(address.space), size,
                        (room - size) & ~(size - 1), extent.laneStride};
   footprint.lanes = lanes;
-  if (room < size || (extent.base & (size - 1)) != 0 || !Place(warp, op.src[0], how, footprint))
+  if (room < size || (extent.base & (size - 1)) != 0 || !Place(warp, address.base, how, footprint))
     return false;
   footprint.inQuarters = false;
   footprint.region = extent.region;
@@ -82,6 +92,9 @@ inline bool placeIn(const Extent& extent, const Warp& warp, const Op& op, LaneMa
 /// The footprint of an op whose address is its first source, and whose flags are an Access. False if this is not the
 /// common case.
 bool quickFootprint(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint);
+/// The same for an op with several addresses, in whatever region the lowest lane finds. `size` is a power of two.
+bool quickFootprintAt(Warp& warp, const AddressOperand& address, std::uint32_t size, LaneMask lanes,
+                      Footprint& footprint);
 
 template <class T>
 inline T loadValue(const std::uint8_t* bytes) {

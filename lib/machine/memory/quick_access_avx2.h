@@ -72,7 +72,7 @@ PTXI_AVX2 inline bool placeWithAvx2(const Warp& warp, const Slot& slot, const Pl
                          _mm256_sub_epi32(_mm256_set1_epi32(static_cast<int>(how.last)), highest);
     if (_mm256_testz_si256(bits, _mm256_set1_epi32(static_cast<int>(kFarBit | (how.size - 1)))) == 0)
       return false;
-    if constexpr (FindsPattern) {
+    if (FindsPattern && how.laneStride == 0) {
       const unsigned top = std::bit_width(lanes) - 1;
       const Address span = how.offsetOf(warp, slot, top) - first;
       footprint.contiguous = span == (top - lowest) * how.size && areSpacedBy(offsets, lanes, first, how.size);
@@ -98,7 +98,7 @@ template <unsigned Size, bool Instrumented = true, bool FindsPattern = true>
 PTXI_AVX2 inline bool quickFootprintWithAvx2(Warp& warp, const Op& op, LaneMask lanes, Footprint& footprint) {
   return !(Instrumented && (undefinedLanes(*warp.frame, op.src[0]) & lanes) != 0) &&
          detail::placeIn<detail::placeWithAvx2<FindsPattern>>(detail::rememberedExtent<Instrumented>(warp, op), warp,
-                                                              op, lanes, Size, footprint);
+                                                              detail::addressOf(op), lanes, Size, footprint);
 }
 
 } // namespace ptxi::machine
