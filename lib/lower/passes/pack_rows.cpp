@@ -2,6 +2,7 @@
 
 #include "analysis/flow_graph.h"
 
+#include <numeric>
 #include <utility>
 
 namespace ptxi::lower {
@@ -26,6 +27,38 @@ std::vector<std::size_t> lastUsesOf(const machine::Routine& routine) {
       for (const machine::Slot& slot : *slots)
         lastUses[slot.row] = i;
   return lastUses;
+}
+
+/// Moves the storage that is still in use together.
+void closeGaps(machine::Routine& routine) {
+  constexpr std::uint32_t kChunk = sizeof(machine::RowChunk);
+  const auto forEachSlotInUse = [&](auto visit) {
+    for (machine::OpDetail& detail : routine.details) {
+      std::ranges::for_each(detail.sources, visit);
+      std::ranges::for_each(detail.destinations, visit);
+    }
+    for (machine::Op& op : routine.ops)
+      visit(op.guard);
+    std::ranges::for_each(routine.readBeforeWritten, visit);
+  };
+  // First whether each chunk is in use, and then how many before it are.
+  std::vector<std::uint32_t> chunks(routine.frameBytes / kChunk + 1);
+  const auto keep = [&](const machine::Slot& slot) {
+    if (slot.bank == machine::Bank::Frame)
+      std::fill_n(&chunks[slot.offset / kChunk], (bytesOf(slot.kind) + kChunk - 1) / kChunk, 1);
+  };
+  forEachSlotInUse(keep);
+  std::ranges::for_each(analysis::slotsOf(routine, routine.function->parameters), keep);
+  std::ranges::for_each(analysis::slotsOf(routine, routine.function->results), keep);
+  std::exclusive_scan(chunks.begin(), chunks.end(), chunks.begin(), 0U);
+
+  const auto move = [&](machine::Slot& slot) {
+    if (slot.bank == machine::Bank::Frame)
+      slot.offset = chunks[slot.offset / kChunk] * kChunk + slot.offset % kChunk;
+  };
+  forEachSlotInUse(move);
+  std::ranges::for_each(routine.registers, move);
+  routine.frameBytes = chunks.back() * kChunk;
 }
 
 } // namespace
@@ -56,8 +89,10 @@ void packShortLivedRows(machine::Routine& routine) {
       for (const machine::Slot& slot : *slots)
         if (lastUses[slot.row] == i && std::exchange(storageOf[slot.row], std::nullopt))
           vacant[static_cast<std::size_t>(slot.kind)].push_back(slot.offset);
-    routine.ops[i].refreshSlots();
   }
+  closeGaps(routine);
+  for (machine::Op& op : routine.ops)
+    op.refreshSlots();
 }
 
 } // namespace ptxi::lower

@@ -82,6 +82,16 @@ TEST_P(EachPass, PackRowsReusesTheStorageOfADeadRegister) {
   EXPECT_FALSE(shares({Instrumentation::Debug}));
 }
 
+TEST_P(EachPass, PackRowsLeavesNoGapsInTheFrame) {
+  std::string body = ".reg .b32 %v<101>; mov.u32 %v0, %t;";
+  for (unsigned i = 0; i < 100; ++i)
+    body += concat("mad.lo.u32 %v", i + 1, ", %v", i, ", 3, 1;");
+  TestKernel kernel(body + "st.u32 [%mine], %v100;");
+  constexpr std::uint32_t kRow = bytesOf(machine::RowKind::Word);
+  EXPECT_LT(kernel.lowered(allPasses()).entry->frameBytes, 10 * kRow);
+  EXPECT_GT(kernel.lowered(without(Pass::PackRows)).entry->frameBytes, 100 * kRow);
+}
+
 TEST_P(EachPass, RefinedHandlersFallBackOnlyUntilTheyKnowTheirRegion) {
   const std::string fixed =
       "mov.u32 %r1, tile; mad.lo.u32 %r2, %x, 4, %r1; st.shared.b32 [%r2], %t; ld.shared.b32 %r0, [%r2];";
