@@ -1,5 +1,7 @@
 #include "native/allocate.h"
 
+#include "native/order.h"
+
 #include <optional>
 
 namespace ptxi::native {
@@ -8,36 +10,27 @@ namespace {
 constexpr std::uint32_t kNever = 0xffffffff;
 constexpr std::uint8_t kNoRegister = 0xff;
 
-/// Such a node is evaluated where it is needed, and again if its register was taken meanwhile.
-bool isLeaf(Opcode opcode) {
-  return opcode == Opcode::Load || opcode == Opcode::Constant || opcode == Opcode::Table ||
-         opcode == Opcode::ActiveLanes;
-}
-
-bool loadsVaryingRow(const Node& node) {
-  const auto bank = static_cast<machine::Bank>(machine::unpackFlags<Place>(node.immediate).area);
-  return node.opcode == Opcode::Load && !machine::isUniform({.bank = bank});
-}
-
-/// One pass in the graph's order. When registers run out, the value whose next use is furthest away gives up its own.
+/// One pass through the nodes. When registers run out, the value whose next use is furthest away gives up its own.
 class Allocator {
 public:
   Allocator(const Graph& graph, const std::vector<bool>& wanted)
       : graph_(graph), nodes_(graph.nodes()), wanted_(wanted), states_(nodes_.size()),
         vectors_(graph.hasAvx512() ? kAvx512Vectors : kAvx2Vectors) {}
 
-  Steps run() {
-    findUses();
-    for (Value value = 1; value < nodes_.size(); ++value) {
-      const Node& node = nodes_[value];
-      states_[value].varies = loadsVaryingRow(node) || std::ranges::any_of(node.arguments, [&](Value argument) {
-                                return states_[argument].varies;
-                              });
-      if (isNeeded(value) && !isLeaf(node.opcode))
+  Steps run(const Order& order) {
+    for (Value value = 1; value < nodes_.size(); ++value)
+      states_[value].varies =
+          loadsVaryingRow(nodes_[value]) ||
+          std::ranges::any_of(nodes_[value].arguments, [&](Value argument) { return states_[argument].varies; });
+    findUses(order);
+    for (const Value value : order)
+      if (!isLeaf(nodes_[value].opcode) && isNeeded(value))
         evaluate(value);
-    }
     return std::move(result_);
   }
+
+  /// How many values had to give up their registers.
+  std::size_t evictions() const { return evictions_; }
 
 private:
   struct State {
@@ -57,18 +50,20 @@ private:
   bool isMask(Value value) const { return graph_.hasAvx512() && givesMask(nodes_[value].opcode); }
   std::span<Value> registersFor(Value value) { return isMask(value) ? std::span<Value>(masks_) : vectors_; }
 
-  void findUses() {
-    for (auto value = static_cast<Value>(nodes_.size() - 1); value != 0; --value) {
+  void findUses(const Order& order) {
+    for (auto time = static_cast<std::uint32_t>(order.size()); time-- != 0;) {
+      const Value value = order[time];
       if (!isNeeded(value))
         continue;
       const Node& node = nodes_[value];
       for (std::size_t i = 0; i < node.arguments.size(); ++i)
         states_[value].laterUses[i] = states_[node.arguments[i]].nextUse;
       for (const Value argument : node.arguments)
-        states_[argument].nextUse = value;
-      if (node.opcode == Opcode::Load)
-        settle(value, node.immediate);
+        states_[argument].nextUse = time;
     }
+    for (const Value value : order)
+      if (nodes_[value].opcode == Opcode::Load && isNeeded(value))
+        settle(value, nodes_[value].immediate);
   }
 
   void settle(Value value, std::uint64_t place) {
@@ -87,6 +82,7 @@ private:
 
   void evict(Value value) {
     State& state = states_[value];
+    ++evictions_;
     if (!canBeRemade(value)) {
       state.home = machine::packFlags(Place{.area = Place::kStack, .offset = result_.stackBytes});
       result_.stackBytes += graph_.vectorBytes();
@@ -166,11 +162,20 @@ private:
   std::array<Value, 8> masks_{};
   /// Whose home each place in a bank is.
   llvm::DenseMap<std::uint64_t, Value> tenants_;
+  std::size_t evictions_ = 0;
   Steps result_;
 };
 
 } // namespace
 
-Steps allocateRegisters(const Graph& graph, const std::vector<bool>& wanted) { return Allocator(graph, wanted).run(); }
+Steps allocateRegisters(const Graph& graph, const std::vector<bool>& wanted) {
+  constexpr std::size_t kStepsForEachEviction = 16;
+  Allocator first(graph, wanted);
+  Steps byOps = first.run(orderByOps(graph));
+  if (first.evictions() * kStepsForEachEviction <= byOps.steps.size())
+    return byOps;
+  Steps byVectors = Allocator(graph, wanted).run(orderByVectors(graph));
+  return byVectors.steps.size() < byOps.steps.size() ? std::move(byVectors) : std::move(byOps);
+}
 
 } // namespace ptxi::native

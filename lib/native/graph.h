@@ -96,6 +96,9 @@ constexpr bool overwritesFirst(Opcode opcode) { return opcode >= Opcode::LookUp3
 constexpr bool givesMask(Opcode opcode) { return opcode >= Opcode::ActiveLanes && opcode < Opcode::Store; }
 constexpr bool storesVector(Opcode opcode) { return opcode == Opcode::Store || opcode == Opcode::StoreFloats; }
 constexpr bool givesNothing(Opcode opcode) { return opcode >= Opcode::Store; }
+constexpr bool hasPlace(Opcode opcode) {
+  return opcode == Opcode::Load || opcode == Opcode::LoadMask || givesNothing(opcode);
+}
 
 /// vfixupimm's table that keeps its destination for both kinds of NaN, and takes its source for all else.
 inline constexpr std::uint32_t kKeepsNumbers = 0x11111100;
@@ -123,6 +126,17 @@ struct Node {
   std::array<Value, 3> arguments{};
   std::uint64_t immediate = 0;
 };
+
+/// Such a node is evaluated where it is needed, and again if its register was taken meanwhile.
+constexpr bool isLeaf(Opcode opcode) {
+  return opcode == Opcode::Load || opcode == Opcode::Constant || opcode == Opcode::Table ||
+         opcode == Opcode::ActiveLanes;
+}
+
+inline bool loadsVaryingRow(const Node& node) {
+  const auto bank = static_cast<machine::Bank>(machine::unpackFlags<Place>(node.immediate).area);
+  return node.opcode == Opcode::Load && !machine::isUniform({.bank = bank});
+}
 
 class Graph {
 public:
