@@ -22,8 +22,9 @@ enum class Bank : std::uint8_t {
   Constant, ///< Immediates and the addresses of variables, made at load.
   Thread,   ///< Special registers that differ between the threads of a block.
   Block,    ///< The other special registers.
+  Locals,   ///< The frame's variables. Only native code takes the scalar ones for rows.
 };
-inline constexpr std::size_t kBankCount = 4;
+inline constexpr std::size_t kBankCount = 5;
 
 /// A predicate is one LaneMask. A value of up to 32 bits is 32 words, of which a reader ignores the bits beyond its
 /// type. A 64-bit value is 32 double words, and a .b128 is two such rows with a slot each.

@@ -52,6 +52,13 @@ Row Run::read(const Slot& slot) {
   return slot.negated ? apply(Opcode::MaskNot, {row}) : row;
 }
 
+void Run::noteInput(const Slot& slot) {
+  if (slot.row != 0 && rows_.count(slot.row) == 0) {
+    rows_[slot.row].value = load(slot);
+    inputs_.push_back(slot);
+  }
+}
+
 void Run::write(const Slot& slot, const Row& value) {
   Known& known = rows_[slot.row];
   known.value = value;
@@ -74,7 +81,7 @@ void Run::write(const Slot& slot, const Row& value) {
                   placeOf(slot, part)});
     }
   }
-  writes_[*known.write] = {slot.row, firstStore, static_cast<Value>(graph_.nodes().size())};
+  writes_[*known.write] = {slot, firstStore, static_cast<Value>(graph_.nodes().size())};
 }
 
 bool Run::append(const machine::Op& op) {
@@ -87,16 +94,21 @@ bool Run::append(const machine::Op& op) {
   if (graph_.takeDeclined() || results.empty())
     return false;
   for (const Slot& slot : op.sources())
-    if (slot.row != 0 && rows_.count(slot.row) == 0) {
-      rows_[slot.row].value = load(slot);
-      inputs_.push_back(slot.row);
-    }
+    noteInput(slot);
   // Where both destinations are one register, setp leaves the first there, and mov the second.
   for (std::size_t i = 0; i < results.size(); ++i) {
     const std::size_t index = in.primitive() == Primitive::Compare ? results.size() - 1 - i : i;
     write(op.destinations()[index], results[index]);
   }
   return true;
+}
+
+void Run::appendMove(const machine::Op& op, const Slot& from, const Slot& to) {
+  // Its handler will need them, should the run be taken one op at a time.
+  for (const Slot& slot : op.sources())
+    noteInput(slot);
+  noteInput(from);
+  write(to, read(from));
 }
 
 } // namespace ptxi::native

@@ -9,7 +9,7 @@ class Run {
 public:
   /// What an op wrote to a row of the frame.
   struct Write {
-    std::uint32_t row;
+    machine::Slot slot;
     /// The nodes that store it.
     Value firstStore;
     Value endOfStores;
@@ -22,10 +22,12 @@ public:
 
   /// Adds an op that has no guard. Returns false, and adds nothing, if only its handler can do it.
   bool append(const machine::Op& op);
+  /// Adds an op that does nothing but that.
+  void appendMove(const machine::Op& op, const machine::Slot& from, const machine::Slot& to);
 
   const Graph& graph() const { return graph_; }
   /// The rows of the frame that it reads before it writes them.
-  std::span<const std::uint32_t> inputs() const { return inputs_; }
+  std::span<const machine::Slot> inputs() const { return inputs_; }
   /// The last write to each row.
   std::span<const Write> writes() const { return writes_; }
 
@@ -38,12 +40,13 @@ private:
   std::uint64_t placeOf(const machine::Slot& slot, unsigned part) const;
   Row load(const machine::Slot& slot);
   Row read(const machine::Slot& slot);
+  void noteInput(const machine::Slot& slot);
   void write(const machine::Slot& slot, const Row& value);
 
   const std::uint8_t* constants_;
   Graph graph_;
   llvm::DenseMap<std::uint32_t, Known> rows_;
-  std::vector<std::uint32_t> inputs_;
+  std::vector<machine::Slot> inputs_;
   std::vector<Write> writes_;
 };
 

@@ -67,7 +67,7 @@ void enlistObservers(machine::Grid& grid, const RunOptions& options) {
 }
 
 lower::Instrumentation instrumentationOf(const machine::Grid& grid) {
-  if (!grid.stepObservers.empty())
+  if (!grid.stepObservers.empty() || !grid.privateAccessObservers.empty())
     return lower::Instrumentation::Debug;
   const bool watched = !grid.observers.empty() || grid.checks.has(findings::FindingKind::Uninitialized);
   return watched ? lower::Instrumentation::Checks : lower::Instrumentation::None;

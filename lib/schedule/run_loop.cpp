@@ -77,18 +77,18 @@ public:
   [[gnu::always_inline]] const Op* issueBasicBlock(const Op* op) {
     const Op* end = std::less()(op, stop_) && std::less()(stop_, op->basicBlockEnd) ? stop_ : op->basicBlockEnd;
     warp_.steps += end->stepsBefore - op->stepsBefore;
-    const auto uncount = [&] { warp_.steps -= end->stepsBefore - op->next()->stepsBefore; };
+    const auto uncountFrom = [&](const Op* first) { warp_.steps -= end->stepsBefore - first->stepsBefore; };
     try {
       do {
         const Op* next = op->inBasicBlock(warp_, *op, active_);
         if (next == nullptr || (Checked && isTainted())) [[unlikely]] {
-          uncount();
+          uncountFrom(next != nullptr ? next : op->next());
           return next;
         }
         op = op->onward;
       } while (op < end);
     } catch (...) {
-      uncount();
+      uncountFrom(op->next());
       throw;
     }
     return end;
@@ -177,8 +177,7 @@ const Op* issueObserved(Issuer& issuer, Warp& warp, const Op& op) {
     step.waiting = step.executed;
   else if (next == nullptr)
     step.waiting = step.executed & lanesInside(warp, op, step.rows.frame);
-  for (machine::Observer* observer : warp.grid->stepObservers)
-    observer->onStep(warp, step);
+  warp.grid->notifyOfStep(&machine::Observer::onStep, warp, step);
   return next;
 }
 

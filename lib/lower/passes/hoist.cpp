@@ -66,6 +66,7 @@ private:
     unsigned variation = kInvariant;
     for (const machine::Slot& slot : op.sources())
       switch (slot.bank) {
+      case machine::Bank::Locals:
       case machine::Bank::Frame: return kByBoth;
       case machine::Bank::Thread: variation |= kByThread; break;
       case machine::Bank::Block: variation |= byBlock_.contains(slot.offset) ? kByBlock : kInvariant; break;

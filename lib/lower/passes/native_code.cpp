@@ -1,7 +1,8 @@
 #include "lower/passes/native_code.h"
 
 #include "analysis/flow_graph.h"
-#include "machine/warp/warp.h"
+#include "lower/passes/native_entry.h"
+#include "lower/passes/parameter_moves.h"
 #include "native/assembler.h"
 #include "native/run.h"
 
@@ -17,11 +18,10 @@ constexpr std::ptrdiff_t kLongestRun = 256;
 
 struct Entry {
   std::span<Op> ops;
-  /// Rows of the frame.
-  std::vector<std::uint32_t> inputs;
-  std::vector<std::uint32_t> outputs;
+  NativeRun run;
   /// Places in the assembler.
   std::size_t handler = 0;
+  std::size_t inBasicBlock = 0;
   std::size_t ifDefined = 0;
 };
 
@@ -29,19 +29,6 @@ struct NativeCode {
   std::unique_ptr<native::Assembler> assembler;
   std::deque<Entry> entries;
 };
-
-const Op* enterIfDefined(machine::Warp& warp, const Op& op, LaneMask lanes, const void* context) {
-  const auto& entry = *static_cast<const Entry*>(context);
-  LaneMask* undefined = warp.frame->undefined.data();
-  LaneMask tainted = 0;
-  for (const std::uint32_t row : entry.inputs)
-    tainted |= undefined[row];
-  if ((tainted & lanes) != 0)
-    return nullptr;
-  for (const std::uint32_t row : entry.outputs)
-    undefined[row] &= ~lanes;
-  return op.inBasicBlock(warp, op, lanes);
-}
 
 /// The ops at which lanes may come in from elsewhere, or stop to wait for others.
 llvm::DenseSet<const Op*> meetingPlacesOf(const machine::Routine& routine) {
@@ -54,12 +41,16 @@ llvm::DenseSet<const Op*> meetingPlacesOf(const machine::Routine& routine) {
   return places;
 }
 
+bool isVariable(const machine::Slot& slot) { return slot.bank == machine::Bank::Locals; }
+
 class RoutineGenerator {
 public:
   RoutineGenerator(machine::Routine& routine, const std::uint8_t* constants)
       : routine_(routine), constants_(constants), readFromRow_(routine.registerOfRow.size()) {}
 
   void generate(NativeCode& code, bool instrumented) {
+    for (const machine::Slot& slot : routine_.readBeforeWritten)
+      mayBeUnwritten_.insert(slot.row);
     findRuns();
     for (const machine::Slot& slot : analysis::slotsOf(routine_, routine_.function->results))
       readFromRow_[slot.row] = true;
@@ -79,17 +70,29 @@ private:
       auto run = std::make_unique<native::Run>(constants_, processorLevel());
       Op* end = first;
       while (end->basicBlockEnd != nullptr && end - first < kLongestRun &&
-             (end == first || !meetingPlaces.contains(end)) && (end->detail->hoisted || run->append(*end)))
+             (end == first || !meetingPlaces.contains(end)) && (end->detail->hoisted || append(*run, *end)))
         ++end;
       if (end == first) {
         noteReads(*first++);
         continue;
       }
-      for (const std::uint32_t row : run->inputs())
-        readFromRow_[row] = true;
+      for (const machine::Slot& slot : run->inputs())
+        if (!isVariable(slot))
+          readFromRow_[slot.row] = true;
       runs_.push_back({{first, end}, std::move(run)});
       first = end;
     }
+  }
+
+  bool append(native::Run& run, const Op& op) const {
+    const std::optional<ParameterMove> move = parameterMoveOf(routine_, op);
+    if (!move)
+      return run.append(op);
+    // Such a register is undefined even in an untainted frame, and only the handler sees to that.
+    if (mayBeUnwritten_.contains(move->from.row) || mayBeUnwritten_.contains(move->to.row))
+      return false;
+    run.appendMove(op, move->from, move->to);
+    return true;
   }
 
   void noteReads(const Op& op) {
@@ -103,30 +106,39 @@ private:
     const native::Run& run = *found.run;
     if (run.writes().empty())
       return;
-    Entry& entry = code.entries.emplace_back(Entry{found.ops, {run.inputs().begin(), run.inputs().end()}});
+    Entry& entry = code.entries.emplace_back(Entry{found.ops});
+    NativeRun& uses = entry.run;
+    for (const machine::Slot& slot : run.inputs())
+      isVariable(slot) ? uses.loaded.push_back(slot) : uses.inputs.push_back(slot.row);
     std::vector<bool> wanted(run.graph().nodes().size());
-    for (const native::Run::Write& write : run.writes())
-      if (readFromRow_[write.row]) {
-        std::fill(wanted.begin() + write.firstStore, wanted.begin() + write.endOfStores, true);
-        entry.outputs.push_back(write.row);
+    for (const auto& [slot, firstStore, endOfStores] : run.writes())
+      if (isVariable(slot) || readFromRow_[slot.row]) {
+        std::fill(wanted.begin() + firstStore, wanted.begin() + endOfStores, true);
+        isVariable(slot) ? uses.stored.push_back(slot) : uses.outputs.push_back(slot.row);
       }
-    entry.handler = code.assembler->addSteps(allocateRegisters(run.graph(), wanted), found.ops.back().next());
+    native::Assembler& assembler = *code.assembler;
+    entry.inBasicBlock = entry.handler =
+        assembler.addSteps(allocateRegisters(run.graph(), wanted), found.ops.back().next());
     if (instrumented)
-      entry.ifDefined = code.assembler->addClosure(enterIfDefined, &entry);
+      entry.ifDefined = assembler.addClosure(enterIfDefined, &uses);
+    if (instrumented && uses.movesVariables())
+      entry.inBasicBlock = assembler.addClosure(enterWithVariables, &uses);
   }
 
   machine::Routine& routine_;
   const std::uint8_t* constants_;
   /// Whether anything reads a row other than the run that has just written it.
   std::vector<bool> readFromRow_;
+  llvm::DenseSet<std::uint32_t> mayBeUnwritten_;
   std::vector<Found> runs_;
 };
 
 /// Lanes that skip the hoisted ops at the start of a run enter it just after them.
-void link(const Entry& entry, const native::Assembler& assembler, bool instrumented) {
+void link(Entry& entry, const native::Assembler& assembler, bool instrumented) {
   const Op* next = entry.ops.back().next();
+  entry.run.handler = assembler.handlerAt(entry.handler);
   for (Op& op : entry.ops) {
-    op.inBasicBlock = assembler.handlerAt(entry.handler);
+    op.inBasicBlock = assembler.handlerAt(entry.inBasicBlock);
     op.nativeIfDefined = instrumented ? assembler.handlerAt(entry.ifDefined) : nullptr;
     op.onward = next;
     if (!op.detail->hoisted)
@@ -145,7 +157,7 @@ void generateNativeCode(machine::Kernel& kernel, bool instrumented) {
       RoutineGenerator(*routine, kernel.constants.data()).generate(*code, instrumented);
   if (code->entries.empty() || !code->assembler->finish())
     return;
-  for (const Entry& entry : code->entries)
+  for (Entry& entry : code->entries)
     link(entry, *code->assembler, instrumented);
   kernel.nativeCode = code;
 }

@@ -58,6 +58,7 @@ struct Rows {
   void enter(Frame& entered) {
     frame = &entered;
     banks[static_cast<std::size_t>(Bank::Frame)] = entered.registers.data();
+    banks[static_cast<std::size_t>(Bank::Locals)] = entered.locals.bytes.data();
   }
 
   /// `Word` is std::uint32_t or std::uint64_t, as the slot's kind says.

@@ -11,10 +11,13 @@ std::size_t X86Assembler::addSteps(const Steps& steps, const machine::Op* next) 
   for (const Step& step : steps.steps) {
     if (step.opcode == Opcode::Constant && constants_.insert({{step.immediate, 0}, getSize()}).second)
       dq(step.immediate);
-    if (step.opcode == Opcode::Load || step.opcode == Opcode::LoadMask || givesNothing(step.opcode))
+    if (hasPlace(step.opcode))
       isUsed[machine::unpackFlags<Place>(step.immediate).area] = true;
   }
   const std::size_t entry = beginHandler();
+  const bool usesLocals = isUsed[static_cast<std::size_t>(machine::Bank::Locals)];
+  if (usesLocals)
+    push(rbx);
   for (std::uint32_t bank = 0; bank < machine::kBankCount; ++bank)
     if (isUsed[bank])
       mov(baseOf(bank), ptr[rdi + offsetof(machine::Rows, banks) + bank * sizeof(void*)]);
@@ -33,6 +36,8 @@ std::size_t X86Assembler::addSteps(const Steps& steps, const machine::Op* next) 
   putBody(steps);
   if (steps.stackBytes != 0)
     leave();
+  if (usesLocals)
+    pop(rbx);
   vzeroupper();
   mov(rax, reinterpret_cast<std::uintptr_t>(next));
   ret();

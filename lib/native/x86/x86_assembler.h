@@ -17,8 +17,8 @@ inline constexpr std::array<std::uint8_t, 16> kFloatPredicates = {0x0b, 0x11, 0x
 /// control.
 inline constexpr std::array<std::uint8_t, 4> kRoundings = {8, 11, 9, 10};
 
-/// A handler gets the warp in rdi and the lanes in edx. It keeps the banks in r8, rsi, r9 and r10, and the start of all
-/// code and data in r11. A step may use rax and rdi. It calls nothing, so nothing has to unwind it.
+/// A handler gets the warp in rdi and the lanes in edx. It keeps the banks in r8, rsi, r9, r10 and rbx, and the start
+/// of all code and data in r11. A step may use rax and rdi. It calls nothing, so nothing has to unwind it.
 class X86Assembler : public Assembler, protected Xbyak::CodeGenerator {
 public:
   std::size_t addSteps(const Steps& steps, const machine::Op* next) final;
@@ -41,7 +41,7 @@ protected:
 
 private:
   std::size_t beginHandler();
-  Xbyak::Reg64 baseOf(std::uint32_t area) const { return std::array{r8, rsi, r9, r10, rsp}[area]; }
+  Xbyak::Reg64 baseOf(std::uint32_t area) const { return std::array{r8, rsi, r9, r10, rbx, rsp}[area]; }
 
   /// In the red zone, which is free for a function that calls nothing.
   Xbyak::Address frameBase() const { return ptr[rsp - 8]; }

@@ -1,6 +1,7 @@
 // Native code must give the bits of the reference handlers, which the recordings of the hardware vouch for.
 #include "../schedule/test_kernel.h"
 #include "native/assembler.h"
+#include "native/run.h"
 
 #include <gtest/gtest.h>
 
@@ -180,26 +181,29 @@ INSTANTIATE_TEST_SUITE_P(
                     "cvt.rn.(|b)f16(.f32 %hr, %wa|x2.f32 %wr, %wa, %wb)"));
 
 /// Long runs with more values alive than the host has registers, in a loop that the lanes leave one by one.
-std::string crowdedKernel(unsigned seed) {
+std::string crowdedKernel(unsigned seed, bool mixesVectors) {
   constexpr unsigned kCount = 24;
   std::mt19937 random(seed);
-  const std::vector<std::string> shapes = {"add.u32 W, W, W",
-                                           "mov.b32 W, W",
-                                           "mov.b32 W, W",
-                                           "mov.b32 W, 77",
-                                           "add.u32 W, %b, 5",
-                                           "xor.b32 W, W, %x",
-                                           "mad.lo.u32 W, W, W, W",
-                                           "fma.rn.f32 W, W, W, W",
-                                           "selp.b32 W, W, W, P",
-                                           "selp.b64 D, D, D, P",
-                                           "setp.lt.u32 P, W, W",
-                                           "setp.lt.xor.s64 P, D, D, P",
-                                           "not.pred P, P",
-                                           "mov.b64 D, D",
-                                           "mad.wide.u32 D, W, W, D",
-                                           "mov.b64 {W, W}, D",
-                                           "lop3.b32 W, W, W, W, 0x96"};
+  std::vector<std::string> shapes = {"add.u32 W, W, W",
+                                     "mov.b32 W, W",
+                                     "mov.b32 W, W",
+                                     "mov.b32 W, 77",
+                                     "add.u32 W, %b, 5",
+                                     "xor.b32 W, W, %x",
+                                     "mad.lo.u32 W, W, W, W",
+                                     "fma.rn.f32 W, W, W, W",
+                                     "selp.b32 W, W, W, P",
+                                     "selp.b64 D, D, D, P",
+                                     "setp.lt.u32 P, W, W",
+                                     "setp.lt.xor.s64 P, D, D, P",
+                                     "not.pred P, P",
+                                     "mov.b64 D, D",
+                                     "mad.wide.u32 D, W, W, D",
+                                     "mov.b64 {W, W}, D",
+                                     "lop3.b32 W, W, W, W, 0x96"};
+  // Without these, no vector of a row has to do with another.
+  if (!mixesVectors)
+    std::erase_if(shapes, [](const std::string& shape) { return shape.find_first_of("DP") != std::string::npos; });
   std::string body = concat(".reg .b32 %W<", kCount, ">; .reg .b64 %D<", kCount, ">; .reg .pred %P<", kCount, ">;");
   std::string digest;
   for (unsigned i = 0; i < kCount; ++i) {
@@ -219,12 +223,71 @@ std::string crowdedKernel(unsigned seed) {
 }
 
 TEST_F(NativeCode, KeepsEveryValueWhenRegistersRunOut) {
-  for (unsigned seed = 0; seed < 8; ++seed)
+  for (unsigned seed = 0; seed < 16; ++seed)
     atEachLevel([&] {
-      TestKernel kernel(crowdedKernel(seed), "", 48, 2);
+      TestKernel kernel(crowdedKernel(seed, seed < 8), "", 48, 2);
       const std::vector<std::uint32_t> expected = resultsWith(kernel, Passes::none());
       EXPECT_EQ(resultsWith(kernel, Passes::all()), expected) << seed;
     });
+}
+
+TEST_F(NativeCode, FinishesOneVectorBeforeTheNextIfThatSavesLoads) {
+  // An outer product, in which the registers can hold only one vector of each row of B.
+  limitProcessorLevel(ProcessorLevel::Avx2);
+  constexpr unsigned kSide = 8;
+  std::string body = concat(".reg .b32 %A<", kSide, ">, %B<", kSide, ">, %C<", kSide * kSide, ">;");
+  for (unsigned i = 0; i < kSide * kSide; ++i)
+    body += concat("mad.lo.u32 %C", i, ", %A", i / kSide, ", %B", i % kSide, ", %C", i, ";");
+  TestKernel kernel(body);
+  const machine::Kernel& lowered = kernel.lowered({lower::Instrumentation::None, Passes::none()});
+  native::Run run(lowered.constants.data(), ProcessorLevel::Avx2);
+  const std::span<const machine::Op> ops = lowered.entry->ops;
+  for (const machine::Op& op : ops.last(kSide * kSide + 1).first(kSide * kSide))
+    ASSERT_TRUE(run.append(op));
+  const Steps steps = allocateRegisters(run.graph(), std::vector<bool>(run.graph().nodes().size(), true));
+  EXPECT_EQ(std::ranges::count(steps.steps, Opcode::Load, &Step::opcode), 2 * (kSide * kSide + 2 * kSide));
+}
+
+constexpr std::string_view kMixer = R"(
+.func (.param .b64 mixed) mix(.param .b32 word, .param .b64 wide) {
+  .reg .b32 %w; .reg .b64 %d;
+  ld.param.u32 %w, [word]; ld.param.u64 %d, [wide]; mad.wide.u32 %d, %w, %w, %d; st.param.b64 [mixed], %d;
+  ret;
+})";
+
+/// Calls kMixer in some of the lanes, with whatever `setsWord` gives it.
+std::string callOfMixer(std::string_view setsWord) {
+  return concat(
+      ".param .b32 word; .param .b64 wide, mixed; rem.u32 %r0, %t, 3; setp.eq.u32 %p0, %r0, 0; @%p0 bra done;",
+      "setp.ne.u32 %p1, %t, 1;", setsWord, R"(st.param.b64 [wide], 5; call (mixed), mix, (word, wide);
+    ld.param.b64 %a0, [mixed]; cvt.u32.u64 %r1, %a0; st.global.u32 [%mine], %r1; done:)");
+}
+
+TEST_F(NativeCode, MovesParameters) {
+  atEachLevel([&] {
+    TestKernel kernel(callOfMixer("st.param.b32 [word], %t;"), kMixer, 48, 2);
+    const machine::Kernel& lowered = kernel.lowered({lower::Instrumentation::None});
+    EXPECT_EQ(lowered.routines[0]->ops.front().onward->instruction().opcode(), "ret");
+    for (const findings::Checks checks : {findings::Checks::none(), findings::Checks::all()}) {
+      const std::vector<std::uint32_t> results = resultsWith(kernel, Passes::all(), checks);
+      for (std::uint32_t thread = 0; thread < results.size(); ++thread)
+        EXPECT_EQ(results[thread], thread % 3 == 0 ? 0 : thread * thread + 5);
+    }
+  });
+}
+
+TEST_F(NativeCode, LeavesAnUndefinedParameterToTheHandlers) {
+  for (const std::string_view setsWord :
+       {"", "@!%p1 bra unset; st.param.b32 [word], %t; unset:", "st.param.b16 [word], 1;",
+        "@%p1 mov.u32 %r2, 1; st.param.b32 [word], %r2;", "st.param.b32 [word], %r2;"}) {
+    TestKernel kernel(callOfMixer(setsWord), kMixer);
+    const schedule::Outcome expected = kernel.run({.passes = Passes::none()});
+    const schedule::Outcome actual = kernel.run({.passes = Passes::all()});
+    ASSERT_EQ(expected.findings.size(), 1) << setsWord;
+    ASSERT_EQ(actual.findings.size(), 1) << setsWord;
+    EXPECT_EQ(actual.findings.front().message, expected.findings.front().message) << setsWord;
+    EXPECT_EQ(actual.statistics.threadInstructions, expected.statistics.threadInstructions) << setsWord;
+  }
 }
 
 TEST_F(NativeCode, LeavesARunThatReadsAnUndefinedValueToTheHandlers) {
