@@ -154,6 +154,10 @@ private:
     const PointerStep step = pointerStepOf(instruction);
     if (step.kind == PointerStep::Kind::Compares || flow == ValueFlow::MatrixProduct)
       return {};
+    // A load into a wider register extends its value, as a conversion does.
+    if (flow == ValueFlow::Loaded && result.is(Operand::Kind::Register) && ir::bitsOf(instruction.type()) < 64 &&
+        ir::bitsOf(function_.registers[result.index].type) == 64)
+      return {PointerOrigin{.keptWidth = false}};
     if (flow == ValueFlow::Loaded || flow == ValueFlow::Returned || instruction.form == ir::Instruction::kNone)
       return {PointerOrigin()};
     PointerOrigins origins;

@@ -57,6 +57,11 @@ TEST(PointerOrigins, PassThroughCopiesAndOffsets) {
   EXPECT_EQ(originsOfX("mov.u64 x, table; cvt.u64.u32 b, n; add.u64 x, x, b;"), "&table count+0 widened");
 }
 
+TEST(PointerOrigins, ANarrowLoadIntoAWideRegisterIsAnIndex) {
+  EXPECT_EQ(originsOfX("ld.u32 b, [c]; shl.b64 b, b, 3; add.u64 x, a, b;"), "first+0 (?) widened");
+  EXPECT_EQ(originsOfX("ld.u64 b, [c]; shl.b64 b, b, 3; add.u64 x, a, b;"), "first+0 (?)");
+}
+
 TEST(PointerOrigins, OtherArithmeticHidesTheBase) {
   EXPECT_EQ(originsOfX("sub.u64 x, a, b;"), "first+0 (both+0)");
   EXPECT_EQ(originsOfX("and.b64 x, a, -16;"), "(first+0)");
