@@ -7,6 +7,10 @@
 #include <algorithm>
 #include <csignal>
 
+#if defined(__GLIBC__)
+#include <malloc.h>
+#endif
+
 namespace ptxi::cli {
 namespace {
 
@@ -56,6 +60,10 @@ Status runProgram(std::span<const std::string> words) {
 int main(int argc, char** argv) {
   ptxi::cli::reserveStandardStreams();
   std::signal(SIGXFSZ, SIG_IGN); // A file over its quota is then an error like a full disk.
+#if defined(__GLIBC__)
+  // A thread's heap would grow a page at a time, and each time hold up the page faults of all other threads.
+  mallopt(M_TOP_PAD, 16 << 20);
+#endif
   const std::vector<std::string> words(argv + 1, argv + argc);
   const ptxi::Status status = ptxi::cli::runProgram(words);
   if (ptxi::cli::stopRequested())
