@@ -8,8 +8,8 @@ namespace {
 
 /// The steps after which a warp in a loop lets the others run.
 constexpr std::uint64_t kSlice = 4096;
-/// The steps after which the caller gets to show progress and notice an interrupt.
-constexpr std::uint64_t kQuantum = 1 << 17;
+/// The steps after which the caller gets to show progress, notice an interrupt, and call in more host threads.
+constexpr std::uint64_t kQuantum = 1 << 11;
 
 } // namespace
 

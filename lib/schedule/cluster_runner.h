@@ -17,6 +17,7 @@ public:
   void moveTo(machine::Worker& worker);
 
   machine::Cluster& cluster() { return cluster_; }
+  std::uint64_t steps() const { return steps_; }
   machine::Warp* pausedWarp() const { return paused_ ? warps_[next_] : nullptr; }
   /// Whether it was found Stuck, and nothing has changed since.
   bool stillStuck() const { return stuckAt_ == cluster_.worker->changes; }

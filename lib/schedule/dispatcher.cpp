@@ -25,6 +25,20 @@ void Dispatcher::adopt(std::unique_ptr<Dispatcher> other) {
   held_ = true;
 }
 
+std::optional<Dispatcher::Rest> Dispatcher::rest() const {
+  if (resident_.empty())
+    return Rest{next_};
+  if (resident_.size() == 1 && !held_ && currentCluster().index + 1 == next_)
+    return Rest{next_ - 1, resident_.front()->steps()};
+  return std::nullopt;
+}
+
+void Dispatcher::takeOver(Dispatcher& other) {
+  resident_ = std::exchange(other.resident_, {});
+  resident_.front()->moveTo(worker_);
+  worker_.changes = other.worker_.changes;
+}
+
 void Dispatcher::noteDoneElsewhere() {
   ++worker_.changes;
   current_ = 0;

@@ -29,8 +29,18 @@ public:
   State advance() override;
   machine::Warp* pausedWarp() const override { return resident_.empty() ? nullptr : resident_[current_]->pausedWarp(); }
   std::vector<machine::Cluster*> residentClusters() const override;
-  /// The next cluster to start, if none is in flight and the rest may be shared out among host threads.
-  std::optional<std::uint64_t> boundary() const { return resident_.empty() ? std::optional(next_) : std::nullopt; }
+  bool isBetweenClusters() const { return resident_.empty(); }
+
+  /// The clusters that have yet to end.
+  struct Rest {
+    std::uint64_t first;
+    /// The steps that the first has taken, if it is in flight.
+    std::optional<std::uint64_t> stepsOfFirst;
+  };
+  /// Nothing unless they may be shared out among host threads: only the first may be in flight, and it must not wait.
+  std::optional<Rest> rest() const;
+  /// Goes on with the first of the other's rest, which is in flight. The other must outlive this one.
+  void takeOver(Dispatcher& other);
 
 private:
   std::optional<std::uint64_t> takeUnstartedCluster() override {

@@ -114,8 +114,7 @@ public:
                     .fullLevel = kScopeCount - 1,
                     .tidyFrom = kGlobalTidyFrom,
                     .tidyStoresFrom = kGlobalTidyFrom,
-                    .spansBlocks = true,
-                    .contended = cluster.grid->concurrent};
+                    .spansBlocks = true};
     for (Block& block : cluster.blocks) {
       BlockState& own = stateOf(block);
       if (own.cluster == nullptr)
@@ -136,9 +135,10 @@ public:
 
   void onClusterEnd(Cluster& cluster) override {
     auto& state = cluster.attachments.get<ClusterState>();
+    state.global.contended = cluster.grid->concurrent;
     state.tenant.endAll(state.global);
     if (state.publishedGlobal) {
-      const std::lock_guard lock(sequencesMutex_);
+      const SpinLock lock(sequencesLocked_, cluster.grid->concurrent);
       return globalSequences_.endCluster(cluster.index);
     }
     for (const Block& block : cluster.blocks)
@@ -414,6 +414,7 @@ private:
     GlobalRegion& region = *known.state;
     History& history = state.cluster->global;
     history.shadow = &region.shadow;
+    history.contended = current.warp.grid->concurrent;
     const std::uint64_t base = current.footprint.region->base % kLineBytes;
     if (!region.screen.isClosed()) {
       if (known.log == nullptr)
@@ -429,7 +430,7 @@ private:
 
   [[gnu::noinline]] void followSequences(BlockState& state, const CurrentAccess& current) {
     state.cluster->publishedGlobal |= state.order->publishes(current.warp.index, current.access);
-    const std::lock_guard lock(sequencesMutex_);
+    const SpinLock lock(sequencesLocked_, current.warp.grid->concurrent);
     globalSequences_.update(*state.order, current);
     const std::int64_t bytes = globalSequences_.bytes();
     state.cluster->expenses.add(bytes - std::exchange(chargedForSequences_, bytes) + Clock::takeBytesOfThisThread());
@@ -449,7 +450,8 @@ private:
   std::optional<LaunchFacts> facts_;
   std::optional<PhaseUses> phaseUses_;
   std::optional<GlobalRegions> regions_;
-  std::mutex sequencesMutex_;
+  /// A block may hold its turn while it waits for this, so it must not sleep.
+  std::atomic<bool> sequencesLocked_ = false;
   ReleaseSequences globalSequences_;
   /// The bytes of the sequences that the budget has been told of.
   std::int64_t chargedForSequences_ = 0;

@@ -35,10 +35,12 @@ bool Pacer::callsTeam(Clock::time_point now, std::uint64_t steps) {
   return true;
 }
 
-bool Pacer::doubtsTeam(Clock::time_point now, std::uint64_t steps) const {
-  // The first clusters ran with cold caches, so a small gain over them proves nothing.
-  constexpr double kClearGain = 3;
-  return now - since_ >= stint_ && rate(now, steps) < kClearGain * aloneRate_;
+bool Pacer::doubtsTeam(Clock::time_point now, std::uint64_t steps, unsigned threads, Clock::duration waited) const {
+  // The first clusters ran with cold caches and fresh pages, so a gain over them proves little.
+  constexpr int kClearGain = 3;
+  const Clock::duration elapsed = now - since_;
+  return elapsed >= stint_ &&
+         (rate(now, steps) < kClearGain * aloneRate_ || threads * elapsed - waited < kClearGain * elapsed);
 }
 
 void Pacer::noteTeamGone(Clock::time_point now, std::uint64_t steps) {

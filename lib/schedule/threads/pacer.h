@@ -15,10 +15,10 @@ public:
 
   explicit Pacer(Clock::time_point now) : since_(now) {}
 
-  /// Asked between two clusters on one thread. If it says yes, the team starts.
+  /// Asked on one thread. If it says yes, the team starts.
   bool callsTeam(Clock::time_point now, std::uint64_t steps);
-  /// Asked between two batches of the team.
-  bool doubtsTeam(Clock::time_point now, std::uint64_t steps) const;
+  /// Asked between two batches of the team, whose `threads` have `waited` so long for turns in all.
+  bool doubtsTeam(Clock::time_point now, std::uint64_t steps, unsigned threads, Clock::duration waited) const;
   void noteTeamGone(Clock::time_point now, std::uint64_t steps);
 
 private:

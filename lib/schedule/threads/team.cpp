@@ -12,17 +12,22 @@ namespace {
 class ThreadTeam {
 public:
   explicit ThreadTeam(const TeamTask& task)
-      : task_(task), first_(*task.dispatcher.boundary()), end_(task.grid.clusterCount().volume()),
-        batches_((end_ - first_ + task.batch - 1) / task.batch), results_(windowOf(task)),
-        order_(task.plan, results_.size()), begunAtClosing_(batches_) {}
+      : task_(task), startsInFlight_(!task.dispatcher.isBetweenClusters()), first_(task.dispatcher.rest()->first),
+        end_(task.grid.clusterCount().volume()), batches_((end_ - first_ + task.batch - 1) / task.batch),
+        results_(windowOf(task)), order_(task.plan, results_.size()), nextToBegin_(startsInFlight_ ? 1 : 0),
+        begunAtClosing_(batches_) {}
 
-  /// What each thread does.
-  void work() {
+  /// What each thread does. The one that `leads` goes on with the cluster that is in flight, if any.
+  void work(bool leads) {
     try {
       TeamMember member(order_);
       auto dispatcher = std::make_unique<Dispatcher>(task_.grid, Schedule::Default, nullptr);
       dispatcher->joinTeam(member);
       dispatcher->holdAtWaits(task_.plan.stopsAtWaits());
+      if (leads && startsInFlight_) {
+        dispatcher->takeOver(task_.dispatcher);
+        runBatch(dispatcher, member, 0);
+      }
       for (std::optional<std::uint64_t> batch; dispatcher && (batch = takeBatch());)
         runBatch(dispatcher, member, *batch);
     } catch (const Abandoned&) {
@@ -87,14 +92,14 @@ private:
 
   /// It gives the dispatcher away if a cluster waits.
   void runBatch(std::unique_ptr<Dispatcher>& dispatcher, TeamMember& member, std::uint64_t batch) {
-    dispatcher->assign(firstOf(batch), firstOf(batch + 1));
+    dispatcher->assign(firstOf(batch) + (dispatcher->isBetweenClusters() ? 0 : 1), firstOf(batch + 1));
     member.begin(batch);
     Ending ending;
     Dispatcher::State state = Dispatcher::State::Running;
     while ((state = advanceGuarded(*dispatcher, task_.options, ending)) == Dispatcher::State::Running) {
       if (batch >= order_.firstAbandoned)
         throw Abandoned();
-      if (dispatcher->boundary())
+      if (dispatcher->isBetweenClusters())
         continue;
       member.passTurnsBehind(dispatcher->currentCluster());
       // Nobody else uses the collector until this batch is in.
@@ -131,7 +136,7 @@ private:
           return fallBackFrom(batch);
         if (!takeResult(batch))
           return;
-        if (task_.stops())
+        if (task_.stops(std::chrono::nanoseconds(order_.nanosecondsWaited)))
           beginNoMore();
       }
       collecting_ = false;
@@ -178,12 +183,13 @@ private:
   }
 
   const TeamTask& task_;
+  const bool startsInFlight_;
   const std::uint64_t first_;
   const std::uint64_t end_;
   const std::uint64_t batches_;
   std::vector<Result> results_;
   TeamOrder order_;
-  alignas(kCacheLineBytes) std::atomic<std::uint64_t> nextToBegin_ = 0;
+  alignas(kCacheLineBytes) std::atomic<std::uint64_t> nextToBegin_;
   alignas(kCacheLineBytes) std::atomic<std::uint64_t> nextToCollect_ = 0;
   std::atomic<bool> collecting_ = false;
   // These belong to the collecting thread.
@@ -205,7 +211,7 @@ Ending runAsTeam(const TeamTask& task) {
     std::promise<void> spread;
     const std::shared_future<void> allSpread = spread.get_future();
     const auto help = [&team, allSpread] {
-      team.work();
+      team.work(false);
       allSpread.wait();
     };
     try {
@@ -215,7 +221,7 @@ Ending runAsTeam(const TeamTask& task) {
       // The threads that did start share the work.
     }
     spread.set_value();
-    team.work();
+    team.work(true);
   }
   task.grid.concurrent = false;
   return team.finish();

@@ -4,6 +4,8 @@
 #include "schedule/dispatcher.h"
 #include "schedule/threads/sharing_plan.h"
 
+#include <chrono>
+
 namespace ptxi::schedule {
 
 /// What a team of host threads is to do.
@@ -12,13 +14,14 @@ struct TeamTask {
   const RunOptions& options;
   const SharingPlan& plan;
   Collector& collector;
-  /// The launch's own dispatcher, which has no cluster in flight. It is left with whatever the team has not done.
+  /// The launch's own dispatcher, which has a Dispatcher::rest. It is left with whatever the team has not done.
   Dispatcher& dispatcher;
   unsigned threads;
   /// The clusters that a thread takes on at a time.
   std::uint64_t batch;
-  /// Asked between batches, never twice at once. After a yes, no more are begun.
-  llvm::function_ref<bool()> stops;
+  /// Asked between batches, never twice at once, with the time that all threads have waited for turns so far. After a
+  /// yes, no more batches are begun.
+  llvm::function_ref<bool(std::chrono::nanoseconds waited)> stops;
 };
 
 /// Runs clusters on several threads, and hands their logs to the collector in the order of one.

@@ -35,6 +35,8 @@ void TeamMember::passTurnsBehind(const machine::Cluster& cluster) {
 void TeamMember::end() {
   pass(unpassed_);
   applyQueue(true);
+  if (waited_.count() != 0)
+    order_.nanosecondsWaited += std::exchange(waited_, {}).count();
 }
 
 void TeamMember::pass(SharingPlan::Groups groups) {
@@ -43,12 +45,17 @@ void TeamMember::pass(SharingPlan::Groups groups) {
   unpassed_ &= ~groups;
 }
 
-void TeamMember::await(const Turns& turns) const {
-  waitUntil([&] {
+void TeamMember::await(const Turns& turns) {
+  const auto hasCome = [&] {
     if (batch_ >= order_.firstAbandoned.load(std::memory_order_relaxed))
       throw Abandoned();
     return turns.isAt(batch_) || order_.privileged == batch_;
-  });
+  };
+  if (hasCome())
+    return;
+  const auto since = std::chrono::steady_clock::now();
+  waitUntil(hasCome);
+  waited_ += std::chrono::steady_clock::now() - since;
 }
 
 void TeamMember::awaitTurn(const machine::Op& op) {

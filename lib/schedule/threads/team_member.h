@@ -31,6 +31,8 @@ struct TeamOrder {
   /// It need not wait for turns, because all before it have ended or stand still.
   std::atomic<std::uint64_t> privileged = kNone;
   std::atomic<std::uint64_t> firstAbandoned = kNone;
+  /// By all threads, in the batches that have ended.
+  alignas(kCacheLineBytes) std::atomic<std::int64_t> nanosecondsWaited = 0;
 };
 
 /// One host thread's dealings with the others, for one batch after another.
@@ -52,7 +54,7 @@ public:
   void bypassQueue(llvm::function_ref<void()> update) override;
 
 private:
-  void await(const Turns& turns) const;
+  void await(const Turns& turns);
   void pass(SharingPlan::Groups groups);
   void applyQueue(bool passes);
   void applyInAnyOrder();
@@ -60,6 +62,7 @@ private:
   TeamOrder& order_;
   std::uint64_t batch_ = 0;
   SharingPlan::Groups unpassed_ = 0;
+  std::chrono::nanoseconds waited_{};
   machine::UpdateQueue queue_;
 };
 

@@ -120,6 +120,27 @@ TEST(Threads, FallBackToOneWhenABlockWaitsForALaterOne) {
   EXPECT_EQ(expectResultOfOneThread(waitingFor(22, "setp.eq.u32 %p0, %b, 20; @%p0 trap;")), Outcome::End::Faulted);
 }
 
+TEST(Threads, JoinALaunchWhileItsFirstBlockRuns) {
+  for (const std::string_view body :
+       {"red.add.f32 [%out], %r8;", "atom.global.add.u32 %r0, [first], 1; st.u32 [%mine], %r0;",
+        // The first block waits for the last.
+        "st.release.gpu.u32 [%mine], 1; look: ld.acquire.gpu.u32 %r0, [%out+508]; setp.eq.u32 %p0, %r0, 0; @%p0 bra "
+        "look;"}) {
+    const auto run = [&](unsigned threads, TeamWatcher& watcher) {
+      TestKernel kernel(concat("cvt.rn.f32.u32 %r8, %t; rcp.rn.f32 %r8, %r8;"
+                               "mov.u32 %r9, 0; idle: add.u32 %r9, %r9, 1; setp.lt.u32 %p0, %r9, 9000; @%p0 bra idle;",
+                               body),
+                        kCounters, 64, 2);
+      const Outcome outcome = kernel.run({.threads = threads, .observers = {&watcher}});
+      return std::tuple(outcome.end, outcome.statistics.warpInstructions, kernel.out());
+    };
+    TeamWatcher alone;
+    TeamWatcher team;
+    EXPECT_EQ(run(2, team), run(1, alone)) << body;
+    EXPECT_EQ(team.inTeam, 1) << body;
+  }
+}
+
 TEST(Threads, EndAtTheFaultOfABlockThatHoldsATurn) {
   EXPECT_EQ(expectResultOfOneThread("setp.eq.u32 %p0, %b, 25; @%p0 trap; atom.global.add.u32 %r0, [first], 1;"
                                     "st.u32 [%mine], %r0;"),
@@ -130,9 +151,10 @@ TEST(Pacer, GoesBackToOneThreadOnlyWhileThatIsFaster) {
   const auto at = [](int microseconds) { return Pacer::Clock::time_point(std::chrono::microseconds(microseconds)); };
   Pacer pacer(at(0));
   EXPECT_TRUE(pacer.callsTeam(at(100), 1000));
-  EXPECT_FALSE(pacer.doubtsTeam(at(1100), 1001));
-  EXPECT_FALSE(pacer.doubtsTeam(at(5100), 500'000));
-  EXPECT_TRUE(pacer.doubtsTeam(at(5100), 26'000));
+  EXPECT_FALSE(pacer.doubtsTeam(at(1100), 1001, 16, {}));
+  EXPECT_FALSE(pacer.doubtsTeam(at(5100), 500'000, 16, {}));
+  EXPECT_TRUE(pacer.doubtsTeam(at(5100), 26'000, 16, {}));
+  EXPECT_TRUE(pacer.doubtsTeam(at(5100), 500'000, 16, std::chrono::milliseconds(70)));
   pacer.noteTeamGone(at(5100), 26'000);
   EXPECT_FALSE(pacer.callsTeam(at(6100), 36'000));
   EXPECT_FALSE(pacer.callsTeam(at(50'000), 475'000));
