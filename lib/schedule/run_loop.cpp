@@ -25,6 +25,15 @@ using machine::Warp;
   return op.handler(warp, op, lanes);
 }
 
+/// The first so many ops of a basic block are each called from a place of their own. A virtual machine that guards
+/// against Spectre may predict no call that has several targets.
+constexpr std::size_t kCallSites = 32;
+
+template <class Function, std::size_t... Copy>
+[[gnu::always_inline]] inline bool callWhileTrue(Function function, std::index_sequence<Copy...> /*copies*/) {
+  return ((static_cast<void>(Copy), function()) && ...);
+}
+
 /// Issues the ops of the running group, and counts them in the statistics when it is destroyed.
 class Issuer {
 public:
@@ -78,20 +87,28 @@ public:
     const Op* end = std::less()(op, stop_) && std::less()(stop_, op->basicBlockEnd) ? stop_ : op->basicBlockEnd;
     warp_.steps += end->stepsBefore - op->stepsBefore;
     const auto uncountFrom = [&](const Op* first) { warp_.steps -= end->stepsBefore - first->stepsBefore; };
+    const Op* next = nullptr;
+    bool stops = false;
+    const auto issueNext = [&]() __attribute__((always_inline)) {
+      next = op->inBasicBlock(warp_, *op, active_);
+      if (next == nullptr || (Checked && isTainted())) [[unlikely]] {
+        stops = true;
+        return false;
+      }
+      op = op->onward;
+      return op < end;
+    };
     try {
-      do {
-        const Op* next = op->inBasicBlock(warp_, *op, active_);
-        if (next == nullptr || (Checked && isTainted())) [[unlikely]] {
-          uncountFrom(next != nullptr ? next : op->next());
-          return next;
-        }
-        op = op->onward;
-      } while (op < end);
+      while (callWhileTrue(issueNext, std::make_index_sequence<kCallSites>())) {
+      }
     } catch (...) {
       uncountFrom(op->next());
       throw;
     }
-    return end;
+    if (!stops)
+      return end;
+    uncountFrom(next != nullptr ? next : op->next());
+    return next;
   }
 
   /// Issues as much from `op` on as can go at once.
