@@ -197,20 +197,17 @@ PTXI_AVX512 inline void permuteWithAvx512(std::uint32_t* results, const std::uin
 }
 
 /// Moves the definedness of a party's values, all of whose sources are there, into a row other than their own.
-[[gnu::noinline]] void shuffleDefinedness(const Party& party, const ShuffleSources& sources) {
+inline void shuffleDefinedness(const Party& party, const ShuffleSources& sources) {
   const Op& op = *party.op;
   machine::Frame& frame = *party.rows.frame;
-  const machine::UndefinedReader values(frame, op.src[0], &op);
-  LaneMask undefined = 0;
-  for (const unsigned lane : Lanes(party.lanes))
-    undefined |= values.bits(sources.lanes[lane]) != 0 ? laneBit(lane) : 0;
-  if (undefined == 0)
-    return;
-  machine::UndefinedRow& results = describeUndefined(frame, op.dst[0], undefined);
-  for (const unsigned lane : Lanes(undefined)) {
-    results.bits[lane] = values.bits(sources.lanes[lane]);
-    results.origins[lane] = values.origin(sources.lanes[lane]);
-  }
+  const auto pass = [&](LaneMask givers, const machine::Undefined& undefined) {
+    LaneMask takers = 0;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      takers |= (givers >> sources.lanes[lane] % kWarpSize & 1) << lane;
+    if ((takers &= party.lanes) != 0)
+      setUndefinedLanes(frame, op.dst[0], takers, undefined);
+  };
+  machine::UndefinedReader(frame, op.src[0], &op).forEachPart(kAllLanes, pass);
 }
 
 template <ShuffleMode Mode, auto Permute = permute>

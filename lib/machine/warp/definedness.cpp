@@ -58,27 +58,36 @@ Note describeOrigin(const Grid& grid, const Origin& origin) {
 Undefined undefinedIn(const Frame& frame, const Slot& slot, unsigned lane, const Op* reader) {
   if (!hasLane(undefinedLanes(frame, slot), lane))
     return {};
-  const UndefinedReader row(frame, slot, reader);
-  return {row.bits(lane), row.origin(lane)};
+  Undefined found;
+  UndefinedReader(frame, slot, reader).forEachPart(laneBit(lane), [&](LaneMask, const Undefined& part) {
+    found = part;
+  });
+  return found;
 }
 
-UndefinedRow& describeUndefined(Frame& frame, const Slot& slot, LaneMask lanes) {
+void setUndefinedLanes(Frame& frame, const Slot& slot, LaneMask lanes, const Undefined& undefined) {
   frame.tainted = true;
   frame.undefinedRows.resize(frame.undefined.size());
   std::unique_ptr<UndefinedRow>& row = frame.undefinedRows[slot.row];
   if (!row)
     row = std::make_unique<UndefinedRow>();
+  row->alike &= row->lanes & frame.undefined[slot.row] & ~lanes;
+  if (row->alike == 0) {
+    row->alike = lanes;
+    row->common = undefined;
+  } else {
+    for (const unsigned lane : Lanes(lanes))
+      row->ofLanes[lane] = undefined;
+  }
   frame.undefined[slot.row] |= lanes;
   row->lanes |= lanes;
-  return *row;
 }
 
 void setUndefined(Frame& frame, const Slot& slot, unsigned lane, const Undefined& undefined) {
-  if (!undefined)
-    return markDefined(frame, slot, laneBit(lane));
-  UndefinedRow& row = describeUndefined(frame, slot, laneBit(lane));
-  row.bits[lane] = undefined.bits;
-  row.origins[lane] = undefined.origin;
+  if (undefined)
+    setUndefinedLanes(frame, slot, laneBit(lane), undefined);
+  else
+    markDefined(frame, slot, laneBit(lane));
 }
 
 void reportUse(Warp& warp, const Party& party, const Slot& slot, std::string_view use) {

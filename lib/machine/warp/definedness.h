@@ -12,14 +12,6 @@ constexpr std::uint64_t lowBits(unsigned count) {
   return count >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << count) - 1;
 }
 
-/// The undefined part of one lane of a row.
-struct Undefined {
-  std::uint64_t bits = 0;
-  Origin origin;
-
-  explicit operator bool() const { return bits != 0; }
-};
-
 /// `reader` becomes the origin if the lane was never written; it may be null.
 Undefined undefinedIn(const Frame& frame, const Slot& slot, unsigned lane, const Op* reader);
 /// With no bits, the lane becomes defined. Call it only if the warp tracks definedness.

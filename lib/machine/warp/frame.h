@@ -23,12 +23,22 @@ struct Origin {
   std::uint64_t offset = 0;
 };
 
+/// The undefined part of one lane of a row.
+struct Undefined {
+  std::uint64_t bits = 0;
+  Origin origin;
+
+  explicit operator bool() const { return bits != 0; }
+};
+
 /// The undefined bits of one row.
 struct UndefinedRow {
   /// The lanes described here. An undefined lane that is not was never written at all.
   LaneMask lanes = 0;
-  std::array<std::uint64_t, kWarpSize> bits{};
-  std::array<Origin, kWarpSize> origins{};
+  /// Those of them for which `common` stands. Most rows have no others.
+  LaneMask alike = 0;
+  Undefined common;
+  std::array<Undefined, kWarpSize> ofLanes{};
 };
 
 /// Local memory, for all lanes. The lanes of a scalar variable move like a row, and so are aligned like one.

@@ -134,26 +134,17 @@ std::uint64_t halvesSpoiledBy(const Op& op, std::size_t source, std::uint64_t bi
 /// of which is undefined where any source has an undefined bit.
 const Op* executeOpaque(Warp& warp, const Op& op, LaneMask lanes) {
   Frame& frame = *warp.frame;
-  llvm::SmallVector<std::pair<UndefinedReader, LaneMask>, 4> causes;
-  LaneMask spoiled = 0;
-  for (const Slot& slot : op.sources()) {
-    const UndefinedReader source(frame, slot, &op);
-    LaneMask caused = 0;
-    for (const unsigned lane : Lanes(source.lanes() & lanes & ~spoiled))
-      caused |= source.bits(lane) != 0 ? laneBit(lane) : 0;
-    spoiled |= caused;
-    causes.emplace_back(source, caused);
-  }
+  // The result's row may be that of a source.
+  llvm::SmallVector<std::pair<LaneMask, Origin>, kWarpSize> causes;
+  LaneMask unspoiled = lanes;
+  for (const Slot& slot : op.sources())
+    UndefinedReader(frame, slot, &op).forEachPart(unspoiled, [&](LaneMask these, const Undefined& undefined) {
+      causes.emplace_back(these, undefined.origin).second.padding = false;
+      unspoiled &= ~these;
+    });
   markDefined(frame, op.dst[0], lanes);
-  if (spoiled != 0) {
-    UndefinedRow& result = describeUndefined(frame, op.dst[0], spoiled);
-    for (const auto& [source, caused] : causes)
-      for (const unsigned lane : Lanes(caused)) {
-        result.bits[lane] = ~std::uint64_t{0};
-        result.origins[lane] = source.origin(lane);
-        result.origins[lane].padding = false;
-      }
-  }
+  for (const auto& [these, origin] : causes)
+    setUndefinedLanes(frame, op.dst[0], these, {~std::uint64_t{0}, origin});
   return op.handler(warp, op, lanes);
 }
 

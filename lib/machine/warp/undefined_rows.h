@@ -13,16 +13,23 @@ public:
         lanes_(undefinedLanes(frame, slot)), described_(row_ != nullptr ? row_->lanes : 0),
         unwritten_{lowBits(slot.bits), {.kind = Origin::Kind::Register, .op = reader, .offset = slot.row}} {}
 
-  /// Those that may have an undefined bit.
-  LaneMask lanes() const { return lanes_; }
-
-  std::uint64_t bits(unsigned lane) const {
-    if (!hasLane(lanes_, lane))
-      return 0;
-    return hasLane(described_, lane) ? row_->bits[lane] & unwritten_.bits : unwritten_.bits;
-  }
-  const Origin& origin(unsigned lane) const {
-    return hasLane(described_, lane) ? row_->origins[lane] : unwritten_.origin;
+  /// Calls `visit` with those of `lanes` that have an undefined bit, and with what is undefined, for as many at a time
+  /// as are known to be alike.
+  template <class Visit>
+  void forEachPart(LaneMask lanes, Visit visit) const {
+    const auto visitIfRead = [&](LaneMask these, const Undefined& undefined) {
+      if (const std::uint64_t bits = undefined.bits & unwritten_.bits; bits != 0)
+        visit(these, Undefined{bits, undefined.origin});
+    };
+    lanes &= lanes_;
+    if ((lanes & ~described_) != 0)
+      visitIfRead(lanes & ~described_, unwritten_);
+    if ((lanes &= described_) == 0)
+      return;
+    if ((lanes & row_->alike) != 0)
+      visitIfRead(lanes & row_->alike, row_->common);
+    for (const unsigned lane : Lanes(lanes & ~row_->alike))
+      visitIfRead(laneBit(lane), row_->ofLanes[lane]);
   }
 
 private:
@@ -32,7 +39,7 @@ private:
   Undefined unwritten_;
 };
 
-/// Marks `lanes` of a row as undefined, and taints the frame. The caller must then fill in their bits and origins.
-UndefinedRow& describeUndefined(Frame& frame, const Slot& slot, LaneMask lanes);
+/// Makes `lanes` of a row undefined alike, and taints the frame.
+void setUndefinedLanes(Frame& frame, const Slot& slot, LaneMask lanes, const Undefined& undefined);
 
 } // namespace ptxi::machine
