@@ -1,6 +1,7 @@
 #include "isa/memory/replicas.h"
 
 #include "findings/rules/memory.h"
+#include "machine/grid.h"
 #include "machine/report.h"
 #include "support/text.h"
 
