@@ -7,6 +7,8 @@
 #include "isa/table/wide.h"
 #include "numeric/usual_approximate.h"
 
+#include <atomic>
+
 namespace ptxi::isa {
 namespace {
 
@@ -121,10 +123,21 @@ Semantics onF32(const Instruction& instruction) {
           .pure = true};
 }
 
+/// A function of 16 bits has so few values that each is computed only once.
+template <auto Function>
+std::uint16_t remembered(std::uint16_t x) {
+  constexpr std::uint32_t kKnown = 1 << 16;
+  static constinit std::array<std::atomic<std::uint32_t>, 1 << 16> values{};
+  std::uint32_t value = values[x].load(std::memory_order_relaxed);
+  if (value == 0)
+    values[x].store(value = Function(x) | kKnown, std::memory_order_relaxed);
+  return value;
+}
+
 template <auto Function>
 Semantics halfApproximation(const Instruction& instruction) {
   const bool packed = instruction.has("f16x2") || instruction.has("bf16x2");
-  return packed ? scalar<approximatePair<Function>>() : scalar<Function>();
+  return packed ? scalar<approximatePair<remembered<Function>>>() : scalar<remembered<Function>>();
 }
 
 // clang-format off
