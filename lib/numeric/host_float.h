@@ -147,6 +147,13 @@ inline float multiplyAddDown(float a, float b, float c) {
   return withGpuNan(-(nearest < negated ? next : nearest));
 }
 
+/// fma.rz.f32.
+inline float multiplyAddTowardZero(float a, float b, float c) {
+  const double odd = multiplyAddToOdd(a, b, c);
+  const auto nearest = static_cast<float>(odd);
+  return withGpuNan(std::abs(nearest) > std::abs(odd) ? fromBits<float>(toBits(nearest) - 1) : nearest);
+}
+
 template <class T, Rounding kRounding>
 T roundToIntegral(T x) {
   // From here on there is no fraction, so adding it rounds one away.
@@ -162,13 +169,14 @@ T roundToIntegral(T x) {
   return withGpuNan(std::copysign(whole, x), x);
 }
 
-/// Rounds toward zero, into a 32-bit integer.
+/// Rounds toward zero, into an integer of 32 or 64 bits.
 template <class Integer, class T>
 Integer truncate(T x) {
   using Limits = std::numeric_limits<Integer>;
   constexpr auto kLowest = static_cast<T>(Limits::min());
-  constexpr auto kPastHighest = static_cast<T>(std::uint64_t{Limits::max()} + 1);
-  constexpr auto kOfNan = static_cast<Integer>(kFormatOf<T> == kF64 ? 0x80000000 : 0);
+  constexpr auto kPastHighest = 2 * static_cast<T>((Limits::max() >> 1) + 1);
+  constexpr auto kOfNan =
+      static_cast<Integer>(sizeof(T) == 8 || sizeof(Integer) == 8 ? Bits{1} << (8 * sizeof(Integer) - 1) : 0);
   const T inRange = x < kPastHighest ? x : 0;
   const auto truncated = static_cast<Integer>(inRange > kLowest ? inRange : kLowest);
   return std::isnan(x) ? kOfNan : x >= kPastHighest ? Limits::max() : truncated;

@@ -1,6 +1,6 @@
 // cvt: between integers, between floating-point formats, from one to the other, and into packed words.
 
-#include "isa/alu/float_mode.h"
+#include "isa/alu/conversion.h"
 #include "isa/alu/primitive.h"
 #include "isa/table/families.h"
 #include "numeric/host_float.h"
@@ -44,18 +44,6 @@ struct IntegerType {
 };
 
 // Any conversion, a lane at a time.
-
-struct Conversion {
-  Type to;
-  Type from;
-  FloatMode mode;
-
-  bool operator==(const Conversion&) const = default;
-};
-
-Conversion conversionOf(const Instruction& instruction) {
-  return {instruction.type(0), instruction.type(1), floatModeOf(instruction)};
-}
 
 uint64_t fromInteger(const Conversion& how, uint64_t x) {
   const auto from = IntegerType::of(how.from);
@@ -145,6 +133,13 @@ constexpr Shortcut kShortcuts[] = {
     {{Type::F64, Type::U32}, vectorised<cast<double, uint32_t>>},
     {{Type::F64, Type::S32}, vectorised<cast<double, int32_t>>},
     {{Type::F64, Type::S64}, vectorised<cast<double, int64_t>>},
+    {{Type::F64, Type::U64}, vectorised<cast<double, uint64_t>>},
+    {{Type::F32, Type::S64}, vectorised<cast<float, int64_t>>},
+    {{Type::F32, Type::U64}, vectorised<cast<float, uint64_t>>},
+    {{Type::S64, Type::F32, toWhole(Rounding::Zero)}, vectorised<host::truncate<int64_t, float>>},
+    {{Type::S64, Type::F64, toWhole(Rounding::Zero)}, vectorised<host::truncate<int64_t, double>>},
+    {{Type::U64, Type::F32, toWhole(Rounding::Zero)}, vectorised<host::truncate<uint64_t, float>>},
+    {{Type::U64, Type::F64, toWhole(Rounding::Zero)}, vectorised<host::truncate<uint64_t, double>>},
     {{Type::U32, Type::F32, toWhole(Rounding::Zero)}, vectorised<host::truncate<uint32_t, float>>},
     {{Type::S32, Type::F32, toWhole(Rounding::Zero)}, vectorised<host::truncate<int32_t, float>>},
     {{Type::S32, Type::F64, toWhole(Rounding::Zero)}, vectorised<host::truncate<int32_t, double>>},
@@ -170,7 +165,7 @@ Semantics converting(const Conversion& how) {
       return shortcut.bind();
   if (!ir::isFloat(how.to) && !ir::isFloat(how.from) && !how.mode.sat)
     return byRowWidths<Resize>(how);
-  return byRowWidths<General>(how);
+  return withSmallTypesVectorised(byRowWidths<General>(how));
 }
 
 Semantics cvt(const Instruction& instruction) { return as(Primitive::Convert, converting(conversionOf(instruction))); }
@@ -199,7 +194,7 @@ Semantics cvtToPair(const Instruction& instruction) {
     return as(Primitive::ConvertPair, lanewise<packNearest<host::Half>>());
   if (how == Conversion{Type::BF16x2, Type::F32})
     return as(Primitive::ConvertPair, lanewise<packNearest<host::BrainFloat>>());
-  return scalar<packFloats>({}, how);
+  return withSmallTypesVectorised(scalar<packFloats>({}, how));
 }
 
 /// ptxas does this in integer instructions, which cut a NaN's payload short and can so make it a number.

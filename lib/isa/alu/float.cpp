@@ -1,4 +1,4 @@
-// f32 and f64 arithmetic. Rounding to nearest runs on the host's own arithmetic, all else in soft floating point.
+// f32 and f64 arithmetic. The common modes run on the host's own arithmetic, all else in soft floating point.
 
 #include "isa/alu/float_mode.h"
 #include "isa/alu/primitive.h"
@@ -57,7 +57,18 @@ constexpr auto kBinary = arithmetic<General, Single, flushed<Single, float, floa
 template <auto General, auto Single, auto Double>
 constexpr auto kProduct = arithmetic<General, Single, flushedProduct<Single>, Double>;
 
-constexpr auto kAdd = as<Primitive::Add, kBinary<gpu::add, host::add<float>, host::add<double>>>;
+constexpr FloatMode kTowardZero = {.rounding = numeric::Rounding::Zero};
+
+/// It is in every roundf.
+float addTowardZero(float a, float b) { return host::multiplyAddTowardZero(a, 1, b); }
+
+Semantics add(const Instruction& instruction) {
+  if (instruction.type() == ir::Type::F32 && floatModeOf(instruction) == kTowardZero)
+    return onHost<gpu::add>(instruction, lanewise<addTowardZero>());
+  return kBinary<gpu::add, host::add<float>, host::add<double>>(instruction);
+}
+
+constexpr auto kAdd = as<Primitive::Add, add>;
 constexpr auto kSubtract =
     as<Primitive::Subtract, kBinary<gpu::subtract, host::subtract<float>, host::subtract<double>>>;
 constexpr auto kMultiply =
@@ -88,6 +99,8 @@ Semantics multiplyAdd(const Instruction& instruction) {
                                          lanewise<flushedMultiplyAdd<kEmulated>, flushedMultiplyAdd<kFused>>());
   } else if (mode == FloatMode{.rounding = numeric::Rounding::Down}) {
     return onHost<gpu::fusedMultiplyAdd>(instruction, lanewise<host::multiplyAddDown>());
+  } else if (mode == kTowardZero) {
+    return onHost<gpu::fusedMultiplyAdd>(instruction, lanewise<host::multiplyAddTowardZero>());
   }
   return softFloat<gpu::fusedMultiplyAdd>(instruction);
 }

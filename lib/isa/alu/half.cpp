@@ -3,7 +3,7 @@
 #include "isa/alu/float_mode.h"
 #include "isa/alu/primitive.h"
 #include "isa/table/families.h"
-#include "numeric/host_float.h"
+#include "numeric/host_small_float.h"
 
 namespace ptxi::isa {
 namespace halves {
@@ -35,11 +35,57 @@ Semantics inFloat(ir::Type type) {
                            : lanewise<onOne<Element, Operation, Words...>>();
 }
 
+/// What a lane function needs to apply any modifier.
+struct Modified {
+  using Flags = detail::SoftFlags;
+  explicit Modified(const Flags& flags) : format(flags.format), mode(flags.mode), kept(flags.pair ? ~0U : 0xffff) {}
+
+  template <class Operation, class... Words>
+  uint32_t onElements(Operation operation, Words... operands) const {
+    return (operation(operands...) | operation(operands >> 16 ...) << 16) & kept;
+  }
+
+  numeric::host::SmallFormat format;
+  numeric::FloatMode mode;
+  uint32_t kept;
+};
+
+template <auto Operation, class... Words>
+struct Clamped {
+  static uint32_t run(Words... operands, Prepared<Modified> how) {
+    return how->onElements(
+        [&](Words... x) { return how->format.narrow(Operation(how->format.widen(x)...), how->mode); }, operands...);
+  }
+};
+
+uint32_t absolute(uint32_t a, Prepared<Modified> how) {
+  return how->onElements([&](uint32_t x) { return how->format.absolute(x, how->mode); }, a);
+}
+
+uint32_t negated(uint32_t a, Prepared<Modified> how) {
+  return how->onElements([&](uint32_t x) { return how->format.negate(x, how->mode); }, a);
+}
+
+template <bool Greater>
+uint32_t extremum(uint32_t a, uint32_t b, Prepared<Modified> how) {
+  return how->onElements([&](uint32_t x, uint32_t y) { return how->format.extremum(Greater, x, y, how->mode); }, a, b);
+}
+
+template <auto General, auto Function>
+Semantics withAnyModifiers(const Instruction& instruction) {
+  return vectorisedAs<Function>(softFloat<General>(instruction));
+}
+
 template <auto General, auto ForHalf, auto ForBrainFloat, class... Words>
 Semantics arithmetic(const Instruction& instruction) {
-  if (floatModeOf(instruction) != numeric::FloatMode{})
-    return softFloat<General>(instruction);
+  const numeric::FloatMode mode = floatModeOf(instruction);
   const ir::Type type = instruction.type();
+  if (mode.ftz || mode.oob)
+    return softFloat<General>(instruction);
+  if (mode != numeric::FloatMode{})
+    return formatOf(type) == numeric::kF16
+               ? withAnyModifiers<General, Clamped<ForHalf, Words...>::run>(instruction)
+               : withAnyModifiers<General, Clamped<ForBrainFloat, Words...>::run>(instruction);
   return formatOf(type) == numeric::kF16 ? inFloat<Half, ForHalf, Words...>(type)
                                          : inFloat<BrainFloat, ForBrainFloat, Words...>(type);
 }
@@ -51,6 +97,11 @@ constexpr auto kMultiply = as<Primitive::Multiply, arithmetic<gpu::multiply, pro
 constexpr auto kMultiplyAdd =
     as<Primitive::MultiplyAdd,
        arithmetic<gpu::fusedMultiplyAdd, Half::multiplyAdd, BrainFloat::multiplyAdd, uint32_t, uint32_t, uint32_t>>;
+
+constexpr auto kAbsolute = withAnyModifiers<gpu::absolute, absolute>;
+constexpr auto kNegate = withAnyModifiers<gpu::negate, negated>;
+constexpr auto kMinimum = withAnyModifiers<gpu::minimum, extremum<false>>;
+constexpr auto kMaximum = withAnyModifiers<gpu::maximum, extremum<true>>;
 
 /// fma.rz, .rm or .rp on one bf16, as ptxas compiles it: on f16, by way of f32, and without .relu or .oob.
 uint32_t miscompiledMultiplyAdd(uint32_t a, uint32_t b, uint32_t c, Flags<numeric::Rounding> rounding) {
@@ -80,18 +131,18 @@ constexpr Form kForms[] = {
     {"fma .rn ?ftz|oob@81/90 ?sat|relu@70/80 .f16|f16x2", "d, a, b, c", since(42, 53), kComputes,       kMultiplyAdd},
     {"fma .rn ?oob@81/90 ?relu .bf16|bf16x2",          "d, a, b, c", since(70, 80), kComputes,       kMultiplyAdd},
     {"fma .rz|rm|rp ?oob@81/90 ?relu .bf16|bf16x2",    "d, a, b, c", since(70, 80), kComputes,       directedMultiplyAdd},
-    {"abs ?ftz .f16|f16x2",                            "d, a",       since(65, 53), kComputes,       softFloat<gpu::absolute>},
-    {"abs .bf16|bf16x2",                               "d, a",       since(70, 80), kComputes,       softFloat<gpu::absolute>},
-    {"neg ?ftz .f16|f16x2",                            "d, a",       since(60, 53), kNegation,       softFloat<gpu::negate>},
-    {"neg .bf16|bf16x2",                               "d, a",       since(70, 80), kNegation,       softFloat<gpu::negate>},
-    {"min ?ftz ?NaN .f16|f16x2",                       "d, a, b",    since(70, 80), kComputes,       softFloat<gpu::minimum>},
-    {"min ?ftz ?NaN .xorsign .abs .f16|f16x2",         "d, a, b",    since(72, 86), kComputes,       softFloat<gpu::minimum>},
-    {"min ?NaN .bf16|bf16x2",                          "d, a, b",    since(70, 80), kComputes,       softFloat<gpu::minimum>},
-    {"min ?NaN .xorsign .abs .bf16|bf16x2",            "d, a, b",    since(72, 86), kComputes,       softFloat<gpu::minimum>},
-    {"max ?ftz ?NaN .f16|f16x2",                       "d, a, b",    since(70, 80), kComputes,       softFloat<gpu::maximum>},
-    {"max ?ftz ?NaN .xorsign .abs .f16|f16x2",         "d, a, b",    since(72, 86), kComputes,       softFloat<gpu::maximum>},
-    {"max ?NaN .bf16|bf16x2",                          "d, a, b",    since(70, 80), kComputes,       softFloat<gpu::maximum>},
-    {"max ?NaN .xorsign .abs .bf16|bf16x2",            "d, a, b",    since(72, 86), kComputes,       softFloat<gpu::maximum>},
+    {"abs ?ftz .f16|f16x2",                            "d, a",       since(65, 53), kComputes,       kAbsolute},
+    {"abs .bf16|bf16x2",                               "d, a",       since(70, 80), kComputes,       kAbsolute},
+    {"neg ?ftz .f16|f16x2",                            "d, a",       since(60, 53), kNegation,       kNegate},
+    {"neg .bf16|bf16x2",                               "d, a",       since(70, 80), kNegation,       kNegate},
+    {"min ?ftz ?NaN .f16|f16x2",                       "d, a, b",    since(70, 80), kComputes,       kMinimum},
+    {"min ?ftz ?NaN .xorsign .abs .f16|f16x2",         "d, a, b",    since(72, 86), kComputes,       kMinimum},
+    {"min ?NaN .bf16|bf16x2",                          "d, a, b",    since(70, 80), kComputes,       kMinimum},
+    {"min ?NaN .xorsign .abs .bf16|bf16x2",            "d, a, b",    since(72, 86), kComputes,       kMinimum},
+    {"max ?ftz ?NaN .f16|f16x2",                       "d, a, b",    since(70, 80), kComputes,       kMaximum},
+    {"max ?ftz ?NaN .xorsign .abs .f16|f16x2",         "d, a, b",    since(72, 86), kComputes,       kMaximum},
+    {"max ?NaN .bf16|bf16x2",                          "d, a, b",    since(70, 80), kComputes,       kMaximum},
+    {"max ?NaN .xorsign .abs .bf16|bf16x2",            "d, a, b",    since(72, 86), kComputes,       kMaximum},
 };
 // clang-format on
 

@@ -1,6 +1,6 @@
 // cvt to and from the 4-, 6- and 8-bit formats of block scaling, and with stochastic rounding.
 
-#include "isa/alu/float_mode.h"
+#include "isa/alu/conversion.h"
 #include "isa/table/families.h"
 #include "machine/warp/definedness.h"
 #include "numeric/narrow_float.h"
@@ -14,16 +14,6 @@ namespace {
 
 using ir::Type;
 using std::uint32_t;
-
-struct Conversion {
-  Type to;
-  Type from;
-  numeric::FloatMode mode;
-};
-
-Conversion conversionOf(const Instruction& instruction) {
-  return {instruction.type(0), instruction.type(1), floatModeOf(instruction)};
-}
 
 uint32_t convertElement(const Conversion& how, uint32_t x) {
   if (how.from == Type::UE8M0x2)
@@ -95,6 +85,11 @@ Semantics converts(const Instruction& instruction) {
   return scalar<Function>({}, conversionOf(instruction));
 }
 
+template <auto Function>
+Semantics convertsQuickly(const Instruction& instruction) {
+  return withSmallTypesVectorised(converts<Function>(instruction));
+}
+
 Semantics roundsFour(const Instruction& instruction) {
   return {.handler = roundFourInLanes, .flags = machine::packFlags(conversionOf(instruction))};
 }
@@ -103,19 +98,19 @@ constexpr Gate kStochastic = onlyOn(87, ir::kSm100a | ir::kSm103a);
 
 // clang-format off
 constexpr Form kForms[] = {
-    {"cvt .rn .satfinite ?relu .e2m1x2|e2m3x2|e3m2x2 .f32",          "d, a:1, b:1", onlyOn(86, kBlackwellFamilies), kComputes, converts<convertTwo>},
+    {"cvt .rn .satfinite ?relu .e2m1x2|e2m3x2|e3m2x2 .f32",          "d, a:1, b:1", onlyOn(86, kBlackwellFamilies), kComputes, convertsQuickly<convertTwo>},
     // The manual dates this one to 9.1 too, but the ptxas of CUDA 13.0 takes it.
-    {"cvt .rn .satfinite ?relu .e2m1x2 .f16x2",                      "d, a:1",      onlyOn(86, kBlackwellFamilies), kComputes, converts<convertPair>},
-    {"cvt .rn .satfinite ?relu .e2m1x2 .bf16x2",                     "d, a:1",      onlyOn(91, kBlackwellFamilies), kComputes, converts<convertPair>},
-    {"cvt .rn .satfinite ?relu .e2m3x2|e3m2x2 .f16x2|bf16x2",         "d, a:1",      onlyOn(91, kBlackwellFamilies), kComputes, converts<convertPair>},
-    {"cvt .rn .satfinite ?relu .e4m3x2|e5m2x2 .bf16x2",              "d, a:1",      onlyOn(91, kBlackwellFamilies), kComputes, converts<convertPair>},
-    {"cvt .rn ?relu .f16x2 .e2m1x2|e2m3x2|e3m2x2",                   "d, a:1",      onlyOn(86, kBlackwellFamilies), kComputes, converts<convertPair>},
-    {"cvt .rn ?relu ?satfinite .bf16x2 .e2m1x2|e2m3x2|e3m2x2|e4m3x2|e5m2x2", "d, a:1", onlyOn(92, kBlackwellFamilies), kComputes, converts<convertPair>},
+    {"cvt .rn .satfinite ?relu .e2m1x2 .f16x2",                      "d, a:1",      onlyOn(86, kBlackwellFamilies), kComputes, convertsQuickly<convertPair>},
+    {"cvt .rn .satfinite ?relu .e2m1x2 .bf16x2",                     "d, a:1",      onlyOn(91, kBlackwellFamilies), kComputes, convertsQuickly<convertPair>},
+    {"cvt .rn .satfinite ?relu .e2m3x2|e3m2x2 .f16x2|bf16x2",         "d, a:1",      onlyOn(91, kBlackwellFamilies), kComputes, convertsQuickly<convertPair>},
+    {"cvt .rn .satfinite ?relu .e4m3x2|e5m2x2 .bf16x2",              "d, a:1",      onlyOn(91, kBlackwellFamilies), kComputes, convertsQuickly<convertPair>},
+    {"cvt .rn ?relu .f16x2 .e2m1x2|e2m3x2|e3m2x2",                   "d, a:1",      onlyOn(86, kBlackwellFamilies), kComputes, convertsQuickly<convertPair>},
+    {"cvt .rn ?relu ?satfinite .bf16x2 .e2m1x2|e2m3x2|e3m2x2|e4m3x2|e5m2x2", "d, a:1", onlyOn(92, kBlackwellFamilies), kComputes, convertsQuickly<convertPair>},
     {"cvt .rn ?relu ?satfinite .scaled::n2::ue8m0 .bf16x2 .e2m1x2|e2m3x2|e3m2x2|e4m3x2|e5m2x2", "d, a:1, scales:b16",
      onlyOn(92, kBlackwellFamilies), kComputes, converts<convertAndScale>},
-    {"cvt .rz|rp ?satfinite .ue8m0x2 .f32",                          "d, a:1, b:1", onlyOn(86, kBlackwellFamilies), kComputes, converts<convertTwo>},
-    {"cvt .rz|rp ?satfinite .ue8m0x2 .bf16x2",                       "d, a:1",      onlyOn(86, kBlackwellFamilies), kComputes, converts<convertPair>},
-    {"cvt .rn .bf16x2 .ue8m0x2",                                     "d, a:1",      onlyOn(86, kBlackwellFamilies), kComputes, converts<convertPair>},
+    {"cvt .rz|rp ?satfinite .ue8m0x2 .f32",                          "d, a:1, b:1", onlyOn(86, kBlackwellFamilies), kComputes, convertsQuickly<convertTwo>},
+    {"cvt .rz|rp ?satfinite .ue8m0x2 .bf16x2",                       "d, a:1",      onlyOn(86, kBlackwellFamilies), kComputes, convertsQuickly<convertPair>},
+    {"cvt .rn .bf16x2 .ue8m0x2",                                     "d, a:1",      onlyOn(86, kBlackwellFamilies), kComputes, convertsQuickly<convertPair>},
     {"cvt .rs ?relu ?satfinite .f16x2|bf16x2 .f32",                  "d, a:1, b:1, random:b32=", kStochastic, kComputes, converts<roundTwo>},
     {"cvt .rs ?relu .satfinite .e2m1x4|e2m3x4|e3m2x4|e4m3x4|e5m2x4 .f32", "d, a:1{4}, random:b32=", kStochastic, kComputes, roundsFour},
 };

@@ -30,6 +30,14 @@ struct Flags {
   constexpr const T* operator->() const { return &value; }
 };
 
+/// As Flags, but made once for all lanes from the form's value, which is a `T::Flags`.
+template <class T>
+struct Prepared {
+  const T* value;
+
+  constexpr const T* operator->() const { return value; }
+};
+
 /// How definedness passes through a function, and whether the carry flag is among its operands.
 struct Traits {
   Flow flow = Flow::Opaque;
@@ -75,6 +83,15 @@ struct Input<Flags<T>> {
 
   Input(const Warp& /*warp*/, const Op& op, std::size_t /*index*/) : flags{machine::unpackFlags<T>(op.flags)} {}
   Flags<T> operator[](unsigned /*lane*/) const { return flags; }
+};
+
+template <class T>
+struct Input<Prepared<T>> {
+  T value;
+
+  Input(const Warp& /*warp*/, const Op& op, std::size_t /*index*/)
+      : value(machine::unpackFlags<typename T::Flags>(op.flags)) {}
+  Prepared<T> operator[](unsigned /*lane*/) const { return {&value}; }
 };
 
 /// Writes straight into the row, or into `spare` if the other lanes' results must be blended away.
@@ -211,6 +228,13 @@ Semantics lanewise(const Traits& traits = {}, const T& flags = {}) {
 template <auto Function, class T = std::uint64_t>
 Semantics scalar(const Traits& traits = {}, const T& flags = {}) {
   return detail::semanticsOf(detail::Adapter<Function>::activeLanes, traits, flags);
+}
+
+/// Makes the handler of `general` the reference of a vectorised one, which takes the same flags.
+template <auto Function, auto Avx2Function = Function>
+Semantics vectorisedAs(Semantics general) {
+  general.reference = std::exchange(general.handler, lanewise<Function, Avx2Function>().handler);
+  return general;
 }
 
 /// For logic on predicates: `Function` takes and returns the masks of all lanes at once.

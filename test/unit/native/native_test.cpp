@@ -119,6 +119,33 @@ TEST_P(EachInstruction, GivesTheBitsOfItsReference) {
     });
 }
 
+/// These have a vectorised handler, and no native code.
+class EachHandler : public testing::TestWithParam<const char*> {};
+
+TEST_P(EachHandler, GivesTheBitsOfItsReference) {
+  for (const std::string& instruction : expanded(GetParam())) {
+    TestKernel kernel(kernelFor(instruction), kEdges, 256, 4);
+    const std::vector<machine::Op>& ops = kernel.lowered({lower::Instrumentation::None}).entry->ops;
+    EXPECT_NE(std::ranges::find_if(ops, &machine::Op::target)->target->detail->semantics.reference, nullptr)
+        << instruction;
+    const std::vector<std::uint32_t> expected = resultsWith(kernel, Passes::none());
+    EXPECT_TRUE(resultsWith(kernel, Passes::all()) == expected) << instruction;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    SmallTypes, EachHandler,
+    testing::Values("cvt.(rni|rzi|rmi|rpi).(s8|u8|s16|u32|s32).(f32 %wr, %wa|f16 %wr, %ha)",
+                    "cvt.rzi.(s|u)32.bf16 %wr, %ha",
+                    "cvt.rn.(f16|sat.f16|bf16).(s16 %hr, %ha|u32 %hr, %wa|s32 %hr, %wa)",
+                    "cvt.rn.(relu|satfinite).(|b)f16(.f32 %hr, %wa|x2.f32 %wr, %wa, %wb)",
+                    "cvt.rn.(f16.bf16|bf16.f16) %hr, %ha",
+                    "cvt.rn.satfinite(|.relu).(e4m3|e5m2)x2.(f32 %hr, %wa, %wb|f16x2 %hr, %wa)",
+                    "cvt.rn(|.relu).f16x2.(e4m3|e5m2)x2 %wr, %ha",
+                    "fma.rn.(relu.f16|sat.f16|relu.bf16)(x2 %wr, %wa, %wb, %wc| %hr, %ha, %hb, %hc)",
+                    "(add.sat|mul.sat|min|max.NaN|max.ftz.xorsign.abs).f16(x2 %wr, %wa, %wb| %hr, %ha, %hb)",
+                    "(abs|neg).(|b)f16(x2 %wr, %wa| %hr, %ha)"));
+
 TEST_F(NativeCode, HasEveryTruthTable) {
   std::string code;
   for (unsigned table = 0; table < 256; ++table)

@@ -48,6 +48,9 @@ void expectSameArithmetic(Bits a, Bits b, Bits c) {
   EXPECT_EQ(host::truncate<std::int32_t>(x),
             static_cast<std::int64_t>(gpu::toInteger(kFormat, a, 32, true, {Rounding::Zero})));
   EXPECT_EQ(host::truncate<std::uint32_t>(x), gpu::toInteger(kFormat, a, 32, false, {Rounding::Zero}));
+  EXPECT_EQ(host::truncate<std::int64_t>(x),
+            static_cast<std::int64_t>(gpu::toInteger(kFormat, a, 64, true, {Rounding::Zero})));
+  EXPECT_EQ(host::truncate<std::uint64_t>(x), gpu::toInteger(kFormat, a, 64, false, {Rounding::Zero}));
   expectSameWholeNumber<T, Rounding::Nearest>(a);
   expectSameWholeNumber<T, Rounding::Zero>(a);
   expectSameWholeNumber<T, Rounding::Down>(a);
@@ -67,6 +70,8 @@ TEST(HostFloat, SinglesAgreeWithSoftFloat) {
   forCornerTriples(kF32, [](Bits a, Bits b, Bits c) {
     expectSameArithmetic<float>(a, b, c);
     const auto x = fromBits<float>(a);
+    EXPECT_EQ(toBits(host::multiplyAddTowardZero(x, fromBits<float>(b), fromBits<float>(c))),
+              gpu::fusedMultiplyAdd(kF32, a, b, c, {Rounding::Zero}));
     EXPECT_EQ(toBits(host::multiplyAddDown(x, fromBits<float>(b), fromBits<float>(c))),
               gpu::fusedMultiplyAdd(kF32, a, b, c, {Rounding::Down}));
     EXPECT_EQ(toBits(host::saturate(x)), gpu::convert(kF32, kF32, a, {.sat = true}));
