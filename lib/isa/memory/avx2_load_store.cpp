@@ -29,6 +29,15 @@ PTXI_AVX2 bool areAllSet(const Quarters& quarters, const std::uint8_t* defined) 
   }
 }
 
+/// Where each thread has a small record of its own, the next warps will most likely read those that follow.
+void prefetchNextRecords(const Footprint& footprint) {
+  constexpr std::uint32_t kLargestRecord = 64;
+  const std::uint32_t stride = footprint.offsets[1] - footprint.offsets[0];
+  if (stride - 1 < kLargestRecord &&
+      footprint.offsets[kWarpSize - 1] - footprint.offsets[0] == (kWarpSize - 1) * stride)
+    machine::prefetchAhead(footprint.bytesOf(0), std::size_t{kWarpSize} * stride);
+}
+
 template <unsigned Size>
 PTXI_AVX2 bool areDefined(const Footprint& footprint) {
   if (footprint.defined == nullptr || footprint.uniform)
@@ -76,6 +85,8 @@ struct Load {
     if (!machine::quickFootprintWithAvx2<kSize, Instrumented, Instrumented>(warp, op, lanes, footprint) ||
         (Instrumented && !areDefined<kSize>(footprint))) [[unlikely]]
       return unrefined(warp, op, lanes);
+    if (lanes == kAllLanes && footprint.region->space == ir::Space::Global)
+      prefetchNextRecords(footprint);
     Avx2Rows<Element, Count>(warp, slotsOf(op)).load(footprint);
     if constexpr (Instrumented)
       finish(warp, op, footprint);
