@@ -67,6 +67,8 @@ public:
       if (lanes == 0)
         return op.next();
     }
+    if (op.handler == machine::branchToTarget)
+      return machine::branchToTarget(warp_, op, lanes);
     if (Checked && op.flow != machine::Flow::Custom) {
       if (!op.compact) [[unlikely]]
         return executeManyOperands(warp_, op, lanes);

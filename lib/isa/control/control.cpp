@@ -17,10 +17,6 @@
 namespace ptxi::isa {
 namespace {
 
-const Op* branchTo(Warp& warp, const Op& op, LaneMask lanes) {
-  return lanes == warp.active ? machine::jump(warp, op, op.target) : machine::diverge(warp, op, lanes, op.target);
-}
-
 const Op* branchByIndex(Warp& warp, const Op& op, LaneMask lanes) {
   requireDefined(warp, op, lanes, op.src[0], "to choose a branch");
   const std::vector<const Op*>& targets = op.detail->targets;
@@ -144,7 +140,7 @@ constexpr Effects kCalls = {ValueFlow::Returned, {Role::Value, Role::Value, Role
 std::span<const Form> controlForms() {
   using machine::Control;
   static constexpr Form kForms[] = {
-      {"bra ?uni", "label", kAlways, kNoData, handledBy<branchTo, Control::Branch>},
+      {"bra ?uni", "label", kAlways, kNoData, handledBy<machine::branchToTarget, Control::Branch>},
       {"brx.idx ?uni", "index:u32, labels", since(60, 30), kNoData, handledBy<branchByIndex, Control::Branch>},
       {"call ?uni", "call", kAlways, kCalls, selectCall},
       {"ret ?uni", "", kAlways, kNoData, selectReturn},

@@ -18,6 +18,11 @@ inline const Op* jump(Warp& warp, const Op& op, const Op* target) {
 /// Sends `taken`, some but not all of the running group, to `target`, and the others on to the next op.
 const Op* diverge(Warp& warp, const Op& op, LaneMask taken, const Op* target);
 
+/// The handler of `bra`.
+inline const Op* branchToTarget(Warp& warp, const Op& op, LaneMask lanes) {
+  return lanes == warp.active ? jump(warp, op, op.target) : diverge(warp, op, lanes, op.target);
+}
+
 /// Lanes, and where they go.
 struct Path {
   LaneMask lanes = 0;
