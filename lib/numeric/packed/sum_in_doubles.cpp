@@ -89,9 +89,10 @@ bool sumTowardZero(const TensorCore& core, const PackedProduct& product, const P
   const bool isBf16 = product.tensor.a == kBf16;
   const auto sum = core.blockSize == kDepthOfCore ? (isBf16 ? sumTiles<true, 1, Sums> : sumTiles<false, 1, Sums>)
                                                   : (isBf16 ? sumTiles<true, 2, Sums> : sumTiles<false, 2, Sums>);
-  const unsigned mode = _mm_getcsr();
-  const auto restore = llvm::make_scope_exit([mode] { _mm_setcsr(mode); });
-  _mm_setcsr(mode | _MM_ROUND_TOWARD_ZERO);
+  // To read the mode would be to wait for all arithmetic so far. So would the first inexact result, to set its flag.
+  constexpr unsigned kUsualMode = _MM_MASK_MASK | _MM_EXCEPT_INEXACT;
+  const auto restore = llvm::make_scope_exit([] { _mm_setcsr(kUsualMode); });
+  _mm_setcsr(kUsualMode | _MM_ROUND_TOWARD_ZERO);
   return sum(core, product.tensor.n / kCoreLines, factors, sums);
 }
 

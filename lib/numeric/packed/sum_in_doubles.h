@@ -15,7 +15,8 @@ inline bool suitsDoubles(const TensorCore& core, const PackedProduct& product, c
          core.alignmentBits <= 25;
 }
 
-/// They return false, having changed nothing, at a factor or a sum of extreme size.
+/// They return false, having changed nothing, at a factor or a sum of extreme size. They leave the host in its default
+/// floating-point mode, which is that of every launch.
 bool sumInDoubles(const TensorCore& core, const PackedProduct& product, const PackedFactors& factors,
                   const SumsInRegisters& sums);
 bool sumInDoubles(const TensorCore& core, const PackedProduct& product, const PackedFactors& factors,
