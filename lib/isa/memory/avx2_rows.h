@@ -105,6 +105,10 @@ private:
   PTXI_AVX2 static Columns repeated(const std::uint8_t* bytes) {
     Columns columns;
     for (std::size_t i = 0; i < Columns::kCount; ++i) {
+      if constexpr (sizeof(Word) == 4 && kSize >= 4) {
+        columns.at[i] = _mm256_castps_si256(_mm256_broadcast_ss(reinterpret_cast<const float*>(bytes) + i));
+        continue;
+      }
       Word word = 0;
       std::memcpy(&word, bytes + i * sizeof(Word), std::min<std::size_t>(kSize, sizeof(Word)));
       columns.at[i] = sizeof(Word) == 8 ? _mm256_set1_epi64x(word) : _mm256_set1_epi32(word);
