@@ -92,6 +92,23 @@ TEST(Clock, BlocksThatRanAlikeCanStillBeToldApart) {
   }
 }
 
+TEST(Clock, EachBlockOfAChainTakesOneNode) {
+  Clock::takeBytesOfThisThread();
+  std::vector<Clock> chain = {Clock(0, 3)};
+  const std::int64_t node = Clock::takeBytesOfThisThread();
+  constexpr BlockId kBlocks = 1000;
+  for (BlockId block = 1; block < kBlocks; ++block) {
+    chain.push_back(chain.back());
+    chain.back() |= Clock(block, 3);
+  }
+  EXPECT_EQ(Clock::takeBytesOfThisThread(), (kBlocks - 1) * node);
+  for (BlockId block = 0; block < kBlocks; ++block) {
+    ASSERT_EQ(chain[block].covers({block / 2, 2}), kAllLanes);
+    ASSERT_TRUE(chain[block].mentions(block));
+    ASSERT_FALSE(chain[block].mentions(block + 1));
+  }
+}
+
 TEST(Clock, AJoinThatAddsNothingMakesNothing) {
   Clock many;
   for (BlockId block = 0; block < 100; ++block)

@@ -188,8 +188,9 @@ bool BlockOrder::holdMeeting(unsigned barrier, std::uint64_t warps) {
   }
   floor_ = time;
   if (!meeting.known.empty()) {
-    meeting.known.add(Clock(id_, floor_)); // Sheds the marks below the floor.
     common_ |= meeting.known;
+    if (common_[Aspect::Ordered].mentions(id_))
+      common_.add(Clock(id_, floor_)); // Sheds the marks below the floor.
   }
   return true;
 }

@@ -34,9 +34,13 @@ struct Fork : Node {
 };
 
 struct Leaf : Node {
+  /// It has the blocks from `prefix` to this one, which lies in the upper half of its span.
+  BlockId last = 0;
   Time floor = 0;
   /// By track, and the latest first. The marks of one track have no lane in common.
   llvm::SmallVector<Mark, 1> marks;
+
+  bool saysTheSameAs(const Leaf& other) const { return floor == other.floor && marks == other.marks; }
 
   LaneMask covers(Track track, Time time) const {
     if (!track.isAsync() && time < floor)
@@ -52,6 +56,12 @@ struct Leaf : Node {
 
 const Leaf& asLeaf(const Node& node) { return static_cast<const Leaf&>(node); }
 const Sides& sidesOf(const Node& node) { return static_cast<const Fork&>(node).sides; }
+
+const Leaf* leafOf(const Node* node, BlockId block) {
+  while (!node->isLeaf)
+    node = sidesOf(*node)[node->sideOf(block)].get();
+  return block >= node->prefix && block <= asLeaf(*node).last ? &asLeaf(*node) : nullptr;
+}
 
 thread_local std::int64_t nodeBytes = 0;
 
@@ -87,17 +97,18 @@ void dropRedundant(llvm::SmallVectorImpl<Mark>& marks, Time floor) {
   marks.resize(kept);
 }
 
-NodePointer makeLeaf(BlockId prefix, BlockId bit, Time floor, const llvm::SmallVectorImpl<Mark>& marks) {
-  return tallied(new Leaf{{.prefix = prefix, .bit = bit}, floor, {marks.begin(), marks.end()}});
+/// `first` must be aligned for a span that reaches `last`.
+NodePointer makeLeaf(BlockId first, BlockId last, Time floor, const llvm::SmallVectorImpl<Mark>& marks) {
+  return tallied(
+      new Leaf{{.prefix = first, .bit = std::bit_floor(last - first)}, last, floor, {marks.begin(), marks.end()}});
 }
 
 NodePointer makeFork(BlockId bit, Sides sides) {
   const Node& low = *sides[0];
   const Node& high = *sides[1];
-  const auto fillsHalf = [&](const Node& side) { return side.isLeaf && side.bit == bit / 2; };
-  if (fillsHalf(low) && fillsHalf(high) && asLeaf(low).floor == asLeaf(high).floor &&
-      asLeaf(low).marks == asLeaf(high).marks)
-    return makeLeaf(low.prefix, bit, asLeaf(low).floor, asLeaf(low).marks);
+  if (low.isLeaf && high.isLeaf && (low.prefix & (2 * bit - 1)) == 0 && asLeaf(low).last + 1 == high.prefix &&
+      asLeaf(low).saysTheSameAs(asLeaf(high)))
+    return makeLeaf(low.prefix, asLeaf(high).last, asLeaf(low).floor, asLeaf(low).marks);
   return tallied(new Fork{{.prefix = low.prefix & ~(2 * bit - 1), .bit = bit, .isLeaf = false}, std::move(sides)});
 }
 
@@ -105,31 +116,41 @@ Sides halvesOf(const Node& node) {
   if (!node.isLeaf)
     return sidesOf(node);
   const Leaf& leaf = asLeaf(node);
-  return {makeLeaf(leaf.prefix, leaf.bit / 2, leaf.floor, leaf.marks),
-          makeLeaf(leaf.prefix | leaf.bit, leaf.bit / 2, leaf.floor, leaf.marks)};
+  return {makeLeaf(leaf.prefix, leaf.prefix + leaf.bit - 1, leaf.floor, leaf.marks),
+          makeLeaf(leaf.prefix | leaf.bit, leaf.last, leaf.floor, leaf.marks)};
 }
 
-/// `b` spans no more than `a`. Returns null if the two say different things, and `b` is the smaller.
+/// `b` lies within the span of `a`. Returns null if no one leaf can say what the two do.
 NodePointer joinLeaves(const Leaf& a, const Leaf& b) {
+  // In a chain of blocks, each adds itself to all before it.
+  if (b.last > a.last)
+    return b.prefix <= a.last + 1 && a.saysTheSameAs(b) ? makeLeaf(a.prefix, b.last, a.floor, a.marks) : nullptr;
   const Time floor = std::max(a.floor, b.floor);
   llvm::SmallVector<Mark, 64> marks(a.marks.size() + b.marks.size());
   std::merge(a.marks.begin(), a.marks.end(), b.marks.begin(), b.marks.end(), marks.begin(), comesFirst);
   dropRedundant(marks, floor);
   if (floor == a.floor && marks == a.marks)
     return &a;
-  if (a.bit != b.bit)
+  if (a.prefix != b.prefix || a.last != b.last)
     return nullptr;
-  return floor == b.floor && marks == b.marks ? NodePointer(&b) : makeLeaf(a.prefix, a.bit, floor, marks);
+  return floor == b.floor && marks == b.marks ? NodePointer(&b) : makeLeaf(a.prefix, a.last, floor, marks);
 }
 
-/// Whether `a` has a leaf for each block that it spans, and each says at least what `b` does.
-bool includesThroughout(const Node& a, const Leaf& b) {
-  if (!a.isLeaf)
-    return llvm::all_of(
-        sidesOf(a), [&](const NodePointer& side) { return side->bit == a.bit / 2 && includesThroughout(*side, b); });
-  return asLeaf(a).floor >= b.floor && llvm::all_of(b.marks, [&](const Mark& mark) {
-           return mark.before == 0 || (mark.lanes & ~asLeaf(a).covers(mark.track, mark.before - 1)) == 0;
+bool saysAtLeast(const Leaf& a, const Leaf& b) {
+  return a.floor >= b.floor && llvm::all_of(b.marks, [&](const Mark& mark) {
+           return mark.before == 0 || (mark.lanes & ~a.covers(mark.track, mark.before - 1)) == 0;
          });
+}
+
+/// Whether `a` has each block from `first` to `last`, and says at least of each what `b` does.
+bool includesThroughout(const Node& a, BlockId first, BlockId last, const Leaf& b) {
+  if (!a.spans(first) || !a.spans(last))
+    return false;
+  if (a.isLeaf)
+    return last <= asLeaf(a).last && saysAtLeast(asLeaf(a), b);
+  const BlockId middle = a.prefix | a.bit;
+  return (first >= middle || includesThroughout(*sidesOf(a)[0], first, std::min(last, middle - 1), b)) &&
+         (last < middle || includesThroughout(*sidesOf(a)[1], std::max(first, middle), last, b));
 }
 
 bool includesNode(const Node& a, const Node& b) {
@@ -140,7 +161,7 @@ bool includesNode(const Node& a, const Node& b) {
   if (!a.isLeaf && a.bit > b.bit)
     return includesNode(*sidesOf(a)[a.sideOf(b.prefix)], b);
   if (b.isLeaf)
-    return includesThroughout(a, asLeaf(b));
+    return includesThroughout(a, b.prefix, asLeaf(b).last, asLeaf(b));
   return includesNode(a, *sidesOf(b)[0]) && includesNode(a, *sidesOf(b)[1]);
 }
 
@@ -188,7 +209,7 @@ Clock::Clock(BlockId block, Time floor, std::span<const Mark> marks) {
   std::sort(sorted.begin(), sorted.end(), comesFirst);
   dropRedundant(sorted, floor);
   if (floor != 0 || !sorted.empty())
-    root_ = makeLeaf(block, 0, floor, sorted);
+    root_ = makeLeaf(block, block, floor, sorted);
 }
 
 Clock& Clock::operator|=(const Clock& other) {
@@ -201,11 +222,11 @@ bool Clock::staysWithin(BlockId block) const { return !root_ || (root_->bit == 0
 
 bool Clock::includes(const Clock& other) const { return !other.root_ || (root_ && includesNode(*root_, *other.root_)); }
 
+bool Clock::mentions(BlockId block) const { return root_ && leafOf(root_.get(), block) != nullptr; }
+
 LaneMask Clock::lookUp(const Epoch& epoch) const {
-  const Node* node = root_.get();
-  while (!node->isLeaf)
-    node = sidesOf(*node)[node->sideOf(epoch.block)].get();
-  return node->spans(epoch.block) ? asLeaf(*node).covers(epoch.track, epoch.time) : 0;
+  const Leaf* leaf = leafOf(root_.get(), epoch.block);
+  return leaf != nullptr ? leaf->covers(epoch.track, epoch.time) : 0;
 }
 
 } // namespace ptxi::check

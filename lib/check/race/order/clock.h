@@ -56,7 +56,7 @@ struct Mark {
 /// joined from, so that copying costs nothing and joining costs as much as the two differ.
 class Clock {
 public:
-  /// A node of a Patricia tree of blocks. A leaf says the same of all the blocks that it spans, so the many blocks that
+  /// A node of a Patricia tree of blocks. A leaf says the same of a range of blocks, so the many blocks that
   /// have run alike take little room.
   struct Node {
     mutable std::atomic<std::uint32_t> references = 0;
@@ -88,6 +88,7 @@ public:
   /// The lanes for which it covers the epoch.
   LaneMask covers(const Epoch& epoch) const { return root_ ? lookUp(epoch) : 0; }
   bool empty() const { return !root_; }
+  bool mentions(BlockId block) const;
   /// Whether it covers nothing of any other block.
   bool staysWithin(BlockId block) const;
   /// Whether it covers all that `other` does.
