@@ -53,6 +53,8 @@ void ReleaseSequences::read(const Visit& visit, LaneMask lanes, Address address)
     for (const auto& [audience, view] : found->second.released)
       if (llvm::is_contained(visit.audiences, audience))
         take(audience.level, view);
+    if (!found->second.settled.empty() && visit.audiences.back().level == kScopeCount - 1)
+      take(kScopeCount - 1, View(found->second.settled));
   }
 }
 
@@ -90,9 +92,13 @@ void ReleaseSequences::endCluster(std::uint64_t cluster) {
     const auto found = sequences_.find(address);
     if (found == sequences_.end())
       continue;
-    auto& released = found->second.released;
+    auto& [writer, released, settled] = found->second;
     llvm::erase_if(released, [&](const auto& each) { return each.first.level < 2 && each.first.cluster == cluster; });
-    if (released.empty())
+    if (released.size() == 1 && released[0].first.level == kScopeCount - 1 && released[0].second.isPlain()) {
+      settled |= released[0].second[Aspect::Ordered];
+      released.clear();
+    }
+    if (released.empty() && settled.empty())
       sequences_.erase(found);
     else
       released.shrink_to_fit();
@@ -101,8 +107,8 @@ void ReleaseSequences::endCluster(std::uint64_t cluster) {
 
 std::int64_t ReleaseSequences::bytes() const {
   // A node of the map and the allocator's headers add about this much.
-  constexpr std::size_t kOverhead = 72;
-  return sequences_.size() * (sizeof(Sequence) + sizeof(std::pair<Audience, View>) + kOverhead);
+  constexpr std::size_t kOverhead = 56;
+  return sequences_.size() * (sizeof(Sequence) + kOverhead);
 }
 
 void ReleaseSequences::clear() {

@@ -34,6 +34,8 @@ private:
     /// The thread that wrote last, whose further strong writes do not end the sequence.
     std::pair<std::uint64_t, unsigned> writer;
     std::vector<std::pair<Audience, View>> released;
+    /// More for the device. Most sequences have only this once their cluster has ended, and it takes little room.
+    Clock settled;
   };
 
   /// One access on its way through the sequences.

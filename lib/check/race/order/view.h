@@ -34,6 +34,8 @@ public:
   bool empty() const { return present_ == 0; }
   /// Whether it orders some access only under a condition.
   bool hasRestrictions() const { return (present_ & kRestrictions) != 0; }
+  /// Whether it has no aspect but the first.
+  bool isPlain() const { return present_ <= 1; }
   bool isSameAs(const View& other) const;
   /// Whether it covers nothing of any other block.
   bool staysWithin(BlockId block) const;
