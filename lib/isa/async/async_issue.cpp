@@ -10,6 +10,14 @@
 namespace ptxi::isa {
 namespace {
 
+/// Tells the observers that one lane's work will touch a range of memory.
+void announceRange(const LaneOperands& operands, machine::Place place, const machine::Access& access,
+                   const machine::AsyncTicket& ticket) {
+  if (const auto footprint = operands.footprintOf(place, access))
+    operands.warp.grid->notify(&machine::Observer::onAsyncAccess, operands.warp, operands.op, access, *footprint,
+                               ticket);
+}
+
 void announceReads(const LaneOperands& operands, const machine::Transfer& transfer, machine::AsyncTicket reading) {
   if (reading.queue == machine::AsyncQueue::BulkWrite)
     reading.queue = machine::AsyncQueue::BulkRead;
@@ -90,6 +98,10 @@ machine::Place LaneOperands::locate(machine::Address address, const machine::Acc
   return footprint ? machine::Place::of(*footprint, lane) : machine::Place();
 }
 
+std::optional<machine::Footprint> LaneOperands::footprintOf(machine::Place place, const machine::Access& access) const {
+  return machine::footprintOf(warp, op, access, place.region->base + place.offset, lane, 1);
+}
+
 machine::Place locateMbarrier(const machine::Actor& actor, machine::Address address, ir::Space space) {
   const unsigned lane = lowestLane(actor.lanes);
   if (space == ir::Space::Generic)
@@ -99,14 +111,6 @@ machine::Place locateMbarrier(const machine::Actor& actor, machine::Address addr
   if (!place)
     throw machine::Halt();
   return place;
-}
-
-void announceRange(const LaneOperands& operands, machine::Place place, const machine::Access& access,
-                   const machine::AsyncTicket& ticket) {
-  machine::Warp& warp = operands.warp;
-  if (const auto footprint =
-          machine::footprintOf(warp, operands.op, access, place.region->base + place.offset, operands.lane, 1))
-    warp.grid->notify(&machine::Observer::onAsyncAccess, warp, operands.op, access, *footprint, ticket);
 }
 
 void startDeliveryTo(const LaneOperands& operands, const Delivery& delivery, machine::Transfer transfer) {

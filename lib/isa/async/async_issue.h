@@ -23,6 +23,8 @@ public:
 
   /// Checks an access. Nothing if it is out of bounds.
   machine::Place locate(machine::Address address, const machine::Access& access, std::uint32_t alignment) const;
+  /// The range at a place that has been located, as observers are told of it.
+  std::optional<machine::Footprint> footprintOf(machine::Place place, const machine::Access& access) const;
 
   machine::Warp& warp;
   const machine::Op& op;
@@ -41,10 +43,6 @@ inline constexpr machine::Access kMbarrierUpdate = {sizeof(std::uint64_t), machi
 
 /// Where an mbarrier lies. Ends the launch unless that is within a shared variable.
 machine::Place locateMbarrier(const machine::Actor& actor, machine::Address address, ir::Space space);
-
-/// Tells the observers that one lane's work will touch a range of memory.
-void announceRange(const LaneOperands& operands, machine::Place place, const machine::Access& access,
-                   const machine::AsyncTicket& ticket);
 
 /// The next operand, as a mask of blocks. Ends the launch if it names one that the cluster lacks.
 std::uint32_t readBlockMask(LaneOperands& operands);

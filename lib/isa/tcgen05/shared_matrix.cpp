@@ -43,8 +43,9 @@ SharedMatrix::SharedMatrix(const LaneOperands& operands, const machine::Block& o
                            const Shape& shape, const machine::AsyncTicket& ticket)
     : shape_(shape) {
   auto& cache = PlaceCache<Located>::of(*operands.warp.block);
-  const auto key = cache.keyOf(descriptor, {shape.lines, shape.depth, shape.elementBits, shape.perPiece,
-                                            shape.firstLine, 2 * owner.rank + (shape.transposed ? 1 : 0)});
+  const auto key =
+      cache.keyOf(descriptor, {shape.lines, shape.depth, shape.elementBits, shape.perPiece, shape.firstLine,
+                               2 * (owner.rank * kWarpSize + operands.lane) + (shape.transposed ? 1 : 0)});
   located_ = cache.find(key);
   if (!located_) {
     located_ = std::make_shared<Located>(locate(operands, owner, descriptor));
@@ -52,8 +53,9 @@ SharedMatrix::SharedMatrix(const LaneOperands& operands, const machine::Block& o
       cache.add(key, located_);
   }
   if (operands.warp.observed)
-    for (const auto& [place, size] : located_->ranges)
-      announceRange(operands, place, {size}, ticket);
+    for (const auto& [footprint, access] : located_->ranges)
+      operands.warp.grid->notify(&machine::Observer::onAsyncAccess, operands.warp, operands.op, access, footprint,
+                                 ticket);
 }
 
 SharedMatrix::Located SharedMatrix::locate(const LaneOperands& operands, const machine::Block& owner,
@@ -79,8 +81,10 @@ SharedMatrix::Located SharedMatrix::locate(const LaneOperands& operands, const m
   for (const machine::Place place : located.pieces)
     if (place)
       sources.copy(operands.lane, {}, place, access.size);
-  sources.forEachRange(false,
-                       [&](machine::Place place, std::uint32_t size) { located.ranges.emplace_back(place, size); });
+  sources.forEachRange(false, [&](machine::Place place, std::uint32_t size) {
+    if (const auto footprint = operands.footprintOf(place, {size}))
+      located.ranges.emplace_back(*footprint, machine::Access{size});
+  });
   if (shape.firstLine == 0 && shape.elementBits >= 8 && usedBytes() == MatrixDescriptor::kPieceBytes)
     located.whole = FactorPieces::of(located.pieces, {shape.lines, shape.depth, shape.elementBits, shape.transposed});
   return located;

@@ -40,7 +40,7 @@ private:
   struct Located {
     std::vector<machine::Place> pieces;
     /// The same bytes in as few ranges as there can be.
-    std::vector<std::pair<machine::Place, std::uint32_t>> ranges;
+    std::vector<std::pair<machine::Footprint, machine::Access>> ranges;
     std::optional<FactorPieces> whole;
   };
 
