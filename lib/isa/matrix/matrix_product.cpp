@@ -6,8 +6,8 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
+#include <cstring>
 
 namespace ptxi::isa {
 namespace {
@@ -47,11 +47,28 @@ machine::Undefined firstUndefinedOf(const Matrix& matrix, std::size_t first, std
   return {};
 }
 
-numeric::Bits multiplyAddDoubles(numeric::Bits a, numeric::Bits b, numeric::Bits c, numeric::Rounding rounding) {
-  const double nearest = std::fma(std::bit_cast<double>(a), std::bit_cast<double>(b), std::bit_cast<double>(c));
-  return rounding == numeric::Rounding::Nearest && !std::isnan(nearest)
-             ? std::bit_cast<numeric::Bits>(nearest)
-             : numeric::gpu::fusedMultiplyAdd(numeric::kF64, a, b, c, {.rounding = rounding});
+/// Adds a row of A times B to a row of sums; every product of doubles has eight columns. Returns false, having changed
+/// nothing, if a NaN turns up.
+inline bool addDoubles(const std::uint32_t* a, const std::uint32_t* b, unsigned depth, std::uint32_t* sums) {
+  constexpr std::size_t kColumns = 8;
+  const auto element = [](const std::uint32_t* words, std::size_t index) {
+    double number = 0;
+    std::memcpy(&number, words + 2 * index, sizeof number);
+    return number;
+  };
+  std::array<double, kColumns> row;
+  std::memcpy(row.data(), sums, sizeof row);
+  for (std::size_t i = 0; i < depth; ++i)
+    for (std::size_t column = 0; column < kColumns; ++column)
+      row[column] = std::fma(element(a, i), element(b, i * kColumns + column), row[column]);
+  if (std::ranges::any_of(row, [](double sum) { return std::isnan(sum); }))
+    return false;
+  std::memcpy(sums, row.data(), sizeof row);
+  return true;
+}
+
+PTXI_AVX2 bool addDoublesWithAvx2(const std::uint32_t* a, const std::uint32_t* b, unsigned depth, std::uint32_t* sums) {
+  return addDoubles(a, b, depth, sums);
 }
 
 } // namespace
@@ -122,13 +139,19 @@ std::optional<numeric::PackedProduct> MatrixProduct::packed() const {
 
 void MatrixProduct::accumulateDoubles(Workspace& matrices) const {
   const auto [m, n, k] = shape_;
-  for (unsigned row = 0; row < m; ++row)
+  const auto addOnHost = useAvx2() ? addDoublesWithAvx2 : addDoubles;
+  for (unsigned row = 0; row < m; ++row) {
+    if (rounding_ == numeric::Rounding::Nearest &&
+        addOnHost(matrices.a.words() + 2 * row * k, matrices.b.words(), k, matrices.sum.words() + 2 * row * n))
+      continue;
     for (unsigned column = 0; column < n; ++column) {
       numeric::Bits sum = matrices.sum.get(row * n + column);
       for (unsigned i = 0; i < k; ++i)
-        sum = multiplyAddDoubles(matrices.a.get(row * k + i), matrices.b.get(i * n + column), sum, rounding_);
+        sum = numeric::gpu::fusedMultiplyAdd(numeric::kF64, matrices.a.get(row * k + i), matrices.b.get(i * n + column),
+                                             sum, {.rounding = rounding_});
       matrices.sum.set(row * n + column, sum);
     }
+  }
 }
 
 void MatrixProduct::accumulateIntegers(Workspace& matrices) const {
