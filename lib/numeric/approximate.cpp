@@ -154,11 +154,9 @@ bool hasSubnormalReciprocal(Bits x) { return kF32.magnitude(x) > twoToThe(-kF32.
 
 /// One step of a third-order iteration from the unit's estimate.
 Bits refinedRsqrt(Bits x) {
-  constexpr Bits kThreeEighths = 0x3fd8000000000000;
-  const Bits estimate = rsqrtF64Ftz(x);
-  const Bits error = fusedMultiplyAdd(kF64, x, multiply(kF64, estimate, estimate) ^ kF64.signBit(), kF64.one());
-  const Bits series = fusedMultiplyAdd(kF64, error, kThreeEighths, twoToThe(-1, kF64));
-  return fusedMultiplyAdd(kF64, series, multiply(kF64, estimate, error), estimate);
+  const auto estimate = host::fromBits<double>(rsqrtF64Ftz(x));
+  const double error = std::fma(host::fromBits<double>(x), -(estimate * estimate), 1.0);
+  return host::toBits(std::fma(std::fma(error, 0.375, 0.5), estimate * error, estimate));
 }
 
 } // namespace
