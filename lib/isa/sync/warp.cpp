@@ -66,22 +66,38 @@ Semantics selectVote(const Instruction& instruction) {
           .flow = Flow::Custom};
 }
 
+/// For each lane, the lanes that have its value.
+inline std::array<LaneMask, kWarpSize> lanesAlike(const std::array<std::uint64_t, kWarpSize>& values) {
+  std::array<std::uint32_t, kWarpSize> low;
+  std::array<std::uint32_t, kWarpSize> high;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    low[lane] = values[lane];
+    high[lane] = values[lane] >> 32;
+  }
+  std::array<LaneMask, kWarpSize> likes;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    LaneMask same = 0;
+    for (unsigned other = 0; other < kWarpSize; ++other)
+      same |= machine::kLaneBits[other] &
+              -static_cast<LaneMask>(((low[lane] ^ low[other]) | (high[lane] ^ high[other])) == 0);
+    likes[lane] = same;
+  }
+  return likes;
+}
+
+PTXI_AVX2 std::array<LaneMask, kWarpSize> lanesAlikeWithAvx2(const std::array<std::uint64_t, kWarpSize>& values) {
+  return lanesAlike(values);
+}
+
 void match(Warp& /*warp*/, Parties parties) {
   const auto values = contributions(parties);
   const LaneMask present = lanesOf(parties);
   shareDefinedness(parties);
-  std::array<LaneMask, kWarpSize> likes{};
+  const auto likes = (useAvx2() ? lanesAlikeWithAvx2 : lanesAlike)(values);
   for (const Party& party : parties) {
     const bool all = party.op->destinations().size() == 2;
     for (const unsigned lane : Lanes(party.lanes)) {
-      if (likes[lane] == 0) {
-        LaneMask same = 0;
-        for (const unsigned other : Lanes(present))
-          same |= values[other] == values[lane] ? laneBit(other) : 0;
-        for (const unsigned other : Lanes(same))
-          likes[other] = same;
-      }
-      const LaneMask alike = likes[lane];
+      const LaneMask alike = likes[lane] & present;
       party.rows.write(party.op->dst[0], lane, !all || alike == present ? alike : 0);
       if (all)
         party.rows.write(party.op->dst[1], lane, alike == present ? 1 : 0);
