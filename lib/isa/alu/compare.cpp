@@ -84,8 +84,35 @@ Results compareLanes(const Warp& warp, const Op& op, const Comparison& compariso
   return combined(warp, op, comparison.combine, results);
 }
 
-const Op* setPredicatesSlowly(Warp& warp, const Op& op, LaneMask lanes) {
-  const Results results = compareLanes(warp, op, machine::unpackFlags<Comparison>(op.flags), lanes);
+/// Any comparison of 16-bit floats, in all lanes at once.
+Results compareHalves(const Warp& warp, const Op& op, const Comparison& comparison, LaneMask /*lanes*/) {
+  const numeric::Format format = formatOf(comparison.type);
+  const auto infinity = static_cast<std::int32_t>(format.infinity());
+  const auto least = static_cast<std::int32_t>(comparison.ftz ? format.minNormal() : 0);
+  const std::uint32_t relations = comparison.relations;
+  const auto holds = [&](std::uint32_t a, std::uint32_t b) {
+    const auto magnitude = [](std::uint32_t x) { return static_cast<std::int32_t>(x & 0x7fff); };
+    const auto rank = [&](std::uint32_t x) {
+      const std::int32_t flushed = magnitude(x) < least ? 0 : magnitude(x);
+      return (x & 0x8000) != 0 ? -flushed : flushed;
+    };
+    const std::uint32_t ordered = rank(a) < rank(b) ? kLess : (rank(a) == rank(b) ? kEqual : kGreater);
+    return ((std::max(magnitude(a), magnitude(b)) > infinity ? std::uint32_t{kUnordered} : ordered) & relations) != 0;
+  };
+  const auto* a = warp.row<std::uint32_t>(op.src[0]);
+  const auto* b = warp.row<std::uint32_t>(op.src[1]);
+  LaneMask low = 0;
+  LaneMask high = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    low |= machine::kLaneBits[lane] & -static_cast<LaneMask>(holds(a[lane], b[lane]));
+    high |= machine::kLaneBits[lane] & -static_cast<LaneMask>(holds(a[lane] >> 16, b[lane] >> 16));
+  }
+  return combined(warp, op, comparison.combine, {low, isFloatPair(comparison.type) ? high : ~low});
+}
+
+template <auto Compare>
+const Op* setPredicatesBy(Warp& warp, const Op& op, LaneMask lanes) {
+  const Results results = Compare(warp, op, machine::unpackFlags<Comparison>(op.flags), lanes);
   if (op.destinations().size() > 1)
     warp.setPredicate(op.dst[1], results.second, lanes);
   warp.setPredicate(op.dst[0], results.first, lanes);
@@ -177,7 +204,7 @@ Handler testFor(Comparison& comparison) {
   if (type == Type::F32)
     return comparison.ftz ? floatTest<float, true>(comparison) : floatTest<float, false>(comparison);
   if (ir::isFloat(type))
-    return type == Type::F64 ? floatTest<double, false>(comparison) : setPredicatesSlowly;
+    return type == Type::F64 ? floatTest<double, false>(comparison) : tuned<setPredicatesBy<compareHalves>>();
   switch (ir::bitsOf(type)) {
   case 16: return ir::isSigned(type) ? integerTest<std::int16_t>(comparison) : integerTest<std::uint16_t>(comparison);
   case 32: return ir::isSigned(type) ? integerTest<std::int32_t>(comparison) : integerTest<std::uint32_t>(comparison);
@@ -192,28 +219,36 @@ Semantics setp(const Instruction& instruction) {
                      (!results.is(ir::Operand::Kind::Pair) || results.elements[1].is(ir::Operand::Kind::Absent));
   const Handler handler = testFor(comparison);
   return {.handler = handler,
-          .reference = setPredicatesSlowly,
+          .reference = setPredicatesBy<compareLanes>,
           .flags = machine::packFlags(comparison),
           .primitive = Primitive::Compare,
           .pure = comparison.plain};
 }
 
 /// True is 1.0 in a floating-point type, and all ones in an integer.
-const Op* setNumber(Warp& warp, const Op& op, LaneMask lanes) {
+template <auto Compare>
+const Op* setNumberBy(Warp& warp, const Op& op, LaneMask lanes) {
   const auto comparison = machine::unpackFlags<Comparison>(op.flags);
-  const Results results = compareLanes(warp, op, comparison, lanes);
+  const Results results = Compare(warp, op, comparison, lanes);
   const Type type = op.instruction().type();
   const bool pair = isFloatPair(comparison.type);
-  const std::uint64_t ones = pair || ir::bitsOf(type) == 16 ? 0xffff : 0xffffffff;
-  const std::uint64_t truth = ir::isFloat(type) ? formatOf(type).one() : ones;
-  for (const unsigned lane : Lanes(lanes))
-    warp.write(op.dst[0], lane,
-               (hasLane(results.first, lane) ? truth : 0) | (pair && hasLane(results.second, lane) ? truth << 16 : 0));
+  const std::uint32_t ones = pair || ir::bitsOf(type) == 16 ? 0xffff : 0xffffffff;
+  const std::uint32_t truth = ir::isFloat(type) ? formatOf(type).one() : ones;
+  const LaneMask second = pair ? results.second : 0;
+  alignas(64) std::array<std::uint32_t, kWarpSize> numbers;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    numbers[lane] = ((results.first & machine::kLaneBits[lane]) != 0 ? truth : 0) |
+                    ((second & machine::kLaneBits[lane]) != 0 ? truth << 16 : 0);
+  machine::assign(warp.row<std::uint32_t>(op.dst[0]), numbers.data(), lanes);
   return op.next();
 }
 
 Semantics set(const Instruction& instruction) {
-  return {.handler = setNumber, .flags = machine::packFlags(comparisonOf(instruction, instruction.type(1)))};
+  const Type type = instruction.type(1);
+  const bool halves = ir::isFloat(type) && formatOf(type).width() == 16;
+  return {.handler = halves ? tuned<setNumberBy<compareHalves>>() : setNumberBy<compareLanes>,
+          .reference = setNumberBy<compareLanes>,
+          .flags = machine::packFlags(comparisonOf(instruction, type))};
 }
 
 std::string checkCombine(const Instruction& instruction) {

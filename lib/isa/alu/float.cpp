@@ -5,6 +5,8 @@
 #include "isa/table/families.h"
 #include "numeric/host_float.h"
 
+#include <cfenv>
+
 namespace ptxi::isa {
 namespace floats {
 namespace {
@@ -39,6 +41,27 @@ Semantics onHost(const Instruction& instruction, Semantics semantics) {
   return semantics;
 }
 
+bool isDirected(const FloatMode& mode) { return mode != FloatMode{} && mode == FloatMode{.rounding = mode.rounding}; }
+
+/// Has the host round as the op does, for as long as `Function` runs on all lanes.
+template <auto Function>
+const Op* inRoundingOfOp(Warp& warp, const Op& op, LaneMask lanes) {
+  constexpr std::array kHostModes = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
+  const numeric::Rounding rounding = machine::unpackFlags<detail::SoftFlags>(op.flags).mode.rounding;
+  const Handler body = tuned<detail::Adapter<Function>::allLanes>();
+  std::fesetround(kHostModes[static_cast<std::size_t>(rounding)]);
+  const Op* next = body(warp, op, lanes);
+  std::fesetround(FE_TONEAREST);
+  return next;
+}
+
+template <auto General, auto Single, auto Double>
+Semantics directed(const Instruction& instruction) {
+  const bool single = instruction.type() == ir::Type::F32;
+  return onHost<General>(instruction,
+                         detail::semanticsOf(single ? inRoundingOfOp<Single> : inRoundingOfOp<Double>, {}, 0));
+}
+
 template <auto General, auto Single, auto SingleFtz, auto Double>
 Semantics arithmetic(const Instruction& instruction) {
   const FloatMode mode = floatModeOf(instruction);
@@ -47,7 +70,7 @@ Semantics arithmetic(const Instruction& instruction) {
     return onHost<General>(instruction, single ? lanewise<Single>() : lanewise<Double>());
   if (single && mode == FloatMode{.ftz = true})
     return onHost<General>(instruction, lanewise<SingleFtz>());
-  return softFloat<General>(instruction);
+  return isDirected(mode) ? directed<General, Single, Double>(instruction) : softFloat<General>(instruction);
 }
 
 template <auto General, auto Single, auto Double>
@@ -102,7 +125,8 @@ Semantics multiplyAdd(const Instruction& instruction) {
   } else if (mode == kTowardZero) {
     return onHost<gpu::fusedMultiplyAdd>(instruction, lanewise<host::multiplyAddTowardZero>());
   }
-  return softFloat<gpu::fusedMultiplyAdd>(instruction);
+  return isDirected(mode) ? directed<gpu::fusedMultiplyAdd, kFused, host::fusedMultiplyAdd<double>>(instruction)
+                          : softFloat<gpu::fusedMultiplyAdd>(instruction);
 }
 
 constexpr auto kMultiplyAdd = as<Primitive::MultiplyAdd, multiplyAdd>;

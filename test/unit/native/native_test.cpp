@@ -144,7 +144,15 @@ INSTANTIATE_TEST_SUITE_P(
                     "cvt.rn(|.relu).f16x2.(e4m3|e5m2)x2 %wr, %ha",
                     "fma.rn.(relu.f16|sat.f16|relu.bf16)(x2 %wr, %wa, %wb, %wc| %hr, %ha, %hb, %hc)",
                     "(add.sat|mul.sat|min|max.NaN|max.ftz.xorsign.abs).f16(x2 %wr, %wa, %wb| %hr, %ha, %hb)",
-                    "(abs|neg).(|b)f16(x2 %wr, %wa| %hr, %ha)"));
+                    "(abs|neg).(|b)f16(x2 %wr, %wa| %hr, %ha)",
+                    "set.(eq|ne|lt|ge|gtu|leu|num|nan).(f16x2.f16x2|u32.bf16x2|ftz.s32.f16x2) %wr, %wa, %wb",
+                    "set.(le|neu).(u32.f16 %wr|f16.f16 %hr|bf16.f16 %hr), %ha, %hb",
+                    "setp.(eq|lt|geu|nan).(f16|ftz.f16|bf16) %pr, %ha, %hb"));
+
+INSTANTIATE_TEST_SUITE_P(DirectedRounding, EachHandler,
+                         testing::Values("(add|sub|mul|div).(rz|rm|rp).(f32 %wr, %wa, %wb|f64 %dr, %da, %db)",
+                                         "fma.(rz|rm|rp).(f32 %wr, %wa, %wb, %wc|f64 %dr, %da, %db, %dc)",
+                                         "(rcp|sqrt).(rz|rm|rp).(f32 %wr, %wa|f64 %dr, %da)"));
 
 TEST_F(NativeCode, HasEveryTruthTable) {
   std::string code;
