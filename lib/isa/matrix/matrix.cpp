@@ -2,6 +2,7 @@
 
 #include "findings/rules/collectives.h"
 #include "machine/report.h"
+#include "numeric/packed/core_matrix.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -143,6 +144,26 @@ Fragment::Fragment(const FragmentLayout& layout, bool byColumn)
     laneIndices_[lane] = indexOf(layout.cellOf(lane, 0));
   for (unsigned element = 0; element < layout.elements; ++element)
     elementIndices_.push_back(indexOf(layout.cellOf(0, element)));
+}
+
+std::optional<Fragment::Cores> Fragment::asCores(unsigned lineElements) const {
+  const unsigned bits = layout_.elementBits;
+  if (bits > 32 || registers() > Cores::kMost)
+    return std::nullopt;
+  Cores cores = {.transposed = bits == 16 && laneIndices_[1] != perRegister_};
+  for (unsigned element = 0; element < layout_.elements; ++element) {
+    const unsigned corner = elementIndices_[element - element % perRegister_];
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      const unsigned line = lane / 4;
+      const unsigned along = lane % 4 * perRegister_ + element % perRegister_;
+      if (elementIndices_[element] + laneIndices_[lane] !=
+          corner + (cores.transposed ? along * lineElements + line : line * lineElements + along))
+        return std::nullopt;
+    }
+    for (unsigned line = 0; line < numeric::kCoreLines && element % perRegister_ == 0; ++line)
+      cores.offsets.push_back((corner + line * lineElements) * bits / 8);
+  }
+  return cores;
 }
 
 void Fragment::gather(const machine::Party& party, std::span<const machine::Slot> slots, Matrix& matrix) const {

@@ -76,6 +76,16 @@ public:
   std::size_t size() const { return size_; }
   unsigned elementBits() const { return layout_.elementBits; }
 
+  /// Where the registers lie in the matrix, with its elements packed, if each of them is a core matrix.
+  struct Cores {
+    static constexpr std::size_t kMost = 8;
+
+    /// The byte at which each piece of each register begins.
+    std::vector<std::uint32_t> offsets;
+    bool transposed = false;
+  };
+  std::optional<Cores> asCores(unsigned lineElements) const;
+
   /// `slots` begin with the fragment's registers. Of an element's copies, the first counts.
   void gather(const machine::Party& party, std::span<const machine::Slot> slots, Matrix& matrix) const;
   void scatter(const machine::Party& party, std::span<const machine::Slot> slots, const Matrix& matrix) const;

@@ -23,6 +23,7 @@ struct MatrixMove {
   bool hasStride = false;
   unsigned packedBits = 8;   ///< Less if a row holds its sixteen elements in fewer bytes.
   bool extendsSigns = false; ///< Such a row is of .s4, and has no padding.
+  std::optional<Fragment::Cores> cores;
 
   unsigned lineBytes() const { return lineElements * fragment.elementBits() / 8; }
 };
@@ -82,12 +83,14 @@ void moveStridedTile(machine::Warp& warp, const machine::Party& party, ChunkMove
   const unsigned size = std::max(1U << std::countr_zero(start | stride | widest), bits / 8);
   if (size < widest)
     warnOfLooseTile(warp, party, start, stride);
-  const unsigned perLine = plan.lineBytes() / size;
+  const unsigned perLine = plan.lineBytes() / size; // A power of two.
+  const unsigned lineShift = std::countr_zero(perLine);
+  const unsigned perChunk = size * 8 / bits;
   for (unsigned first = 0; first < plan.lines * perLine; first += kWarpSize) {
     Chunks chunks = {firstLanes(plan.lines * perLine - first) & party.lanes};
     for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-      chunks.addresses[lane] = start + (first + lane) / perLine * stride + (first + lane) % perLine * size;
-      chunks.indices[lane] = (first + lane) * size * 8 / bits;
+      chunks.addresses[lane] = start + ((first + lane) >> lineShift) * stride + ((first + lane) & (perLine - 1)) * size;
+      chunks.indices[lane] = (first + lane) * perChunk;
     }
     move(size, chunks);
   }
@@ -125,6 +128,47 @@ void loadFragment(machine::Warp& warp, const machine::Party& party) {
   plan.fragment.scatter(party, party.op->destinations(), matrix);
 }
 
+/// The quick way to a wmma.load whose registers are core matrices: the elements stay packed.
+void loadTileOfCores(machine::Warp& warp, const machine::Party& party) {
+  if (party.lanes != kAllLanes)
+    return loadFragment<moveStridedTile>(warp, party);
+  const machine::Op& op = *party.op;
+  const auto& plan = op.data<MatrixMove>();
+  const unsigned bits = plan.fragment.elementBits();
+  std::array<std::uint8_t, Fragment::Cores::kMost * numeric::kCoreBytes> tile;
+  Matrix& matrix = Workspace::of(warp).a;
+  matrix.reset(plan.fragment.size(), bits);
+  moveStridedTile(warp, party, [&](std::uint32_t size, const Chunks& chunks) {
+    const machine::Access access = {size, machine::AccessKind::Load, plan.space};
+    const bool inPieces = size == numeric::kCorePieceBytes;
+    const auto read = [&](const machine::Footprint& part) {
+      for (const unsigned lane : Lanes(part.lanes)) {
+        std::uint8_t* to = &tile[chunks.indices[lane] * bits / 8];
+        inPieces ? std::memcpy(to, part.bytesOf(lane), numeric::kCorePieceBytes)
+                 : std::memcpy(to, part.bytesOf(lane), size);
+      }
+      if (!inPieces || !piecesAreDefined(part.defined, part.offsets))
+        readChunksIn(part, warp, op, access, chunks, matrix);
+      machine::announce(warp, op, access, part);
+    };
+    for (const unsigned lane : Lanes(machine::forEachFootprint(warp, op, access, chunks.addresses, chunks.lanes, read)))
+      std::memset(&tile[chunks.indices[lane] * bits / 8], 0, size);
+  });
+
+  const std::span<const machine::Slot> slots = op.destinations();
+  if (!matrix.allDefined()) {
+    for (std::size_t i = 0; i < matrix.size(); ++i)
+      matrix.set(i,
+                 machine::loadValue<std::uint32_t>(&tile[i * bits / 32 * 4]) >> i * bits % 32 & matrix.elementMask());
+    return plan.fragment.scatter(party, slots, matrix);
+  }
+  std::array<void*, Fragment::Cores::kMost> rows;
+  if (!findDefinedRows(party.rows, slots, rows.data()))
+    markRowsDefined(party.rows, slots);
+  numeric::gatherCores(tile.data(), plan.cores->offsets.data(), plan.cores->transposed,
+                       std::span(rows).first(slots.size()));
+}
+
 template <auto MoveChunks>
 void storeFragment(machine::Warp& warp, const machine::Party& party) {
   const auto& plan = party.op->data<MatrixMove>();
@@ -141,12 +185,20 @@ Semantics fragmentMove(const Instruction& instruction) {
   const bool byColumn = instruction.has("col");
   const bool hasStride = instruction.operands.size() > 2 && !instruction.operands[2].is(ir::Operand::Kind::Absent);
   const bool extendsSigns = instruction.opcode() == "ldmatrix" && instruction.has("s4");
+  const Fragment fragment(layout, byColumn);
+  const unsigned lineElements = byColumn ? layout.rows : layout.columns;
   return {.handler = byWholeWarp<Body>,
           .flow = Flow::Custom,
-          .data = std::make_shared<MatrixMove>(
-              MatrixMove{Fragment(layout, byColumn), instruction.space(), byColumn ? layout.columns : layout.rows,
-                         byColumn ? layout.rows : layout.columns, hasStride,
-                         extendsSigns ? 4 : packedElementBits(instruction), extendsSigns})};
+          .data = std::make_shared<MatrixMove>(MatrixMove{
+              fragment, instruction.space(), byColumn ? layout.columns : layout.rows, lineElements, hasStride,
+              extendsSigns ? 4 : packedElementBits(instruction), extendsSigns, fragment.asCores(lineElements)})};
+}
+
+Semantics tileLoad(const Instruction& instruction) {
+  Semantics semantics = fragmentMove<loadFragment<moveStridedTile>>(instruction);
+  if (static_cast<const MatrixMove*>(semantics.data.get())->cores)
+    semantics.reference = std::exchange(semantics.handler, byWholeWarp<loadTileOfCores>);
+  return semantics;
 }
 
 // In ldmatrix and stmatrix of .m8n8, each register is a core matrix. The common case is that the whole warp is there,
@@ -243,7 +295,7 @@ constexpr Form byteLoadRow(std::string_view syntax, Gate gate = onlyOn(86, kBlac
 }
 
 constexpr Form tileLoadRow(std::string_view syntax, std::string_view operands, Gate gate) {
-  return {syntax, operands, gate, kLoadsTile, fragmentMove<loadFragment<moveStridedTile>>, checkFragmentSizes};
+  return {syntax, operands, gate, kLoadsTile, tileLoad, checkFragmentSizes};
 }
 
 constexpr Form tileStoreRow(std::string_view syntax, std::string_view operands, Gate gate) {
