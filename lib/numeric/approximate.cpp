@@ -119,13 +119,6 @@ Bits sineOfMagnitude(Bits x, std::uint32_t quarterTurns) {
   return kF32.sign((quadrant & 2) != 0) | truncateSum(kF32, kSineTable(position));
 }
 
-constexpr auto kTanhFirstSegments = [] {
-  std::array<std::uint32_t, std::size(kTanhSegmentBits)> first{};
-  for (std::size_t i = 1; i < first.size(); ++i)
-    first[i] = first[i - 1] + (1U << kTanhSegmentBits[i - 1]);
-  return first;
-}();
-
 /// The 16-bit forms are the f32 function, truncated; but an overflow gives an infinity.
 std::uint16_t throughF32(Format format, Bits x, Bits (*function)(Bits)) {
   const Bits result = function(convert(kF32, format, x));

@@ -4,6 +4,7 @@
 // describe the design in "A High-Performance Area-Efficient Multifunction Interpolator"; the widths and coefficients
 // here were recovered from an H100 by `ptxi-hardware fit` (test/hardware).
 
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -47,7 +48,7 @@ struct SplitSumOf {
 };
 using SplitSum = SplitSumOf<std::int32_t>;
 
-/// `rest` is the quadratic term with the bias. Only tanh has coefficients that are too large for this.
+/// `rest` is the quadratic term with the bias.
 template <class Words>
 [[gnu::always_inline]] constexpr SplitSumOf<Words> splitSum(const Words& constant, const Words& linear,
                                                             const Words& offset, const Words& rest) {
@@ -56,6 +57,17 @@ template <class Words>
   const Words middle = linear * (offset >> kLowBits) + (low >> kLowBits);
   return {constant + (middle >> (kBiasBits - kLowBits)),
           (middle & ((1 << (kBiasBits - kLowBits)) - 1)) << kLowBits | (low & ((1 << kLowBits) - 1))};
+}
+
+/// The same where the quadratic term would overflow, as in tanh.
+[[gnu::always_inline]] constexpr SplitSum splitSteepSum(const Segment& segment, std::int32_t offset,
+                                                        std::int32_t square, std::int32_t bias) {
+  constexpr int kLowBits = 9;
+  constexpr int kCarryShift = kBiasBits - kLowBits;
+  const std::int32_t upper = segment.quadratic * (square >> kLowBits);
+  return splitSum(segment.constant + (upper >> kCarryShift), segment.linear, offset,
+                  bias + segment.quadratic * (square & ((1 << kLowBits) - 1)) +
+                      ((upper & ((1 << kCarryShift) - 1)) << kLowBits));
 }
 
 /// One function's table.
@@ -76,7 +88,7 @@ struct Interpolator {
   constexpr SplitSum split(std::uint32_t position) const {
     const Segment segment = segments[static_cast<std::int32_t>(position >> kOffsetBits)];
     const auto offset = static_cast<std::int32_t>(position & ((1U << kOffsetBits) - 1));
-    return splitSum(segment.constant, segment.linear, offset, bias + segment.quadratic * truncatedSquare(offset));
+    return splitSteepSum(segment, offset, truncatedSquare(offset), bias);
   }
 };
 
@@ -94,5 +106,12 @@ inline constexpr std::uint32_t kTurnsPerRadian = 0x3e22f983;
 inline constexpr int kTanhMinExponent = -8;
 /// For each binade from 2^kTanhMinExponent on, how many fraction bits choose the segment.
 inline constexpr std::uint8_t kTanhSegmentBits[] = {0, 0, 0, 1, 1, 2, 2, 2, 3, 4, 3};
+/// For each of those binades, its first segment.
+inline constexpr auto kTanhFirstSegments = [] {
+  std::array<std::uint32_t, std::size(kTanhSegmentBits)> first{};
+  for (std::size_t i = 1; i < first.size(); ++i)
+    first[i] = first[i - 1] + (1U << kTanhSegmentBits[i - 1]);
+  return first;
+}();
 
 } // namespace ptxi::numeric

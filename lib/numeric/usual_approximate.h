@@ -119,6 +119,25 @@ inline constexpr auto sine = [](std::uint32_t x, auto find) {
 };
 inline constexpr auto cosine = [](std::uint32_t x, auto find) { return detail::sineOfMagnitude(x, 1, 0, find); };
 
+inline constexpr auto tanh = [](std::uint32_t x, auto find) {
+  using namespace detail;
+  constexpr std::int32_t kBinades = std::size(kTanhSegmentBits);
+  const std::int32_t binade = exponentOf(x) - kTanhMinExponent;
+  const std::int32_t within = std::min(std::max(binade, 0), kBinades - 1);
+  std::uint32_t position = 0;
+  std::uint32_t shift = 0;
+#pragma GCC unroll 16
+  for (std::int32_t each = 0; each < kBinades; ++each) {
+    const std::uint32_t chosen = 0U - (within == each);
+    position |= kTanhFirstSegments[each] << kOffsetBits & chosen;
+    shift |= (kFraction - kOffsetBits - kTanhSegmentBits[each]) & chosen;
+  }
+  position += (x & kFractionMask) >> shift;
+  const double sum = sumAt(kTanhTable, position, find);
+  const std::uint32_t value = oneIf(binade >= kBinades, host::toBits(truncated(sum * kUnit))) | (x & kSign);
+  return onlyIf((x & ~kSign) < twoToThe(128), value ^ ((value ^ x) & (0U - (binade < 0))));
+};
+
 /// `inverse` is what `reciprocal` gave for the divisor.
 inline std::uint32_t timesInverse(std::uint32_t a, std::uint32_t inverse) {
   using namespace detail;

@@ -123,6 +123,13 @@ Semantics onF32(const Instruction& instruction) {
           .pure = true};
 }
 
+Semantics tanhOnF32(const Instruction& /*instruction*/) {
+  return {.handler = tuned<usuallyVectorised<approx::tanh, approx::usual::tanh, RowInterpolator<false, true>>,
+                           usuallyVectorised<approx::tanh, approx::usual::tanh, RowInterpolator<true, true>>>(),
+          .reference = usuallyVectorised<approx::tanh, kDeclinesOne, void>,
+          .pure = true};
+}
+
 /// A function of 16 bits has so few values that each is computed only once.
 template <auto Function>
 std::uint16_t remembered(std::uint16_t x) {
@@ -156,7 +163,7 @@ constexpr Form kApproximateForms[] = {
     {"ex2 .approx ?ftz .f32",         "d, a",    since(14, 10), kComputes, onF32<approx::ex2, approx::usual::ex2>},
     {"ex2 .approx .f16|f16x2",        "d, a",    since(70, 75), kComputes, halfApproximation<approx::ex2F16>},
     {"ex2 .approx .ftz .bf16|bf16x2", "d, a",    since(78, 90), kComputes, halfApproximation<approx::ex2Bf16>},
-    {"tanh .approx .f32",             "d, a",    since(70, 75), kComputes, approximation<approx::tanh>},
+    {"tanh .approx .f32",             "d, a",    since(70, 75), kComputes, tanhOnF32},
     {"tanh .approx .f16|f16x2",       "d, a",    since(70, 75), kComputes, halfApproximation<approx::tanhF16>},
     {"tanh .approx .bf16|bf16x2",     "d, a",    since(78, 90), kComputes, halfApproximation<approx::tanhBf16>},
 };

@@ -24,7 +24,7 @@ struct alignas(64) InterpolatedRows {
 inline constexpr std::size_t kMostSegments = 128;
 
 /// Interpolator::split for a warp, in loops that compilers vectorise.
-template <bool WithAvx2>
+template <bool WithAvx2, bool Steep = false>
 class RowInterpolator {
 public:
   [[gnu::noinline]] explicit RowInterpolator(const numeric::Interpolator& table) : bias_(table.bias) {
@@ -45,7 +45,8 @@ public:
     for (unsigned lane = 0; lane < kWarpSize; ++lane) {
       const auto offset = static_cast<std::int32_t>(rows.positions[lane] & kOffsetMask);
       const numeric::SplitSum sum =
-          numeric::splitSum(terms[0][lane], terms[1][lane], offset, bias_ + terms[2][lane] * squares[lane]);
+          Steep ? numeric::splitSteepSum({terms[0][lane], terms[1][lane], terms[2][lane]}, offset, squares[lane], bias_)
+                : numeric::splitSum(terms[0][lane], terms[1][lane], offset, bias_ + terms[2][lane] * squares[lane]);
       rows.high[lane] = sum.high;
       rows.low[lane] = sum.low;
     }

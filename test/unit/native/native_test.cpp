@@ -149,6 +149,8 @@ INSTANTIATE_TEST_SUITE_P(
                     "set.(le|neu).(u32.f16 %wr|f16.f16 %hr|bf16.f16 %hr), %ha, %hb",
                     "setp.(eq|lt|geu|nan).(f16|ftz.f16|bf16) %pr, %ha, %hb"));
 
+INSTANTIATE_TEST_SUITE_P(Approximations, EachHandler, testing::Values("(tanh|ex2|lg2|sin|rsqrt).approx.f32 %wr, %wa"));
+
 INSTANTIATE_TEST_SUITE_P(DirectedRounding, EachHandler,
                          testing::Values("(add|sub|mul|div).(rz|rm|rp).(f32 %wr, %wa, %wb|f64 %dr, %da, %db)",
                                          "fma.(rz|rm|rp).(f32 %wr, %wa, %wb, %wc|f64 %dr, %da, %db, %dc)",

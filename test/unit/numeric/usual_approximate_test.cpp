@@ -40,6 +40,10 @@ TEST(UsualApproximations, SquareRoot) { expectSameBits(usual::squareRoot, square
 TEST(UsualApproximations, Ex2) { expectSameBits(usual::ex2, ex2); }
 TEST(UsualApproximations, Lg2) { expectSameBits(usual::lg2, lg2); }
 
+TEST(UsualApproximations, Tanh) {
+  expectSameBits(usual::tanh, [](std::uint32_t x, bool /*ftz*/) { return approx::tanh(x); });
+}
+
 TEST(UsualApproximations, SineAndCosine) {
   expectSameBits(usual::sine, [](std::uint32_t x, bool /*ftz*/) { return sine(x); });
   expectSameBits(usual::cosine, [](std::uint32_t x, bool /*ftz*/) { return cosine(x); });
