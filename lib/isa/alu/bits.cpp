@@ -4,7 +4,7 @@
 #include "isa/table/families.h"
 #include "isa/table/lanewise.h"
 
-#include <llvm/Support/MathExtras.h>
+#include <llvm/Support/SwapByteOrder.h>
 
 #include <utility>
 
@@ -19,14 +19,27 @@ constexpr U32 countOnes(T a) {
   return std::popcount(a);
 }
 
+/// AVX2 cannot count bits, but it can make a float, whose exponent is the count.
 template <class T>
 constexpr U32 countLeadingZeros(T a) {
-  return std::countl_zero(a);
+  if constexpr (kBits<T> == 32) {
+    // With the bit below the highest cleared, rounding cannot carry.
+    const auto halved = static_cast<float>(static_cast<S32>((a & ~(a >> 1)) >> 1));
+    return std::min<U32>(157 - (std::bit_cast<U32>(halved) >> 23), 32 - (a & 1));
+  } else {
+    return std::countl_zero(a);
+  }
 }
 
 template <class T>
 T reverseBits(T a) {
-  return llvm::reverseBits(a);
+  const auto swap = [&](unsigned width, U64 lower) {
+    a = (a >> width & static_cast<T>(lower)) | (a & static_cast<T>(lower)) << width;
+  };
+  swap(1, 0x5555555555555555);
+  swap(2, 0x3333333333333333);
+  swap(4, 0x0f0f0f0f0f0f0f0f);
+  return llvm::sys::getSwappedBytes(a);
 }
 
 /// Multiplies and adds polynomials over GF(2).
@@ -41,10 +54,8 @@ constexpr U64 multiplyWithoutCarry(U64 a, U64 b, U64 c, Flags<bool> high) {
 template <class T>
 constexpr U32 findHighestBit(T a, Flags<bool> asShift) {
   const Unsigned<T> magnitude = std::cmp_less(a, 0) ? ~a : a;
-  if (magnitude == 0)
-    return kNoBit;
   const U32 shift = countLeadingZeros(magnitude);
-  return *asShift ? shift : kBits<T> - 1 - shift;
+  return (shift ^ (*asShift ? 0 : kBits<T> - 1)) | (magnitude == 0 ? kNoBit : 0);
 }
 
 /// The |offset|-th set bit, counted up or down from `base`; with offset 0, `base` itself.
@@ -109,15 +120,15 @@ Semantics selectCountOnes(const Instruction& in) {
 }
 
 Semantics selectCountLeadingZeros(const Instruction& in) {
-  return withWidth(in.type(), []<class T>(T) { return scalar<countLeadingZeros<T>>(); });
+  return withWidth(in.type(), []<class T>(T) { return lanewise<countLeadingZeros<T>>(); });
 }
 
 Semantics selectReverseBits(const Instruction& in) {
-  return withWidth(in.type(), []<class T>(T) { return scalar<reverseBits<T>>({Flow::Bitwise}); });
+  return withWidth(in.type(), []<class T>(T) { return lanewise<reverseBits<T>>({Flow::Bitwise}); });
 }
 
 Semantics selectFindHighestBit(const Instruction& in) {
-  return withWordType(in.type(), [&]<class T>(T) { return scalar<findHighestBit<T>>({}, in.has("shiftamt")); });
+  return withWordType(in.type(), [&]<class T>(T) { return lanewise<findHighestBit<T>>({}, in.has("shiftamt")); });
 }
 
 Semantics selectMultiplyWithoutCarry(const Instruction& in) { return scalar<multiplyWithoutCarry>({}, in.has("hi")); }
