@@ -1,12 +1,17 @@
 #include "isa/memory/reduction.h"
 
-#include "numeric/gpu_float.h"
+#include "numeric/host_float.h"
 
 #include <bit>
 #include <cmath>
 
 namespace ptxi::isa {
 namespace {
+
+template <class Element>
+std::uint64_t addHalves(std::uint32_t a, std::uint32_t b) {
+  return Element::narrow(Element::widen(a) + Element::widen(b));
+}
 
 std::uint64_t reduceFloats(Reduction::Operator op, numeric::Format format, std::uint64_t old, std::uint64_t value,
                            bool flushes) {
@@ -17,6 +22,9 @@ std::uint64_t reduceFloats(Reduction::Operator op, numeric::Format format, std::
     if (std::fpclassify(x) != FP_SUBNORMAL && std::fpclassify(y) != FP_SUBNORMAL && std::isnormal(x + y))
       return std::bit_cast<std::uint32_t>(x + y);
   }
+  if (op == Reduction::Operator::Add && format.width() == 16)
+    return format == numeric::kF16 ? addHalves<numeric::host::Half>(old, value)
+                                   : addHalves<numeric::host::BrainFloat>(old, value);
   if (op == Reduction::Operator::Add)
     return numeric::gpu::add(format, old, value, {.ftz = flushes});
   return op == Reduction::Operator::Min ? numeric::gpu::minimum(format, old, value)
