@@ -23,9 +23,15 @@ PTXI_AVX2 bool areAllSet(const Quarters& quarters, const std::uint8_t* defined) 
         bits &= _mm256_loadu_si256(reinterpret_cast<const __m256i*>(defined + offset) + i);
     return _mm256_testc_si256(bits, _mm256_set1_epi32(-1)) != 0;
   } else {
-    return std::ranges::all_of(quarters.offsets, [&](std::uint32_t offset) {
-      return std::memcmp(defined + offset, std::array{~0ULL, ~0ULL}.data(), Bytes) == 0;
-    });
+    constexpr std::size_t kStep = std::min(Bytes, 8U);
+    std::uint64_t bits = ~std::uint64_t{0};
+    for (const std::uint32_t offset : quarters.offsets)
+      for (std::size_t i = 0; i < Bytes; i += kStep) {
+        std::uint64_t word = ~std::uint64_t{0};
+        std::memcpy(&word, defined + offset + i, kStep);
+        bits &= word;
+      }
+    return ~bits == 0;
   }
 }
 
