@@ -82,6 +82,8 @@ bool Interleaver::startCluster(std::size_t position) {
   resident.stuckAt.reset();
   candidatesChanged_ = true;
   beginCluster(resident.cluster, takeClusterIndex());
+  for (Runner& runner : resident.runners)
+    runner.id = idOf(*runner.warp);
   return true;
 }
 
@@ -91,7 +93,7 @@ void Interleaver::gatherCandidates() {
   for (std::size_t i = 0; i < activeCount(); ++i)
     for (Runner& runner : resident_[i]->runners)
       if (runner.runnable) {
-        candidates_.push_back({runner.warp, idOf(*runner.warp), runner.yielded, runner.spins});
+        candidates_.push_back({runner.warp, runner.id, runner.yielded, runner.spins});
         runners_.push_back(&runner);
       }
   const bool lastGoesOn = last_ != nullptr && !last_->yielded;
@@ -199,7 +201,7 @@ Stall Interleaver::endRound() {
     if (state != ClusterState::Running)
       waiting.push_back(&resident);
     for (Runner& runner : resident.runners) {
-      runner = {runner.warp, &resident, runner.runnable, false, runner.spins, 0, runner.warp->steps};
+      runner = {runner.warp, &resident, runner.runnable, false, runner.spins, 0, runner.warp->steps, runner.id};
       runner.warp->polled = false;
     }
     refresh(resident);

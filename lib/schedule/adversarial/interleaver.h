@@ -35,6 +35,7 @@ private:
     unsigned spins = 0;
     LaneMask lanesSpun = 0;      ///< In this turn.
     std::uint64_t turnBegan = 0; ///< As a count of the warp's steps.
+    std::uint64_t id = 0;
   };
   struct Resident {
     machine::Cluster cluster;

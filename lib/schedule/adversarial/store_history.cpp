@@ -53,16 +53,19 @@ bool Store::hasBytesOf(const machine::Footprint& other, std::uint32_t size) cons
 }
 
 LaneMask Store::overlap(const machine::Footprint& other, std::uint32_t size) const {
+  // Idle lanes repeat the lowest, so that the inner loop has no branch. Its test is in the signs of two differences.
+  std::array<std::uint64_t, kWarpSize> own;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    own[lane] = footprint.offsetInRegion(hasLane(footprint.lanes, lane) ? lane : lowestLane(footprint.lanes));
   LaneMask lanes = 0;
   for (const unsigned theirs : Lanes(other.lanes)) {
     const std::uint64_t offset = other.offsetInRegion(theirs);
     if (offset >= end || offset + size <= begin)
       continue;
-    for (const unsigned mine : Lanes(footprint.lanes))
-      if (const std::uint64_t own = footprint.offsetInRegion(mine); own < offset + size && offset < own + access.size) {
-        lanes |= laneBit(theirs);
-        break;
-      }
+    std::uint64_t meets = 0;
+    for (const std::uint64_t mine : own)
+      meets |= (mine - (offset + size)) & ((offset - access.size) - mine);
+    lanes |= static_cast<LaneMask>(meets >> 63) << theirs;
   }
   return lanes;
 }
