@@ -19,7 +19,7 @@ bool checksRaces(const schedule::RunOptions& options) { return options.checks.ha
 /// Whether one block drew clearly more tickets than the average of the others.
 bool hadMonopoly(const machine::Grid& grid, const machine::Statistics& statistics) {
   const std::uint64_t others = (statistics.tickets - statistics.mostTicketsOfBlock) / (grid.size.volume() - 1);
-  return statistics.mostTicketsOfBlock > std::max<std::uint64_t>(others + others / 4, 1);
+  return statistics.mostTicketsOfBlock > others + (others + 1) / 4;
 }
 
 /// The finding that stopped a launch stays its last.

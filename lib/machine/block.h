@@ -1,6 +1,7 @@
 #pragma once
 
 #include "findings/finding.h"
+#include "machine/tickets.h"
 #include "machine/warp/warp.h"
 
 #include <map>
@@ -39,8 +40,7 @@ struct Block {
   std::array<Barrier, kBarrierCount> barriers;
   std::uint32_t busyBarriers = 0; ///< A bit for each at which some warp has arrived.
   RowStorage blockBank;
-  /// Its atomics that changed global memory and whose results are read, as when it takes an item from a queue.
-  std::uint64_t tickets = 0;
+  Tickets tickets;
 
   /// Indexed by shared address, less the rank.
   ZeroedBytes sharedBytes;

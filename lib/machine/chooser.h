@@ -64,6 +64,8 @@ public:
   virtual ~Chooser() = default;
   /// Returns a number below `choice.options`.
   virtual std::size_t choose(const Choice& choice) = 0;
+  /// False if it always takes the usual option for ReadFrom and Overtaking, which then need not be worked out.
+  virtual bool reordersMemory() const { return true; }
 };
 
 } // namespace ptxi::machine

@@ -103,8 +103,11 @@ void Execution::State::prepareSchedule(std::uint64_t id) {
     chooser = script.decisions.empty() ? chooserFor(script) : std::make_unique<AnnouncingChooser>(grid, script);
     options.chooser = chooser.get();
   }
-  if (options.chooser != nullptr)
-    options.observers.insert(options.observers.begin(), &weakMemory.emplace());
+  if (options.chooser == nullptr)
+    return;
+  weakMemory.emplace();
+  if (options.chooser->reordersMemory())
+    options.observers.insert(options.observers.begin(), &*weakMemory);
 }
 
 void Execution::State::makeScheduler() {

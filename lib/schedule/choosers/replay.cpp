@@ -39,7 +39,7 @@ public:
     if (choice.freedom != machine::Freedom::Warp || choice.warp == nullptr)
       return choice.usual;
     const machine::Block* block = choice.warp->block;
-    const bool hasDrawn = std::exchange(tickets_[block], block->tickets) != block->tickets;
+    const bool hasDrawn = std::exchange(tickets_[block], block->tickets.count()) != block->tickets.count();
     if (!hasDrawn && choice.op != nullptr)
       return choice.usual;
     // The warps of a block that has not drawn stay ahead of the others, whichever of them is to draw next.
@@ -48,6 +48,7 @@ public:
     };
     return std::ranges::min_element(choice.candidates, {}, distance) - choice.candidates.begin();
   }
+  bool reordersMemory() const override { return false; }
 
 private:
   std::map<const machine::Block*, std::uint64_t> tickets_;

@@ -137,6 +137,24 @@ TEST(WorkQueue, AMonopolyHidesNoRaceAndChangesNoResult) {
             "error: data-race");
 }
 
+TEST(WorkQueue, TwoItemsAreEnoughForASecondLook) {
+  EXPECT_EQ(runKernel(workQueue(2, "st.u32 [%out], %r0;")).verdict(), "error: data-race");
+}
+
+TEST(WorkQueue, ATableIsNone) {
+  const auto repeatsAt = [](const std::vector<std::uint32_t>& offsets, bool uniform) {
+    const machine::Op op{};
+    machine::Tickets tickets;
+    for (const std::uint32_t offset : offsets)
+      tickets.draw(op, {.offsets = {offset}, .lanes = 1, .uniform = uniform, .base = 4096});
+    EXPECT_EQ(tickets.count(), offsets.size());
+    return tickets.repeats();
+  };
+  EXPECT_EQ(repeatsAt({0, 0, 0, 8, 8, 8}, true), 4);
+  EXPECT_EQ(repeatsAt({0, 0, 0, 8, 8, 8}, false), 0);
+  EXPECT_EQ(repeatsAt({0, 8, 8, 16, 24, 32}, true), 0);
+}
+
 TEST(WorkQueue, TheBlockThatEmptiesItMaySpendTheStepsOfAll) {
   KernelText kernel = workQueue(6000, "");
   kernel.options = {.checks = findings::Checks::none(), .limits = {.stepsPerWarp = 5000}};
