@@ -71,7 +71,7 @@ std::int64_t bytesOf(const Node& node) {
   return kHeader + (node.isLeaf ? sizeof(Leaf) + asLeaf(node).marks.capacity_in_bytes() : sizeof(Fork));
 }
 
-NodePointer tallied(const Node* node) {
+const Node* tallied(const Node* node) {
   nodeBytes += bytesOf(*node);
   return node;
 }
@@ -98,12 +98,12 @@ void dropRedundant(llvm::SmallVectorImpl<Mark>& marks, Time floor) {
 }
 
 /// `first` must be aligned for a span that reaches `last`.
-NodePointer makeLeaf(BlockId first, BlockId last, Time floor, const llvm::SmallVectorImpl<Mark>& marks) {
+const Node* makeLeaf(BlockId first, BlockId last, Time floor, const llvm::SmallVectorImpl<Mark>& marks) {
   return tallied(
       new Leaf{{.prefix = first, .bit = std::bit_floor(last - first)}, last, floor, {marks.begin(), marks.end()}});
 }
 
-NodePointer makeFork(BlockId bit, Sides sides) {
+const Node* makeFork(BlockId bit, Sides sides) {
   const Node& low = *sides[0];
   const Node& high = *sides[1];
   if (low.isLeaf && high.isLeaf && (low.prefix & (2 * bit - 1)) == 0 && asLeaf(low).last + 1 == high.prefix &&
@@ -112,16 +112,27 @@ NodePointer makeFork(BlockId bit, Sides sides) {
   return tallied(new Fork{{.prefix = low.prefix & ~(2 * bit - 1), .bit = bit, .isLeaf = false}, std::move(sides)});
 }
 
-Sides halvesOf(const Node& node) {
-  if (!node.isLeaf)
-    return sidesOf(node);
-  const Leaf& leaf = asLeaf(node);
-  return {makeLeaf(leaf.prefix, leaf.prefix + leaf.bit - 1, leaf.floor, leaf.marks),
-          makeLeaf(leaf.prefix | leaf.bit, leaf.last, leaf.floor, leaf.marks)};
-}
+/// The sides of a fork, or a leaf cut in two.
+class Halves {
+public:
+  explicit Halves(const Node& node) {
+    if (node.isLeaf) {
+      const Leaf& leaf = asLeaf(node);
+      cut_ = {makeLeaf(leaf.prefix, leaf.prefix + leaf.bit - 1, leaf.floor, leaf.marks),
+              makeLeaf(leaf.prefix | leaf.bit, leaf.last, leaf.floor, leaf.marks)};
+    }
+    const Sides& sides = node.isLeaf ? cut_ : sidesOf(node);
+    nodes = {sides[0].get(), sides[1].get()};
+  }
+
+  std::array<const Node*, 2> nodes;
+
+private:
+  Sides cut_;
+};
 
 /// `b` lies within the span of `a`. Returns null if no one leaf can say what the two do.
-NodePointer joinLeaves(const Leaf& a, const Leaf& b) {
+const Node* joinLeaves(const Leaf& a, const Leaf& b) {
   // In a chain of blocks, each adds itself to all before it.
   if (b.last > a.last)
     return b.prefix <= a.last + 1 && a.saysTheSameAs(b) ? makeLeaf(a.prefix, b.last, a.floor, a.marks) : nullptr;
@@ -133,7 +144,7 @@ NodePointer joinLeaves(const Leaf& a, const Leaf& b) {
     return &a;
   if (a.prefix != b.prefix || a.last != b.last)
     return nullptr;
-  return floor == b.floor && marks == b.marks ? NodePointer(&b) : makeLeaf(a.prefix, a.last, floor, marks);
+  return floor == b.floor && marks == b.marks ? &b : makeLeaf(a.prefix, a.last, floor, marks);
 }
 
 bool saysAtLeast(const Leaf& a, const Leaf& b) {
@@ -165,8 +176,9 @@ bool includesNode(const Node& a, const Node& b) {
   return includesNode(a, *sidesOf(b)[0]) && includesNode(a, *sidesOf(b)[1]);
 }
 
-/// Returns `a` or `b` itself where that has everything, which keeps later joins short.
-NodePointer joinNodes(const NodePointer& a, const NodePointer& b) {
+/// Returns `a` or `b` itself where that has everything, which keeps later joins short. Otherwise it returns a new node,
+/// to which nothing refers yet: counting references on the way would cost more than the walk.
+const Node* joinNodes(const Node* a, const Node* b) {
   if (a == b)
     return a;
   if (a->bit < b->bit)
@@ -176,20 +188,20 @@ NodePointer joinNodes(const NodePointer& a, const NodePointer& b) {
     return (a->prefix & bit) == 0 ? makeFork(bit, {a, b}) : makeFork(bit, {b, a});
   }
   if (a->isLeaf && b->isLeaf)
-    if (NodePointer joined = joinLeaves(asLeaf(*a), asLeaf(*b)))
+    if (const Node* joined = joinLeaves(asLeaf(*a), asLeaf(*b)))
       return joined;
-  const Sides before = halvesOf(*a);
-  Sides sides = before;
+  const Halves before(*a);
+  std::array sides = before.nodes;
   if (a->bit == b->bit) {
-    const Sides others = halvesOf(*b);
-    sides = {joinNodes(before[0], others[0]), joinNodes(before[1], others[1])};
-    if (sides == others && sides != before)
-      return b;
-  } else {
-    NodePointer& side = sides[a->sideOf(b->prefix)];
-    side = joinNodes(side, b);
+    const Halves others(*b);
+    sides = {joinNodes(sides[0], others.nodes[0]), joinNodes(sides[1], others.nodes[1])};
+    if (sides == before.nodes)
+      return a;
+    return sides == others.nodes ? b : makeFork(a->bit, {sides[0], sides[1]});
   }
-  return sides == before ? a : makeFork(a->bit, std::move(sides));
+  const Node*& side = sides[a->sideOf(b->prefix)];
+  side = joinNodes(side, b);
+  return sides == before.nodes ? a : makeFork(a->bit, {sides[0], sides[1]});
 }
 
 } // namespace
@@ -214,7 +226,7 @@ Clock::Clock(BlockId block, Time floor, std::span<const Mark> marks) {
 
 Clock& Clock::operator|=(const Clock& other) {
   if (other.root_ && other.root_ != root_)
-    root_ = root_ ? joinNodes(root_, other.root_) : other.root_;
+    root_ = root_ ? joinNodes(root_.get(), other.root_.get()) : other.root_.get();
   return *this;
 }
 
