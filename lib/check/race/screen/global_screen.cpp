@@ -32,11 +32,17 @@ template <class Visit>
     }
     return result;
   }
+  // Neighbours often share a word.
+  std::uint64_t word = placement.placeOf(lowest) / kWordBytes;
+  std::uint64_t gathered = 0;
   for (const unsigned lane : Lanes(placement.uniform ? placement.withTwoLanes() : placement.lanes)) {
     const std::uint64_t place = placement.placeOf(lane);
-    result |= visit(place / kWordBytes, bytesOfWord(place, placement.size));
+    const std::uint64_t bytes = bytesOfWord(place, placement.size);
+    if (place / kWordBytes != word || (gathered & bytes) != 0)
+      result |= visit(std::exchange(word, place / kWordBytes), std::exchange(gathered, 0));
+    gathered |= bytes;
   }
-  return result;
+  return result | visit(word, gathered);
 }
 
 } // namespace
