@@ -4,6 +4,8 @@
 #include "check/race/history/write_targets.h"
 #include "check/race/screen/global_screen.h"
 
+#include <llvm/ADT/SmallPtrSet.h>
+
 #include <unordered_map>
 
 namespace ptxi::check {
@@ -12,26 +14,25 @@ namespace ptxi::check {
 struct GlobalRegion {
   /// If the code shows that the region gets accesses of one of these kinds alone, they cannot race, and are not
   /// recorded.
-  enum class Spared : std::uint8_t { Nothing, Loads, StrongAccesses };
+  enum class Spared : std::uint8_t { Nothing, Loads, StrongAccesses, StoresOfOneValue };
 
   explicit GlobalRegion(std::uint64_t bytes) : shadow(bytes), screen(bytes) {}
+
+  /// Whether an access other than a load of an input is of the kind that `kind` names.
+  bool spares(Spared kind, const CurrentAccess& current) const;
 
   Shadow shadow;
   GlobalScreen screen;
   std::atomic<Spared> spared = Spared::Nothing;
   /// The one size of the strong accesses that are spared.
   std::uint32_t strongSize = 0;
+  /// The instructions that store the one value.
+  llvm::SmallPtrSet<const machine::Op*, 4> sparedStores;
   /// Whether an access has gone unrecorded.
   std::atomic<bool> sparedAny = false;
   /// Whether anything may have been released by such an access.
   std::atomic<bool> published = false;
 };
-
-/// Whether the access is morally strong with all others like it that have its size.
-constexpr bool isStrongForAll(const machine::Access& access) {
-  return access.order != machine::Order::Weak && access.order != machine::Order::Volatile &&
-         access.scope >= machine::Scope::Device;
-}
 
 /// The global regions that a launch touches.
 class GlobalRegions {
@@ -42,7 +43,9 @@ public:
   GlobalRegion& of(const CurrentAccess& current);
 
 private:
-  bool getsOnlyTheLikeOf(const CurrentAccess& current);
+  using IsAlike = llvm::function_ref<bool(const machine::Op&, const machine::Access&)>;
+  /// Whether all that may reach the region is a plain access of the current one's size, for which `isAlike` holds.
+  bool getsOnly(const CurrentAccess& current, IsAlike isAlike);
 
   const machine::Grid& grid_;
   const AccessSites& sites_;

@@ -25,15 +25,21 @@ public:
     const ByteMask bytes = byteRange(offset, size_);
     Bin* home = nullptr;
     bool meetsEarlier = false;
+    bool spares = false;
     for (Bin& bin : line.bins()) {
       if (home == nullptr && bin.accessClass == class_)
         home = &bin;
       if ((bin.touched & bytes) == 0 || !mayConflict(bin.accessClass, class_))
         continue;
-      if (!comesAfter(bin, lane, offset, bytes))
+      if (comesAfter(bin, lane, offset, bytes))
+        meetsEarlier = true;
+      else if (repeatsOtherBlocks(line, bin, lane, offset, bytes))
+        spares = true;
+      else
         return false;
-      meetsEarlier = true;
     }
+    if (meetsEarlier && spares)
+      return false;
     if (meetsEarlier && supersedes_)
       supersede(line, lane, offset, bytes);
     if (home == nullptr || !home->overflow || !enterInTable(line, *home, lane, offset, bytes))
@@ -66,6 +72,20 @@ private:
           !(time < floors_.ofWarp && format_.shareWarp(stamp, stamp_)) && !format_.shareThread(stamp, stamp_ + lane))
         return false;
     }
+    return true;
+  }
+
+  /// Whether the lane stores the value that these bytes have from other blocks, of which it knows nothing.
+  bool repeatsOtherBlocks(const Line& line, const Bin& bin, unsigned lane, unsigned offset, ByteMask bytes) const {
+    if (!supersedes_ || bin.accessClass != class_ || !history_.spansBlocks || current_.values == nullptr ||
+        order_.hasHeardOfOthers() || hasListed(bin, bytes) || (line.rewritten & bytes) != 0 ||
+        bin.overflow->table.elementSize() != size_ || changes_.ofLane(lane) != 0)
+      return false;
+    const StampTable& table = bin.overflow->table;
+    const StampTable::Stack stack = table.stackOf(table.elementAt(offset));
+    for (std::uint32_t place = stack.bottom; place < stack.top; ++place)
+      if (place - stack.bottom == kMostLooks || format_.blockOf(table[place]) == epoch_.block)
+        return false;
     return true;
   }
 

@@ -384,13 +384,13 @@ private:
   bool spare(BlockState& state, GlobalRegion& region, GlobalRegion::Spared spared, const CurrentAccess& current) {
     const Access& access = current.access;
     const bool isInput = spared == GlobalRegion::Spared::Loads;
-    if (isInput ? access.kind != AccessKind::Load : !isStrongForAll(access) || access.size != region.strongSize) {
-      noteStray(region, isInput, current);
+    if (isInput ? access.kind != AccessKind::Load : !region.spares(spared, current)) {
+      noteStray(region, spared, current);
       return false;
     }
     if (!region.sparedAny.load(std::memory_order_relaxed))
       region.sparedAny = true;
-    if (isInput || !facts_->sites.observesGlobal())
+    if (spared != GlobalRegion::Spared::StrongAccesses || !facts_->sites.observesGlobal())
       return true;
     if (!region.published && state.order->publishes(current.warp.index, access))
       region.published = true;
@@ -399,7 +399,11 @@ private:
     return true;
   }
 
-  [[gnu::noinline]] static void noteStray(GlobalRegion& region, bool isInput, const CurrentAccess& current) {
+  [[gnu::noinline]] static void noteStray(GlobalRegion& region, GlobalRegion::Spared spared,
+                                          const CurrentAccess& current) {
+    const bool isInput = spared == GlobalRegion::Spared::Loads;
+    const char* const look =
+        spared == GlobalRegion::Spared::StrongAccesses ? "looked atomic" : "looked like stores of one value";
     region.spared = GlobalRegion::Spared::Nothing;
     if (region.sparedAny)
       machine::noteIncomplete(
@@ -407,7 +411,7 @@ private:
           {findings::FindingKind::DataRace,
            concat(isInput ? "a write" : "an access", " strayed into ", current.footprint.region->describe(),
                   isInput ? ", whose earlier reads were not recorded because it looked like an input"
-                          : ", whose earlier accesses were not recorded because all looked atomic")});
+                          : concat(", whose earlier accesses were not recorded because all ", look))});
   }
 
   [[gnu::noinline]] void judgeGlobal(BlockState& state, RegionOfCluster& known, const CurrentAccess& current) {

@@ -94,6 +94,47 @@ RaceKernel scatterThen(std::string_view ending) {
           .globalBytes = 1 << 20};
 }
 
+/// 16,384 threads run `access` with `a` at one of 1,024 words and `x` as its number. The last of them then runs
+/// `ending`.
+RaceKernel crowd(std::string_view access, std::string_view ending = "") {
+  return {.body = concat("mad.lo.u32 y, b, 64, t; setp.eq.u32 p, y, 16383; mul.lo.u32 x, y, 40503; shr.u32 x, x, 3; "
+                         "and.b32 x, x, 1023;"
+                         "mad.wide.u32 a, x, 1024, G;",
+                         access, "@!p ret;", ending),
+          .blocks = 256,
+          .globalBytes = 1 << 20};
+}
+
+std::string findingsOf(const RaceKernel& kernel) { return findingsOf(kernel.run(kernel.assemble(), {.threads = 1})); }
+
+bool needsHistory(const RaceKernel& kernel) {
+  schedule::RunOptions options = {.threads = 1};
+  options.limits.raceMemory = 1024;
+  return !kernel.run(kernel.assemble(), options).shortfalls.empty();
+}
+
+TEST(SparedBuffers, StoresOfOneValueNeedNoHistory) {
+  EXPECT_FALSE(needsHistory(crowd("st.u32 [a], 7;", "st.u32 [G], 7;")));
+  EXPECT_TRUE(needsHistory(crowd("st.u32 [a], x;")));
+  for (const std::string_view ending : {"st.u32 [G], 8;", "st.u8 [G+1], 7;", "st.u32 [G], b;", "red.add.u32 [G], 7;",
+                                        "ld.u32 v, [G]; setp.eq.u32 q, v, 9; @q trap;"})
+    EXPECT_NE(findingsOf(crowd("st.u32 [a], 7;", ending)).find("error"), std::string::npos) << ending;
+  EXPECT_NE(findingsOf(crowd("st.u32 [a], b;")).find("error"), std::string::npos);
+}
+
+TEST(SparedBuffers, VolatileLoadsBesideAtomicsNeedNoHistory) {
+  constexpr std::string_view kUpdate = "ld.volatile.u32 v, [a]; atom.max.u32 v, [a], v;";
+  EXPECT_FALSE(needsHistory(crowd(kUpdate)));
+  for (const std::string_view ending : {"st.u32 [G], 8;", "ld.volatile.u8 v, [G];"})
+    EXPECT_NE(findingsOf(crowd(kUpdate, ending)).find("error"), std::string::npos) << ending;
+}
+
+TEST(StoresOfTheSameValue, RaceOnlyWithOtherValuesAndWithReads) {
+  EXPECT_EQ(findingsOf(crowd("st.u32 [a], x;")), "");
+  for (const std::string_view ending : {"st.u32 [a], 5000;", "ld.u32 v, [a]; setp.eq.u32 q, v, 5000; @q trap;"})
+    EXPECT_NE(findingsOf(crowd("st.u32 [a], x;", ending)).find("error"), std::string::npos) << ending;
+}
+
 TEST(Budget, ACheckThatOutgrowsItSaysSoAndInventsNothing) {
   const RaceKernel kernel = scatterThen("setp.eq.u32 p, b, 255; @p ld.u32 v, [G];");
   schedule::RunOptions options = {.threads = 1};
