@@ -88,14 +88,28 @@ Row multiplyAddToOdd(const Numbers& x) {
   return select(inexact, truncated | truncated.of(1), truncated);
 }
 
+/// The same without a choice of rounding, as numeric::host::sumToOdd does it. A product of f16 is exact in a float.
+Row multiplyAddHalvesToOdd(const Numbers& x) {
+  const auto plus = [](const Row& a, const Row& b) { return apply(Opcode::FloatAdd, {a, b}); };
+  const auto minus = [](const Row& a, const Row& b) { return apply(Opcode::FloatSubtract, {a, b}); };
+  const Row product = apply(Opcode::FloatMultiply, {x[0], x[1]});
+  const Row sum = plus(product, x[2]);
+  const Row shareOfC = minus(sum, product);
+  const Row error = plus(minus(product, minus(sum, shareOfC)), minus(x[2], shareOfC));
+  const Row inexact = apply(Opcode::FloatCompare, {error, error.of(0)}, numeric::kLess | numeric::kGreater);
+  return withHostNans(select(inexact, (sum - ((error ^ sum) >> 31)) | sum.of(1), sum));
+}
+
 Row elementOfHalves(const Operands& in, unsigned element) {
   const numeric::Format format = isa::formatOf(in.type());
   Numbers x;
   for (std::size_t i = 0; i < in.numbers.size(); ++i)
     x.push_back(floatFromHalf(in[i], format, element));
+  if (in.primitive() == Primitive::MultiplyAdd)
+    return halfFromFloat(
+        format == numeric::kF16 && !x[0].graph->hasAvx512() ? multiplyAddHalvesToOdd(x) : multiplyAddToOdd(x), format);
   // A float has more than twice their precision, so rounding a sum or a product first to float does no harm.
-  return halfFromFloat(
-      in.primitive() == Primitive::MultiplyAdd ? multiplyAddToOdd(x) : *arithmetic(in.primitive(), x, {}), format);
+  return halfFromFloat(*arithmetic(in.primitive(), x, {}), format);
 }
 
 } // namespace

@@ -97,7 +97,7 @@ private:
 
 /// AVX2 cannot choose the rounding of an operation, and has no conversions of 64-bit integers.
 bool needsAvx512(const std::string& instruction) {
-  return llvm::Regex(R"(\.r[zmp]\.|^fma\.rn\.b?f16|^cvt.*f64\.[us]64)").match(instruction) &&
+  return llvm::Regex(R"(\.r[zmp]\.|^fma\.rn\.bf16|^cvt.*f64\.[us]64)").match(instruction) &&
          !llvm::Regex(R"(^cvt.*f64\.[us]32)").match(instruction);
 }
 
