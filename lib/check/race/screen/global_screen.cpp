@@ -45,6 +45,20 @@ template <class Visit>
   return result | visit(word, gathered);
 }
 
+/// The distance from each lane to the next, if it is the same throughout and not negative.
+std::optional<std::uint32_t> strideOf(const Placement& placement) {
+  if (placement.contiguous || placement.uniform)
+    return placement.contiguous ? placement.size : 0;
+  const std::array<std::uint32_t, kWarpSize>& offsets = placement.offsets;
+  const std::uint32_t stride = offsets[1] - offsets[0];
+  if (placement.lanes != kAllLanes || offsets[0] + std::uint64_t{stride} * (kWarpSize - 1) != offsets[kWarpSize - 1])
+    return std::nullopt;
+  std::uint32_t strays = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    strays |= offsets[lane] ^ (offsets[0] + lane * stride);
+  return strays == 0 ? std::optional(stride) : std::nullopt;
+}
+
 } // namespace
 
 /// The warp's last access to the same bytes with the same lanes, if it is not far back.
@@ -52,7 +66,7 @@ GlobalScreen::Log::Entry* GlobalScreen::Log::findRepeated(const Entry& entry, co
                                                           std::size_t skipped) {
   constexpr std::size_t kMostLooks = 1024;
   const auto hasSameOffsets = [&](const Entry& earlier) {
-    auto offset = offsets_.begin() + earlier.firstOffset;
+    auto offset = offsets_.begin() + earlier.spacing;
     for (const unsigned lane : Lanes(entry.lanes))
       if (*offset++ != placement.offsets[lane])
         return false;
@@ -62,8 +76,8 @@ GlobalScreen::Log::Entry* GlobalScreen::Log::findRepeated(const Entry& entry, co
   for (std::size_t looks = std::min(entries_.size() - skipped, kMostLooks); looks != 0 && earlier->block == entry.block;
        --looks, ++earlier)
     if (earlier->start == entry.start && earlier->warp == entry.warp && earlier->lanes == entry.lanes &&
-        earlier->size == entry.size && earlier->shape == entry.shape &&
-        (entry.shape != Shape::Scattered || hasSameOffsets(*earlier)))
+        earlier->size == entry.size && earlier->scattered == entry.scattered &&
+        (entry.scattered ? hasSameOffsets(*earlier) : earlier->spacing == entry.spacing))
       return &*earlier;
   return nullptr;
 }
@@ -71,7 +85,7 @@ GlobalScreen::Log::Entry* GlobalScreen::Log::findRepeated(const Entry& entry, co
 void GlobalScreen::Log::append(const Entry& entry, const Placement& placement) {
   entries_.push_back(entry);
   bytes_ += sizeof entry;
-  for (const unsigned lane : Lanes(entry.shape == Shape::Scattered ? entry.lanes : 0)) {
+  for (const unsigned lane : Lanes(entry.scattered ? entry.lanes : 0)) {
     offsets_.push_back(placement.offsets[lane]);
     bytes_ += sizeof(std::uint32_t);
   }
@@ -82,10 +96,11 @@ void GlobalScreen::Log::dropOlderRepeats(const Placement& placement) {
   for (Entry* older = findRepeated(entries_.back(), placement, 1); older != nullptr;
        older = older == &entries_.back() ? findRepeated(*older, placement, 1) : nullptr) {
     Entry last = entries_.back();
-    bytes_ -= sizeof last + (offsets_.size() - last.firstOffset) * sizeof(std::uint32_t);
-    offsets_.resize(last.firstOffset);
+    const std::size_t offsets = last.scattered ? offsets_.size() - last.spacing : 0;
+    bytes_ -= sizeof last + offsets * sizeof(std::uint32_t);
+    offsets_.resize(offsets_.size() - offsets);
     entries_.pop_back();
-    last.firstOffset = older->firstOffset;
+    last.spacing = older->spacing;
     *older = last;
   }
 }
@@ -101,7 +116,6 @@ GlobalScreen::Log& GlobalScreen::newLog() {
 
 bool GlobalScreen::take(Log& log, const CurrentAccess& current, const Placement& placement, const Epoch& epoch,
                         const History& history) {
-  using enum Log::Shape;
   const bool stores = current.access.kind == machine::AccessKind::Store;
   if (current.access.order != machine::Order::Weak || current.access.kind == machine::AccessKind::Atomic ||
       current.ticket != nullptr || current.frees || !placement.isAligned() || !history.launch->sites.has(current.op))
@@ -120,16 +134,16 @@ bool GlobalScreen::take(Log& log, const CurrentAccess& current, const Placement&
   if (logged_.load(std::memory_order_relaxed) > allowed || log.offsets_.size() >> 31 != 0)
     return false;
 
-  const Log::Shape shape = placement.contiguous ? Contiguous : placement.uniform ? Uniform : Scattered;
-  const Log::Entry entry = {.start = shape == Scattered ? placement.start : first,
-                            .firstOffset = static_cast<std::uint32_t>(log.offsets_.size()),
+  const std::optional<std::uint32_t> stride = strideOf(placement);
+  const Log::Entry entry = {.start = first,
+                            .spacing = stride.value_or(log.offsets_.size()),
                             .lanes = placement.lanes,
                             .site = current.op.site,
                             .block = epoch.block,
                             .time = epoch.time,
                             .warp = static_cast<std::uint8_t>(epoch.track.warp()),
                             .size = static_cast<std::uint8_t>(placement.size),
-                            .shape = shape,
+                            .scattered = !stride,
                             .stores = stores,
                             .rewrites = false};
   const std::uint64_t bytesBefore = log.bytes_;
@@ -186,7 +200,7 @@ bool GlobalScreen::takeRepeat(Log::Entry& earlier, Log::Entry entry, const Curre
       return false;
     noteChanges(current, placement, history);
   }
-  entry.firstOffset = earlier.firstOffset;
+  entry.spacing = earlier.spacing;
   entry.rewrites = !earlier.stores || earlier.rewrites;
   earlier = entry;
   return true;
@@ -213,7 +227,6 @@ void GlobalScreen::count(Log& log, std::uint64_t bytesBefore, const History& his
 }
 
 void GlobalScreen::close(const History& history) {
-  using enum Log::Shape;
   const std::lock_guard lock(mutex_);
   if (isClosed())
     return;
@@ -223,17 +236,17 @@ void GlobalScreen::close(const History& history) {
     history.expenses->add(-static_cast<std::int64_t>(log->bytes_));
     for (; !log->entries_.empty(); log->entries_.pop_front()) {
       const Log::Entry& entry = log->entries_.front();
+      const unsigned lowest = lowestLane(entry.lanes);
       std::array<std::uint32_t, kWarpSize> offsets{};
       for (const unsigned lane : Lanes(entry.lanes)) {
-        if (entry.shape == Contiguous) {
-          offsets[lane] = (lane - lowestLane(entry.lanes)) * entry.size;
-        } else if (entry.shape == Scattered) {
-          offsets[lane] = log->offsets_.front();
+        offsets[lane] = entry.scattered ? log->offsets_.front() : (lane - lowest) * entry.spacing;
+        if (entry.scattered)
           log->offsets_.pop_front();
-        }
       }
-      const Placement placement = {
-          offsets, entry.start, entry.lanes, entry.size, entry.shape == Contiguous, entry.shape == Uniform, false};
+      const auto isSpacedBy = [&](std::uint32_t stride) { return !entry.scattered && entry.spacing == stride; };
+      const Placement placement = {offsets,    entry.start - offsets[lowest], entry.lanes,
+                                   entry.size, isSpacedBy(entry.size),        isSpacedBy(0),
+                                   false};
       history.enterLate(placement, {entry.stores ? machine::AccessKind::Store : machine::AccessKind::Load},
                         history.launch->sites.op(entry.site), {entry.block, entry.time, Track(entry.warp)});
       if (entry.stores)

@@ -21,19 +21,17 @@ public:
   class Log {
     friend GlobalScreen;
 
-    enum class Shape : std::uint8_t { Contiguous, Uniform, Scattered };
-
     struct Entry {
-      /// The place of the lowest lane; if it is scattered, what its offsets count from.
-      std::uint64_t start;
-      std::uint32_t firstOffset;
+      std::uint64_t start; ///< The place of the lowest lane.
+      /// If it is scattered, its first index in `offsets_`. Otherwise the distance between lanes, which may be 0.
+      std::uint32_t spacing;
       LaneMask lanes;
       std::uint32_t site;
       BlockId block;
       Time time;
       std::uint8_t warp;
       std::uint8_t size;
-      Shape shape;
+      bool scattered;
       bool stores : 1;
       /// It has taken the place of its threads' load, so all its bytes count for Line::rewritten.
       bool rewrites : 1;
