@@ -25,13 +25,20 @@ LaneMask gatherFromWords(std::uint64_t bits) {
 } // namespace
 
 ByteMask Section::bytesWithGaps() const {
+  const unsigned first = lowestLane(lanes);
+  const LaneMask run = lanes >> first;
   if (stride == 4 && size <= 4) {
-    const unsigned first = lowestLane(lanes);
-    const LaneMask words = lanes >> first;
-    const ByteMask starts = ByteMask{spreadToWords(words >> 16)} << 64 | spreadToWords(words & 0xffff);
+    const ByteMask starts = ByteMask{spreadToWords(run >> 16)} << 64 | spreadToWords(run & 0xffff);
     return starts * byteRange(0, size) << offsetOf(first);
   }
   ByteMask all = 0;
+  if ((run & (run + 1)) == 0) {
+    const unsigned span = (std::bit_width(run) - 1) * stride + size;
+    all = byteRange(0, size);
+    for (unsigned done = stride; done < span; done *= 2)
+      all |= all << done;
+    return (all & byteRange(0, span)) << offsetOf(first);
+  }
   for (const unsigned lane : Lanes(lanes))
     all |= byteRange(offsetOf(lane), size);
   return all;
@@ -57,6 +64,9 @@ LaneMask Section::lanesWithin(ByteMask bytes) const {
     const ByteMask starts = (bytes & bytes >> 1 & bytes >> 2 & bytes >> 3) >> offsetOf(first);
     return lanes & (gatherFromWords(starts >> 64) << 16 | gatherFromWords(starts)) << first;
   }
+  const ByteMask own = this->bytes();
+  if ((own & bytes) == 0 || (own & ~bytes) == 0)
+    return (own & bytes) == 0 ? 0 : lanes;
   LaneMask within = 0;
   for (const unsigned lane : Lanes(lanes))
     if ((byteRange(offsetOf(lane), size) & ~bytes) == 0)
