@@ -136,13 +136,15 @@ public:
   void onClusterEnd(Cluster& cluster) override {
     auto& state = cluster.attachments.get<ClusterState>();
     state.global.contended = cluster.grid->concurrent;
+    // This comes first, since the records of an abandoned block need far less room.
+    for (const Block& block : cluster.blocks)
+      if (!state.publishedGlobal)
+        facts_->blocks.note(static_cast<BlockId>(block.index), BlockFacts::Abandoned);
     state.tenant.endAll(state.global);
     if (state.publishedGlobal) {
       const SpinLock lock(sequencesLocked_, cluster.grid->concurrent);
-      return globalSequences_.endCluster(cluster.index);
+      globalSequences_.endCluster(cluster.index);
     }
-    for (const Block& block : cluster.blocks)
-      facts_->blocks.note(static_cast<BlockId>(block.index), BlockFacts::Abandoned);
   }
 
   void beforeStore(Warp& warp, const Op& op, const Access& access, const Footprint& footprint,
