@@ -74,6 +74,13 @@ struct BlockState {
   bool harmlessPhase = false;
   /// The last store that came with its values, and has been checked by the time of its onAccess.
   const Op* checkedStore = nullptr;
+  /// Some input buffers that it has read, by the low bits of their ids.
+  std::array<std::pair<const machine::Region*, const GlobalRegion*>, 8> inputs{};
+
+  bool knowsAsInput(const machine::Region& region) const {
+    const auto& [known, state] = inputs[region.id % inputs.size()];
+    return known == &region && state->spared.load(std::memory_order_relaxed) == GlobalRegion::Spared::Loads;
+  }
 };
 
 BlockState& stateOf(Block& block) { return block.attachments.get<BlockState>(); }
@@ -156,10 +163,11 @@ public:
 
   void onAccess(Warp& warp, const Op& op, const Access& access, const Footprint& footprint) override {
     BlockState& state = stateOf(warp);
-    // A tiled kernel does this most.
-    const bool readsTile = access.kind == AccessKind::Load && access.order == Order::Weak &&
-                           footprint.region->block != nullptr && state.harmlessPhase && !lockstep_;
-    if (!readsTile && state.checkedStore != &op)
+    // Most accesses read a tile or an input.
+    const bool isHarmless =
+        access.kind == AccessKind::Load && access.order == Order::Weak && !lockstep_ &&
+        (footprint.region->block != nullptr ? state.harmlessPhase : state.knowsAsInput(*footprint.region));
+    if (!isHarmless && state.checkedStore != &op)
       checkLanded(state, warp, op, access, footprint);
   }
 
@@ -392,6 +400,8 @@ private:
     }
     if (!region.sparedAny.load(std::memory_order_relaxed))
       region.sparedAny = true;
+    if (const machine::Region* input = current.footprint.region; isInput)
+      state.inputs[input->id % state.inputs.size()] = {input, &region};
     if (spared != GlobalRegion::Spared::StrongAccesses || !facts_->sites.observesGlobal())
       return true;
     if (!region.published && state.order->publishes(current.warp.index, access))
