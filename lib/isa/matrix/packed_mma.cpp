@@ -41,9 +41,9 @@ bool PackedMma::run(const machine::Warp& warp, const machine::Party& party, cons
   const bool wereDefined = findDefinedRows(party.rows, results, d.data());
   // Products come in long rows, which push each other's operands out of the host's cache.
   const machine::OpDetail& next = *party.op->next()->detail;
-  for (const machine::Slot* slots : {next.sources.data(), next.destinations.data()}) {
-    __builtin_prefetch(slots);
-    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(slots) + 64));
+  for (const std::span<const machine::Slot> slots : {std::span(next.sources), std::span(next.destinations)}) {
+    __builtin_prefetch(slots.data());
+    __builtin_prefetch(slots.data() + slots.size());
   }
   numeric::PackedCodes codes;
   if (!usual || (sparsity_ && !sparsity_->gatherValid(party, sources[firstOfC_ + results.size()], selector_, codes)) ||
