@@ -8,6 +8,8 @@
 #include "machine/report.h"
 #include "support/text.h"
 
+#include <llvm/ADT/SmallVector.h>
+
 namespace ptxi::isa {
 namespace {
 
@@ -32,6 +34,8 @@ struct TensorMove {
   /// Two if each register holds the low halves of two neighbouring cells.
   unsigned cellsPerRegister = 1;
   unsigned upperThreadsOffset = 0;
+  /// From each thread's first cell to that of each register.
+  std::vector<Cell> steps;
   /// For tcgen05.ld.red.
   std::optional<Reduction> reduction;
   numeric::FloatMode mode;
@@ -46,6 +50,8 @@ TensorMove moveOf(const Instruction& instruction) {
   const unsigned repeats = 1U << instruction.choice({"x1", "x2", "x4", "x8", "x16", "x32", "x64"});
   TensorMove move = {FragmentLayout::of(shape.pattern, shape.lanes, shape.columns * repeats, 32),
                      instruction.has("pack::16b") || instruction.has("unpack::16b") ? 2U : 1U};
+  for (unsigned index = 0; index < move.registers(); ++index)
+    move.steps.push_back(move.layout.cellOf(0, index));
   if (move.isSplit())
     move.upperThreadsOffset =
         (instruction.has("st") ? instruction.operands[1] : instruction.operands.back()).value & 0xffff;
@@ -103,7 +109,7 @@ template <class Visit>
 void forEachMovedCell(const machine::Party& party, const std::array<TensorAddress, kWarpSize>& starts, Visit visit) {
   const auto& move = party.op->data<TensorMove>();
   for (unsigned index = 0; index < move.registers(); ++index) {
-    const Cell step = move.layout.cellOf(0, index);
+    const Cell step = move.steps[index];
     for (const unsigned thread : Lanes(party.lanes))
       for (unsigned part = 0; part < move.cellsPerRegister; ++part)
         visit(index, thread, part,
@@ -131,23 +137,49 @@ void reduceLoadedRegisters(const machine::Party& party, const TensorMove& move, 
   }
 }
 
-/// The common load, in which each register of the whole warp takes one cell and all are defined. False if it is not.
+/// The common move, in which each register of the whole warp goes with one cell. They make one rectangle, or two if the
+/// move is split.
+bool movesWholeCells(const machine::Party& party) {
+  const auto& move = party.op->data<TensorMove>();
+  return party.lanes == kAllLanes && move.cellsPerRegister == 1 &&
+         (!move.isSplit() || move.upperThreadsOffset >= move.layout.columns);
+}
+
+/// Calls `visit(word of a register, cell)` for the rectangle whose threads begin with `first`. `corner` is its first
+/// cell, and its lanes are `pitch` apart. It goes thread by thread, since the cells of one column would all fall into
+/// the same sets of the host's cache.
+template <class Visit>
+void forEachWholeCell(const machine::Party& party, std::span<const machine::Slot> slots,
+                      const std::array<TensorAddress, kWarpSize>& starts, unsigned first, std::uint32_t* corner,
+                      std::size_t pitch, Visit visit) {
+  const auto& move = party.op->data<TensorMove>();
+  llvm::SmallVector<std::pair<std::uint32_t*, std::size_t>, 128> registers;
+  for (unsigned index = 0; index < move.registers(); ++index)
+    registers.emplace_back(party.rows.row<std::uint32_t>(slots[index]),
+                           move.steps[index].row * pitch + move.steps[index].column);
+  for (unsigned thread = first; thread < first + move.layout.threads; ++thread) {
+    std::uint32_t* own =
+        corner + (starts[thread].lane - starts[first].lane) * pitch + (starts[thread].column - starts[first].column);
+    for (const auto& [row, step] : registers)
+      visit(row[thread], own[step]);
+  }
+}
+
+/// False, having done nothing, unless the load is of whole cells that are all defined.
 bool loadWholeCells(const machine::Party& party, const std::array<TensorAddress, kWarpSize>& starts,
                     TensorMemory& memory) {
   const auto& move = party.op->data<TensorMove>();
-  if (party.lanes != kAllLanes || move.cellsPerRegister != 1 || move.isSplit() ||
-      !memory.allDefined(starts[0], move.layout.rows, move.layout.columns))
+  const auto isDefined = [&](TensorAddress corner) {
+    return memory.allDefined(corner, move.layout.rows, move.layout.columns);
+  };
+  if (!movesWholeCells(party) || !isDefined(starts[0]) || (move.isSplit() && !isDefined(starts[move.layout.threads])))
     return false;
-  std::array<const std::uint32_t*, kWarpSize> cells;
-  std::ranges::transform(starts, cells.begin(), [&](TensorAddress start) { return memory.cellsFrom(start); });
-  for (unsigned index = 0; index < move.registers(); ++index) {
-    const Cell step = move.layout.cellOf(0, index);
-    const machine::Slot& slot = party.op->destinations()[index];
-    std::ranges::transform(cells, party.rows.row<std::uint32_t>(slot), [&](const std::uint32_t* own) {
-      return own[step.row * machine::kTensorColumns + step.column];
-    });
+  const std::span<const machine::Slot> slots = party.op->destinations().first(move.registers());
+  for (unsigned first = 0; first < kWarpSize; first += move.layout.threads)
+    forEachWholeCell(party, slots, starts, first, memory.cellsFrom(starts[first]), machine::kTensorColumns,
+                     [](std::uint32_t& word, std::uint32_t cell) { word = cell; });
+  for (const machine::Slot& slot : slots)
     machine::markDefined(*party.rows.frame, slot, kAllLanes);
-  }
   return true;
 }
 
@@ -188,19 +220,31 @@ void loadCells(machine::Warp& warp, const machine::Party& party) {
 void storeCells(machine::Warp& warp, const machine::Party& party) {
   const auto& move = party.op->data<TensorMove>();
   const std::span<const machine::Slot> slots = party.op->sources().last(move.registers());
+  const std::array<TensorAddress, kWarpSize> starts = locateMove(warp, party, TensorUse::Store);
+  const auto isDefined = [&](const machine::Slot& slot) {
+    return machine::undefinedLanes(*party.rows.frame, slot) == 0;
+  };
+  if (movesWholeCells(party) && std::ranges::all_of(slots, isDefined)) {
+    TensorMemory::Store store = {&warp};
+    for (unsigned first = 0; first < kWarpSize; first += move.layout.threads) {
+      std::vector<std::uint32_t> values(slots.size() * move.layout.threads);
+      forEachWholeCell(party, slots, starts, first, values.data(), move.layout.columns,
+                       [](std::uint32_t word, std::uint32_t& cell) { cell = word; });
+      store.rectangles.push_back({starts[first], move.layout.columns, std::move(values)});
+    }
+    return TensorMemory::of(*warp.block).startStore(std::move(store));
+  }
   const unsigned bits = 32 / move.cellsPerRegister;
   std::vector<TensorMemory::Cell> cells;
   cells.reserve(std::size_t{kWarpSize} * move.registers() * move.cellsPerRegister);
-  forEachMovedCell(
-      party, locateMove(warp, party, TensorUse::Store),
-      [&](unsigned index, unsigned thread, unsigned part, TensorAddress at) {
-        const auto field = [&](std::uint64_t word) -> std::uint32_t {
-          return word >> part * bits & machine::lowBits(bits);
-        };
-        const machine::Undefined undefined = machine::undefinedIn(*party.rows.frame, slots[index], thread, party.op);
-        cells.push_back({at, field(party.rows.read(slots[index], thread)), {field(undefined.bits), undefined.origin}});
-      });
-  TensorMemory::of(*warp.block).startStore(warp, std::move(cells));
+  forEachMovedCell(party, starts, [&](unsigned index, unsigned thread, unsigned part, TensorAddress at) {
+    const auto field = [&](std::uint64_t word) -> std::uint32_t {
+      return word >> part * bits & machine::lowBits(bits);
+    };
+    const machine::Undefined undefined = machine::undefinedIn(*party.rows.frame, slots[index], thread, party.op);
+    cells.push_back({at, field(party.rows.read(slots[index], thread)), {field(undefined.bits), undefined.origin}});
+  });
+  TensorMemory::of(*warp.block).startStore({&warp, std::move(cells)});
 }
 
 template <void (*Body)(machine::Warp&, const machine::Party&)>

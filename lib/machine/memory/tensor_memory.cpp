@@ -85,14 +85,14 @@ Undefined TensorMemory::explainUndefined(TensorAddress at, const Op& reader) con
               : Origin{.kind = Origin::Kind::Memory, .op = &reader, .region = &whole, .offset = at.encode()}};
 }
 
-void TensorMemory::startStore(const Warp& warp, std::vector<Cell> cells) {
+void TensorMemory::startStore(Store store) {
   // A kernel that never waits must not fill the host's memory.
   constexpr std::size_t kMostInFlight = 256;
   if (stores_.size() == kMostInFlight) {
     land(stores_.front());
     stores_.pop_front();
   }
-  stores_.push_back({&warp, std::move(cells)});
+  stores_.push_back(std::move(store));
 }
 
 void TensorMemory::finishStores(const Warp& warp) {
@@ -105,6 +105,11 @@ void TensorMemory::finishStores(const Warp& warp) {
 void TensorMemory::land(const Store& store) {
   for (const Cell& cell : store.cells)
     write(cell.at, cell.value, cell.undefined);
+  for (const auto& [corner, columns, values] : store.rectangles)
+    for (unsigned lane = 0; lane * columns < values.size(); ++lane) {
+      std::copy_n(&values[lane * columns], columns, cellsFrom({corner.lane + lane, corner.column}));
+      define({corner.lane + lane, corner.column}, 1, columns);
+    }
 }
 
 } // namespace ptxi::machine

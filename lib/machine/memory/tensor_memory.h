@@ -26,6 +26,20 @@ public:
     Undefined undefined;
   };
 
+  /// Defined cells, lane after lane.
+  struct Rectangle {
+    TensorAddress corner;
+    unsigned columns = 0;
+    std::vector<std::uint32_t> values;
+  };
+
+  /// What a tcgen05.st writes, in one form or the other.
+  struct Store {
+    const Warp* warp;
+    std::vector<Cell> cells;
+    std::vector<Rectangle> rectangles;
+  };
+
   static TensorMemory& of(Block& block);
 
   /// The first column of a free run of that length, at a multiple of it.
@@ -57,7 +71,7 @@ public:
   void define(TensorAddress corner, unsigned lanes, unsigned columns);
 
   /// A store lands as late as is legal: when its warp waits for it.
-  void startStore(const Warp& warp, std::vector<Cell> cells);
+  void startStore(Store store);
   void finishStores(const Warp& warp);
 
   /// The instruction by which the block gave up its right to allocate, or null.
@@ -68,11 +82,6 @@ public:
   std::deque<std::pair<unsigned, unsigned>> allocatedByPeer; ///< The first, and how many.
 
 private:
-  struct Store {
-    const Warp* warp;
-    std::vector<Cell> cells;
-  };
-
   static std::size_t indexOf(TensorAddress at) { return std::size_t{at.lane} * kTensorColumns + at.column; }
   void reset(const Block& block);
   Undefined explainUndefined(TensorAddress at, const Op& reader) const;

@@ -76,6 +76,19 @@ TEST(TensorLoad, ReducesWhatItLoads) {
   EXPECT_EQ(ofThread(2, words), (std::vector<std::uint32_t>{203, 204, 204, 205}));
 }
 
+TEST(TensorStore, WritesWhereTheLoadOfItsShapeReads) {
+  const auto stored = [](std::string_view shape, std::string_view offset = "") {
+    return loaded(concat("mul.lo.u32 %r0, %t, 10; add.u32 %r1, %r0, 1; tcgen05.st.sync.aligned.", shape,
+                         ".b32 [%r15], ", offset, "{%r0, %r1};", kWaitForStores,
+                         "tcgen05.ld.sync.aligned.32x32b.x4.b32 {%r0, %r1, %r2, %r3}, [%r15];"));
+  };
+  using Words = std::vector<std::uint32_t>;
+  EXPECT_EQ(ofThread(7, stored("32x32b.x2")), (Words{70, 71, 702, 703}));
+  EXPECT_EQ(ofThread(13, stored("16x128b.x1")), (Words{201, 211, 221, 231}));
+  EXPECT_EQ(ofThread(7, stored("16x32bx2.x2", "3, ")), (Words{70, 71, 702, 230}));
+  EXPECT_EQ(ofThread(23, stored("16x32bx2.x2", "3, ")), (Words{2300, 2301, 2302, 2303}));
+}
+
 TEST(TensorStore, UnpacksIntoTwoColumns) {
   const auto words =
       loaded("mov.b32 %r0, 0x70005; tcgen05.st.sync.aligned.32x32b.x1.unpack::16b.b32 [%r15+1], {%r0};"
@@ -154,6 +167,17 @@ TEST(TensorOrder, AProductIsDoneOnlyAfterItsCommit) {
       << "another thread commits";
   EXPECT_EQ(verdictOf(32, kProduct, kCommit, "@%p1 st.shared.u32 [%smem], 1;", kWait), "missing-async-wait");
   EXPECT_EQ(verdictOf(32, "@%p1 st.shared.u32 [%smem], 1;", kProduct, kCommit, kWait), "tcgen05-operand-not-fenced");
+}
+
+TEST(TensorOrder, AProductHoldsEachPieceOfItsOperandsAndNoMore) {
+  const auto storingAt = [](unsigned offset) {
+    return verdictOf(32, kProduct, kCommit, "@%p1 st.shared.u32 [%smem+", offset, "], 1;", kWait);
+  };
+  // Every eight rows of A take 256 bytes out of 512.
+  for (const unsigned offset : {252, 7932})
+    EXPECT_EQ(storingAt(offset), "missing-async-wait") << offset;
+  for (const unsigned offset : {256, 7936})
+    EXPECT_EQ(storingAt(offset), "") << offset;
 }
 
 TEST(TensorOrder, WarpsThatOnlyWatchSeeEveryPhase) {
