@@ -37,6 +37,7 @@ using machine::Warp;
 constexpr unsigned kSharedTidyFrom = 256;
 constexpr unsigned kSharedTidyStoresFrom = 16;
 constexpr unsigned kGlobalTidyFrom = 4;
+constexpr std::uint32_t kPieceBytes = 16;
 
 std::uint64_t budgetOf(const machine::Grid& grid) {
   constexpr std::uint64_t kTimesTheBuffers = 8;
@@ -173,7 +174,10 @@ public:
 
   void onAsyncAccess(Warp& warp, const Op& op, const Access& access, const Footprint& footprint,
                      const AsyncTicket& ticket) override {
-    if (footprint.region->space != ir::Space::Tensor)
+    if (ticket.queue == machine::AsyncQueue::TensorCore && access.kind == AccessKind::Load &&
+        access.size % kPieceBytes == 0)
+      checkPieces(warp, op, access, footprint, ticket);
+    else if (footprint.region->space != ir::Space::Tensor)
       check(stateOf(warp), {warp, op, access, footprint, nullptr, &ticket});
   }
 
@@ -301,6 +305,14 @@ private:
       screenShared(state, current);
     else
       checkShared(state, current);
+  }
+
+  /// The screens take no lane that is longer than a vector.
+  void checkPieces(Warp& warp, const Op& op, Access access, Footprint footprint, const AsyncTicket& ticket) {
+    for (std::uint32_t left = std::exchange(access.size, kPieceBytes); left != 0; left -= kPieceBytes) {
+      check(stateOf(warp), {warp, op, access, footprint, nullptr, &ticket});
+      footprint.offsets[lowestLane(footprint.lanes)] += kPieceBytes;
+    }
   }
 
   [[gnu::noinline]] void checkLanded(BlockState& state, Warp& warp, const Op& op, const Access& access,
