@@ -175,7 +175,7 @@ public:
   void onAsyncAccess(Warp& warp, const Op& op, const Access& access, const Footprint& footprint,
                      const AsyncTicket& ticket) override {
     if (ticket.queue == machine::AsyncQueue::TensorCore && access.kind == AccessKind::Load &&
-        access.size % kPieceBytes == 0)
+        access.size % kPieceBytes == 0 && footprint.region->space == ir::Space::Shared && !lockstep_)
       checkPieces(warp, op, access, footprint, ticket);
     else if (footprint.region->space != ir::Space::Tensor)
       check(stateOf(warp), {warp, op, access, footprint, nullptr, &ticket});
@@ -307,12 +307,23 @@ private:
       checkShared(state, current);
   }
 
-  /// The screens take no lane that is longer than a vector.
+  /// The screens take no lane that is longer than a vector, so they get the range in pieces. The history gets the rest
+  /// whole, and so has one finding for it.
   void checkPieces(Warp& warp, const Op& op, Access access, Footprint footprint, const AsyncTicket& ticket) {
-    for (std::uint32_t left = std::exchange(access.size, kPieceBytes); left != 0; left -= kPieceBytes) {
-      check(stateOf(warp), {warp, op, access, footprint, nullptr, &ticket});
+    BlockState& state = stateOf(warp);
+    Access pieceAccess = access;
+    pieceAccess.size = kPieceBytes;
+    const CurrentAccess piece = {warp, op, pieceAccess, footprint, nullptr, &ticket};
+    const Placement placement = Placement::of(footprint, sharedBaseOf(footprint), kPieceBytes);
+    const auto passes = [&] {
+      return (state.screen &&
+              state.screen->take(placement, op, epochOf(piece, *state.order), Claims::Use::Peek) == 0) ||
+             passesTiles(state, stateOf(*footprint.region->block), piece);
+    };
+    for (; access.size != 0 && !gaveUp_.load(std::memory_order_relaxed) && placement.isAligned() && passes();
+         access.size -= kPieceBytes)
       footprint.offsets[lowestLane(footprint.lanes)] += kPieceBytes;
-    }
+    check(state, {warp, op, access, footprint, nullptr, &ticket});
   }
 
   [[gnu::noinline]] void checkLanded(BlockState& state, Warp& warp, const Op& op, const Access& access,

@@ -180,6 +180,12 @@ TEST(TensorOrder, AProductHoldsEachPieceOfItsOperandsAndNoMore) {
     EXPECT_EQ(storingAt(offset), "") << offset;
 }
 
+TEST(TensorOrder, ARaceOfAnOperandHidesItsWarning) {
+  constexpr std::string_view kStores =
+      "setp.eq.u32 %p2, %t, 32; @%p2 st.shared.u32 [%smem], 1; @%p1 st.shared.u32 [%smem+16], 1;";
+  EXPECT_EQ(verdictOf(64, kStores, kProduct, kCommit, kWait), "unordered-accesses");
+}
+
 TEST(TensorOrder, WarpsThatOnlyWatchSeeEveryPhase) {
   const std::string_view second = "X: mbarrier.try_wait.parity.shared.b64 %p3, [bar], 1; @!%p3 bra X;";
   const std::string twice = concat('{', kProduct, kCommit, kWait, kProduct, kCommit, second, '}');
