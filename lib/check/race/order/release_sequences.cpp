@@ -65,6 +65,7 @@ void ReleaseSequences::write(const Visit& visit, unsigned lane, Address address)
   auto found = sequences_.lower_bound(address);
   while (access.kind == AccessKind::Store && found != sequences_.end() && found->first < address + access.size) {
     const bool continues = access.order != Order::Weak && found->second.writer == writer;
+    views_ -= continues ? 0 : found->second.released.size();
     found = continues ? std::next(found) : sequences_.erase(found);
   }
   if (!visit.publishes)
@@ -77,6 +78,7 @@ void ReleaseSequences::write(const Visit& visit, unsigned lane, Address address)
     auto entry = llvm::find_if(sequence.released, [&](const auto& each) { return each.first == audience; });
     if (entry == sequence.released.end()) {
       entry = sequence.released.insert(entry, {audience, View{}});
+      ++views_;
       if (audience.level == 0)
         narrow_[audience.cluster].insert(address);
     }
@@ -93,11 +95,13 @@ void ReleaseSequences::endCluster(std::uint64_t cluster) {
     if (found == sequences_.end())
       continue;
     auto& [writer, released, settled] = found->second;
+    views_ -= released.size();
     llvm::erase_if(released, [&](const auto& each) { return each.first.level < 2 && each.first.cluster == cluster; });
     if (released.size() == 1 && released[0].first.level == kScopeCount - 1 && released[0].second.isPlain()) {
       settled |= released[0].second[Aspect::Ordered];
       released.clear();
     }
+    views_ += released.size();
     if (released.empty() && settled.empty())
       sequences_.erase(found);
     else
@@ -108,12 +112,13 @@ void ReleaseSequences::endCluster(std::uint64_t cluster) {
 std::int64_t ReleaseSequences::bytes() const {
   // A node of the map and the allocator's headers add about this much.
   constexpr std::size_t kOverhead = 56;
-  return sequences_.size() * (sizeof(Sequence) + kOverhead);
+  return sequences_.size() * (sizeof(Sequence) + kOverhead) + views_ * sizeof(std::pair<Audience, View>);
 }
 
 void ReleaseSequences::clear() {
   sequences_.clear();
   narrow_.clear();
+  views_ = 0;
 }
 
 } // namespace ptxi::check

@@ -53,6 +53,7 @@ private:
   std::map<machine::Address, Sequence> sequences_;
   /// By cluster, the places where it has released to less than the device.
   std::map<std::uint64_t, std::set<machine::Address>> narrow_;
+  std::size_t views_ = 0; ///< In all sequences.
 };
 
 } // namespace ptxi::check
