@@ -16,10 +16,16 @@ constexpr std::uint64_t kMostStepsForSharing = 1 << 22;
 
 bool checksRaces(const schedule::RunOptions& options) { return options.checks.has(findings::FindingKind::DataRace); }
 
-/// Whether one block drew clearly more tickets than the average of the others.
-bool hadMonopoly(const machine::Grid& grid, const machine::Statistics& statistics) {
-  const std::uint64_t others = (statistics.tickets - statistics.mostTicketsOfBlock) / (grid.size.volume() - 1);
-  return statistics.mostTicketsOfBlock > others + (others + 1) / 4;
+/// How many steps a second look is worth: none unless one block drew clearly more tickets than the others' average.
+std::uint64_t stepsForSharing(const machine::Grid& grid, const machine::Statistics& statistics) {
+  const std::uint64_t most = statistics.mostTicketsOfBlock;
+  const std::uint64_t others = (statistics.tickets - most) / (grid.size.volume() - 1);
+  if (most <= std::max<std::uint64_t>(others + others / 4, 1))
+    return 0;
+  // Where all blocks drew many, they most likely fill a table, at which some need more tries.
+  constexpr std::uint64_t kMany = 8;
+  constexpr std::uint64_t kGlance = 1 << 15;
+  return others >= kMany && most <= 4 * others ? kGlance : kMostStepsForSharing;
 }
 
 /// The finding that stopped a launch stays its last.
@@ -65,10 +71,13 @@ void Explorer::begin(const machine::Grid& grid) {
 
 /// Under the default schedule the first block empties a work queue before the next one starts, so items that race
 /// with each other never meet in different blocks.
-void Explorer::shareQueues(schedule::Outcome& outcome) const {
+void Explorer::shareQueues(const machine::Grid& grid, schedule::Outcome& outcome) const {
+  const std::uint64_t steps = stepsForSharing(grid, outcome.statistics);
+  if (steps == 0)
+    return;
   const schedule::Script script{.sharesQueues = true};
   Sandbox sandbox(subject_);
-  sandbox.limitSteps(kMostStepsForSharing);
+  sandbox.limitSteps(steps);
   Tally tally(false);
   tally.add(sandbox.run(*chooserFor(script)), 0, [&] { return schedule::Script(script); });
   addFindings(outcome, tally.findings(subject_));
@@ -111,9 +120,8 @@ void Explorer::finish(const machine::Grid& grid, schedule::Outcome& outcome) {
     return;
   subject_.outcome = outcome;
   subject_.outcome.printed += printed_;
-  if (outcome.end == End::Completed && !stalled_ && grid.kernel->drawsTickets && grid.size.volume() > 1 &&
-      hadMonopoly(grid, outcome.statistics)) {
-    shareQueues(outcome);
+  if (outcome.end == End::Completed && !stalled_ && grid.kernel->drawsTickets && grid.size.volume() > 1) {
+    shareQueues(grid, outcome);
     subject_.outcome.findings = outcome.findings;
   }
   if (subject_.options.explore.isWanted())

@@ -22,7 +22,7 @@ public:
   void finish(const machine::Grid& grid, schedule::Outcome& outcome);
 
 private:
-  void shareQueues(schedule::Outcome& outcome) const;
+  void shareQueues(const machine::Grid& grid, schedule::Outcome& outcome) const;
   void explore(schedule::Outcome& outcome) const;
 
   Subject subject_;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "findings/finding.h"
-#include "machine/tickets.h"
 #include "machine/warp/warp.h"
 
 #include <map>
@@ -40,7 +39,8 @@ struct Block {
   std::array<Barrier, kBarrierCount> barriers;
   std::uint32_t busyBarriers = 0; ///< A bit for each at which some warp has arrived.
   RowStorage blockBank;
-  Tickets tickets;
+  /// Its atomics that changed global memory and whose results are read, as when it takes an item from a queue.
+  std::uint64_t tickets = 0;
 
   /// Indexed by shared address, less the rank.
   ZeroedBytes sharedBytes;

@@ -24,7 +24,7 @@ struct Statistics {
   /// The active lanes of each, whether or not their guard held.
   std::uint64_t threadInstructions = 0;
   std::uint64_t divergentBranches = 0;
-  /// See Tickets::repeats.
+  /// See Block::tickets.
   std::uint64_t tickets = 0;
   std::uint64_t mostTicketsOfBlock = 0;
 };

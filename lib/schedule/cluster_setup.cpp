@@ -68,7 +68,7 @@ void beginBlock(machine::Block& block) {
   block.liveWarps = block.warps.size();
   if (std::exchange(block.busyBarriers, 0) != 0)
     block.barriers = {};
-  block.tickets.clear();
+  block.tickets = 0;
   block.storedOrigins.clear();
   for (machine::Region& region : block.shared) {
     machine::fillUndefined(region.contents(), grid.arch->undefinedFill, block.index << 16 | region.id);
@@ -127,8 +127,8 @@ void endCluster(machine::Cluster& cluster) {
   }
   machine::Statistics& statistics = cluster.worker->log.statistics;
   for (const machine::Block& block : cluster.blocks) {
-    statistics.tickets += block.tickets.repeats();
-    statistics.mostTicketsOfBlock = std::max(statistics.mostTicketsOfBlock, block.tickets.repeats());
+    statistics.tickets += block.tickets;
+    statistics.mostTicketsOfBlock = std::max(statistics.mostTicketsOfBlock, block.tickets);
   }
   cluster.grid->notify(&Observer::onClusterEnd, cluster);
 }

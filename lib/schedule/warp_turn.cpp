@@ -96,10 +96,10 @@ bool unblock(machine::Warp& warp) {
 [[gnu::noinline]] void reachStepLimit(machine::Warp& warp) {
   const machine::Grid& grid = *warp.grid;
   const std::uint64_t shares = std::min<std::uint64_t>(grid.clusterCount().volume(), clustersThatFit(grid));
-  if (grid.kernel->drawsTickets && warp.block->tickets.count() > warp.ticketsWhenForgiven + 1 &&
+  if (grid.kernel->drawsTickets && warp.block->tickets > warp.ticketsWhenForgiven + 1 &&
       warp.steps / grid.limits.stepsPerWarp < shares) {
     warp.stepsForgiven = warp.steps;
-    warp.ticketsWhenForgiven = warp.block->tickets.count();
+    warp.ticketsWhenForgiven = warp.block->tickets;
     return;
   }
   giveUp(warp, *warp.running().op,

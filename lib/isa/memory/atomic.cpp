@@ -129,8 +129,7 @@ void finishAtomic(Warp& warp, const Op& op, const machine::Footprint& footprint,
   // One that changes nothing is how a loop waits for a lock.
   if (changed) {
     noteWritten(warp, *footprint.region);
-    if (op.detail->resultRead && footprint.region->block == nullptr)
-      warp.block->tickets.draw(op, footprint);
+    warp.block->tickets += op.detail->resultRead && footprint.region->block == nullptr ? 1 : 0;
   } else if (op.detail->resultRead) {
     warp.notePoll(footprint.address(lowestLane(footprint.lanes)) * 31 +
                   *footprint.bytesOf(lowestLane(footprint.lanes)));

@@ -39,7 +39,7 @@ public:
     if (choice.freedom != machine::Freedom::Warp || choice.warp == nullptr)
       return choice.usual;
     const machine::Block* block = choice.warp->block;
-    const bool hasDrawn = std::exchange(tickets_[block], block->tickets.count()) != block->tickets.count();
+    const bool hasDrawn = std::exchange(tickets_[block], block->tickets) != block->tickets;
     if (!hasDrawn && choice.op != nullptr)
       return choice.usual;
     // The warps of a block that has not drawn stay ahead of the others, whichever of them is to draw next.

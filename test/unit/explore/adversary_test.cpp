@@ -141,18 +141,22 @@ TEST(WorkQueue, TwoItemsAreEnoughForASecondLook) {
   EXPECT_EQ(runKernel(workQueue(2, "st.u32 [%out], %r0;")).verdict(), "error: data-race");
 }
 
-TEST(WorkQueue, ATableIsNone) {
-  const auto repeatsAt = [](const std::vector<std::uint32_t>& offsets, bool uniform) {
-    const machine::Op op{};
-    machine::Tickets tickets;
-    for (const std::uint32_t offset : offsets)
-      tickets.draw(op, {.offsets = {offset}, .lanes = 1, .uniform = uniform, .base = 4096});
-    EXPECT_EQ(tickets.count(), offsets.size());
-    return tickets.repeats();
-  };
-  EXPECT_EQ(repeatsAt({0, 0, 0, 8, 8, 8}, true), 4);
-  EXPECT_EQ(repeatsAt({0, 0, 0, 8, 8, 8}, false), 0);
-  EXPECT_EQ(repeatsAt({0, 8, 8, 16, 24, 32}, true), 0);
+TEST(WorkQueue, MayBeFlagsThatBlocksClaim) {
+  KernelText kernel = {.body = "mov.u32 %r0, 0; scan: mov.u64 %a0, taken; mad.wide.u32 %a0, %r0, 4, %a0;"
+                               "atom.global.cas.b32 %r1, [%a0], 0, 1; setp.eq.u32 %p0, %r1, 0; @%p0 st.u32 [%out], %r0;"
+                               "add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, 16; @%p0 bra scan;",
+                       .declarations = ".global .u32 taken[16];",
+                       .threads = 1,
+                       .blocks = 4};
+  EXPECT_EQ(runKernel(kernel).verdict(), "error: data-race");
+}
+
+TEST(WorkQueue, MayShareItsInstructionWithOtherCounters) {
+  KernelText kernel = workQueue(7, "st.u32 [%out], %r0; mov.u64 %a0, done; call (%r1), bump, (%a0);");
+  kernel.body.replace(0, kernel.body.find(';'), "take: mov.u64 %a0, next; call (%r0), bump, (%a0)");
+  kernel.declarations =
+      ".global .u32 next, done; .func (.reg .u32 old) bump(.reg .u64 at) { atom.global.add.u32 old, [at], 1; }";
+  EXPECT_EQ(runKernel(kernel).verdict(), "error: data-race");
 }
 
 TEST(WorkQueue, TheBlockThatEmptiesItMaySpendTheStepsOfAll) {
