@@ -57,7 +57,7 @@ PTXI_AVX2 bool areDefined(const Footprint& footprint) {
   return _mm256_testz_si256(missing, all) != 0;
 }
 
-// A way to move has `inQuarters`, which returns false if it has done nothing, and `anyhow`, which is a handler.
+// A way to move has `inQuarters` and `at`, each of which returns false if it has done nothing.
 
 template <class Element, unsigned Count, bool Instrumented>
 struct Load {
@@ -86,17 +86,15 @@ struct Load {
     return true;
   }
 
-  [[gnu::noinline]] PTXI_AVX2 static const Op* anyhow(Warp& warp, const Op& op, LaneMask lanes) {
-    Footprint footprint;
-    if (!machine::quickFootprintWithAvx2<kSize, Instrumented, Instrumented>(warp, op, lanes, footprint) ||
-        (Instrumented && !areDefined<kSize>(footprint))) [[unlikely]]
-      return unrefined(warp, op, lanes);
-    if (lanes == kAllLanes && footprint.region->space == ir::Space::Global)
+  PTXI_AVX2 static bool at(Warp& warp, const Op& op, const Footprint& footprint) {
+    if (Instrumented && !areDefined<kSize>(footprint))
+      return false;
+    if (footprint.lanes == kAllLanes && footprint.region->space == ir::Space::Global)
       prefetchNextRecords(footprint);
     Avx2Rows<Element, Count>(warp, slotsOf(op)).load(footprint);
     if constexpr (Instrumented)
       finish(warp, op, footprint);
-    return op.next();
+    return true;
   }
 };
 
@@ -137,11 +135,9 @@ struct Store {
     return true;
   }
 
-  [[gnu::noinline]] PTXI_AVX2 static const Op* anyhow(Warp& warp, const Op& op, LaneMask lanes) {
-    Footprint footprint;
-    if (storesUndefined(warp, op, lanes) ||
-        !machine::quickFootprintWithAvx2<kSize, Instrumented, Instrumented>(warp, op, lanes, footprint)) [[unlikely]]
-      return unrefined(warp, op, lanes);
+  PTXI_AVX2 static bool at(Warp& warp, const Op& op, const Footprint& footprint) {
+    if (storesUndefined(warp, op, footprint.lanes))
+      return false;
     if constexpr (Instrumented)
       prepare(warp, op, footprint);
     Avx2Rows<Element, Count>(warp, slotsOf(op)).store(footprint);
@@ -150,23 +146,43 @@ struct Store {
       machine::defineAll<kSize>(footprint);
       announce(warp, op, machine::unpackFlags<Access>(op.flags), footprint);
     }
-    return op.next();
+    return true;
   }
 };
+
+template <class Move>
+[[gnu::noinline]] PTXI_AVX2 const Op* anyhow(Warp& warp, const Op& op, LaneMask lanes) {
+  Footprint footprint;
+  return machine::quickFootprintWithAvx2<Move::kSize, Move::kInstrumented, Move::kInstrumented>(warp, op, lanes,
+                                                                                                footprint) &&
+                 Move::at(warp, op, footprint)
+             ? op.next()
+             : unrefined(warp, op, lanes);
+}
+
+/// For a whole warp whose addresses are defined.
+template <class Move, class Pointer>
+[[gnu::noinline]] PTXI_AVX2 const Op* scattered(Warp& warp, const Op& op) {
+  Footprint footprint;
+  return machine::footprintOfWholeWarp<Move::kSize, Pointer, Move::kInstrumented>(warp, op, footprint) &&
+                 Move::at(warp, op, footprint)
+             ? op.next()
+             : anyhow<Move>(warp, op, kAllLanes);
+}
 
 /// Looks for quarters in a row of `Pointer`.
 template <class Move, class Pointer>
 PTXI_AVX2 const Op* access(Warp& warp, const Op& op, LaneMask lanes) {
   if (lanes != kAllLanes || (Move::kInstrumented && undefinedLanes(*warp.frame, op.src[0]) != 0))
-    return Move::anyhow(warp, op, lanes);
+    return anyhow<Move>(warp, op, lanes);
   Quarters quarters;
   // Only global memory is worth a prefetch, and its pointers are long.
   if (sizeof(Pointer) == sizeof(machine::Address) &&
       machine::findAdjacentQuarters<Move::kSize, Pointer>(warp, op, quarters))
     machine::prefetchAhead(quarters.region->bytes + quarters.offsets[0], kWarpSize * Move::kSize);
   else if (!machine::findQuarters<Move::kSize, Pointer>(warp, op, quarters))
-    return Move::anyhow(warp, op, lanes);
-  return Move::inQuarters(warp, op, quarters) ? op.next() : Move::anyhow(warp, op, lanes);
+    return scattered<Move, Pointer>(warp, op);
+  return Move::inQuarters(warp, op, quarters) ? op.next() : anyhow<Move>(warp, op, lanes);
 }
 
 /// For shared addresses that depend on the thread alone.
@@ -175,13 +191,13 @@ PTXI_AVX2 const Op* accessFixed(Warp& warp, const Op& op, LaneMask lanes) {
   const Quarters& quarters = warp.fixedQuarters[op.site];
   if (lanes == kAllLanes && quarters.region != nullptr && Move::inQuarters(warp, op, quarters))
     return op.next();
-  return learnQuarters<Move::kSize, Move::anyhow>(warp, op, lanes);
+  return learnQuarters<Move::kSize, anyhow<Move>>(warp, op, lanes);
 }
 
 template <class Move>
 Handler handlerFor(const Op& op, ir::Space space) {
   if (space == ir::Space::Local || space == ir::Space::Param)
-    return Move::anyhow;
+    return anyhow<Move>;
   if (op.src[0].kind == machine::RowKind::DoubleWord)
     return access<Move, std::uint64_t>;
   if (space == ir::Space::Shared && op.src[0].bank == machine::Bank::Thread)

@@ -101,4 +101,18 @@ PTXI_AVX2 inline bool quickFootprintWithAvx2(Warp& warp, const Op& op, LaneMask 
                                                               detail::addressOf(op), lanes, Size, footprint);
 }
 
+/// The same in half the time, for a whole warp in global or shared memory whose addresses are a defined row of
+/// `Pointer`.
+template <unsigned Size, class Pointer, bool Instrumented>
+PTXI_AVX2 inline bool footprintOfWholeWarp(Warp& warp, const Op& op, Footprint& footprint) {
+  constexpr bool kShort = sizeof(Pointer) < sizeof(Address);
+  const Region* region = warp.sites[op.site].region;
+  Slot base = op.src[0];
+  base.kind = kShort ? RowKind::Word : RowKind::DoubleWord;
+  return region != nullptr && region->bytes != nullptr &&
+         detail::placeIn<detail::placeWithAvx2<Instrumented>>(
+             detail::rememberedExtent<Instrumented>(warp, op), warp,
+             {base, op.offset, kShort ? ir::Space::Shared : ir::Space::Global}, kAllLanes, Size, footprint);
+}
+
 } // namespace ptxi::machine
