@@ -173,7 +173,8 @@ Results translateFloats(const Operands& in) {
     const Row low = elementOfHalves(in, 0);
     return {isa::isFloatPair(in.type()) ? low | elementOfHalves(in, 1) << 16 : low};
   }
-  if (mode.xorsignAbs || (mode.ftz && (mode.rounding != Rounding::Nearest || in.type() == ir::Type::F64)))
+  const bool mayRoundUpToNormal = mode.rounding != Rounding::Nearest && in.primitive() == Primitive::Reciprocal;
+  if (mode.xorsignAbs || (mode.ftz && (mayRoundUpToNormal || in.type() == ir::Type::F64)))
     return {};
   const std::optional<Row> result =
       mode.ftz ? flushedArithmetic(in.primitive(), in.numbers, mode) : arithmetic(in.primitive(), in.numbers, mode);

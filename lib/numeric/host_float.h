@@ -140,11 +140,15 @@ T emulatedMultiplyAdd(T a, T b, T c) {
 }
 
 /// fma.rm.f32, which is in every expf. It rounds the negated sum up, which gives a zero the right sign.
-inline float multiplyAddDown(float a, float b, float c) {
-  const double negated = multiplyAddToOdd(-a, b, -c);
+template <bool Ftz = false>
+float multiplyAddDown(float a, float b, float c) {
+  const double negated = Ftz ? multiplyAddToOdd(-flush(a), flush(b), -flush(c)) : multiplyAddToOdd(-a, b, -c);
   const auto nearest = static_cast<float>(negated);
   const float next = fromBits<float>(toBits(nearest) + (nearest < 0 ? ~0U : 1U));
-  return withGpuNan(-(nearest < negated ? next : nearest));
+  const float result = withGpuNan(-(nearest < negated ? next : nearest));
+  // If the exponent had no bound, this would be the float below the smallest normal one.
+  constexpr double kLargestTiny = 0x1.fffffep-127;
+  return !Ftz ? result : flush((negated > 0) & (negated <= kLargestTiny) ? -0.0F : result);
 }
 
 /// fma.rz.f32.

@@ -104,6 +104,8 @@ int32_t nearestInteger(T x) {
   return host::truncate<int32_t>(host::roundToIntegral<T, Rounding::Nearest>(x));
 }
 
+float saturatedFtz(float x) { return host::saturate(host::flush(x)); }
+
 float fromHalf(uint32_t x) { return host::withGpuNan(host::Half::widen(x)); }
 
 template <auto Function, Flow How = Flow::Opaque>
@@ -153,6 +155,7 @@ constexpr Shortcut kShortcuts[] = {
     {{Type::F32, Type::BF16}, vectorised<host::BrainFloat::widen>},
     {{Type::BF16, Type::F32}, vectorised<host::BrainFloat::narrow>},
     {{Type::F32, Type::F32, {.sat = true}}, vectorised<host::saturate>},
+    {{Type::F32, Type::F32, {.ftz = true, .sat = true}}, vectorised<saturatedFtz>},
     kWholeFloat<Rounding::Nearest>,
     kWholeFloat<Rounding::Zero>,
     kWholeFloat<Rounding::Down>,

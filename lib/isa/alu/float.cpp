@@ -16,7 +16,7 @@ namespace host = numeric::host;
 using host::flush;
 using numeric::FloatMode;
 
-// `.ftz` around an operation whose subnormal results are exact.
+// `.ftz` around an operation that never rounds a subnormal result up.
 template <auto Operation, class... Floats>
 float flushed(Floats... operands) {
   return flush(Operation(flush(operands)...));
@@ -81,6 +81,7 @@ template <auto General, auto Single, auto Double>
 constexpr auto kProduct = arithmetic<General, Single, flushedProduct<Single>, Double>;
 
 constexpr FloatMode kTowardZero = {.rounding = numeric::Rounding::Zero};
+constexpr FloatMode kTowardZeroFtz = {.rounding = numeric::Rounding::Zero, .ftz = true};
 
 /// It is in every roundf.
 float addTowardZero(float a, float b) { return host::multiplyAddTowardZero(a, 1, b); }
@@ -88,6 +89,8 @@ float addTowardZero(float a, float b) { return host::multiplyAddTowardZero(a, 1,
 Semantics add(const Instruction& instruction) {
   if (instruction.type() == ir::Type::F32 && floatModeOf(instruction) == kTowardZero)
     return onHost<gpu::add>(instruction, lanewise<addTowardZero>());
+  if (floatModeOf(instruction) == kTowardZeroFtz)
+    return onHost<gpu::add>(instruction, lanewise<flushed<addTowardZero, float, float>>());
   return kBinary<gpu::add, host::add<float>, host::add<double>>(instruction);
 }
 
@@ -121,7 +124,12 @@ Semantics multiplyAdd(const Instruction& instruction) {
     return onHost<gpu::fusedMultiplyAdd>(instruction,
                                          lanewise<flushedMultiplyAdd<kEmulated>, flushedMultiplyAdd<kFused>>());
   } else if (mode == FloatMode{.rounding = numeric::Rounding::Down}) {
-    return onHost<gpu::fusedMultiplyAdd>(instruction, lanewise<host::multiplyAddDown>());
+    return onHost<gpu::fusedMultiplyAdd>(instruction, lanewise<host::multiplyAddDown<>>());
+  } else if (mode == FloatMode{.rounding = numeric::Rounding::Down, .ftz = true}) {
+    return onHost<gpu::fusedMultiplyAdd>(instruction, lanewise<host::multiplyAddDown<true>>());
+  } else if (mode == kTowardZeroFtz) {
+    return onHost<gpu::fusedMultiplyAdd>(instruction,
+                                         lanewise<flushed<host::multiplyAddTowardZero, float, float, float>>());
   } else if (mode == kTowardZero) {
     return onHost<gpu::fusedMultiplyAdd>(instruction, lanewise<host::multiplyAddTowardZero>());
   }

@@ -192,10 +192,10 @@ INSTANTIATE_TEST_SUITE_P(
 
 INSTANTIATE_TEST_SUITE_P(
     Floats, EachInstruction,
-    testing::Values("(add|sub|mul|div).(rn|rz|rm|rp|rn.ftz).f32 %wr, %wa, %wb",
+    testing::Values("(add|sub|mul|div).(rn|rz|rm|rp)(|.ftz).f32 %wr, %wa, %wb",
                     "(add|sub|mul|div).(rn|rz|rm|rp).f64 %dr, %da, %db", "(add|mul)(|.ftz).sat.f32 %wr, %wa, %wb",
                     "fma.(rn|rz|rm|rp).(f32 %wr, %wa, %wb, %wc|f64 %dr, %da, %db, %dc)",
-                    "fma.rn.(ftz|sat).f32 %wr, %wa, %wb, %wc",
+                    "fma.(rn|rz|rm|rp).(ftz|sat).f32 %wr, %wa, %wb, %wc",
                     "(rcp.rn|rcp.rm|sqrt.rn|sqrt.rp|abs|neg).(f32 %wr, %wa|f64 %dr, %da)",
                     "(rcp.rn|sqrt.rn|abs|neg).ftz.f32 %wr, %wa", "(min|max)(|.ftz)(|.NaN).f32 %wr, %wa, %wb",
                     "(add|sub|mul).(|b)f16(x2 %wr, %wa, %wb| %hr, %ha, %hb)",

@@ -80,6 +80,21 @@ TEST(HostFloat, SinglesAgreeWithSoftFloat) {
   });
 }
 
+TEST(HostFloat, DirectedSumsAreFlushedAsInSoftFloat) {
+  const auto check = [](Bits a, Bits b, Bits c) {
+    const auto flushed = [](Bits x) { return host::flush(fromBits<float>(x)); };
+    EXPECT_EQ(toBits(host::multiplyAddDown<true>(fromBits<float>(a), fromBits<float>(b), fromBits<float>(c))),
+              gpu::fusedMultiplyAdd(kF32, a, b, c, {.rounding = Rounding::Down, .ftz = true}));
+    EXPECT_EQ(toBits(host::flush(host::multiplyAddTowardZero(flushed(a), flushed(b), flushed(c)))),
+              gpu::fusedMultiplyAdd(kF32, a, b, c, {.rounding = Rounding::Zero, .ftz = true}));
+  };
+  forCornerTriples(kF32, check);
+  // Sums that differ from the smallest normal number by eighths of its last bit.
+  for (int eighths = -16; eighths <= 16; ++eighths)
+    for (const Bits sign : {Bits{0}, kF32.signBit()})
+      check(toBits(static_cast<float>(eighths) * 0x1p-76F), toBits(0x1p-76F), sign | kF32.minNormal());
+}
+
 TEST(HostFloat, DoublesAgreeWithSoftFloat) { forCornerTriples(kF64, expectSameArithmetic<double>); }
 
 TEST(HostFloat, HalvesAgreeWithSoftFloat) {
