@@ -141,7 +141,12 @@ Bits unitTanh(Bits x) {
 
 constexpr int kSubnormalScale = 24;
 
-Bits scaled(Bits x, int exponent, bool ftz = false) { return gpu::multiply(kF32, x, twoToThe(exponent), {.ftz = ftz}); }
+Bits scaled(Bits x, int exponent, bool ftz = false) {
+  const auto operand = host::fromBits<float>(ftz ? kF32.flush(x) : x);
+  const auto factor = host::fromBits<float>(twoToThe(exponent));
+  const float product = host::multiply(operand, factor);
+  return host::toBits(ftz ? host::flushResult(product, operand * (2 * factor)) : product);
+}
 
 bool hasSubnormalReciprocal(Bits x) { return kF32.magnitude(x) > twoToThe(-kF32.minExponent()); }
 
@@ -177,8 +182,8 @@ std::uint32_t ex2(std::uint32_t x, bool ftz) {
   constexpr Bits kMinus126 = 0xc2fc0000;
   if (ftz || x <= kMinus126)
     return word(unitEx2(x));
-  const Bits root = unitEx2(scaled(x, -1));
-  return word(multiply(kF32, root, root));
+  const auto root = host::fromBits<float>(unitEx2(scaled(x, -1)));
+  return host::toBits(host::multiply(root, root));
 }
 
 std::uint32_t lg2(std::uint32_t x, bool ftz) {

@@ -100,7 +100,9 @@ inline constexpr auto ex2 = [](std::uint32_t x, auto find) {
   // A fraction is negated by inverting its bits.
   fixed -= (fixed < 0) & ((fixed & kFractionMask) != 0);
   const std::uint32_t result = scaled(valueAt(kEx2Table, fixed & kFractionMask, find), fixed >> kFraction);
-  return onlyIf(usual, result);
+  // Masked elements of a softmax are minus infinity.
+  const bool vanishes = host::fromBits<float>(x) < -152.0F;
+  return onlyIf(usual, result) & (vanishes - 1U);
 };
 
 inline constexpr auto lg2 = [](std::uint32_t x, auto find) {
