@@ -107,7 +107,8 @@ constexpr T insertField(T field, T into, U32 start, U32 length) {
 }
 
 constexpr U32 makeMask(U32 start, U32 length, Flags<bool> wraps) {
-  return *wraps ? fieldMask<U32>(start % 32, length % 32) : fieldMask<U32>(start, length);
+  const U32 kept = 31 | (*wraps - 1U);
+  return fieldMask<U32>(start & kept, length & kept);
 }
 
 template <class T>
@@ -150,7 +151,7 @@ Semantics selectInsertField(const Instruction& in) {
   return in.type() == ir::Type::B32 ? lanewise<insertField<U32>>(traits) : scalar<insertField<U64>>(traits);
 }
 
-Semantics selectMakeMask(const Instruction& in) { return scalar<makeMask>({}, in.has("wrap")); }
+Semantics selectMakeMask(const Instruction& in) { return lanewise<makeMask>({}, in.has("wrap")); }
 
 Semantics selectExtendLowBits(const Instruction& in) {
   const Traits traits = {Flow::Bitwise, source(1)};

@@ -110,20 +110,22 @@ constexpr T maximum(T a, T b) {
 constexpr U32 addHalves(U32 a, U32 b) { return ((a + b) & 0xffff) | ((a & 0xffff0000) + (b & 0xffff0000)); }
 
 struct Extremum {
-  std::uint8_t bits; ///< Of each part of the word.
   bool isSigned;
   bool larger;
   bool relu;
 };
 
+template <unsigned PartBits>
 constexpr U32 extremumOfParts(U32 a, U32 b, Flags<Extremum> mode) {
+  constexpr U32 kPart = lowBits<U32>(PartBits);
+  const U32 sign = U32{mode->isSigned} << (PartBits - 1);
+  // With these bits inverted, it is the minimum of unsigned numbers.
+  const U32 inverted = sign ^ (kPart & (0U - mode->larger));
+  const U32 dropped = sign & (0U - mode->relu);
   U32 result = 0;
-  for (unsigned shift = 0; shift < 32; shift += mode->bits) {
-    const S64 x = extend(a >> shift, mode->bits, mode->isSigned);
-    const S64 y = extend(b >> shift, mode->bits, mode->isSigned);
-    const S64 part = mode->larger ? maximum(x, y) : minimum(x, y);
-    if (part > 0 || !mode->relu)
-      result |= (static_cast<U32>(part) & lowBits<U32>(mode->bits)) << shift;
+  for (unsigned shift = 0; shift < 32; shift += PartBits) {
+    const U32 part = minimum((a >> shift & kPart) ^ inverted, (b >> shift & kPart) ^ inverted) ^ inverted;
+    result |= ((part & dropped) == 0 ? part : 0) << shift;
   }
   return result;
 }
@@ -210,7 +212,7 @@ Semantics selectMultiplyHigh(const Instruction& in) {
 }
 
 Semantics selectMultiplyAddHigh(const Instruction& in) {
-  return withType(in.type(), []<class T>(T) { return scalar<multiplyAddHigh<T>>(); });
+  return withType(in.type(), []<class T>(T) { return fastFor32<T, multiplyAddHigh<T>>(); });
 }
 
 template <class Pick>
@@ -235,7 +237,7 @@ Semantics select24(const Instruction& in) {
 }
 
 Semantics selectAbsoluteDifference(const Instruction& in) {
-  return withType(in.type(), []<class T>(T) { return scalar<addAbsoluteDifference<T>>(); });
+  return withType(in.type(), []<class T>(T) { return fastFor32<T, addAbsoluteDifference<T>>(); });
 }
 
 Semantics selectDivide(const Instruction& in) {
@@ -262,7 +264,10 @@ std::pair<std::uint8_t, bool> partsOf(const Instruction& in) {
 
 Semantics selectExtremumOfParts(const Instruction& in) {
   const auto [bits, isSigned] = partsOf(in);
-  return scalar<extremumOfParts>({}, Extremum{bits, isSigned, in.opcode() == "max", in.has("relu")});
+  const Extremum mode = {isSigned, in.opcode() == "max", in.has("relu")};
+  if (bits == 8)
+    return scalar<extremumOfParts<8>>({}, mode);
+  return bits == 16 ? lanewise<extremumOfParts<16>>({}, mode) : lanewise<extremumOfParts<32>>({}, mode);
 }
 
 Semantics selectSumOfParts(const Instruction& in) {
@@ -273,7 +278,7 @@ Semantics selectSumOfParts(const Instruction& in) {
 Semantics selectDotProduct(const Instruction& in) {
   const std::uint8_t skipped = in.has("hi") ? 16 : 0;
   const DotMode mode = {ir::isSigned(in.type(0)), ir::isSigned(in.type(1)), skipped};
-  return in.opcode() == "dp4a" ? lanewise<dotProduct<4>>({}, mode) : scalar<dotProduct<2>>({}, mode);
+  return in.opcode() == "dp4a" ? lanewise<dotProduct<4>>({}, mode) : lanewise<dotProduct<2>>({}, mode);
 }
 
 template <auto Function>

@@ -89,22 +89,29 @@ uint32_t smallToInteger(uint32_t x, Prepared<Widening> widening, Prepared<RangeO
   return floatToInteger<Direction>(widening->from.widen(x), range);
 }
 
+template <Rounding Direction>
+uint32_t smallToWhole(uint32_t x, Prepared<Widening> widening, Prepared<Narrowing> narrowing) {
+  return narrowing->ofOne(host::roundToIntegral<float, Direction>(widening->from.widen(x)));
+}
+
 template <auto Function>
 Handler handlerOf() {
   return lanewise<Function>().handler;
 }
 
 template <Rounding Direction>
-Handler toIntegerFrom(Type from) {
-  return from == Type::F32 ? handlerOf<floatToInteger<Direction>>() : handlerOf<smallToInteger<Direction>>();
+Handler toWholeNumber(const Conversion& how) {
+  if (ir::isFloat(how.to))
+    return handlerOf<smallToWhole<Direction>>();
+  return how.from == Type::F32 ? handlerOf<floatToInteger<Direction>>() : handlerOf<smallToInteger<Direction>>();
 }
 
-Handler toInteger(const Conversion& how) {
+Handler toWholeNumber(const Conversion& how) {
   switch (how.mode.rounding) {
-  case Rounding::Nearest: return toIntegerFrom<Rounding::Nearest>(how.from);
-  case Rounding::Zero: return toIntegerFrom<Rounding::Zero>(how.from);
-  case Rounding::Down: return toIntegerFrom<Rounding::Down>(how.from);
-  default: return toIntegerFrom<Rounding::Up>(how.from);
+  case Rounding::Nearest: return toWholeNumber<Rounding::Nearest>(how);
+  case Rounding::Zero: return toWholeNumber<Rounding::Zero>(how);
+  case Rounding::Down: return toWholeNumber<Rounding::Down>(how);
+  default: return toWholeNumber<Rounding::Up>(how);
   }
 }
 
@@ -112,9 +119,9 @@ Handler handlerFor(const Conversion& how) {
   const bool takesFloats = how.from == Type::F32 || isSmallFloat(how.from);
   if (how.mode.ftz || ir::bitsOf(how.to) > 32 || ir::bitsOf(how.from) > 32)
     return nullptr;
-  if (!ir::isFloat(how.to))
-    return takesFloats ? toInteger(how) : nullptr;
-  if (!isSmallFloat(how.to) || how.mode.rounding != Rounding::Nearest || how.mode.integral)
+  if (!ir::isFloat(how.to) || (isSmallFloat(how.to) && how.mode.integral))
+    return takesFloats ? toWholeNumber(how) : nullptr;
+  if (!isSmallFloat(how.to) || how.mode.rounding != Rounding::Nearest)
     return nullptr;
   if (!ir::isFloat(how.from))
     return handlerOf<fromInteger>();
