@@ -1,6 +1,7 @@
 // How undefined bits pass through an op. No instruction has a second definition for this: a bitwise op is simply run
 // with the undefined bits of its sources as zeros and as ones, and the result bits that vary are the undefined ones.
 #include "machine/warp/undefined_rows.h"
+#include "support/vectorised.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallVector.h>
@@ -12,85 +13,114 @@ namespace {
 
 using LaneValues = std::array<std::uint64_t, kWarpSize>;
 
+LaneValues readRow(const Warp& warp, const Slot& slot) {
+  LaneValues values;
+  if (slot.kind == RowKind::DoubleWord) {
+    std::copy_n(warp.row<std::uint64_t>(slot), kWarpSize, values.begin());
+  } else if (slot.kind == RowKind::Word) {
+    std::copy_n(warp.row<std::uint32_t>(slot), kWarpSize, values.begin());
+  } else {
+    const LaneMask bits = *warp.row<LaneMask>(slot);
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      values[lane] = laneSelector<std::uint64_t>(bits, lane) & 1;
+  }
+  return values;
+}
+
+/// The lanes whose values differ from `value`.
+LaneMask lanesOtherThan(const LaneValues& values, std::uint64_t value) {
+  std::uint64_t lanes = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    lanes |= kLaneBitsAs<std::uint64_t>[lane] & -static_cast<std::uint64_t>(values[lane] != value);
+  return lanes;
+}
+
+void writeRow(const Warp& warp, const Slot& slot, const LaneValues& values) {
+  if (slot.kind == RowKind::DoubleWord)
+    std::ranges::copy(values, warp.row<std::uint64_t>(slot));
+  else if (slot.kind == RowKind::Word)
+    std::ranges::copy(values, warp.row<std::uint32_t>(slot));
+  else
+    *warp.row<LaneMask>(slot) = lanesOtherThan(values, 0);
+}
+
+/// What is undefined in a row.
+struct Spread {
+  /// Adds bits to some lanes. A lane that had none takes the origin that it has in `cause`.
+  void widen(const LaneValues& more, const Spread& cause) {
+    const LaneMask fresh = lanesOtherThan(more, 0) & ~lanesOtherThan(bits, 0);
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      bits[lane] |= more[lane];
+    for (const auto& [lanes, origin] : cause.origins)
+      if ((lanes & fresh) != 0)
+        origins.emplace_back(lanes & fresh, origin);
+  }
+
+  LaneValues bits{};
+  /// Each lane that has some bits is in one of these.
+  llvm::SmallVector<std::pair<LaneMask, Origin>, 4> origins;
+};
+using Spreads = llvm::SmallVector<Spread, 2>;
+
 /// A source row with undefined bits, as it was before the op.
-struct Taint {
+struct Taint : Spread {
+  Taint(const Warp& warp, const Op& op, std::size_t source, LaneMask lanes)
+      : slot(op.sources()[source]), source(source),
+        steers(source < 8 && (op.detail->semantics.steering >> source & 1) != 0), values(readRow(warp, slot)) {
+    UndefinedReader(*warp.frame, slot, &op).forEachPart(lanes, [&](LaneMask these, const Undefined& undefined) {
+      origins.emplace_back(these, undefined.origin);
+      for (unsigned lane = 0; lane < kWarpSize; ++lane)
+        bits[lane] |= undefined.bits & laneSelector<std::uint64_t>(these, lane);
+    });
+  }
+
   Slot slot;
-  std::size_t source = 0;
-  bool steers = false;
-  LaneValues values{};
-  std::array<Undefined, kWarpSize> undefined{};
+  std::size_t source;
+  bool steers;
+  LaneValues values;
 };
 using Taints = llvm::SmallVector<Taint, 4>;
-
-/// What is undefined in each lane of one destination.
-using Spread = std::array<Undefined, kWarpSize>;
-using Spreads = llvm::SmallVector<Spread, 2>;
 
 /// Beyond this, trying every combination costs too much.
 constexpr std::size_t kMostProbedSources = 4;
 
-Taints taintsOf(const Warp& warp, const Op& op, LaneMask lanes) {
-  Taints taints;
-  for (std::size_t i = 0; i < op.sources().size(); ++i) {
-    Slot slot = op.sources()[i];
-    if ((undefinedLanes(*warp.frame, slot) & lanes) == 0)
-      continue;
-    slot.negated = false;
-    Taint& taint = taints.emplace_back();
-    taint.slot = slot;
-    taint.source = i;
-    taint.steers = i < 8 && (op.detail->semantics.steering >> i & 1) != 0;
-    for (const unsigned lane : Lanes(lanes)) {
-      taint.values[lane] = warp.read(slot, lane);
-      taint.undefined[lane] = undefinedIn(*warp.frame, slot, lane, &op);
-    }
-  }
-  return taints;
-}
-
-void widen(Undefined& undefined, std::uint64_t bits, const Origin& origin) {
-  if (!undefined)
-    undefined.origin = origin;
-  undefined.bits |= bits;
-}
-
 /// Sets the undefined bits of the taints in `ones`, clears those of the others, and runs the op.
 void runWith(Warp& warp, const Op& op, LaneMask lanes, const Taints& taints, unsigned ones) {
-  for (std::size_t i = 0; i < taints.size(); ++i)
-    for (const unsigned lane : Lanes(lanes)) {
-      const std::uint64_t bits = taints[i].undefined[lane].bits;
-      warp.write(taints[i].slot, lane, (taints[i].values[lane] & ~bits) | ((ones >> i & 1) != 0 ? bits : 0));
-    }
+  for (const Taint& taint : taints) {
+    const std::uint64_t fill = -static_cast<std::uint64_t>(ones & 1);
+    LaneValues values;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      values[lane] = (taint.values[lane] & ~taint.bits[lane]) | (taint.bits[lane] & fill);
+    writeRow(warp, taint.slot, values);
+    ones >>= 1;
+  }
   op.handler(warp, op, lanes);
 }
 
 void probe(Warp& warp, const Op& op, LaneMask lanes, const Taints& taints, Spreads& spreads) {
   const std::span<const Slot> destinations = op.destinations();
-  const auto readAll = [&] {
-    llvm::SmallVector<LaneValues, 2> rows(destinations.size());
-    for (std::size_t d = 0; d < destinations.size(); ++d)
-      for (const unsigned lane : Lanes(lanes))
-        rows[d][lane] = warp.read(destinations[d], lane);
-    return rows;
-  };
   // A destination may be a source too, so each run starts from the rows as they were.
-  const auto before = readAll();
+  llvm::SmallVector<LaneValues, 2> before;
   llvm::SmallVector<LaneValues, 2> withZeros;
+  for (const Slot& slot : destinations)
+    before.push_back(readRow(warp, slot));
   for (unsigned ones = 0; ones < 1U << taints.size(); ++ones) {
     runWith(warp, op, lanes, taints, ones);
-    const auto results = readAll();
-    if (ones == 0)
-      withZeros = results;
-    for (std::size_t d = 0; d < destinations.size(); ++d)
-      for (const unsigned lane : Lanes(lanes)) {
-        if (const std::uint64_t varied = results[d][lane] ^ withZeros[d][lane]; varied != 0)
-          widen(spreads[d][lane], varied, taints[std::bit_width(ones) - 1].undefined[lane].origin);
-        warp.write(destinations[d], lane, before[d][lane]);
+    for (std::size_t d = 0; d < destinations.size(); ++d) {
+      LaneValues results = readRow(warp, destinations[d]);
+      if (ones == 0) {
+        withZeros.push_back(results);
+        continue;
       }
+      for (unsigned lane = 0; lane < kWarpSize; ++lane)
+        results[lane] ^= withZeros[d][lane];
+      spreads[d].widen(results, taints[std::bit_width(ones) - 1]);
+    }
+    for (std::size_t d = 0; d < destinations.size(); ++d)
+      writeRow(warp, destinations[d], before[d]);
   }
   for (const Taint& taint : taints)
-    for (const unsigned lane : Lanes(lanes))
-      warp.write(taint.slot, lane, taint.values[lane]);
+    writeRow(warp, taint.slot, taint.values);
 }
 
 /// Whether a struct's padding is still only padding after it.
@@ -148,41 +178,57 @@ const Op* executeOpaque(Warp& warp, const Op& op, LaneMask lanes) {
   return op.handler(warp, op, lanes);
 }
 
-[[gnu::noinline]] const Op* executeAnyFlow(Warp& warp, const Op& op, LaneMask lanes) {
-  const Taints taints = taintsOf(warp, op, lanes);
+/// The bits of a destination that a taint spoils, unless a probe finds them.
+LaneValues spoiledBy(const Op& op, const Taint& taint, const Slot& destination) {
+  LaneValues spoiled;
+  if (worksOnHalves(op)) {
+    std::ranges::transform(taint.bits, spoiled.begin(),
+                           [&](std::uint64_t bits) { return bits != 0 ? halvesSpoiledBy(op, taint.source, bits) : 0; });
+  } else if (op.flow == Flow::Upward && !taint.steers && destination.kind != RowKind::Predicate) {
+    std::ranges::transform(taint.bits, spoiled.begin(), [](std::uint64_t bits) { return bits | -bits; });
+  } else {
+    std::ranges::transform(taint.bits, spoiled.begin(),
+                           [](std::uint64_t bits) { return -static_cast<std::uint64_t>(bits != 0); });
+  }
+  return spoiled;
+}
+
+void leaveUndefined(Frame& frame, const Op& op, const Slot& destination, const Spread& spread) {
+  const bool copies = onlyCopies(op);
+  const bool packs = copies && op.instruction().effects->flow == ir::ValueFlow::Moved &&
+                     op.sources().size() > op.destinations().size();
+  for (const auto& [lanes, origin] : spread.origins)
+    for (LaneMask rest = lanes; rest != 0;) {
+      Undefined undefined = {spread.bits[lowestLane(rest)], origin};
+      const bool partly = (~undefined.bits & lowBits(destination.bits)) != 0;
+      // A compiler builds a struct in a register by packing its fields with registers that it never wrote.
+      undefined.origin.padding =
+          (copies && origin.padding) || (packs && partly && origin.kind == Origin::Kind::Register);
+      const LaneMask others = lanesOtherThan(spread.bits, undefined.bits);
+      setUndefinedLanes(frame, destination, rest & ~others, undefined);
+      rest &= others;
+    }
+}
+
+const Op* executeAnyFlow(Warp& warp, const Op& op, LaneMask lanes) {
+  Taints taints;
+  for (std::size_t source = 0; source < op.sources().size(); ++source)
+    if ((undefinedLanes(*warp.frame, op.sources()[source]) & lanes) != 0)
+      taints.emplace_back(warp, op, source, lanes);
   const std::span<const Slot> destinations = op.destinations();
   const bool probed = op.flow == Flow::Bitwise && taints.size() <= kMostProbedSources;
-  const bool halves = worksOnHalves(op);
   Spreads spreads(destinations.size());
   if (probed)
     probe(warp, op, lanes, taints, spreads);
-
-  for (const Taint& taint : taints) {
-    if (probed && !taint.steers)
-      continue;
-    for (const unsigned lane : Lanes(lanes)) {
-      const auto& [bits, origin] = taint.undefined[lane];
-      for (std::size_t d = 0; bits != 0 && d < destinations.size(); ++d) {
-        const bool upward = op.flow == Flow::Upward && !taint.steers && destinations[d].kind != RowKind::Predicate;
-        const std::uint64_t whole = upward ? bits | -bits : ~std::uint64_t{0};
-        widen(spreads[d][lane], halves ? halvesSpoiledBy(op, taint.source, bits) : whole, origin);
-      }
-    }
-  }
+  for (const Taint& taint : taints)
+    for (std::size_t d = 0; (!probed || taint.steers) && d < destinations.size(); ++d)
+      spreads[d].widen(spoiledBy(op, taint, destinations[d]), taint);
 
   const Op* next = op.handler(warp, op, lanes);
-  const bool copies = onlyCopies(op);
-  const bool packs =
-      copies && op.instruction().effects->flow == ir::ValueFlow::Moved && op.sources().size() > destinations.size();
-  for (std::size_t d = 0; d < destinations.size(); ++d)
-    for (const unsigned lane : Lanes(lanes)) {
-      Undefined& undefined = spreads[d][lane];
-      const bool partly = (~undefined.bits & lowBits(destinations[d].bits)) != 0;
-      // A compiler builds a struct in a register by packing its fields with registers that it never wrote.
-      undefined.origin.padding =
-          (copies && undefined.origin.padding) || (packs && partly && undefined.origin.kind == Origin::Kind::Register);
-      setUndefined(*warp.frame, destinations[d], lane, undefined);
-    }
+  for (std::size_t d = 0; d < destinations.size(); ++d) {
+    markDefined(*warp.frame, destinations[d], lanes);
+    leaveUndefined(*warp.frame, op, destinations[d], spreads[d]);
+  }
   return next;
 }
 
@@ -191,7 +237,7 @@ const Op* executeOpaque(Warp& warp, const Op& op, LaneMask lanes) {
 const Op* executeWithUndefined(Warp& warp, const Op& op, LaneMask lanes) {
   const bool opaque =
       op.flow == Flow::Opaque && op.destinations().size() == 1 && !op.detail->auxiliary && !worksOnHalves(op);
-  return opaque ? executeOpaque(warp, op, lanes) : executeAnyFlow(warp, op, lanes);
+  return opaque ? executeOpaque(warp, op, lanes) : vectorised([&] { return executeAnyFlow(warp, op, lanes); });
 }
 
 } // namespace ptxi::machine
