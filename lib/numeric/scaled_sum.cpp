@@ -1,12 +1,15 @@
 #include "numeric/scaled_sum.h"
 
+#include "numeric/host_float.h"
 #include "numeric/narrow_float.h"
 #include "numeric/soft_float.h"
+#include "support/vectorised.h"
+
+#include <llvm/ADT/SmallVector.h>
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <vector>
+#include <cstring>
 
 namespace ptxi::numeric {
 namespace {
@@ -14,97 +17,125 @@ namespace {
 constexpr std::size_t kRunLength = 16;
 constexpr std::size_t kMostRuns = 6;
 constexpr int kNibbleAlignmentBits = 35;
+/// So many rows of A, or columns of B, are decoded and summed at a time.
+constexpr std::size_t kLines = 8;
+/// No exponent that counts is lower.
+constexpr int kLowestTop = -2 * kUe8m0Bias;
 
-/// Sixteen elements of a row of A or a column of B, with their scale factor.
-struct ScaledRun {
-  std::array<std::int8_t, kRunLength> halves{}; ///< Every .e2m1 is a whole number of halves.
-  std::uint32_t nonzero = 0;                    ///< A bit for each element; none if the scale is zero.
-  int eighths = 0;                              ///< The scale is so many eighths of 2^exponent.
-  int exponent = 0;
-  bool isNan = false;
+template <class T>
+using OfLines = std::array<T, kLines>;
+
+/// Sixteen elements of some rows of A or columns of B, with their scale factors.
+struct ScaledRuns {
+  /// A float holds any sum of sixteen of their products exactly.
+  std::array<OfLines<float>, kRunLength> elements{};
+  /// A bit for each element; none if the scale is zero.
+  OfLines<std::uint32_t> nonzero{};
+  /// The scale is `significand` * 2^`exponent`. The first may be a NaN.
+  OfLines<float> significand{};
+  OfLines<std::int32_t> exponent{};
 };
+using ScaledLines = std::array<ScaledRuns, kMostRuns>;
 
-ScaledRun scaledRun(const std::uint32_t* elements, std::size_t step, std::uint32_t scale, bool isPowerOfTwo) {
-  constexpr std::array<std::int8_t, 16> kHalves = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
-  ScaledRun run;
-  if (isPowerOfTwo) {
-    run = {.eighths = 8, .exponent = static_cast<int>(scale) - kUe8m0Bias, .isNan = scale == kUe8m0Nan};
-  } else {
-    const Exact value = unpack(kE4m3, kE4m3.magnitude(scale));
-    run = {.eighths = static_cast<int>(value.significand),
-           .exponent = value.exponent + kE4m3.fractionBits,
-           .isNan = kE4m3.isNan(scale)};
-  }
-  for (std::size_t i = 0; i < kRunLength; ++i) {
-    run.halves[i] = kHalves[elements[i * step] % kHalves.size()];
-    run.nonzero |= run.halves[i] != 0 && run.eighths != 0 ? 1U << i : 0;
-  }
-  return run;
+void decodeScale(std::uint32_t scale, bool isPowerOfTwo, float& significand, std::int32_t& exponent) {
+  const Exact value = isPowerOfTwo ? Exact{} : unpack(kE4m3, kE4m3.magnitude(scale));
+  significand = isPowerOfTwo ? 1 : static_cast<float>(value.significand) / (1 << kE4m3.fractionBits);
+  exponent = isPowerOfTwo ? static_cast<int>(scale) - kUe8m0Bias : value.exponent + kE4m3.fractionBits;
+  if (isPowerOfTwo ? scale == kUe8m0Nan : kE4m3.isNan(scale))
+    significand = std::numeric_limits<float>::quiet_NaN();
 }
 
-/// The runs of A's rows or of B's columns, line after line.
-std::vector<ScaledRun> scaledRuns(const TensorProduct& product, const BlockScales& scales, bool ofB,
-                                  const std::uint32_t* elements) {
+/// A's rows or B's columns, from `first` on.
+ScaledLines decodeLines(const TensorProduct& product, const BlockScales& scales, bool ofB, const std::uint32_t* codes,
+                        std::size_t first) {
+  static constexpr std::array<float, 16> kValues = {0, 0.5, 1, 1.5, 2, 3, 4, 6, 0, -0.5, -1, -1.5, -2, -3, -4, -6};
   const std::size_t runs = product.k / kRunLength;
   const std::size_t lineStep = ofB ? 1 : product.k;
   const std::size_t depthStep = ofB ? product.n : 1;
-  const std::uint32_t* given = ofB ? scales.ofB : scales.ofA;
-  std::vector<ScaledRun> all;
-  for (std::size_t line = 0; line < (ofB ? product.n : product.m); ++line)
-    for (std::size_t run = 0; run < runs; ++run)
-      all.push_back(scaledRun(elements + line * lineStep + run * kRunLength * depthStep, depthStep,
-                              given[line * scales.count + run * scales.count / runs], scales.arePowersOfTwo));
-  return all;
-}
-
-/// value × 2^shift, cut off towards zero.
-std::int64_t shiftedTowardsZero(std::int64_t value, int shift) {
-  return shift >= 0 ? value * (std::int64_t{1} << shift) : value / (std::int64_t{1} << std::min(-shift, 62));
-}
-
-std::uint32_t addScaledRuns(const ScaledRun* a, const ScaledRun* b, std::size_t runs, std::uint32_t sum) {
-  constexpr int kTermFractionBits = 2 * (1 + 3); // Of two halves and two eighths.
-  const Exact old = unpack(kF32, kF32.isFinite(sum) ? sum : 0);
-  bool isNan = kF32.isNan(sum);
-  int top = old.significand != 0 ? old.exponent + kF32.fractionBits : -2 * kUe8m0Bias;
-  std::array<int, kMostRuns> terms{};
+  const std::size_t count = std::min<std::size_t>(kLines, (ofB ? product.n : product.m) - first);
+  const std::uint32_t* given = (ofB ? scales.ofB : scales.ofA) + first * scales.count;
+  ScaledLines lines;
   for (std::size_t run = 0; run < runs; ++run) {
-    isNan |= a[run].isNan || b[run].isNan;
-    if ((a[run].nonzero & b[run].nonzero) == 0)
-      continue;
-    top = std::max(top, a[run].exponent + b[run].exponent);
+    ScaledRuns& decoded = lines[run];
+    for (std::size_t line = 0; line < count; ++line) {
+      decodeScale(given[line * scales.count + run * scales.count / runs], scales.arePowersOfTwo,
+                  decoded.significand[line], decoded.exponent[line]);
+      const std::uint32_t* code = codes + (first + line) * lineStep + run * kRunLength * depthStep;
+      for (std::size_t i = 0; i < kRunLength; ++i)
+        decoded.elements[i][line] = kValues[code[i * depthStep] % kValues.size()];
+    }
     for (std::size_t i = 0; i < kRunLength; ++i)
-      terms[run] += a[run].halves[i] * b[run].halves[i];
-    terms[run] *= a[run].eighths * b[run].eighths;
+      for (std::size_t line = 0; line < kLines; ++line)
+        decoded.nonzero[line] |= std::uint32_t{decoded.elements[i][line] * decoded.significand[line] != 0} << i;
   }
-  if (isNan || kF32.isInfinite(sum))
-    return isNan ? kF32.nan() : sum;
+  return lines;
+}
 
-  const int unit = top - kNibbleAlignmentBits;
-  const auto significand = static_cast<std::int64_t>(old.significand);
-  std::int64_t total =
-      significand == 0 ? 0 : shiftedTowardsZero(old.negative ? -significand : significand, old.exponent - unit);
+double twoToThe(std::int32_t exponent) {
+  return host::fromBits<double>(static_cast<Bits>(exponent + kF64.bias()) << kF64.fractionBits);
+}
+
+/// Rounds towards zero. As in the other sums, what overflows is infinite, and a zero is positive.
+float narrowedSum(double sum) {
+  const auto nearest = static_cast<float>(sum);
+  const bool grew = (std::abs(nearest) > std::abs(sum)) & (std::abs(sum) < 0x1p128);
+  return host::withGpuNan(host::fromBits<float>(host::toBits(nearest) - (grew ? 1 : 0)) + 0.0F);
+}
+
+/// Adds the products of one of the rows with all columns. The aligned terms have at most 46 bits, so that doubles add
+/// them exactly.
+void addRow(const ScaledLines& rows, std::size_t row, const ScaledLines& columns, std::size_t runs,
+            OfLines<float>& sums) {
+  OfLines<std::int32_t> top;
+  for (std::size_t n = 0; n < kLines; ++n) {
+    const auto biased = static_cast<std::int32_t>(host::toBits(sums[n]) >> kF32.fractionBits & 0xff);
+    top[n] = sums[n] != 0 ? std::max(biased, 1) - kF32.bias() : kLowestTop;
+  }
   for (std::size_t run = 0; run < runs; ++run)
-    if (terms[run] != 0)
-      total += shiftedTowardsZero(terms[run], a[run].exponent + b[run].exponent - kTermFractionBits - unit);
-  const auto magnitude = static_cast<std::uint64_t>(total < 0 ? -total : total);
-  // As in the other sums, what overflows is infinite, and a zero is positive.
-  if (magnitude != 0 && static_cast<int>(std::bit_width(magnitude)) + unit > kF32.bias() + 1)
-    return kF32.sign(total < 0) | kF32.infinity();
-  const Bits result = pack(kF32, {total < 0, unit, magnitude}, Rounding::Zero);
-  return kF32.isZero(result) ? 0 : result;
+    for (std::size_t n = 0; n < kLines; ++n) {
+      const std::int32_t exponent = rows[run].exponent[row] + columns[run].exponent[n];
+      top[n] = std::max(top[n], (rows[run].nonzero[row] & columns[run].nonzero[n]) != 0 ? exponent : kLowestTop);
+    }
+  OfLines<double> totals;
+  for (std::size_t n = 0; n < kLines; ++n)
+    totals[n] = std::trunc(sums[n] * twoToThe(kNibbleAlignmentBits - top[n]));
+  for (std::size_t run = 0; run < runs; ++run) {
+    const ScaledRuns& a = rows[run];
+    const ScaledRuns& b = columns[run];
+    OfLines<float> terms{};
+    for (std::size_t i = 0; i < kRunLength; ++i)
+#pragma GCC unroll 1
+      for (std::size_t n = 0; n < kLines; ++n)
+        terms[n] += a.elements[i][row] * b.elements[i][n];
+    for (std::size_t n = 0; n < kLines; ++n)
+      totals[n] += std::trunc(terms[n] * a.significand[row] * b.significand[n] *
+                              twoToThe(a.exponent[row] + b.exponent[n] + kNibbleAlignmentBits - top[n]));
+  }
+  for (std::size_t n = 0; n < kLines; ++n)
+    sums[n] = narrowedSum(totals[n] * twoToThe(top[n] - kNibbleAlignmentBits));
 }
 
 } // namespace
 
 void scaledNibbleSum(const TensorProduct& product, const BlockScales& scales, const std::uint32_t* a,
                      const std::uint32_t* b, std::uint32_t* accumulator) {
-  const std::size_t runs = product.k / kRunLength;
-  const std::vector<ScaledRun> rows = scaledRuns(product, scales, false, a);
-  const std::vector<ScaledRun> columns = scaledRuns(product, scales, true, b);
-  for (std::size_t row = 0; row < product.m; ++row)
-    for (std::size_t column = 0; column < product.n; ++column, ++accumulator)
-      *accumulator = addScaledRuns(&rows[row * runs], &columns[column * runs], runs, *accumulator);
+  vectorised([&] {
+    llvm::SmallVector<ScaledLines, 1> columns;
+    for (std::size_t first = 0; first < product.n; first += kLines)
+      columns.push_back(decodeLines(product, scales, true, b, first));
+    for (std::size_t first = 0; first < product.m; first += kLines) {
+      const ScaledLines rows = decodeLines(product, scales, false, a, first);
+      for (std::size_t row = 0; row < kLines && first + row < product.m; ++row)
+        for (std::size_t column = 0; column < product.n; column += kLines) {
+          std::uint32_t* const cells = accumulator + (first + row) * product.n + column;
+          const std::size_t bytes = std::min(kLines, product.n - column) * sizeof(float);
+          OfLines<float> sums{};
+          std::memcpy(sums.data(), cells, bytes);
+          addRow(rows, row, columns[column / kLines], product.k / kRunLength, sums);
+          std::memcpy(cells, sums.data(), bytes);
+        }
+    }
+  });
 }
 
 } // namespace ptxi::numeric
