@@ -317,7 +317,7 @@ private:
     const Placement placement = Placement::of(footprint, sharedBaseOf(footprint), kPieceBytes);
     const auto passes = [&] {
       return (state.screen &&
-              state.screen->take(placement, op, epochOf(piece, *state.order), Claims::Use::Peek) == 0) ||
+              state.screen->take(placement, piece, epochOf(piece, *state.order), Claims::Use::Peek) == 0) ||
              passesTiles(state, stateOf(*footprint.region->block), piece);
     };
     for (; access.size != 0 && !gaveUp_.load(std::memory_order_relaxed) && placement.isAligned() && passes();
@@ -363,7 +363,7 @@ private:
     }
     if (state.harmlessPhase && current.ticket == nullptr && !facts_->sites.usesAsyncProxy())
       return;
-    const LaneMask left = state.screen->take(placement, current.op, epochOf(current, *state.order), *use);
+    const LaneMask left = state.screen->take(placement, current, epochOf(current, *state.order), *use);
     if (left == placement.lanes) {
       checkShared(state, current);
     } else if (left != 0) {

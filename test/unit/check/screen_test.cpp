@@ -6,6 +6,7 @@
 
 #include <gtest/gtest.h>
 
+#include <functional>
 #include <random>
 
 namespace ptxi::check {
@@ -88,6 +89,33 @@ private:
   std::string body_;
 };
 
+/// Threads store to shared words that only some bits of their numbers pick, mostly with values that fit the words.
+RaceKernel sharingKernel(unsigned seed, bool screened) {
+  std::mt19937 random(seed);
+  const auto below = [&](unsigned limit) -> unsigned { return random() % limit; };
+  constexpr std::array kMasks = {0, 1, 3, 7, 24, 31, 32, 33, 48, 63};
+  constexpr std::array kOrders = {"", "", "bar.sync 0;", "bar.warp.sync -1;"};
+  std::string body = concat(".reg .b32 at, round; .reg .pred on; mov.u32 round, 0; again:\n");
+  const unsigned usualSize = 1 << below(5);
+  for (unsigned step = 1 + below(4); step != 0; --step) {
+    const unsigned size = below(5) == 0 ? 1 << below(5) : usualSize;
+    const std::string type = size <= 4 ? concat(".u", 8 * size) : concat(".v", size / 4, ".u32");
+    const std::string data = size <= 4 ? "v" : size == 8 ? "{y, v}" : "{y, y, y, v}";
+    body += concat("setp.", below(2) == 0 ? "lt" : "ge", ".u32 on, t, ", below(2) == 0 ? 32 * below(3) : below(64),
+                   "; and.b32 y, t, ", kMasks[below(kMasks.size())], "; mov.u32 x, S; mad.lo.u32 at, y, ", usualSize,
+                   ", x; and.b32 at, at, -", size, "; setp.eq.u32 q, t, ", below(4) == 0 ? below(64) : 64,
+                   "; selp.u32 v, 99, y, q; ", below(6) == 0 ? "add.u32 v, v, round; " : "");
+    body += below(4) == 0 ? concat("@on ld.shared", type, ' ', data, ", [at]; setp.eq.u32 p, v, -5; @p trap;")
+                          : concat("@on st.shared", type, " [at], ", data, ';');
+    body += concat(kOrders[below(kOrders.size())], '\n');
+  }
+  body += concat("add.u32 round, round, 1; setp.lt.u32 p, round, ", seed % 41 == 0 ? 3000 : 1 + below(2),
+                 "; @p bra again;\n");
+  if (below(2) == 0)
+    body += concat("setp.eq.u32 on, t, ", below(64), "; @on ld.shared.u8 v, [S]; @on st.u32 [g], v;");
+  return {.body = body, .blocks = 2, .cluster = screened ? 1U : 2U};
+}
+
 /// The first finding, and whether any is an error. After a race, what else is found depends on what the history keeps.
 std::string verdictOf(const RaceKernel& kernel) {
   const schedule::Outcome outcome = kernel.run(kernel.assemble(), {.threads = 1});
@@ -97,19 +125,24 @@ std::string verdictOf(const RaceKernel& kernel) {
   return concat(outcome.findings.front().location.line, outcome.status() == Status::Ok ? " warning" : " error");
 }
 
-TEST(Screens, LeaveTheVerdictAlone) {
+void expectSameVerdicts(const std::function<RaceKernel(unsigned seed, bool screened)>& kernelOf) {
   const char* wanted = std::getenv("PTXI_RANDOM_KERNELS");
   const unsigned kernels = wanted != nullptr ? std::stoul(wanted) : 160;
   unsigned clean = 0;
   for (unsigned seed = 0; seed < kernels; ++seed) {
-    const ScreenedKernel random(seed);
-    const std::string expected = verdictOf(random.kernel(false));
-    ASSERT_EQ(verdictOf(random.kernel(true)), expected) << "seed " << seed << '\n' << random.kernel(true).body;
+    const std::string expected = verdictOf(kernelOf(seed, false));
+    ASSERT_EQ(verdictOf(kernelOf(seed, true)), expected) << "seed " << seed << '\n' << kernelOf(seed, true).body;
     clean += expected.empty() ? 1 : 0;
   }
   EXPECT_GT(clean, kernels / 8);
   EXPECT_LT(clean, kernels * 7 / 8);
 }
+
+TEST(Screens, LeaveTheVerdictAlone) {
+  expectSameVerdicts([](unsigned seed, bool screened) { return ScreenedKernel(seed).kernel(screened); });
+}
+
+TEST(Screens, LeaveTheVerdictOnStoresOfOneValueAlone) { expectSameVerdicts(sharingKernel); }
 
 /// Warp 0 passes `barriers` barriers of its own and then stores. Thread 1 reads the word of thread 0 after `last`.
 bool racesAfterWarpBarriers(unsigned barriers, std::string_view last) {

@@ -22,15 +22,17 @@ void pushAnyway(StampTable& table, unsigned element, Stamp stamp) {
 
 } // namespace
 
-void History::enterLate(const Placement& placement, AccessClass accessClass, const machine::Op& op,
-                        const Epoch& epoch) const {
+void History::enterLate(const Placement& placement, AccessClass accessClass, const machine::Op& op, const Epoch& epoch,
+                        Time sparesFrom) const {
   forEachSection(placement, [&](std::uint64_t index, const Section& section) {
     Line& target = line(index);
     open(target, index);
     const ByteMask bytes = section.bytes();
     for (Bin& bin : target.bins())
       if (accessClass.kind == machine::AccessKind::Store && (bin.touched & bytes) != 0)
-        bin.eraseWithin(section, bytes, stamps(), [](const Record&) { return true; });
+        bin.eraseWithin(section, bytes, stamps(), [&](const Record& record) {
+          return record.epoch.time < sparesFrom || record.epoch.track.isAsync();
+        });
     enter(target, {accessClass, {&op, epoch, section}, bytes});
   });
 }

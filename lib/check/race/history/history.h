@@ -8,6 +8,8 @@
 
 namespace ptxi::check {
 
+inline constexpr Time kSparesNone = std::numeric_limits<Time>::max();
+
 /// What the histories of one launch have in common.
 struct LaunchFacts {
   explicit LaunchFacts(const machine::Grid& grid)
@@ -82,7 +84,9 @@ struct History {
   }
 
   /// Enters an access that a screen has found to race with no earlier one. No other host thread may use the shadow.
-  void enterLate(const Placement& placement, AccessClass accessClass, const machine::Op& op, const Epoch& epoch) const;
+  /// A store takes the place of all records on its bytes, except the synchronous ones from `sparesFrom` on.
+  void enterLate(const Placement& placement, AccessClass accessClass, const machine::Op& op, const Epoch& epoch,
+                 Time sparesFrom = kSparesNone) const;
 
 private:
   void endLease(Line& line, const Lease& ended) const;

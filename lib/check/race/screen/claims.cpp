@@ -12,12 +12,13 @@ using ClaimUse = Claims::Use;
 constexpr Tag kLaneField = 0x1f;
 constexpr unsigned kWarpShift = 5;
 constexpr Tag kWarpField = 0x3f << kWarpShift;
-/// Other lanes of the warp have read it in this interval.
+/// Other lanes of the warp have read it in this interval, or with kWrittenNow, stored the same value.
 constexpr Tag kSeveralLanes = 1 << 11;
 constexpr Tag kWrittenNow = 1 << 12;
 /// The warp has written it in an earlier interval of the phase.
 constexpr Tag kWrittenEarlier = 1 << 13;
-/// It belongs to no one warp: several have read it, or with kWrittenNow, updated it.
+/// It belongs to no one warp: several have read it. With kWrittenNow they have updated it, and with kWrittenEarlier
+/// stored one value.
 constexpr Tag kCrowd = 1 << 14;
 constexpr Tag kInterval = 1 << 15;
 constexpr Tag kWritten = kWrittenNow | kWrittenEarlier;
@@ -35,7 +36,7 @@ template <ClaimUse Use>
   const Tag foreign = where((differences & (kWarpField | kCrowd)) != 0);
   const Tag sameInterval = where(differences < kInterval);
   if constexpr (Use == ClaimUse::Read) {
-    const Tag otherLane = sameInterval & where((differences & kLaneField) != 0);
+    const Tag otherLane = sameInterval & where((differences & (kLaneField | kSeveralLanes)) != 0);
     alarm |= current & old & ((foreign & kWritten) | (otherLane & kWrittenNow));
     const Tag ofWarp = (sameInterval & (old | (otherLane & kSeveralLanes))) |
                        (~sameInterval & (own | (where((old & kWritten) != 0) & kWrittenEarlier)));
@@ -65,7 +66,7 @@ struct Claiming {
 
 /// For the whole warp in one piece.
 template <ClaimUse Use>
-inline bool claimRow(const Claiming& claim) {
+inline LaneMask claimRow(const Claiming& claim) {
   const unsigned spread = std::countr_zero(claim.placement.size) - claim.shift;
   Tag* const tags = claim.tags + (claim.placement.placeOf(0) >> claim.shift);
   const Tag claimant = claim.claimant;
@@ -74,12 +75,12 @@ inline bool claimRow(const Claiming& claim) {
   for (std::size_t first = 0; first < kWarpSize << spread; first += kWarpSize)
     for (unsigned i = 0; i < kWarpSize; ++i)
       tags[first + i] = nextTag<Use>(tags[first + i], claimant + ((Tag(first) + i) >> spread), phaseStart, alarm);
-  return alarm == 0;
+  return alarm == 0 ? 0 : kAllLanes;
 }
 
 /// A lane sees the claims of those before it, so two on one granule are noticed.
 template <ClaimUse Use, bool OneGranule>
-inline bool claimLanes(const Claiming& claim, LaneMask lanes) {
+inline LaneMask claimLanes(const Claiming& claim, LaneMask lanes) {
   const unsigned shift = claim.shift;
   const unsigned count = OneGranule ? 1 : claim.placement.size >> shift;
   const std::uint32_t start = claim.placement.start;
@@ -88,26 +89,28 @@ inline bool claimLanes(const Claiming& claim, LaneMask lanes) {
   const Tag claimant = claim.claimant;
   const Tag phaseStart = claim.phaseStart;
   Tag alarm = 0;
+  LaneMask latecomers = Use == ClaimUse::Write ? 0 : lanes;
   for (const unsigned lane : Lanes(lanes)) {
     Tag* const tags = all + ((start + offsets[lane]) >> shift);
     const Tag own = claimant + lane;
     for (unsigned i = 0; i < count; ++i) {
       // Most granules are free, or this thread's to do with as it likes.
-      if (Use <= ClaimUse::Write && tags[i] == (own | kWrittenNow))
-        continue;
-      if (Use <= ClaimUse::Write && tags[i] < phaseStart)
+      if (Use <= ClaimUse::Write && tags[i] < phaseStart) {
         tags[i] = Use == ClaimUse::Write ? own | kWrittenNow : own;
-      else
+        continue;
+      }
+      latecomers |= Use == ClaimUse::Write ? laneBit(lane) : 0;
+      if (Use > ClaimUse::Write || tags[i] != (own | kWrittenNow))
         tags[i] = nextTag<Use>(tags[i], own, phaseStart, alarm);
     }
   }
-  return alarm == 0;
+  return alarm == 0 ? 0 : latecomers;
 }
 
 /// For a whole warp with one granule a lane. It pays where the granules are neither free nor the thread's own, as after
 /// a barrier of the warp.
 template <ClaimUse Use>
-inline bool claimAtOnce(const Claiming& claim) {
+inline LaneMask claimAtOnce(const Claiming& claim) {
   Tag* const tags = claim.tags;
   const Tag claimant = claim.claimant;
   const Tag phaseStart = claim.phaseStart;
@@ -129,11 +132,14 @@ inline bool claimAtOnce(const Claiming& claim) {
       next[lane] = nextTag<Use>(tag, claimant + lane, phaseStart, alarm);
     tag = next[lane];
   }
-  return alarm == 0;
+  LaneMask latecomers = 0;
+  for (unsigned lane = 0; alarm != 0 && lane < kWarpSize; ++lane)
+    latecomers |= Use != ClaimUse::Write || old[lane] >= phaseStart ? laneBit(lane) : 0;
+  return latecomers;
 }
 
 template <ClaimUse Use>
-inline bool claimFor(const Claiming& claim) {
+inline LaneMask claimFor(const Claiming& claim) {
   const Placement& placement = claim.placement;
   if (placement.contiguous && placement.lanes == kAllLanes)
     return claimRow<Use>(claim);
@@ -145,7 +151,7 @@ inline bool claimFor(const Claiming& claim) {
                                             : claimLanes<Use, false>(claim, lanes);
 }
 
-inline bool claimAny(const Claiming& claim, ClaimUse use) {
+inline LaneMask claimAny(const Claiming& claim, ClaimUse use) {
   using enum Claims::Use;
   switch (use) {
   case Read: return claimFor<Read>(claim);
@@ -158,7 +164,7 @@ inline bool claimAny(const Claiming& claim, ClaimUse use) {
   return claimFor<Peek>(claim);
 }
 
-PTXI_AVX2 bool claimWithAvx2(const Claiming& claim, ClaimUse use) { return claimAny(claim, use); }
+PTXI_AVX2 LaneMask claimWithAvx2(const Claiming& claim, ClaimUse use) { return claimAny(claim, use); }
 
 } // namespace
 
@@ -186,12 +192,19 @@ void Claims::beginInterval(unsigned warp) {
 
 void Claims::clear() { std::ranges::fill(tags_, 0); }
 
-bool Claims::claim(const Placement& placement, Claimant claimant, Use use) {
+LaneMask Claims::claim(const Placement& placement, Claimant claimant, Use use) {
   static const bool avx2 = useAvx2();
   if (placement.size >> shift_ == 0 || tags_.empty()) [[unlikely]]
     refine(std::countr_zero(placement.size));
   const Claiming claim = {placement, tags_.data(), shift_, claimant, phaseStart_};
   return avx2 ? claimWithAvx2(claim, use) : claimAny(claim, use);
+}
+
+void Claims::share(const Placement& placement, Claimant claimant, SharedPlaces places) {
+  for (const unsigned lane : Lanes(places.withEarlier | places.amongLanes))
+    std::fill_n(&tags_[placement.placeOf(lane) >> shift_], placement.size >> shift_,
+                hasLane(places.amongLanes, lane) ? (claimant + lane) | kSeveralLanes | kWrittenNow
+                                                 : phaseStart_ | kCrowd | kWrittenEarlier);
 }
 
 void Claims::refine(unsigned shift) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "check/race/history/sections.h"
+#include "check/race/screen/same_values.h"
 
 namespace ptxi::check {
 
@@ -32,9 +33,12 @@ public:
   void clear();
 
   Claimant claimantOf(unsigned warp) const { return claimants_[warp]; }
-  /// Returns false if the access may race, and then the claims on its bytes mean nothing for the rest of the phase.
-  /// The lanes are scalars or vectors.
-  bool claim(const Placement& placement, Claimant claimant, Use use);
+  /// Returns 0 if the access has no race. Otherwise it returns at least the lanes that were not the first on their
+  /// bytes in this phase, and the claims on all its bytes mean nothing until the phase ends. The lanes are scalars or
+  /// vectors.
+  LaneMask claim(const Placement& placement, Claimant claimant, Use use);
+  /// Repairs the claims of a Write that has met only stores of the same values.
+  void share(const Placement& placement, Claimant claimant, SharedPlaces places);
 
   /// No access so far has been smaller than 2 to this power.
   unsigned granuleShift() const { return shift_; }

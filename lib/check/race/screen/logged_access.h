@@ -28,6 +28,8 @@ struct LoggedAccess {
   Epoch epoch;
   std::uint32_t start;
   LaneMask lanes;
+  /// A store that has met others of the same values does not take the place of those from this time on.
+  Time sparesFrom = kSparesNone;
   std::uint8_t size;
   bool contiguous;
   bool uniform;

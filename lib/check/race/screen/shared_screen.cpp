@@ -46,7 +46,7 @@ void SharedScreen::beginPhase() {
     log_.clear();
   firstUnclaimed_ = log_.size();
   longestLog_ = log_.size() + kShortLog;
-  read_ = updated_ = written_ = readAsynchronously_ = unclaimed_ = 0;
+  read_ = updated_ = copied_ = readAsynchronously_ = unclaimed_ = 0;
   unfenced_ = ofKept_;
   surrendered_ = pinned_;
   if (pinned_ == 0)
@@ -54,7 +54,8 @@ void SharedScreen::beginPhase() {
 
   for (const std::vector<Entry>& copies : copies_)
     for (const Entry& copy : copies)
-      written_ |= zonesOf(copy.hull);
+      copied_ |= zonesOf(copy.hull);
+  written_ = copied_;
   if (asyncReads_.empty())
     return;
   std::pair<Epoch, LaneMask> known;
@@ -114,21 +115,21 @@ LaneMask SharedScreen::lanesIn(const Placement& placement, Zones zones) const {
   return lanes;
 }
 
-LaneMask SharedScreen::take(const Placement& placement, const machine::Op& op, const Epoch& epoch, Use use) {
+LaneMask SharedScreen::take(const Placement& placement, const CurrentAccess& current, const Epoch& epoch, Use use) {
   if (log_.size() >= longestLog_) [[unlikely]]
     makeRoom();
   const Hull hull = Hull::of(placement);
   const Zones zones = zonesOf(hull);
-  if ((zones & surrendered_) == 0 && admit(placement, op, epoch, use, hull)) [[likely]]
+  if ((zones & surrendered_) == 0 && admit(placement, current, epoch, use, hull)) [[likely]]
     return 0;
   if ((zones & surrendered_) != 0 && (zones & ~surrendered_) != 0)
-    return takeBesideHistory(placement, op, epoch, use);
+    return takeBesideHistory(placement, current, epoch, use);
   surrender(zones, epoch.track.isAsync());
   return placement.lanes;
 }
 
 /// Only some of its zones are surrendered. To surrender the others too would soon leave none.
-[[gnu::noinline]] LaneMask SharedScreen::takeBesideHistory(const Placement& placement, const machine::Op& op,
+[[gnu::noinline]] LaneMask SharedScreen::takeBesideHistory(const Placement& placement, const CurrentAccess& current,
                                                            const Epoch& epoch, Use use) {
   const Zones zones = zonesOf(Hull::of(placement));
   const LaneMask judged = lanesIn(placement, surrendered_);
@@ -136,13 +137,14 @@ LaneMask SharedScreen::take(const Placement& placement, const machine::Op& op, c
     surrender(zones & surrendered_, epoch.track.isAsync());
   Placement rest = placement;
   rest.lanes &= ~judged;
-  if (rest.lanes == 0 || admit(rest, op, epoch, use, Hull::of(rest)))
+  if (rest.lanes == 0 || admit(rest, current, epoch, use, Hull::of(rest)))
     return judged;
   surrender(zones, epoch.track.isAsync());
   return placement.lanes;
 }
 
-bool SharedScreen::admit(const Placement& placement, const machine::Op& op, const Epoch& epoch, Use use, Hull hull) {
+bool SharedScreen::admit(const Placement& placement, const CurrentAccess& current, const Epoch& epoch, Use use,
+                         Hull hull) {
   const Zones zones = zonesOf(hull);
   const unsigned warp = epoch.track.warp();
   const bool reads = use == Use::Read || use == Use::Peek;
@@ -158,12 +160,17 @@ bool SharedScreen::admit(const Placement& placement, const machine::Op& op, cons
   const bool alone =
       use != Use::Write && use != Use::StartCopy && (zones & (written_ | (reads ? updated_ : read_))) == 0;
   const Claims::Claimant claimant = claims_.claimantOf(warp);
+  Time sparesFrom = kSparesNone;
   if (!alone) {
     if ((zones & unclaimed_) != 0)
       makeLateClaims();
-    if (!claims_.claim(placement, claimant, use))
-      return false;
+    if (const LaneMask latecomers = claims_.claim(placement, claimant, use); latecomers != 0) {
+      if (use != Use::Write || !repeatsValues(placement, current, zones, latecomers))
+        return false;
+      sparesFrom = order_.floorsOf(warp).ofBlock;
+    }
   }
+  copied_ |= use == Use::StartCopy ? zones : 0;
   (use == Use::Peek ? readAsynchronously_ : reads ? read_ : use == Use::Update ? updated_ : written_) |= zones;
   if (use == Use::Update)
     updateSize_ = placement.size;
@@ -172,8 +179,20 @@ bool SharedScreen::admit(const Placement& placement, const machine::Op& op, cons
   if (alone && use != Use::Peek)
     unclaimed_ |= zones;
   std::vector<Entry>& entries = use == Use::Peek ? asyncReads_ : use == Use::StartCopy ? copies_[warp] : log_;
-  entries.emplace_back(placement, op, epoch, use, hull, alone ? claimant : 0);
+  entries.emplace_back(placement, current.op, epoch, use, hull, alone ? claimant : 0).sparesFrom = sparesFrom;
   return true;
+}
+
+/// Triton has every thread that holds a copy of a value store it. Claims cannot tell a thread's store from its store
+/// and a load, so the zones must have seen nothing but stores.
+[[gnu::noinline]] bool SharedScreen::repeatsValues(const Placement& placement, const CurrentAccess& current,
+                                                   Zones zones, LaneMask latecomers) {
+  if ((zones & (read_ | updated_ | copied_)) != 0 || current.values == nullptr)
+    return false;
+  const std::optional<SharedPlaces> places = findSharedPlaces(current, placement.lanes, latecomers);
+  if (places)
+    claims_.share(placement, claims_.claimantOf(current.warp.index), *places);
+  return places.has_value();
 }
 
 bool SharedScreen::meetsAsyncRead(Hull hull) const {
@@ -248,7 +267,7 @@ void SharedScreen::dropOverwritten() {
   std::vector<std::uint8_t> overwritten(claims_.granuleCount());
   for (std::size_t i = log_.size(); i-- > 0;) {
     Entry& entry = log_[i];
-    const bool stores = entry.kind == machine::AccessKind::Store;
+    const bool supersedes = entry.kind == machine::AccessKind::Store && entry.sparesFrom == kSparesNone;
     // An entry that never made claims may be finer than they are.
     const unsigned count = entry.size >> shift;
     if (count == 0 || overwritten.empty())
@@ -263,7 +282,7 @@ void SharedScreen::dropOverwritten() {
       std::uint8_t* const granules = &overwritten[(entry.start + entry.offsets[lane]) >> shift];
       for (unsigned granule = 0; granule < count; ++granule) {
         live |= LaneMask{granules[granule] == 0} << lane;
-        granules[granule] |= stores ? 1 : 0;
+        granules[granule] |= supersedes ? 1 : 0;
       }
     }
     entry.lanes = live;

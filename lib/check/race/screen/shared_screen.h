@@ -30,7 +30,7 @@ public:
 
   /// Returns the lanes that the history must judge. They are scalars or vectors. Read and Write are weak, Update orders
   /// nothing, StartCopy is cp.async's, and Peek is any asynchronous read.
-  LaneMask take(const Placement& placement, const machine::Op& op, const Epoch& epoch, Use use);
+  LaneMask take(const Placement& placement, const CurrentAccess& current, const Epoch& epoch, Use use);
   /// Readies the history for any other access.
   void surrender(const Placement& placement, bool asynchronous);
 
@@ -51,8 +51,9 @@ private:
   }
   LaneMask lanesIn(const Placement& placement, Zones zones) const;
 
-  LaneMask takeBesideHistory(const Placement& placement, const machine::Op& op, const Epoch& epoch, Use use);
-  bool admit(const Placement& placement, const machine::Op& op, const Epoch& epoch, Use use, Hull hull);
+  LaneMask takeBesideHistory(const Placement& placement, const CurrentAccess& current, const Epoch& epoch, Use use);
+  bool admit(const Placement& placement, const CurrentAccess& current, const Epoch& epoch, Use use, Hull hull);
+  bool repeatsValues(const Placement& placement, const CurrentAccess& current, Zones zones, LaneMask latecomers);
   bool meetsAsyncRead(Hull hull) const;
   void makeLateClaims();
   void surrender(Zones zones, bool forGood);
@@ -83,6 +84,8 @@ private:
   Zones read_ = 0;
   Zones updated_ = 0;
   Zones written_ = 0;
+  /// Those of `written_` that a copy has written.
+  Zones copied_ = 0;
   Zones readAsynchronously_ = 0;
   Zones unclaimed_ = 0;
   Zones ofKept_ = 0;
