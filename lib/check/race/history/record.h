@@ -31,8 +31,12 @@ struct Section {
   }
 
   unsigned offsetOf(unsigned lane) const { return static_cast<std::uint8_t>(origin + lane * stride); }
+  /// Whether a lane can meet only itself in the other, if their stride is not 0.
   bool hasShapeOf(const Section& other) const {
-    return origin == other.origin && stride == other.stride && size == other.size;
+    // Lanes that are 256 bytes apart have the same origin.
+    const int distance = (static_cast<int>(lowestLane(lanes)) - static_cast<int>(lowestLane(other.lanes))) * stride;
+    return origin == other.origin && stride == other.stride && size == other.size &&
+           std::abs(distance) < static_cast<int>(kLineBytes);
   }
   bool mayOverlap(const Section& other) const { return begin < other.end && other.begin < end; }
 
