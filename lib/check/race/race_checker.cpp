@@ -218,8 +218,8 @@ public:
   void onWarpBarrier(Warp& warp, const Op& /*op*/, LaneMask lanes) override {
     BlockState& state = stateOf(warp);
     state.order->warpBarrier(warp, lanes);
-    if (state.screen && lanes == warp.present)
-      state.screen->beginInterval(warp.index);
+    if (state.screen)
+      state.screen->noteWarpBarrier(warp, lanes);
   }
 
   void onBarrierArrive(Warp& warp, const Op& op, unsigned barrier, bool waits) override {
@@ -296,8 +296,8 @@ private:
       return;
     if (lockstep_) {
       state.order->converge(current.warp, current.warp.active);
-      if (state.screen && current.warp.active == current.warp.present)
-        state.screen->beginInterval(current.warp.index);
+      if (state.screen)
+        state.screen->noteWarpBarrier(current.warp, current.warp.active);
     }
     if (current.footprint.region->space != ir::Space::Shared)
       checkGlobal(state, current);
@@ -309,7 +309,8 @@ private:
 
   /// The screens take no lane that is longer than a vector, so they get the range in pieces. The history gets the rest
   /// whole, and so has one finding for it.
-  void checkPieces(Warp& warp, const Op& op, Access access, Footprint footprint, const AsyncTicket& ticket) {
+  void checkPieces(Warp& warp, const Op& op, Access access, const Footprint& whole, const AsyncTicket& ticket) {
+    Footprint footprint = whole;
     BlockState& state = stateOf(warp);
     Access pieceAccess = access;
     pieceAccess.size = kPieceBytes;

@@ -116,6 +116,33 @@ RaceKernel sharingKernel(unsigned seed, bool screened) {
   return {.body = body, .blocks = 2, .cluster = screened ? 1U : 2U};
 }
 
+/// Tiles of a warp exchange words between barriers of their own. After some phases one thing may go wrong.
+RaceKernel tiledKernel(unsigned seed, bool screened) {
+  std::mt19937 random(seed);
+  const auto below = [&](unsigned limit) -> unsigned { return random() % limit; };
+  const unsigned tile = 4 << below(3);
+  const auto barrier = [&](unsigned size) {
+    return concat("and.b32 x, lane, -", size, "; shl.b32 x, ", firstLanes(size), ", x; @on bar.warp.sync x;\n");
+  };
+  const auto step = [&](bool careless) {
+    const unsigned reach = careless && below(3) == 0 ? 2 * tile : tile;
+    const bool stores = below(2) == 0;
+    std::string text =
+        concat(below(4) == 0 && !stores ? concat("and.b32 at, t, -", reach) : concat("xor.b32 at, t, ", below(reach)),
+               "; mov.u32 x, S; mad.lo.u32 at, at, 4, x; add.u32 y, y, 64; ",
+               stores ? "st.shared.u32 [at], y;" : "ld.shared.u32 v, [at]; setp.eq.u32 p, v, -5; @p trap;", '\n');
+    text += concat("setp.lt.u32 on, lane, ", careless && below(6) == 0 ? 16 : 32, "; ");
+    return text + barrier(careless && below(6) == 0 ? tile / 2 : tile);
+  };
+  std::string body = ".reg .b32 at; .reg .pred on; mov.u32 y, t;\n";
+  for (const bool careless : {false, true}) {
+    for (unsigned steps = 2 + below(3); steps != 0; --steps)
+      body += step(careless);
+    body += "bar.sync 0;\n";
+  }
+  return {.body = body, .blocks = 2, .cluster = screened ? 1U : 2U};
+}
+
 /// The first finding, and whether any is an error. After a race, what else is found depends on what the history keeps.
 std::string verdictOf(const RaceKernel& kernel) {
   const schedule::Outcome outcome = kernel.run(kernel.assemble(), {.threads = 1});
@@ -143,6 +170,8 @@ TEST(Screens, LeaveTheVerdictAlone) {
 }
 
 TEST(Screens, LeaveTheVerdictOnStoresOfOneValueAlone) { expectSameVerdicts(sharingKernel); }
+
+TEST(Screens, LeaveTheVerdictOnTilesOfAWarpAlone) { expectSameVerdicts(tiledKernel); }
 
 /// Warp 0 passes `barriers` barriers of its own and then stores. Thread 1 reads the word of thread 0 after `last`.
 bool racesAfterWarpBarriers(unsigned barriers, std::string_view last) {

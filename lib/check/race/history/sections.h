@@ -26,11 +26,8 @@ struct Placement {
   /// The same, for an access that may be a piece of a bulk copy.
   bool isAligned() const { return isScalarOrVector() && (placeOf(lowestLane(lanes)) & (size - 1)) == 0; }
 
-  /// The lowest two lanes, which say all that there is to say about a broadcast.
-  LaneMask withTwoLanes() const {
-    const LaneMask others = lanes & (lanes - 1);
-    return lanes ^ (others & (others - 1));
-  }
+  /// The lowest lane and the highest, which say all that there is to say about a broadcast.
+  LaneMask withTwoLanes() const { return laneBit(lowestLane(lanes)) | std::bit_floor(lanes); }
 
   /// The longest section that begins with the lowest of `rest`, as its lanes and their stride.
   std::pair<LaneMask, unsigned> nextSection(LaneMask rest) const {

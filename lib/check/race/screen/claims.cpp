@@ -26,14 +26,21 @@ constexpr Tag kWritten = kWrittenNow | kWrittenEarlier;
 constexpr Tag kInFlight = 0xffffffff;
 constexpr Tag kLastInterval = kInFlight - 2 * kInterval + 1;
 
+struct Phase {
+  Tag start;
+  /// Tags that differ in these are of threads that no barrier of the phase orders.
+  Tag ownerFields;
+};
+
 /// Returns the granule's next tag, and sets bits of `alarm` if the access may race. It has no branches, so that a row
 /// of granules takes a few vector instructions.
 template <ClaimUse Use>
-[[gnu::always_inline]] inline Tag nextTag(Tag old, Tag own, Tag phaseStart, Tag& alarm) {
+[[gnu::always_inline]] inline Tag nextTag(Tag old, Tag own, Phase phase, Tag& alarm) {
+  const Tag phaseStart = phase.start;
   const auto where = [](bool condition) { return Tag{0} - Tag{condition}; };
   const Tag current = where(old >= phaseStart);
   const Tag differences = old ^ own;
-  const Tag foreign = where((differences & (kWarpField | kCrowd)) != 0);
+  const Tag foreign = where((differences & phase.ownerFields) != 0);
   const Tag sameInterval = where(differences < kInterval);
   if constexpr (Use == ClaimUse::Read) {
     const Tag otherLane = sameInterval & where((differences & (kLaneField | kSeveralLanes)) != 0);
@@ -61,7 +68,7 @@ struct Claiming {
   Tag* tags;
   unsigned shift;
   Tag claimant;
-  Tag phaseStart;
+  Phase phase;
 };
 
 /// For the whole warp in one piece.
@@ -70,11 +77,11 @@ inline LaneMask claimRow(const Claiming& claim) {
   const unsigned spread = std::countr_zero(claim.placement.size) - claim.shift;
   Tag* const tags = claim.tags + (claim.placement.placeOf(0) >> claim.shift);
   const Tag claimant = claim.claimant;
-  const Tag phaseStart = claim.phaseStart;
+  const Phase phase = claim.phase;
   Tag alarm = 0;
   for (std::size_t first = 0; first < kWarpSize << spread; first += kWarpSize)
     for (unsigned i = 0; i < kWarpSize; ++i)
-      tags[first + i] = nextTag<Use>(tags[first + i], claimant + ((Tag(first) + i) >> spread), phaseStart, alarm);
+      tags[first + i] = nextTag<Use>(tags[first + i], claimant + ((Tag(first) + i) >> spread), phase, alarm);
   return alarm == 0 ? 0 : kAllLanes;
 }
 
@@ -87,7 +94,7 @@ inline LaneMask claimLanes(const Claiming& claim, LaneMask lanes) {
   const std::uint32_t* const offsets = claim.placement.offsets.data();
   Tag* const all = claim.tags;
   const Tag claimant = claim.claimant;
-  const Tag phaseStart = claim.phaseStart;
+  const Phase phase = claim.phase;
   Tag alarm = 0;
   LaneMask latecomers = Use == ClaimUse::Write ? 0 : lanes;
   for (const unsigned lane : Lanes(lanes)) {
@@ -95,13 +102,13 @@ inline LaneMask claimLanes(const Claiming& claim, LaneMask lanes) {
     const Tag own = claimant + lane;
     for (unsigned i = 0; i < count; ++i) {
       // Most granules are free, or this thread's to do with as it likes.
-      if (Use <= ClaimUse::Write && tags[i] < phaseStart) {
+      if (Use <= ClaimUse::Write && tags[i] < phase.start) {
         tags[i] = Use == ClaimUse::Write ? own | kWrittenNow : own;
         continue;
       }
       latecomers |= Use == ClaimUse::Write ? laneBit(lane) : 0;
       if (Use > ClaimUse::Write || tags[i] != (own | kWrittenNow))
-        tags[i] = nextTag<Use>(tags[i], own, phaseStart, alarm);
+        tags[i] = nextTag<Use>(tags[i], own, phase, alarm);
     }
   }
   return alarm == 0 ? 0 : latecomers;
@@ -113,7 +120,7 @@ template <ClaimUse Use>
 inline LaneMask claimAtOnce(const Claiming& claim) {
   Tag* const tags = claim.tags;
   const Tag claimant = claim.claimant;
-  const Tag phaseStart = claim.phaseStart;
+  const Phase phase = claim.phase;
   std::array<std::uint32_t, kWarpSize> granules;
   for (unsigned lane = 0; lane < kWarpSize; ++lane)
     granules[lane] = (static_cast<std::uint32_t>(claim.placement.start) + claim.placement.offsets[lane]) >> claim.shift;
@@ -125,16 +132,16 @@ inline LaneMask claimAtOnce(const Claiming& claim) {
   Tag alarm = 0;
   std::array<Tag, kWarpSize> next;
   for (unsigned lane = 0; lane < kWarpSize; ++lane)
-    next[lane] = nextTag<Use>(old[lane], claimant + lane, phaseStart, alarm);
+    next[lane] = nextTag<Use>(old[lane], claimant + lane, phase, alarm);
   for (unsigned lane = 0; Use != ClaimUse::Write && lane < kWarpSize; ++lane) {
     Tag& tag = tags[granules[lane]];
     if (tag != old[lane]) [[unlikely]]
-      next[lane] = nextTag<Use>(tag, claimant + lane, phaseStart, alarm);
+      next[lane] = nextTag<Use>(tag, claimant + lane, phase, alarm);
     tag = next[lane];
   }
   LaneMask latecomers = 0;
   for (unsigned lane = 0; alarm != 0 && lane < kWarpSize; ++lane)
-    latecomers |= Use != ClaimUse::Write || old[lane] >= phaseStart ? laneBit(lane) : 0;
+    latecomers |= Use != ClaimUse::Write || old[lane] >= phase.start ? laneBit(lane) : 0;
   return latecomers;
 }
 
@@ -145,7 +152,7 @@ inline LaneMask claimFor(const Claiming& claim) {
     return claimRow<Use>(claim);
   const LaneMask lanes = placement.uniform ? placement.withTwoLanes() : placement.lanes;
   if constexpr (Use <= ClaimUse::Write)
-    if (lanes == kAllLanes && placement.size >> claim.shift == 1 && claim.claimant - claim.phaseStart >= kInterval)
+    if (lanes == kAllLanes && placement.size >> claim.shift == 1 && claim.claimant - claim.phase.start >= kInterval)
       return claimAtOnce<Use>(claim);
   return placement.size >> claim.shift == 1 ? claimLanes<Use, true>(claim, lanes)
                                             : claimLanes<Use, false>(claim, lanes);
@@ -173,7 +180,8 @@ void Claims::resize(std::uint64_t sharedBytes, unsigned warps) {
   claimants_.resize(warps);
 }
 
-void Claims::beginPhase() {
+void Claims::beginPhase(unsigned tileLanes) {
+  tileLanes_ = tileLanes;
   phaseStart_ = (std::ranges::max(claimants_) & -kInterval) + kInterval;
   if (phaseStart_ > kLastInterval / 2) [[unlikely]] {
     std::ranges::replace_if(
@@ -196,15 +204,17 @@ LaneMask Claims::claim(const Placement& placement, Claimant claimant, Use use) {
   static const bool avx2 = useAvx2();
   if (placement.size >> shift_ == 0 || tags_.empty()) [[unlikely]]
     refine(std::countr_zero(placement.size));
-  const Claiming claim = {placement, tags_.data(), shift_, claimant, phaseStart_};
+  const Claiming claim = {
+      placement, tags_.data(), shift_, claimant, {phaseStart_, kWarpField | kCrowd | (kLaneField & -tileLanes_)}};
   return avx2 ? claimWithAvx2(claim, use) : claimAny(claim, use);
 }
 
 void Claims::share(const Placement& placement, Claimant claimant, SharedPlaces places) {
   for (const unsigned lane : Lanes(places.withEarlier | places.amongLanes))
     std::fill_n(&tags_[placement.placeOf(lane) >> shift_], placement.size >> shift_,
-                hasLane(places.amongLanes, lane) ? (claimant + lane) | kSeveralLanes | kWrittenNow
-                                                 : phaseStart_ | kCrowd | kWrittenEarlier);
+                hasLane(places.amongLanes, lane) && tileLanes_ == kWarpSize
+                    ? (claimant + lane) | kSeveralLanes | kWrittenNow
+                    : phaseStart_ | kCrowd | kWrittenEarlier);
 }
 
 void Claims::refine(unsigned shift) {

@@ -27,7 +27,8 @@ public:
   };
 
   void resize(std::uint64_t sharedBytes, unsigned warps);
-  void beginPhase();
+  /// In this phase, an interval orders only the lanes of each aligned tile of so many.
+  void beginPhase(unsigned tileLanes);
   void beginInterval(unsigned warp);
   /// Drops the claims of copies that were never finished, too.
   void clear();
@@ -54,6 +55,7 @@ private:
   std::vector<Claimant> claimants_;
   /// Lower tags are from earlier phases.
   std::uint32_t phaseStart_ = 0;
+  unsigned tileLanes_ = kWarpSize;
 };
 
 } // namespace ptxi::check

@@ -22,7 +22,7 @@ SharedScreen::SharedScreen(History& history, TileScreen& tiles, const BlockOrder
                            unsigned warps)
     : history_(history), tiles_(tiles), order_(order),
       zoneShift_(std::max<unsigned>(std::bit_width(sharedBytes / 64), 4)),
-      usesProxies_(history.launch->sites.usesAsyncProxy()), copies_(warps) {
+      usesProxies_(history.launch->sites.usesAsyncProxy()), warpTiles_(warps), copies_(warps) {
   claims_.resize(sharedBytes, warps);
 }
 
@@ -39,7 +39,8 @@ void SharedScreen::beginBlock() {
 }
 
 void SharedScreen::beginPhase() {
-  claims_.beginPhase();
+  warpTiles_.beginPhase(surrendered_ != 0);
+  claims_.beginPhase(warpTiles_.size());
   if (usesProxies_)
     keepUnfencedWrites();
   else
@@ -102,6 +103,7 @@ void SharedScreen::finishCopies(unsigned warp, LaneMask lanes, std::uint32_t num
       Entry& done = log_.emplace_back(copy);
       done.lanes &= lanes;
       copy.lanes &= ~lanes;
+      warpTiles_.noteAccess(warp);
       claims_.claim(done.placement(), claims_.claimantOf(warp), Use::FinishCopy);
     }
     return copy.lanes == 0;
@@ -160,6 +162,7 @@ bool SharedScreen::admit(const Placement& placement, const CurrentAccess& curren
   const bool alone =
       use != Use::Write && use != Use::StartCopy && (zones & (written_ | (reads ? updated_ : read_))) == 0;
   const Claims::Claimant claimant = claims_.claimantOf(warp);
+  warpTiles_.noteAccess(warp);
   Time sparesFrom = kSparesNone;
   if (!alone) {
     if ((zones & unclaimed_) != 0)

@@ -2,6 +2,7 @@
 
 #include "check/race/screen/claims.h"
 #include "check/race/screen/tile_screen.h"
+#include "check/race/screen/warp_tiles.h"
 
 namespace ptxi::check {
 
@@ -20,8 +21,11 @@ public:
   void beginBlock();
   /// All threads of the block have passed a barrier.
   void beginPhase();
-  /// All lanes of the warp have.
-  void beginInterval(unsigned warp) { claims_.beginInterval(warp); }
+  /// Some lanes of the warp have passed one.
+  void noteWarpBarrier(const machine::Warp& warp, LaneMask lanes) {
+    if (warpTiles_.noteBarrier(warp.index, lanes, warp.present))
+      claims_.beginInterval(warp.index);
+  }
   void noteProxyFence() { fencedProxies_ = true; }
   /// The lanes have waited for their cp.async operations, up to and including that number.
   void finishCopies(unsigned warp, LaneMask lanes, std::uint32_t number);
@@ -70,6 +74,7 @@ private:
   /// Whether the kernel has accesses in the async proxy, for which a barrier does not make earlier writes visible.
   const bool usesProxies_;
   Claims claims_;
+  WarpTiles warpTiles_;
 
   /// Oldest first. The first `kept_` are writes of earlier phases that no proxy fence has covered.
   std::vector<Entry> log_;
