@@ -1,6 +1,7 @@
 #include "check/race/conflict.h"
 
 #include "check/race/pending_races.h"
+#include "support/vectorised.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -197,7 +198,8 @@ bool ConflictFinder::hasObserved(unsigned lane, const Earlier& write, LaneMask w
 }
 
 void ConflictFinder::compareWithin(const Section& section, const Line& line) {
-  if ((class_.isStrong() && !class_.is(AccessClass::BareVolatile)) || current_.values == nullptr)
+  if ((class_.isStrong() && !class_.is(AccessClass::BareVolatile)) || current_.values == nullptr ||
+      vectorised([&] { return current_.values->areAlike(section.lanes); }))
     return;
   const unsigned first = lowestLane(section.lanes);
   const Record record = {&current_.op, self_, section};

@@ -19,6 +19,17 @@ struct StoredValues {
       to += elementBytes;
     }
   }
+
+  /// Whether the lanes all store the same.
+  bool areAlike(LaneMask lanes) const {
+    const std::uint64_t mask = ~std::uint64_t{0} >> (64 - 8 * elementBytes);
+    LaneMask alike = lanes;
+    for (const Slot& slot : slots)
+      alike &= slot.kind == RowKind::Word
+                   ? lanesLike<std::uint32_t>(rows.row<std::uint32_t>(slot), lowestLane(lanes), mask)
+                   : lanesLike(rows.row<std::uint64_t>(slot), lowestLane(lanes), mask);
+    return alike == lanes;
+  }
 };
 
 /// The shared address of an mbarrier, with its block's rank; or kClusterBarrier.

@@ -50,6 +50,16 @@ inline void assign(Word* __restrict row, const Word* __restrict values, LaneMask
   std::memcpy(row, values, kWarpSize * sizeof(Word));
 }
 
+/// The lanes of a row that equal `lane` in the bits of `mask`.
+template <class Word>
+inline LaneMask lanesLike(const Word* row, unsigned lane, Word mask = ~Word{0}) {
+  const Word value = row[lane];
+  Word lanes = 0;
+  for (unsigned other = 0; other < kWarpSize; ++other)
+    lanes |= kLaneBitsAs<Word>[other] & -static_cast<Word>(((row[other] ^ value) & mask) == 0);
+  return lanes;
+}
+
 /// The rows that the ops of one frame see. It does not own them.
 struct Rows {
   std::array<std::uint8_t*, kBankCount> banks{};
