@@ -14,6 +14,12 @@ public:
     times_.resize(std::max(times_.size(), index + 1));
     times_[index] = std::max(times_[index], time);
   }
+  /// For the entries of a warp's lanes, which begin at `first`.
+  void raise(std::size_t first, LaneMask lanes, std::uint32_t time) {
+    times_.resize(std::max(times_.size(), first + kWarpSize));
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      times_[first + lane] = std::max(times_[first + lane], time & machine::laneSelector<std::uint32_t>(lanes, lane));
+  }
   PhaseClock& operator|=(const PhaseClock& other) {
     times_.resize(std::max(times_.size(), other.times_.size()));
     std::transform(other.times_.begin(), other.times_.end(), times_.begin(), times_.begin(),
@@ -49,8 +55,7 @@ public:
     for (const auto& [members, clock] : classes_)
       if ((members & lanes) != 0)
         to |= *clock;
-    for (const unsigned lane : Lanes(lanes))
-      to.raise(first_ + lane, now_);
+    to.raise(first_, lanes, now_);
   }
 
   /// For a clock that has all that `lanes` knew.
