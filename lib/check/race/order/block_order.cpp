@@ -16,7 +16,7 @@ void BlockOrder::begin(const machine::Block& block) {
   heardOfOthers_ = hasRestrictedViews_ = false;
   warps_.resize(block.warps.size());
   for (WarpOrder& warp : warps_) {
-    warp.floor = 0;
+    warp.floor = warp.activeUntil = 0;
     warp.known.clear();
     warp.waits.clear();
     warp.fences.reset();
@@ -59,7 +59,7 @@ LaneMask BlockOrder::oneFenceAway(unsigned warp, unsigned viewer, const Epoch& e
 }
 
 Time BlockOrder::tick() {
-  if (now_ == std::numeric_limits<Time>::max())
+  if (now_ + 1 == std::numeric_limits<Time>::max())
     throw Error(Status::Unsupported,
                 "a block synchronised more than 4 billion times, which is more than the race "
                 "check can count",
@@ -87,7 +87,7 @@ View BlockOrder::pooled(unsigned warp, LaneMask lanes) const {
 }
 
 View BlockOrder::sharedBy(unsigned warp, const Mark& more) const {
-  const std::array marks = {more, Mark{Track(warp), kAllLanes, warps_[warp].floor}};
+  const std::array marks = {more, markOf(warp, kAllLanes, warps_[warp].floor)};
   View view = common_;
   view.add(Clock(id_, floor_, marks));
   return view;
@@ -95,7 +95,7 @@ View BlockOrder::sharedBy(unsigned warp, const Mark& more) const {
 
 View BlockOrder::release(unsigned warp, LaneMask lanes) {
   View view = pooled(warp, lanes);
-  view |= sharedBy(warp, {Track(warp), lanes, tick()});
+  view |= sharedBy(warp, markOf(warp, lanes, tick()));
   return view;
 }
 
@@ -120,7 +120,7 @@ void BlockOrder::converge(const machine::Warp& warp, LaneMask lanes) {
   if (lanes == warp.present)
     order.waits.clear();
   else
-    view.add(Clock(id_, floor_, std::array{Mark{Track(warp.index), lanes, tick()}}));
+    view.add(Clock(id_, floor_, std::array{markOf(warp.index, lanes, tick())}));
   order.known.assign(lanes, view);
 }
 
@@ -154,7 +154,8 @@ bool BlockOrder::releaseBarrier(unsigned barrier, std::uint64_t warps) {
 
 bool BlockOrder::holdMeeting(unsigned barrier, std::uint64_t warps) {
   // Without a count, the barrier has also waited for the exit of every thread that did not come.
-  const bool whole = !hasLane(counted_, barrier) || static_cast<std::size_t>(std::popcount(warps)) == warps_.size();
+  const bool counted = hasLane(counted_, barrier);
+  const bool whole = !counted || static_cast<std::size_t>(std::popcount(warps)) == warps_.size();
   counted_ &= ~(1U << barrier);
   const auto forEachWarp = [&](auto visit) {
     for (unsigned warp = 0; warp < warps_.size(); ++warp)
@@ -165,10 +166,10 @@ bool BlockOrder::holdMeeting(unsigned barrier, std::uint64_t warps) {
   Meeting meeting = std::exchange(barriers_[barrier], {});
   const Time time = tick();
   llvm::SmallVector<Mark, 32> marks;
-  bool anyFences = !meeting.known.empty();
+  bool anyFences = counted;
   forEachWarp([&](unsigned warp, WarpOrder& order) {
     if (!whole)
-      marks.push_back({Track(warp), kAllLanes, time});
+      marks.push_back(markOf(warp, kAllLanes, time));
     if (!order.known.empty() || !order.waits.empty())
       meeting.known |= pooled(warp, kAllLanes);
     order.known.clear();
@@ -286,12 +287,11 @@ View BlockOrder::fenced(unsigned warp, LaneMask lanes, unsigned level) const {
     return {};
   const Fences& fences = *warps_[warp].fences;
   llvm::SmallVector<Mark, kWarpSize> marks;
-  for (const unsigned lane : Lanes(lanes)) {
-    const Time time = fences.times[level][lane];
-    if (!marks.empty() && marks.back().before == time)
-      marks.back().lanes |= laneBit(lane);
-    else
-      marks.push_back({Track(warp), laneBit(lane), time});
+  for (LaneMask rest = lanes; rest != 0; rest &= ~marks.back().lanes) {
+    const unsigned lane = lowestLane(rest);
+    const LaneMask together =
+        rest == laneBit(lane) ? rest : rest & machine::lanesLike(fences.times[level].data(), lane);
+    marks.push_back(markOf(warp, together, fences.times[level][lane]));
   }
   View view = fences.known[level].unionOf(lanes);
   view.add(Clock(id_, 0, marks));

@@ -38,7 +38,11 @@ public:
 
   void begin(const machine::Block& block);
 
-  Epoch now(unsigned warp) const { return {id_, now_, Track(warp)}; }
+  /// For an access of the warp. Clocks answer only for the epochs that this has given out.
+  Epoch now(unsigned warp) const {
+    warps_[warp].activeUntil = now_ + 1;
+    return {id_, now_, Track(warp)};
+  }
 
   /// The lanes whose access in that epoch is known to every one of `viewers`. A lane's own accesses do not count.
   LaneMask known(unsigned warp, LaneMask viewers, const Epoch& epoch) const {
@@ -104,6 +108,8 @@ private:
 
   struct WarpOrder {
     Time floor = 0;
+    /// All its epochs are earlier.
+    mutable Time activeUntil = 0;
     LaneViews known;
     /// Waits that only the lanes themselves know of. The marks of one track have no lane in common.
     llvm::SmallVector<Mark, 2> waits;
@@ -121,6 +127,11 @@ private:
   void noteHeard(const View& view);
   bool hasFences(unsigned warp) const { return warps_[warp].fences && warps_[warp].fences->releasing; }
   Time tick();
+  /// It leaves out the time since the warp's last access, so lanes that release one after the other share one mark, and
+  /// those that have done nothing need none.
+  Mark markOf(unsigned warp, LaneMask lanes, Time before) const {
+    return {Track(warp), lanes, std::min(before, warps_[warp].activeUntil)};
+  }
   Fences& fencesOf(unsigned warp);
   /// What any of the lanes knows beyond the floors.
   View pooled(unsigned warp, LaneMask lanes) const;

@@ -71,10 +71,18 @@ void ReleaseSequences::write(const Visit& visit, unsigned lane, Address address)
   if (!visit.publishes)
     return;
 
-  Sequence& sequence = sequences_[address];
-  sequence.writer = writer;
   const View own = releases(access.order) ? visit.order.release(warp, laneBit(lane)) : View{};
+  found = sequences_.find(address);
+  if (found != sequences_.end())
+    found->second.writer = writer;
   for (const Audience& audience : visit.audiences) {
+    const View fenced = own.empty() ? visit.order.fenced(warp, laneBit(lane), audience.level) : View{};
+    const View& view = own.empty() ? fenced : own;
+    if (view.empty())
+      continue;
+    if (found == sequences_.end())
+      found = sequences_.emplace(address, Sequence{writer}).first;
+    Sequence& sequence = found->second;
     auto entry = llvm::find_if(sequence.released, [&](const auto& each) { return each.first == audience; });
     if (entry == sequence.released.end()) {
       entry = sequence.released.insert(entry, {audience, View{}});
@@ -82,7 +90,7 @@ void ReleaseSequences::write(const Visit& visit, unsigned lane, Address address)
       if (audience.level == 0)
         narrow_[audience.cluster].insert(address);
     }
-    entry->second |= own.empty() ? visit.order.fenced(warp, laneBit(lane), audience.level) : own;
+    entry->second |= view;
   }
 }
 
