@@ -17,7 +17,8 @@ namespace {
 using machine::AccessKind;
 
 /// Keeps every access to every byte. The kernels synchronise only by block barriers and by acq_rel atomics of thread 0
-/// between two barriers, so a clock needs one entry for each block: the barriers that it has passed.
+/// just before a barrier, so a clock needs one entry for each block: twice the barriers that it has passed. What thread
+/// 0 does comes before its atomic, and so has the lower of the two times between barriers.
 class AllPairsJudge final : public machine::Observer {
 public:
   explicit AllPairsJudge(unsigned blocks) : clocks_(blocks, BlockClock(blocks)) {}
@@ -25,7 +26,7 @@ public:
   bool races() const { return races_; }
 
   void onBarrierRelease(machine::Block& block, unsigned /*barrier*/, std::uint64_t /*warps*/) override {
-    ++clocks_[block.index][block.index];
+    clocks_[block.index][block.index] += 2;
   }
 
   void onAccess(machine::Warp& warp, const machine::Op& /*op*/, const machine::Access& access,
@@ -35,18 +36,21 @@ public:
     if (access.order == machine::Order::AcquireRelease) {
       BlockClock& released = counters_.try_emplace(footprint.address(0), clock).first->second;
       std::ranges::transform(clock, released, clock.begin(), [](unsigned a, unsigned b) { return std::max(a, b); });
+      clock[block] &= ~1U;
       released = clock;
+      ++released[block];
       return;
     }
     for (const unsigned lane : Lanes(footprint.lanes))
-      for (unsigned byte = 0; byte < access.size; ++byte)
-        judge(touches_[footprint.address(lane) + byte], access.kind, {block, warp.firstThread() + lane, clock[block]});
+      for (unsigned byte = 0, thread = warp.firstThread() + lane; byte < access.size; ++byte)
+        judge(touches_[footprint.address(lane) + byte], access.kind,
+              {block, thread, clock[block] + (thread != 0 ? 1 : 0)});
   }
 
 private:
   using BlockClock = std::vector<unsigned>;
   struct Touch {
-    unsigned block, thread, barriers;
+    unsigned block, thread, time;
   };
   using TouchesByKind = std::array<std::vector<Touch>, 3>;
 
@@ -54,7 +58,7 @@ private:
     for (const AccessKind other : {AccessKind::Load, AccessKind::Store, AccessKind::Atomic})
       if (other != kind || kind == AccessKind::Store)
         for (const Touch& each : earlier[static_cast<unsigned>(other)])
-          races_ |= each.barriers >= clocks_[touch.block][each.block] &&
+          races_ |= each.time >= clocks_[touch.block][each.block] &&
                     (each.block != touch.block || each.thread != touch.thread);
     earlier[static_cast<unsigned>(kind)].push_back(touch);
   }
