@@ -3,6 +3,8 @@
 #include "machine/memory/region.h"
 #include "machine/op.h"
 
+#include <utility>
+
 namespace ptxi::machine {
 
 /// Reductions in global memory that have been issued, and have yet to be carried out. They are sorted into shards by
