@@ -162,7 +162,7 @@ template <class Move>
 
 /// For a whole warp whose addresses are defined.
 template <class Move, class Pointer>
-[[gnu::noinline]] PTXI_AVX2 const Op* scattered(Warp& warp, const Op& op) {
+[[gnu::noinline]] PTXI_AVX2 const Op* scattered(Warp& warp, const Op& op, LaneMask /*lanes*/ = kAllLanes) {
   Footprint footprint;
   return machine::footprintOfWholeWarp<Move::kSize, Pointer, Move::kInstrumented>(warp, op, footprint) &&
                  Move::at(warp, op, footprint)
@@ -191,7 +191,8 @@ PTXI_AVX2 const Op* accessFixed(Warp& warp, const Op& op, LaneMask lanes) {
   const Quarters& quarters = warp.fixedQuarters[op.site];
   if (lanes == kAllLanes && quarters.region != nullptr && Move::inQuarters(warp, op, quarters))
     return op.next();
-  return learnQuarters<Move::kSize, anyhow<Move>>(warp, op, lanes);
+  return lanes == kAllLanes ? learnQuarters<Move::kSize, scattered<Move, std::uint32_t>>(warp, op, lanes)
+                            : anyhow<Move>(warp, op, lanes);
 }
 
 template <class Move>
