@@ -4,9 +4,11 @@
 #include "isa/table/families.h"
 #include "machine/grid.h"
 #include "machine/warp/definedness.h"
-#include "numeric/gpu_float.h"
+#include "numeric/format.h"
+#include "support/vectorised.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace ptxi::isa {
 namespace {
@@ -111,35 +113,81 @@ Semantics selectMatch(const Instruction& instruction) {
           .flow = Flow::Custom};
 }
 
-void reduceLanes(Warp& /*warp*/, Parties parties) {
-  const auto values = contributions(parties);
-  const LaneMask present = lanesOf(parties);
-  std::uint64_t result = values[lowestLane(present)];
-  for (const unsigned lane : Lanes(present & (present - 1)))
-    result = reduce(machine::unpackFlags<Reduction>(parties.front().op->flags), result, values[lane]);
+/// Each lane's first source, or `absent` for a lane that is in no party.
+std::array<std::uint32_t, kWarpSize> termsOf(Parties parties, std::uint32_t absent) {
+  std::array<std::uint32_t, kWarpSize> terms;
+  terms.fill(absent);
+  for (const Party& party : parties)
+    machine::blend(terms.data(), party.rows.row<std::uint32_t>(party.op->src[0]), party.lanes);
+  return terms;
+}
+
+void giveToAll(Parties parties, std::uint32_t result) {
   shareDefinedness(parties);
   for (const Party& party : parties)
     party.rows.fill(party.op->dst[0], party.lanes, result);
 }
 
-template <auto Extreme>
+std::uint32_t reductionOfLanes(Parties parties, Reduction reduction) {
+  using enum Reduction::Operator;
+  const auto fold = [&](std::uint32_t neutral, auto combine) {
+    const auto terms = termsOf(parties, neutral);
+    return std::accumulate(terms.begin(), terms.end(), neutral, combine);
+  };
+  switch (reduction.op) {
+  case Add: return fold(0, std::plus());
+  case And: return fold(~0U, std::bit_and());
+  case Or: return fold(0, std::bit_or());
+  case Xor: return fold(0, std::bit_xor());
+  default: break;
+  }
+  // With these bits inverted, it is the minimum of unsigned numbers.
+  const std::uint32_t inverted = (ir::isSigned(reduction.type) ? 1U << 31 : 0) ^ (reduction.op == Max ? ~0U : 0);
+  std::uint32_t least = ~0U;
+  for (const std::uint32_t term : termsOf(parties, ~inverted))
+    least = std::min(least, term ^ inverted);
+  return least ^ inverted;
+}
+
+void reduceLanes(Warp& /*warp*/, Parties parties) {
+  const auto reduction = machine::unpackFlags<Reduction>(parties.front().op->flags);
+  giveToAll(parties, vectorised([&] { return reductionOfLanes(parties, reduction); }));
+}
+
+struct FloatExtremum {
+  bool greatest;
+  bool absolute;
+  bool passesNan;
+};
+
+std::uint32_t extremumOfLanes(Parties parties, FloatExtremum how) {
+  constexpr auto kNan = static_cast<std::uint32_t>(numeric::kF32.nan());
+  constexpr std::int32_t kNone = std::numeric_limits<std::int32_t>::max();
+  // It orders floats as integers, with -0 below 0, and is its own inverse.
+  const auto ranked = [](std::uint32_t x) { return x ^ (kNan & (0U - (x >> 31))); };
+  const std::uint32_t kept = how.absolute ? kNan : ~0U;
+  const std::uint32_t inverted = how.greatest ? ~0U : 0;
+  std::int32_t least = kNone;
+  LaneMask nans = 0;
+  const auto terms = termsOf(parties, kNan);
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    const std::uint32_t isNan = 0U - ((terms[lane] & kNan) > static_cast<std::uint32_t>(numeric::kF32.infinity()));
+    nans |= machine::kLaneBits[lane] & isNan;
+    least = std::min(least,
+                     static_cast<std::int32_t>(((ranked(terms[lane] & kept) ^ inverted) & ~isNan) | (kNone & isNan)));
+  }
+  return least == kNone || (how.passesNan && (nans & lanesOf(parties)) != 0) ? kNan : ranked(least ^ inverted);
+}
+
 void reduceFloatsOfLanes(Warp& /*warp*/, Parties parties) {
-  const Instruction& instruction = parties.front().op->instruction();
-  const numeric::FloatMode mode = {.nan = instruction.has("NaN")};
-  const std::uint64_t kept = instruction.has("abs") ? numeric::kF32.nan() : ~0U;
-  const auto values = contributions(parties);
-  numeric::Bits result = values[lowestLane(lanesOf(parties))] & kept;
-  for (const unsigned lane : Lanes(lanesOf(parties)))
-    result = Extreme(numeric::kF32, result, values[lane] & kept, mode);
-  shareDefinedness(parties);
-  for (const Party& party : parties)
-    party.rows.fill(party.op->dst[0], party.lanes, result);
+  const auto how = machine::unpackFlags<FloatExtremum>(parties.front().op->flags);
+  giveToAll(parties, vectorised([&] { return extremumOfLanes(parties, how); }));
 }
 
 Semantics selectFloatRedux(const Instruction& instruction) {
-  return {.handler = instruction.has("min") ? synchronised<reduceFloatsOfLanes<numeric::gpu::minimum>>
-                                            : synchronised<reduceFloatsOfLanes<numeric::gpu::maximum>>,
-          .flags = machine::packFlags(std::array{instruction.has("abs"), instruction.has("NaN")}),
+  return {.handler = synchronised<reduceFloatsOfLanes>,
+          .flags =
+              machine::packFlags(FloatExtremum{instruction.has("max"), instruction.has("abs"), instruction.has("NaN")}),
           .flow = Flow::Custom};
 }
 

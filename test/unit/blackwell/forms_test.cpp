@@ -296,6 +296,27 @@ TEST(WideLoads, AreStaleThroughTheReadOnlyCache) {
   EXPECT_EQ(kernel.run().verdict, "stale-read-only-load");
 }
 
+TEST(FloatReductions, OrderZerosAndSkipNansUnlessToldToPassThem) {
+  // Lane 0 has the first value, and the other lanes of the lower half have the second.
+  const auto reduced = [](std::string_view form, std::uint32_t first, std::uint32_t others) {
+    return Kernel{concat("setp.ge.u32 %p0, %t, 16; @%p0 ret; setp.eq.u32 %p0, %t, 0; selp.b32 %r1, ", first, ", ",
+                         others, ", %p0; redux.sync.", form, ".f32 %r0, %r1, 0xffff; @%p0 st.global.u32 [%data], %r0;"),
+                  {0}}
+        .run()
+        .words.front();
+  };
+  constexpr std::uint32_t kMinus = 0x80000000, kOne = 0x3f800000, kTwo = 0x40000000, kNan = 0xffc00001;
+  EXPECT_EQ(reduced("min", 0, kMinus), kMinus);
+  EXPECT_EQ(reduced("max", 0, kMinus), 0U);
+  EXPECT_EQ(reduced("min", kMinus | kOne, kMinus | kTwo), kMinus | kTwo);
+  EXPECT_EQ(reduced("max", kMinus | kOne, kMinus | kTwo), kMinus | kOne);
+  EXPECT_EQ(reduced("max.abs", kOne, kMinus | kTwo), kTwo);
+  EXPECT_EQ(reduced("min.NaN", kOne, kTwo), kOne);
+  EXPECT_EQ(reduced("min", kOne, kNan), kOne);
+  EXPECT_EQ(reduced("max.NaN", kOne, kNan), 0x7fffffffU);
+  EXPECT_EQ(reduced("max", kNan, kNan), 0x7fffffffU);
+}
+
 TEST(FloatReductions, MeetOnlyWithTheSameModifiers) {
   const auto verdictWith = [](const std::string& modifier) {
     return Kernel{"setp.lt.u32 %p0, %t, 16; @%p0 bra LOW; redux.sync.min" + modifier +
