@@ -8,9 +8,11 @@ namespace ptxi::check {
 struct Hull {
   static Hull of(const Placement& placement);
   bool meets(const Hull& other) const { return first <= other.last && other.first <= last; }
+  void widen(const Hull& other) { *this = {std::min(first, other.first), std::max(last, other.last)}; }
 
-  std::uint32_t first;
-  std::uint32_t last;
+  /// It begins with no byte.
+  std::uint32_t first = std::numeric_limits<std::uint32_t>::max();
+  std::uint32_t last = 0;
 };
 
 /// A copy of an access to shared memory that may have to enter the history later. Its lanes are scalars or vectors.

@@ -47,16 +47,18 @@ void SharedScreen::beginPhase() {
     log_.clear();
   firstUnclaimed_ = log_.size();
   longestLog_ = log_.size() + kShortLog;
-  read_ = updated_ = copied_ = readAsynchronously_ = unclaimed_ = 0;
+  read_ = updated_ = written_ = readAsynchronously_ = unclaimed_ = 0;
+  copied_ = observed_ = {};
   unfenced_ = ofKept_;
   surrendered_ = pinned_;
   if (pinned_ == 0)
     ++history_.generation;
 
   for (const std::vector<Entry>& copies : copies_)
-    for (const Entry& copy : copies)
-      copied_ |= zonesOf(copy.hull);
-  written_ = copied_;
+    for (const Entry& copy : copies) {
+      written_ |= zonesOf(copy.hull);
+      copied_.widen(copy.hull);
+    }
   if (asyncReads_.empty())
     return;
   std::pair<Epoch, LaneMask> known;
@@ -168,12 +170,13 @@ bool SharedScreen::admit(const Placement& placement, const CurrentAccess& curren
     if ((zones & unclaimed_) != 0)
       makeLateClaims();
     if (const LaneMask latecomers = claims_.claim(placement, claimant, use); latecomers != 0) {
-      if (use != Use::Write || !repeatsValues(placement, current, zones, latecomers))
+      if (use != Use::Write || !repeatsValues(placement, current, hull, latecomers))
         return false;
       sparesFrom = order_.floorsOf(warp).ofBlock;
     }
   }
-  copied_ |= use == Use::StartCopy ? zones : 0;
+  if (use != Use::Write && use != Use::Peek)
+    (use == Use::StartCopy ? copied_ : observed_).widen(hull);
   (use == Use::Peek ? readAsynchronously_ : reads ? read_ : use == Use::Update ? updated_ : written_) |= zones;
   if (use == Use::Update)
     updateSize_ = placement.size;
@@ -187,10 +190,11 @@ bool SharedScreen::admit(const Placement& placement, const CurrentAccess& curren
 }
 
 /// Triton has every thread that holds a copy of a value store it. Claims cannot tell a thread's store from its store
-/// and a load, so the zones must have seen nothing but stores.
-[[gnu::noinline]] bool SharedScreen::repeatsValues(const Placement& placement, const CurrentAccess& current,
-                                                   Zones zones, LaneMask latecomers) {
-  if ((zones & (read_ | updated_ | copied_)) != 0 || current.values == nullptr)
+/// and a load, so the bytes must have seen nothing but stores.
+[[gnu::noinline]] bool SharedScreen::repeatsValues(const Placement& placement, const CurrentAccess& current, Hull hull,
+                                                   LaneMask latecomers) {
+  if (((zonesOf(hull) & (read_ | updated_)) != 0 && hull.meets(observed_)) || hull.meets(copied_) ||
+      current.values == nullptr)
     return false;
   const std::optional<SharedPlaces> places = findSharedPlaces(current, placement.lanes, latecomers);
   if (places)

@@ -57,7 +57,7 @@ private:
 
   LaneMask takeBesideHistory(const Placement& placement, const CurrentAccess& current, const Epoch& epoch, Use use);
   bool admit(const Placement& placement, const CurrentAccess& current, const Epoch& epoch, Use use, Hull hull);
-  bool repeatsValues(const Placement& placement, const CurrentAccess& current, Zones zones, LaneMask latecomers);
+  bool repeatsValues(const Placement& placement, const CurrentAccess& current, Hull hull, LaneMask latecomers);
   bool meetsAsyncRead(Hull hull) const;
   void makeLateClaims();
   void surrender(Zones zones, bool forGood);
@@ -89,8 +89,6 @@ private:
   Zones read_ = 0;
   Zones updated_ = 0;
   Zones written_ = 0;
-  /// Those of `written_` that a copy has written.
-  Zones copied_ = 0;
   Zones readAsynchronously_ = 0;
   Zones unclaimed_ = 0;
   Zones ofKept_ = 0;
@@ -98,6 +96,9 @@ private:
   Zones surrendered_ = 0;
   /// Surrendered until the block ends, because the history has something there that outlasts barriers.
   Zones pinned_ = 0;
+  /// Around the copies of this phase, and around its loads and atomics.
+  Hull copied_;
+  Hull observed_;
   std::uint32_t updateSize_ = 0;
   bool fencedProxies_ = false;
 };
