@@ -143,6 +143,45 @@ RaceKernel tiledKernel(unsigned seed, bool screened) {
   return {.body = body, .blocks = 2, .cluster = screened ? 1U : 2U};
 }
 
+/// Small bulk copies and their mbarrier lie among words that single threads load and store.
+RaceKernel crowdedKernel(unsigned seed, bool screened) {
+  std::mt19937 random(seed);
+  const auto below = [&](unsigned limit) -> unsigned { return random() % limit; };
+  constexpr std::array kThreads = {"t0", "t0", "t1", "t32"};
+  std::string body = "mad.wide.u32 g, b, 1024, G; @t0 mbarrier.init.shared.b64 [S+64], 1; mov.u32 y, t;\n";
+  body += below(8) != 0 ? "fence.proxy.async; bar.sync 0;\n" : "bar.sync 0;\n";
+  for (unsigned step = 0, phase = 0, steps = 3 + below(6); step < steps; ++step) {
+    const unsigned piece = below(7);
+    const std::string place = concat("[S+", 16 * (piece + (piece >= 4 ? 1 : 0)), ']');
+    const std::string thread = concat('@', kThreads[below(kThreads.size())], ' ');
+    switch (below(8)) {
+    case 0:
+      body += concat("@t0 mbarrier.arrive.expect_tx.shared.b64 _, [S+64], 16; @t0 cp.async.bulk.shared::cta.global"
+                     ".mbarrier::complete_tx::bytes ",
+                     place, ", [g], 16, [S+64]; @w0 bra late", step, "; wait", step,
+                     ": mbarrier.try_wait.parity.shared.b64 p, [S+64], ", phase++ % 2, "; @!p bra wait", step, "; late",
+                     step, ": bar.sync 0;");
+      break;
+    case 1:
+      body += concat(thread, "cp.async.bulk.global.shared::cta.bulk_group [g+", 64 + 16 * step, "], ", place,
+                     ", 16; cp.async.bulk.commit_group;", below(3) != 0 ? "cp.async.bulk.wait_group 0;" : "");
+      break;
+    case 2:
+    case 3: body += concat("add.u32 y, y, 64; ", thread, "st.shared.u32 ", place, ", y;"); break;
+    case 4:
+      body += concat("mov.u32 v, 0; ", thread, "ld.shared.u32 v, ", place, "; setp.eq.u32 p, v, -5; @p trap;");
+      break;
+    case 5:
+      body +=
+          concat("mov.u32 v, 0; ", thread, "ld.relaxed.cta.shared.u32 v, ", place, "; setp.eq.u32 p, v, -5; @p trap;");
+      break;
+    default: body += below(2) == 0 ? "bar.sync 0;" : "fence.proxy.async; bar.sync 0;";
+    }
+    body += '\n';
+  }
+  return {.body = body + "cp.async.bulk.wait_group 0;", .blocks = 2, .cluster = screened ? 1U : 2U};
+}
+
 /// The first finding, and whether any is an error. After a race, what else is found depends on what the history keeps.
 std::string verdictOf(const RaceKernel& kernel) {
   const schedule::Outcome outcome = kernel.run(kernel.assemble(), {.threads = 1});
@@ -172,6 +211,8 @@ TEST(Screens, LeaveTheVerdictAlone) {
 TEST(Screens, LeaveTheVerdictOnStoresOfOneValueAlone) { expectSameVerdicts(sharingKernel); }
 
 TEST(Screens, LeaveTheVerdictOnTilesOfAWarpAlone) { expectSameVerdicts(tiledKernel); }
+
+TEST(Screens, LeaveTheVerdictBesideMbarriersAlone) { expectSameVerdicts(crowdedKernel); }
 
 /// Warp 0 passes `barriers` barriers of its own and then stores. Thread 1 reads the word of thread 0 after `last`.
 bool racesAfterWarpBarriers(unsigned barriers, std::string_view last) {

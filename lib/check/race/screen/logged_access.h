@@ -8,6 +8,8 @@ namespace ptxi::check {
 struct Hull {
   static Hull of(const Placement& placement);
   bool meets(const Hull& other) const { return first <= other.last && other.first <= last; }
+  bool contains(const Hull& other) const { return first <= other.first && other.last <= last; }
+  bool empty() const { return first > last; }
   void widen(const Hull& other) { *this = {std::min(first, other.first), std::max(last, other.last)}; }
 
   /// It begins with no byte.

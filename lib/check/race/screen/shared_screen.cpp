@@ -35,6 +35,7 @@ void SharedScreen::beginBlock() {
   log_.clear();
   kept_ = 0;
   pinned_ = ofKept_ = 0;
+  aside_ = {};
   beginPhase();
 }
 
@@ -51,7 +52,7 @@ void SharedScreen::beginPhase() {
   copied_ = observed_ = {};
   unfenced_ = ofKept_;
   surrendered_ = pinned_;
-  if (pinned_ == 0)
+  if (pinned_ == 0 && aside_.empty())
     ++history_.generation;
 
   for (const std::vector<Entry>& copies : copies_)
@@ -123,6 +124,11 @@ LaneMask SharedScreen::take(const Placement& placement, const CurrentAccess& cur
   if (log_.size() >= longestLog_) [[unlikely]]
     makeRoom();
   const Hull hull = Hull::of(placement);
+  if (hull.meets(aside_)) [[unlikely]] {
+    if (aside_.contains(hull))
+      return placement.lanes;
+    surrender(zonesOf(std::exchange(aside_, {})), true);
+  }
   const Zones zones = zonesOf(hull);
   if ((zones & surrendered_) == 0 && admit(placement, current, epoch, use, hull)) [[likely]]
     return 0;
@@ -158,7 +164,7 @@ bool SharedScreen::admit(const Placement& placement, const CurrentAccess& curren
     return false;
   if (use == Use::StartCopy && copies_[warp].size() >= kShortLog)
     return false;
-  if (!reads && (zones & readAsynchronously_) != 0 && meetsAsyncRead(hull))
+  if (!reads && (zones & readAsynchronously_) != 0 && meetsAsyncRead(placement, hull, warp))
     return false;
 
   const bool alone =
@@ -202,8 +208,10 @@ bool SharedScreen::admit(const Placement& placement, const CurrentAccess& curren
   return places.has_value();
 }
 
-bool SharedScreen::meetsAsyncRead(Hull hull) const {
-  return llvm::any_of(asyncReads_, [&](const Entry& read) { return read.hull.meets(hull); });
+bool SharedScreen::meetsAsyncRead(const Placement& placement, Hull hull, unsigned warp) const {
+  return llvm::any_of(asyncReads_, [&](const Entry& read) {
+    return read.hull.meets(hull) && (read.lanes & ~order_.known(warp, placement.lanes, read.epoch)) != 0;
+  });
 }
 
 /// These cannot fail, since the zones of each entry had seen only its own kind.
@@ -215,7 +223,25 @@ void SharedScreen::makeLateClaims() {
 }
 
 void SharedScreen::surrender(const Placement& placement, bool asynchronous) {
-  surrender(zonesOf(Hull::of(placement)), asynchronous);
+  const Hull hull = Hull::of(placement);
+  if (!aside_.contains(hull) && !((asynchronous || usesProxies_) && setAside(hull)))
+    surrender(zonesOf(hull), asynchronous);
+}
+
+/// Compilers put mbarriers next to the scratch memory of reductions. Returns false if it has done nothing.
+bool SharedScreen::setAside(Hull hull) {
+  constexpr std::uint32_t kMostBytes = 256;
+  hull.widen(aside_);
+  if (hull.last - hull.first >= kMostBytes || (zonesOf(hull) & surrendered_) != 0 || hull.meets(copied_))
+    return false;
+  const auto meets = [&](const Entry& entry) { return entry.lanes != 0 && entry.hull.meets(hull); };
+  const auto straddles = [&](const Entry& entry) { return meets(entry) && !hull.contains(entry.hull); };
+  if (llvm::any_of(asyncReads_, meets) || llvm::any_of(log_, straddles))
+    return false;
+  for (Entry& entry : llvm::make_filter_range(log_, meets))
+    enter(entry, entry.placement());
+  aside_ = hull;
+  return true;
 }
 
 void SharedScreen::surrender(Zones zones, bool forGood) {
@@ -240,12 +266,16 @@ SharedScreen::Zones SharedScreen::enter(std::vector<Entry>& entries, Zones zones
     part.lanes = (own & ~zones) == 0 ? entry.lanes : lanesIn(part, zones);
     if (part.lanes == 0)
       continue;
-    if (entry.kind != machine::AccessKind::Load)
-      tiles_.beforeWrite(entry.epoch.track.warp(), nullptr, part, entry.epoch);
-    entry.enter(history_, part.lanes);
+    enter(entry, part);
     entered |= own & zones;
   }
   return entered;
+}
+
+void SharedScreen::enter(Entry& entry, const Placement& part) const {
+  if (entry.kind != machine::AccessKind::Load)
+    tiles_.beforeWrite(entry.epoch.track.warp(), nullptr, part, entry.epoch);
+  entry.enter(history_, part.lanes);
 }
 
 /// A loop without barriers would make the log as long as its run.

@@ -30,7 +30,7 @@ public:
   /// The lanes have waited for their cp.async operations, up to and including that number.
   void finishCopies(unsigned warp, LaneMask lanes, std::uint32_t number);
   /// Whether nothing from before this phase can race with a load in it.
-  bool startsClean() const { return (written_ | surrendered_) == 0; }
+  bool startsClean() const { return (written_ | surrendered_) == 0 && aside_.empty(); }
 
   /// Returns the lanes that the history must judge. They are scalars or vectors. Read and Write are weak, Update orders
   /// nothing, StartCopy is cp.async's, and Peek is any asynchronous read.
@@ -58,11 +58,13 @@ private:
   LaneMask takeBesideHistory(const Placement& placement, const CurrentAccess& current, const Epoch& epoch, Use use);
   bool admit(const Placement& placement, const CurrentAccess& current, const Epoch& epoch, Use use, Hull hull);
   bool repeatsValues(const Placement& placement, const CurrentAccess& current, Hull hull, LaneMask latecomers);
-  bool meetsAsyncRead(Hull hull) const;
+  bool meetsAsyncRead(const Placement& placement, Hull hull, unsigned warp) const;
+  bool setAside(Hull hull);
   void makeLateClaims();
   void surrender(Zones zones, bool forGood);
   /// Moves the lanes in those zones to the history, and returns the zones that had any.
   Zones enter(std::vector<Entry>& entries, Zones zones) const;
+  void enter(Entry& entry, const Placement& part) const;
   void makeRoom();
   void dropOverwritten();
   void keepUnfencedWrites();
@@ -96,6 +98,8 @@ private:
   Zones surrendered_ = 0;
   /// Surrendered until the block ends, because the history has something there that outlasts barriers.
   Zones pinned_ = 0;
+  /// A few bytes, such as mbarriers, that are pinned without the rest of their zones.
+  Hull aside_;
   /// Around the copies of this phase, and around its loads and atomics.
   Hull copied_;
   Hull observed_;
