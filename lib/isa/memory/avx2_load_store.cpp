@@ -63,6 +63,7 @@ template <class Element, unsigned Count, bool Instrumented>
 struct Load {
   static constexpr unsigned kSize = Count * sizeof(Element);
   static constexpr bool kInstrumented = Instrumented;
+  static constexpr bool kLoads = true;
 
   static const Slot* slotsOf(const Op& op) { return Count <= op.dst.size() ? op.dst.data() : op.destinations().data(); }
 
@@ -89,7 +90,7 @@ struct Load {
   PTXI_AVX2 static bool at(Warp& warp, const Op& op, const Footprint& footprint) {
     if (Instrumented && !areDefined<kSize>(footprint))
       return false;
-    if (footprint.lanes == kAllLanes && footprint.region->space == ir::Space::Global)
+    if (footprint.lanes == kAllLanes && !footprint.uniform && footprint.region->space == ir::Space::Global)
       prefetchNextRecords(footprint);
     Avx2Rows<Element, Count>(warp, slotsOf(op)).load(footprint);
     if constexpr (Instrumented)
@@ -102,6 +103,7 @@ template <class Element, unsigned Count, bool Instrumented>
 struct Store {
   static constexpr unsigned kSize = Count * sizeof(Element);
   static constexpr bool kInstrumented = Instrumented;
+  static constexpr bool kLoads = false;
 
   static const Slot* slotsOf(const Op& op) { return (Count < op.src.size() ? op.src.data() : op.sources().data()) + 1; }
 
@@ -175,6 +177,12 @@ template <class Move, class Pointer>
 PTXI_AVX2 const Op* access(Warp& warp, const Op& op, LaneMask lanes) {
   if (lanes != kAllLanes || (Move::kInstrumented && undefinedLanes(*warp.frame, op.src[0]) != 0))
     return anyhow<Move>(warp, op, lanes);
+  if constexpr (Move::kLoads) {
+    if (Footprint footprint; machine::findBroadcast<Move::kSize, Pointer>(warp, op, footprint)) {
+      footprint.defined = Move::kInstrumented ? definednessIn(warp, *footprint.region) : nullptr;
+      return Move::at(warp, op, footprint) ? op.next() : unrefined(warp, op, lanes);
+    }
+  }
   Quarters quarters;
   // Only global memory is worth a prefetch, and its pointers are long.
   if (sizeof(Pointer) == sizeof(machine::Address) &&

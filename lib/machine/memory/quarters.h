@@ -99,6 +99,27 @@ inline bool findAdjacentQuarters(const Warp& warp, const Op& op, Quarters& quart
          detail::advancesBy<Size, kWarpSize>(row);
 }
 
+/// A cheaper test than findQuarters, which accepts only one address for all lanes. It gives their footprint, without
+/// definedness.
+template <unsigned Size, class Pointer>
+inline bool findBroadcast(const Warp& warp, const Op& op, Footprint& footprint) {
+  const Site& site = warp.sites[op.site];
+  const Pointer* row = warp.row<Pointer>(op.src[0]);
+  if (row[kWarpSize - 1] != row[0] || site.region == nullptr)
+    return false;
+  const Pointer address = row[0] + op.offset;
+  const Pointer offset = address - site.base;
+  if (address % Size != 0 || !detail::fit(offset, offset, Size, *site.region) || !detail::advancesBy<0, kWarpSize>(row))
+    return false;
+  footprint = {.lanes = kAllLanes,
+               .uniform = true,
+               .region = site.region,
+               .bytes = site.region->bytes,
+               .base = site.region->base};
+  footprint.offsets.fill(offset);
+  return true;
+}
+
 /// Copies one quarter in whole vectors. Left to itself, GCC would use halves, or single words.
 template <class Word>
 inline void copyQuarter(void* to, const void* from) {
