@@ -6,7 +6,7 @@
 namespace ptxi::check {
 
 /// An asynchronous access has the time of its ticket, on the track of its queue.
-inline Epoch epochOf(const CurrentAccess& current, const BlockOrder& order) {
+[[gnu::always_inline]] inline Epoch epochOf(const CurrentAccess& current, const BlockOrder& order) {
   const Epoch now = order.now(current.warp.index);
   return current.ticket == nullptr
              ? now

@@ -21,13 +21,9 @@ PTXI_AVX2 Hull hullWithAvx2(const LaneOffsets& offsets) { return hullOfOffsets(o
 
 } // namespace
 
-Hull Hull::of(const Placement& placement) {
+Hull Hull::ofScattered(const Placement& placement) {
   static const bool avx2 = useAvx2();
-  const LaneOffsets& at = placement.offsets;
-  const Hull starts = placement.contiguous || placement.uniform
-                          ? Hull{at[lowestLane(placement.lanes)], at[std::bit_width(placement.lanes) - 1]}
-                      : avx2 ? hullWithAvx2(at)
-                             : hullOfOffsets(at);
+  const Hull starts = avx2 ? hullWithAvx2(placement.offsets) : hullOfOffsets(placement.offsets);
   const auto start = static_cast<std::uint32_t>(placement.start);
   return {start + starts.first, start + starts.last + placement.size - 1};
 }

@@ -6,7 +6,14 @@ namespace ptxi::check {
 
 /// The first and the last byte of an access to shared memory.
 struct Hull {
-  static Hull of(const Placement& placement);
+  [[gnu::always_inline]] static Hull of(const Placement& placement) {
+    if (!placement.contiguous && !placement.uniform)
+      return ofScattered(placement);
+    return {static_cast<std::uint32_t>(placement.placeOf(lowestLane(placement.lanes))),
+            static_cast<std::uint32_t>(placement.placeOf(std::bit_width(placement.lanes) - 1) + placement.size - 1)};
+  }
+  static Hull ofScattered(const Placement& placement);
+
   bool meets(const Hull& other) const { return first <= other.last && other.first <= last; }
   bool contains(const Hull& other) const { return first <= other.first && other.last <= last; }
   bool empty() const { return first > last; }
