@@ -35,12 +35,30 @@ bool areDefined(const Word* defined, LaneMask lanes) {
   return missing == 0;
 }
 
+/// For a load that cannot be hoisted, because its register is written elsewhere too. Returns false if it has done
+/// nothing.
+template <class Word, bool Instrumented>
+bool loadKernelParameter(Warp& warp, const Op& op, LaneMask lanes) {
+  const machine::Region& parameters = warp.grid->parameters;
+  const machine::Site& site = warp.sites[op.site];
+  if (site.region != &parameters || (Instrumented && !warp.grid->privateAccessObservers.empty()))
+    return false;
+  const machine::Address offset = warp.read(op.src[0], 0) + op.offset - site.base;
+  if (offset % sizeof(Word) != 0 || offset / sizeof(Word) >= parameters.size / sizeof(Word))
+    return false;
+  std::array<Word, kWarpSize> values;
+  values.fill(machine::loadValue<Word>(parameters.bytes + offset));
+  machine::assign(warp.row<Word>(op.dst[0]), values.data(), lanes);
+  return true;
+}
+
 template <class Word, bool Instrumented>
 const Op* loadVariable(Warp& warp, const Op& op, LaneMask lanes) {
   const VariableRows<Word> variable = variableOf<Word, Instrumented>(warp, op);
-  if (variable.values == nullptr || (variable.defined != nullptr && !areDefined(variable.defined, lanes)))
+  if (variable.values != nullptr && (variable.defined == nullptr || areDefined(variable.defined, lanes)))
+    machine::assign(warp.row<Word>(op.dst[0]), variable.values, lanes);
+  else if (!loadKernelParameter<Word, Instrumented>(warp, op, lanes))
     return unrefined(warp, op, lanes);
-  machine::assign(warp.row<Word>(op.dst[0]), variable.values, lanes);
   if constexpr (Instrumented)
     markDefined(*warp.frame, op.dst[0], lanes);
   return op.next();
