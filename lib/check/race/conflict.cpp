@@ -134,11 +134,8 @@ LaneMask ConflictFinder::sameInstruction(const Section& section, unsigned lane, 
   return same;
 }
 
-bool ConflictFinder::storesSame(unsigned lane, unsigned other) const {
-  return llvm::all_of(current_.values->slots, [&](const machine::Slot& slot) {
-    const machine::Rows& rows = current_.values->rows;
-    return (rows.read(slot, lane) ^ rows.read(slot, other)) << (64 - 8 * current_.values->elementBytes) == 0;
-  });
+LaneMask ConflictFinder::lanesUnlike(unsigned lane) const {
+  return ~vectorised([&] { return current_.values->lanesLike(lane); });
 }
 
 ByteMask ConflictFinder::changedBytes(const Section& section) {
@@ -165,9 +162,7 @@ LaneMask ConflictFinder::overwritten(const Section& section, unsigned lane, cons
 
   // This instruction's own values have not reached memory yet.
   const LaneMask beside = sameInstruction(section, lane, record, others);
-  LaneMask differing = 0;
-  for (const unsigned other : Lanes(beside))
-    differing |= storesSame(lane, other) ? 0 : laneBit(other);
+  LaneMask differing = beside != 0 ? beside & lanesUnlike(lane) : 0;
 
   const unsigned start = section.offsetOf(lane);
   for (unsigned byte = start; byte < start + section.size; ++byte)
@@ -198,14 +193,12 @@ bool ConflictFinder::hasObserved(unsigned lane, const Earlier& write, LaneMask w
 }
 
 void ConflictFinder::compareWithin(const Section& section, const Line& line) {
-  if ((class_.isStrong() && !class_.is(AccessClass::BareVolatile)) || current_.values == nullptr ||
-      vectorised([&] { return current_.values->areAlike(section.lanes); }))
+  if ((class_.isStrong() && !class_.is(AccessClass::BareVolatile)) || current_.values == nullptr)
     return;
   const unsigned first = lowestLane(section.lanes);
   const Record record = {&current_.op, self_, section};
-  for (const unsigned lane : Lanes(section.lanes))
-    if (!storesSame(lane, first))
-      note(Cause::SameInstruction, section, lane, {line, class_, record}, laneBit(first));
+  for (const unsigned lane : Lanes(section.lanes & lanesUnlike(first)))
+    note(Cause::SameInstruction, section, lane, {line, class_, record}, laneBit(first));
 }
 
 void ConflictFinder::noteOverlap(Cause cause, const Section& section, const Earlier& earlier) {

@@ -110,7 +110,7 @@ private:
   LaneMask overwritten(const Section& section, unsigned lane, const Record& record, LaneMask others);
   /// Those of `others` that store to the address of `lane` in this very access.
   LaneMask sameInstruction(const Section& section, unsigned lane, const Record& record, LaneMask others) const;
-  bool storesSame(unsigned lane, unsigned other) const;
+  LaneMask lanesUnlike(unsigned lane) const;
 
   /// How grave a race of that cause is, and what excuses it.
   std::pair<Gravity, Race::Excuse> weigh(Race::Cause cause, const Earlier& earlier) const;

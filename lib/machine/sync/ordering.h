@@ -20,15 +20,15 @@ struct StoredValues {
     }
   }
 
-  /// Whether the lanes all store the same.
-  bool areAlike(LaneMask lanes) const {
+  /// The lanes that store the same as `lane`, among which may be some that store nothing.
+  LaneMask lanesLike(unsigned lane) const {
     const std::uint64_t mask = ~std::uint64_t{0} >> (64 - 8 * elementBytes);
-    LaneMask alike = lanes;
+    LaneMask alike = kAllLanes;
     for (const Slot& slot : slots)
       alike &= slot.kind == RowKind::Word
-                   ? lanesLike<std::uint32_t>(rows.row<std::uint32_t>(slot), lowestLane(lanes), mask)
-                   : lanesLike(rows.row<std::uint64_t>(slot), lowestLane(lanes), mask);
-    return alike == lanes;
+                   ? lanesEqualTo<std::uint32_t>(rows.row<std::uint32_t>(slot), rows.read(slot, lane), mask)
+                   : lanesEqualTo(rows.row<std::uint64_t>(slot), rows.read(slot, lane), mask);
+    return alike;
   }
 };
 

@@ -50,13 +50,12 @@ inline void assign(Word* __restrict row, const Word* __restrict values, LaneMask
   std::memcpy(row, values, kWarpSize * sizeof(Word));
 }
 
-/// The lanes of a row that equal `lane` in the bits of `mask`.
+/// The lanes of a row that equal `value` in the bits of `mask`.
 template <class Word>
-inline LaneMask lanesLike(const Word* row, unsigned lane, Word mask = ~Word{0}) {
-  const Word value = row[lane];
+inline LaneMask lanesEqualTo(const Word* row, Word value, Word mask = ~Word{0}) {
   Word lanes = 0;
-  for (unsigned other = 0; other < kWarpSize; ++other)
-    lanes |= kLaneBitsAs<Word>[other] & -static_cast<Word>(((row[other] ^ value) & mask) == 0);
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    lanes |= kLaneBitsAs<Word>[lane] & -static_cast<Word>(((row[lane] ^ value) & mask) == 0);
   return lanes;
 }
 

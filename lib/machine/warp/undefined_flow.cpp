@@ -27,13 +27,7 @@ LaneValues readRow(const Warp& warp, const Slot& slot) {
   return values;
 }
 
-/// The lanes whose values differ from `value`.
-LaneMask lanesOtherThan(const LaneValues& values, std::uint64_t value) {
-  std::uint64_t lanes = 0;
-  for (unsigned lane = 0; lane < kWarpSize; ++lane)
-    lanes |= kLaneBitsAs<std::uint64_t>[lane] & -static_cast<std::uint64_t>(values[lane] != value);
-  return lanes;
-}
+LaneMask nonzeroLanes(const LaneValues& values) { return ~lanesEqualTo<std::uint64_t>(values.data(), 0); }
 
 void writeRow(const Warp& warp, const Slot& slot, const LaneValues& values) {
   if (slot.kind == RowKind::DoubleWord)
@@ -41,14 +35,14 @@ void writeRow(const Warp& warp, const Slot& slot, const LaneValues& values) {
   else if (slot.kind == RowKind::Word)
     std::ranges::copy(values, warp.row<std::uint32_t>(slot));
   else
-    *warp.row<LaneMask>(slot) = lanesOtherThan(values, 0);
+    *warp.row<LaneMask>(slot) = nonzeroLanes(values);
 }
 
 /// What is undefined in a row.
 struct Spread {
   /// Adds bits to some lanes. A lane that had none takes the origin that it has in `cause`.
   void widen(const LaneValues& more, const Spread& cause) {
-    const LaneMask fresh = lanesOtherThan(more, 0) & ~lanesOtherThan(bits, 0);
+    const LaneMask fresh = nonzeroLanes(more) & ~nonzeroLanes(bits);
     for (unsigned lane = 0; lane < kWarpSize; ++lane)
       bits[lane] |= more[lane];
     for (const auto& [lanes, origin] : cause.origins)
@@ -204,9 +198,9 @@ void leaveUndefined(Frame& frame, const Op& op, const Slot& destination, const S
       // A compiler builds a struct in a register by packing its fields with registers that it never wrote.
       undefined.origin.padding =
           (copies && origin.padding) || (packs && partly && origin.kind == Origin::Kind::Register);
-      const LaneMask others = lanesOtherThan(spread.bits, undefined.bits);
-      setUndefinedLanes(frame, destination, rest & ~others, undefined);
-      rest &= others;
+      const LaneMask alike = lanesEqualTo(spread.bits.data(), undefined.bits);
+      setUndefinedLanes(frame, destination, rest & alike, undefined);
+      rest &= ~alike;
     }
 }
 

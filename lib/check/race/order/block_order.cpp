@@ -289,9 +289,9 @@ View BlockOrder::fenced(unsigned warp, LaneMask lanes, unsigned level) const {
   llvm::SmallVector<Mark, kWarpSize> marks;
   for (LaneMask rest = lanes; rest != 0; rest &= ~marks.back().lanes) {
     const unsigned lane = lowestLane(rest);
-    const LaneMask together =
-        rest == laneBit(lane) ? rest : rest & machine::lanesLike(fences.times[level].data(), lane);
-    marks.push_back(markOf(warp, together, fences.times[level][lane]));
+    const Time time = fences.times[level][lane];
+    const LaneMask together = isOneLane(rest) ? rest : rest & machine::lanesEqualTo(fences.times[level].data(), time);
+    marks.push_back(markOf(warp, together, time));
   }
   View view = fences.known[level].unionOf(lanes);
   view.add(Clock(id_, 0, marks));
