@@ -1,6 +1,7 @@
 #include "check/race/access_check.h"
 
 #include "check/race/history/sections.h"
+#include "check/race/history/superseding.h"
 #include "check/race/history/tenant.h"
 #include "check/race/lane_shortcut.h"
 #include "check/race/lease_check.h"
@@ -160,30 +161,32 @@ private:
     sparedBins_.clear();
     for (Bin& bin : line.bins())
       if ((bin.touched & bytes) != 0 && mayConflict(bin.accessClass, class_))
-        compareWithBin(line, bin, section, bytes);
+        compareWithBin(line, bin, section, bytes, false);
+    if (!sparedEpochs_.empty() || !sparedBins_.empty())
+      for (Bin& bin : line.supersededBins())
+        if ((bin.touched & bytes) != 0 && mayConflict(bin.accessClass, class_))
+          compareWithBin(line, bin, section, bytes, true);
     if (history_.spansBlocks && class_.isWeakLoad() && current_.op.instruction().effects->nonCoherent)
       noteStaleRead(line, section, bytes);
     AccessClass entered = class_;
     if (watchesVolatile_ && VolatileRules(current_, history_, finder_).check(line, section, bytes))
       entered.traits |= AccessClass::Update;
-    if (stores && !class_.isStrong())
-      for (Bin& bin : line.bins())
-        if ((bin.touched & bytes) != 0)
-          supersede(line, bin, section, bytes);
+    if (stores)
+      overwrite(line, section, bytes);
     if (history_.contended && current_.values != nullptr)
       landEarly(current_, section.lanes);
     return entered;
   }
 
-  void compareWithBin(const Line& line, Bin& bin, const Section& section, ByteMask bytes) {
+  void compareWithBin(const Line& line, Bin& bin, const Section& section, ByteMask bytes, bool superseded) {
     const bool isLong = bin.overflow && bin.isLongNear(section, bytes);
     if (isLong && areMorallyStrong(bin.accessClass, class_))
-      return compareWithOwnWarp(line, bin, section, bytes);
-    if (isLong && canPassOver(line, bin, section, bytes))
+      return compareWithOwnWarp(line, bin, section, bytes, superseded);
+    if (isLong && (superseded ? knowsAll(bin, section) : canPassOver(bin, section)))
       return;
     llvm::SmallVector<const machine::Op*, 2> spent;
     bin.forEachNear(section, bytes, history_.stamps(), [&](const Record& record) {
-      const Fate fate = finder_.compare(section, {line, bin.accessClass, record});
+      const Fate fate = finder_.compare(section, {line, bin.accessClass, record, superseded});
       if (fate == Fate::Spared && (sparedEpochs_.empty() || sparedEpochs_.back() != record.epoch))
         sparedEpochs_.push_back(record.epoch);
       if (fate == Fate::Spent && !llvm::is_contained(spent, record.op))
@@ -196,29 +199,30 @@ private:
   }
 
   /// Volatile accesses conflict only within a warp, and the warp's own are among the last.
-  void compareWithOwnWarp(const Line& line, const Bin& bin, const Section& section, ByteMask bytes) {
+  void compareWithOwnWarp(const Line& line, const Bin& bin, const Section& section, ByteMask bytes, bool superseded) {
     constexpr unsigned kMostLooks = 128;
     unsigned looks = 0;
     bin.forEachNear<Direction::NewestFirst>(section, bytes, history_.stamps(), [&](const Record& record) {
       if (record.epoch.block == epoch_.block && record.epoch.track == epoch_.track)
-        finder_.compare(section, {line, bin.accessClass, record});
+        finder_.compare(section, {line, bin.accessClass, record, superseded});
       return ++looks < kMostLooks;
     });
   }
 
   /// Whether it is plain without a look at each record that none of a long bin races with the section.
-  bool canPassOver(const Line& line, Bin& bin, const Section& section, ByteMask bytes) {
+  bool canPassOver(Bin& bin, const Section& section) {
     if (current_.ticket != nullptr)
       return false;
-    const AccessClass& other = bin.accessClass;
-    if (class_.kind == AccessKind::Store && other.kind == AccessKind::Store && !other.is(AccessClass::Asynchronous) &&
-        finder_.changedBytes(section) == 0 && !finder_.sameValuesMayRace(line, bytes)) {
+    if (class_.mayShareValues() && bin.accessClass.mayShareValues() && finder_.changedBytes(section) == 0) {
       sparedBins_.push_back(&bin);
       return true;
     }
     // A weak store takes the records away, so it looks at each only once.
-    return (class_.kind != AccessKind::Store || class_.isStrong()) &&
-           order_.knowsAll(current_.warp.index, section.lanes, bin.summary(history_.stamps()));
+    return (class_.kind != AccessKind::Store || class_.isStrong()) && knowsAll(bin, section);
+  }
+
+  bool knowsAll(Bin& bin, const Section& section) const {
+    return order_.knowsAll(current_.warp.index, section.lanes, bin.summary(history_.stamps()));
   }
 
   /// The read-only cache is not kept coherent, so no barrier makes a write of the same launch visible through it.
@@ -231,22 +235,22 @@ private:
         });
   }
 
-  /// Whatever races with an access that a weak store has been held against, races with that store as well. The one
-  /// exception is a store of the same value, for which Line::rewritten stands in.
-  void supersede(Line& line, Bin& bin, const Section& section, ByteMask bytes) {
-    const bool holdsStores = bin.accessClass.kind == AccessKind::Store;
-    ByteMask fresh = history_.spansBlocks ? bin.touched & bytes & ~line.rewritten : 0;
-    if (holdsStores && fresh != 0 && llvm::is_contained(sparedEpochs_, epoch_))
-      fresh &= ~finder_.storedAlready(section);
-    if (fresh != 0)
-      line.rewritten |= holdsStores ? fresh & finder_.changedBytes(section) : fresh;
-    const bool spares = holdsStores && !sparedEpochs_.empty();
-    if (llvm::is_contained(sparedBins_, &bin))
-      return;
-    if ((bin.touched & ~bytes) == 0 && !spares)
-      return bin.clear();
-    bin.eraseWithin(section, bytes, history_.stamps(),
-                    [&](const Record& record) { return !spares || !llvm::is_contained(sparedEpochs_, record.epoch); });
+  void overwrite(Line& line, const Section& section, ByteMask bytes) {
+    if (!class_.isStrong() && (current_.ticket != nullptr || current_.frees))
+      return supersedeForGood(history_, line, section, bytes);
+    const auto changedBytes = [&] {
+      const ByteMask changed = finder_.changedBytes(section);
+      return changed != 0 && llvm::is_contained(sparedEpochs_, epoch_) ? changed & ~finder_.storedAlready(section)
+                                                                       : changed;
+    };
+    const auto spares = [&](const Record& record) { return llvm::is_contained(sparedEpochs_, record.epoch); };
+    CheckedStore store = {.section = section, .bytes = bytes, .changedBytes = changedBytes, .sparedBins = sparedBins_};
+    if (!sparedEpochs_.empty())
+      store.spares = spares;
+    if (class_.isStrong())
+      noteOverwritten(history_, line, store);
+    else
+      supersede(history_, line, store);
   }
 
   const CurrentAccess& current_;

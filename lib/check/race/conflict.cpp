@@ -76,11 +76,10 @@ Fate ConflictFinder::compareLanes(const Section& section, const Earlier& earlier
   if (unknown == 0)
     return Fate::Ordinary;
   const Record& record = earlier.record;
-  const bool bothStore = class_.kind == AccessKind::Store && earlier.accessClass.kind == AccessKind::Store &&
-                         current_.ticket == nullptr && !current_.frees && !record.epoch.track.isAsync();
-  const bool afterUse = bothStore && !class_.isStrong() && record.epoch.block != self_.block &&
-                        sameValuesMayRace(earlier.line, section.bytes() & record.section.bytes());
-  if (bothStore && !afterUse && (record.op != &current_.op || record.epoch != self_) && changedBytes(section) == 0)
+  // A superseded store no longer has its value in memory. Stores that come without values are compared otherwise.
+  const bool bothStore = class_.mayShareValues() && !current_.frees && earlier.accessClass.mayShareValues() &&
+                         (!earlier.superseded || current_.values == nullptr);
+  if (bothStore && (record.op != &current_.op || record.epoch != self_) && changedBytes(section) == 0)
     return Fate::Spared;
 
   Fate fate = Fate::Ordinary;
@@ -92,9 +91,7 @@ Fate ConflictFinder::compareLanes(const Section& section, const Earlier& earlier
     if (others == 0 || (*cause != Cause::Volatile && hasObserved(lane, earlier, others)))
       continue;
     const LaneMask differing = bothStore ? overwritten(section, lane, record, others) : others;
-    if (differing == 0 && afterUse && (earlier.line.rewritten & byteRange(section.offsetOf(lane), section.size)) != 0)
-      note(Cause::SameValueAfterUse, section, lane, earlier, others);
-    else if (differing == 0)
+    if (differing == 0)
       fate = Fate::Spared;
     else if (bothStore && sameInstruction(section, lane, record, differing) != 0)
       note(Cause::SameInstruction, section, lane, earlier, differing);
@@ -181,14 +178,15 @@ bool ConflictFinder::hasObserved(unsigned lane, const Earlier& write, LaneMask w
            hasObserved(lane, write, writers & (writers - 1), counts);
   const Section byte = Section::ofLane(0, written.offsetOf(lowestLane(writers)), 1);
   bool seen = false;
-  for (const Bin& bin : write.line.bins())
-    if (!seen && bin.accessClass.isStrong() && bin.accessClass.kind != AccessKind::Store)
-      bin.forEachNear<Direction::NewestFirst>(byte, byte.bytes(), history_.stamps(), [&](const Record& read) {
-        seen = read.position > write.record.position && observes(bin.accessClass, *read.op) &&
-               (read.section.lanesTouching(byte.origin, 1) & knownTo(lane, read.epoch)) != 0 &&
-               (!counts || counts(bin.accessClass, read));
-        return !seen;
-      });
+  for (const BinChain<const Bin> bins : {write.line.bins(), write.line.supersededBins()})
+    for (const Bin& bin : bins)
+      if (!seen && bin.accessClass.isStrong() && bin.accessClass.kind != AccessKind::Store)
+        bin.forEachNear<Direction::NewestFirst>(byte, byte.bytes(), history_.stamps(), [&](const Record& read) {
+          seen = read.position > write.record.position && observes(bin.accessClass, *read.op) &&
+                 (read.section.lanesTouching(byte.origin, 1) & knownTo(lane, read.epoch)) != 0 &&
+                 (!counts || counts(bin.accessClass, read));
+          return !seen;
+        });
   return seen;
 }
 

@@ -25,6 +25,7 @@ struct Earlier {
   const Line& line;
   const AccessClass& accessClass;
   const Record& record;
+  bool superseded = false;
 };
 
 /// Holds one access against the earlier ones that it overlaps, by the rules of the memory model.
@@ -66,10 +67,6 @@ public:
   ByteMask changedBytes(const Section& section);
   /// The bytes of the section that an earlier section of the same access has stored, though they have yet to land.
   ByteMask storedAlready(const Section& section) const;
-  /// Whether a store of the values that these bytes have can race with other blocks' stores all the same.
-  bool sameValuesMayRace(const Line& line, ByteMask bytes) const {
-    return (line.rewritten & bytes) != 0 && !order_.hasHeardOfOthers();
-  }
   /// The lanes of an epoch that `lane` is ordered after, itself included.
   LaneMask knownTo(unsigned lane, const Epoch& epoch) const;
   /// Whether `lane` comes after a strong read that saw the strong writes of `writers`, or a later one. Only the reads

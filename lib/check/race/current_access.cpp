@@ -1,8 +1,11 @@
 #include "check/race/current_access.h"
 
+#include "support/vectorised.h"
+
 namespace ptxi::check {
 namespace {
 
+using llvm::support::endian::read;
 using llvm::support::endian::read16le;
 using llvm::support::endian::read32le;
 using llvm::support::endian::read64le;
@@ -12,6 +15,15 @@ constexpr std::size_t kWord = sizeof(std::uint32_t);
 bool storesWords(const machine::StoredValues& values) {
   const auto isWord = [](const machine::Slot& slot) { return slot.kind == machine::RowKind::Word; };
   return values.elementBytes == kWord && std::ranges::all_of(values.slots, isWord);
+}
+
+template <class Word>
+LaneMask lanesThatDiffer(const std::uint8_t* a, const std::uint8_t* b) {
+  std::array<Word, kWarpSize> differences;
+  for (std::size_t lane = 0; lane < kWarpSize; ++lane)
+    differences[lane] = read<Word, llvm::support::little>(a + lane * sizeof(Word)) ^
+                        read<Word, llvm::support::little>(b + lane * sizeof(Word));
+  return ~machine::lanesEqualTo<Word>(differences.data(), 0);
 }
 
 } // namespace
@@ -28,6 +40,18 @@ std::uint64_t ByteChanges::ofVector(unsigned lane) const {
                                           : *place;
     changed |= (nonzeroBytes(old ^ values.rows.read(values.slots[i], lane)) & ((1U << size) - 1)) << (i * size);
   }
+  return changed;
+}
+
+LaneMask ByteChanges::lanesAmong(LaneMask lanes) const {
+  const machine::Footprint& footprint = current_.footprint;
+  if (footprint.contiguous && lanes == kAllLanes && scalarBytes_ == kWord)
+    return vectorised([old = footprint.bytesOf(0), row = row_] { return lanesThatDiffer<std::uint32_t>(old, row); });
+  if (footprint.contiguous && lanes == kAllLanes && scalarBytes_ == 2 * kWord)
+    return vectorised([old = footprint.bytesOf(0), row = row_] { return lanesThatDiffer<std::uint64_t>(old, row); });
+  LaneMask changed = 0;
+  for (const unsigned lane : Lanes(lanes))
+    changed |= LaneMask{ofLane(lane) != 0} << lane;
   return changed;
 }
 

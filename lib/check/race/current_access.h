@@ -46,6 +46,8 @@ public:
     default: return ofVector(lane);
     }
   }
+  /// Those of `lanes` that change any.
+  LaneMask lanesAmong(LaneMask lanes) const;
   /// In the section's line.
   ByteMask of(const Section& section) const;
 

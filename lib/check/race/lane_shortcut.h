@@ -1,6 +1,7 @@
 #pragma once
 
 #include "check/race/conflict.h"
+#include "check/race/history/superseding.h"
 
 namespace ptxi::check {
 
@@ -40,8 +41,8 @@ public:
     }
     if (meetsEarlier && spares)
       return false;
-    if (meetsEarlier && supersedes_)
-      supersede(line, lane, offset, bytes);
+    if (meetsEarlier && class_.kind == machine::AccessKind::Store)
+      overwrite(line, lane, offset, bytes);
     if (home == nullptr || !home->overflow || !enterInTable(line, *home, lane, offset, bytes))
       history_.enter(line, {class_, {&current_.op, epoch_, Section::ofLane(lane, offset, size_)}, bytes, &order_});
     return true;
@@ -75,12 +76,14 @@ private:
     return true;
   }
 
-  /// Whether the lane stores the value that these bytes have from other blocks, of which it knows nothing.
+  /// Whether the lane stores the value that these bytes have from other blocks, which came after nothing.
   bool repeatsOtherBlocks(const Line& line, const Bin& bin, unsigned lane, unsigned offset, ByteMask bytes) const {
     if (!supersedes_ || bin.accessClass != class_ || !history_.spansBlocks || current_.values == nullptr ||
-        order_.hasHeardOfOthers() || hasListed(bin, bytes) || (line.rewritten & bytes) != 0 ||
-        bin.overflow->table.elementSize() != size_ || changes_.ofLane(lane) != 0)
+        hasListed(bin, bytes) || bin.overflow->table.elementSize() != size_ || changes_.ofLane(lane) != 0)
       return false;
+    for (const Bin& superseded : line.supersededBins())
+      if ((superseded.touched & bytes) != 0)
+        return false;
     const StampTable& table = bin.overflow->table;
     const StampTable::Stack stack = table.stackOf(table.elementAt(offset));
     for (std::uint32_t place = stack.bottom; place < stack.top; ++place)
@@ -97,28 +100,12 @@ private:
            });
   }
 
-  [[gnu::always_inline]] void supersede(Line& line, unsigned lane, unsigned offset, ByteMask bytes) const {
-    for (Bin& bin : line.bins()) {
-      if ((bin.touched & bytes) == 0)
-        continue;
-      if (const ByteMask fresh = bin.touched & bytes & ~line.rewritten; history_.spansBlocks && fresh != 0) {
-        const bool comparesValues = bin.accessClass.kind == machine::AccessKind::Store && current_.values != nullptr;
-        line.rewritten |= comparesValues ? fresh & ByteMask{changes_.ofLane(lane)} << offset : fresh;
-      }
-      if (hasListed(bin, bytes)) {
-        eraseListed(bin, offset, bytes);
-        continue;
-      }
-      bin.touched &= ~bytes;
-      if (StampTable& table = bin.overflow->table; !table.empty())
-        table.clear(table.elementAt(offset));
-    }
-  }
-
-  [[gnu::noinline]] void eraseListed(Bin& bin, unsigned offset, ByteMask bytes) const {
-    if ((bin.touched & ~bytes) == 0)
-      return bin.clear();
-    bin.eraseWithin(Section::ofLane(0, offset, size_), bytes, format_, [](const Record&) { return true; });
+  [[gnu::noinline]] void overwrite(Line& line, unsigned lane, unsigned offset, ByteMask bytes) const {
+    const Section section = Section::ofLane(lane, offset, size_);
+    const auto changedBytes = [&] {
+      return current_.values != nullptr ? ByteMask{changes_.ofLane(lane)} << offset : bytes;
+    };
+    (supersedes_ ? supersede : noteOverwritten)(history_, line, {section, bytes, changedBytes});
   }
 
   /// Returns false if the lane's stack must be pruned or deepened, or the bin has no table that suits.

@@ -10,10 +10,10 @@ template <bool Stores>
 class ElementCheck {
 public:
   /// `stamp` is that of lane 0.
-  ElementCheck(const StampFormat& format, const Floors& floors, Stamp stamp, unsigned size)
+  ElementCheck(const StampFormat& format, const Floors& floors, Stamp stamp)
       : stamp_(stamp), threadBits_(format.threadBits()), repeatBits_(format.repeatBits()),
         blockFloor_(format.firstWeakAt(floors.ofBlock)),
-        warpFloor_(format.firstWeakAt(std::max(floors.ofBlock, floors.ofWarp))), allBytes_((1U << size) - 1) {}
+        warpFloor_(format.firstWeakAt(std::max(floors.ofBlock, floors.ofWarp))) {}
 
   /// Returns false if the bins must judge the lane.
   [[gnu::always_inline]] bool take(Lease::Element& element, unsigned lane, const ByteChanges& changes) const {
@@ -22,17 +22,17 @@ public:
       return false;
     if (!Stores)
       return element.addLoad(own, repeatBits_);
-    if (element.loads.front() != 0) {
-      for (const Stamp load : element.loads) {
+    if (element.othersAre == Lease::Others::LaterLoads && element.others.front() != 0) {
+      for (const Stamp load : element.others) {
         if (load == 0)
           break;
         if (!comesAfter(load, own))
           return false;
       }
-      element.loads = {};
-      element.rewritten = allBytes_;
-    } else if (element.store != 0 && element.rewritten != allBytes_) {
-      element.rewritten |= changes.ofLane(lane);
+      element.othersAre = Lease::Others::EarlierLoads;
+    } else if (element.store != 0 && changes.ofLane(lane) != 0) {
+      element.others = {element.store};
+      element.othersAre = Lease::Others::OverwrittenStore;
     }
     element.store = own;
     return true;
@@ -50,7 +50,6 @@ private:
   Stamp repeatBits_;
   Stamp blockFloor_;
   Stamp warpFloor_;
-  std::uint16_t allBytes_;
 };
 
 /// Finds the lanes' elements in the leases of one block. Both ways return the lanes that are left. No later lane may
@@ -172,7 +171,7 @@ private:
 template <bool Stores>
 LaneMask pass(const CurrentAccess& current, const History& history, const Placement& placement, const Floors& floors,
               Stamp stamp) {
-  const ElementCheck<Stores> check(history.stamps(), floors, stamp, placement.size);
+  const ElementCheck<Stores> check(history.stamps(), floors, stamp);
   const LeaseCheck<Stores> leases(current, history, placement, floors.block);
   return history.contended ? leases.runByLockedLines(check) : leases.runByLanes(check);
 }

@@ -125,7 +125,8 @@ TEST_P(RaceCases, HaveTheirVerdictUnderEverySchedule) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, RaceCases,
-                         testing::Values("barriers", "flags", "warps", "async", "fences", "harmless", "volatile"),
+                         testing::Values("barriers", "flags", "warps", "async", "fences", "harmless", "volatile",
+                                         "values"),
                          [](const auto& info) { return std::string(info.param); });
 
 } // namespace

@@ -22,35 +22,28 @@ void pushAnyway(StampTable& table, unsigned element, Stamp stamp) {
 
 } // namespace
 
-void History::enterLate(const Placement& placement, AccessClass accessClass, const machine::Op& op, const Epoch& epoch,
-                        Time sparesFrom) const {
-  forEachSection(placement, [&](std::uint64_t index, const Section& section) {
-    Line& target = line(index);
-    open(target, index);
-    const ByteMask bytes = section.bytes();
-    for (Bin& bin : target.bins())
-      if (accessClass.kind == machine::AccessKind::Store && (bin.touched & bytes) != 0)
-        bin.eraseWithin(section, bytes, stamps(), [&](const Record& record) {
-          return record.epoch.time < sparesFrom || record.epoch.track.isAsync();
-        });
-    enter(target, {accessClass, {&op, epoch, section}, bytes});
-  });
-}
-
 void History::endLease(Line& line, const Lease& ended) const {
+  using machine::AccessKind;
   line.leased = false;
   expenses->add(-static_cast<std::int64_t>(ended.heapBytes()));
   const unsigned size = ended.elementSize;
   for (unsigned offset = 0; offset < kLineBytes; offset += size) {
-    const auto restore = [&](machine::AccessKind kind, Stamp stamp) {
-      if (stamp != 0)
-        enter(line, {{kind}, stamps().unpack(stamp, false, offset, size), byteRange(offset, size)});
+    const auto entrantOf = [&](AccessKind kind, Stamp stamp) {
+      return Entrant{{kind}, stamps().unpack(stamp, false, offset, size), byteRange(offset, size)};
     };
     const Lease::Element& element = ended.elements[offset / size];
-    restore(machine::AccessKind::Store, element.store);
-    for (const Stamp load : element.loads)
-      restore(machine::AccessKind::Load, load);
-    line.rewritten |= ByteMask{element.rewritten} << offset;
+    if (element.store != 0)
+      enter(line, entrantOf(AccessKind::Store, element.store));
+    for (const Stamp other : element.others) {
+      if (other == 0)
+        break;
+      if (element.othersAre == Lease::Others::LaterLoads)
+        enter(line, entrantOf(AccessKind::Load, other));
+      else
+        enterSuperseded(
+            line,
+            entrantOf(element.othersAre == Lease::Others::EarlierLoads ? AccessKind::Load : AccessKind::Store, other));
+    }
   }
 }
 

@@ -8,8 +8,6 @@
 
 namespace ptxi::check {
 
-inline constexpr Time kSparesNone = std::numeric_limits<Time>::max();
-
 /// What the histories of one launch have in common.
 struct LaunchFacts {
   explicit LaunchFacts(const machine::Grid& grid)
@@ -75,6 +73,14 @@ struct History {
   [[gnu::always_inline]] void enter(Line& line, Entrant entrant) const {
     Bin& bin = line.binFor(entrant.accessClass, *expenses);
     entrant.record.position = line.positionFor(entrant.accessClass);
+    add(line, bin, entrant);
+  }
+  void enterSuperseded(Line& line, const Entrant& entrant) const {
+    add(line, line.supersededBinFor(entrant.accessClass, *expenses), entrant);
+  }
+
+private:
+  [[gnu::always_inline]] void add(const Line& line, Bin& bin, const Entrant& entrant) const {
     const bool mayRepeat = (bin.touched & entrant.bytes) != 0 && (spansBlocks || entrant.accessClass.isStrong());
     if (mayRepeat || bin.overflow || bin.list.size() == bin.list.capacity() ||
         entrant.accessClass.kind == machine::AccessKind::Atomic)
@@ -82,13 +88,6 @@ struct History {
     bin.touched |= entrant.bytes;
     bin.list.push_back(entrant.record);
   }
-
-  /// Enters an access that a screen has found to race with no earlier one. No other host thread may use the shadow.
-  /// A store takes the place of all records on its bytes, except the synchronous ones from `sparesFrom` on.
-  void enterLate(const Placement& placement, AccessClass accessClass, const machine::Op& op, const Epoch& epoch,
-                 Time sparesFrom = kSparesNone) const;
-
-private:
   void endLease(Line& line, const Lease& ended) const;
   void enterWithCare(const Line& line, Bin& bin, Entrant entrant) const;
   /// Returns false, having done nothing, if the bin has no table that suits the entrant.

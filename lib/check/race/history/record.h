@@ -87,6 +87,8 @@ struct alignas(4) AccessClass {
   constexpr bool writes() const { return kind != machine::AccessKind::Load; }
   constexpr bool isStrong() const { return strongSize != 0; }
   constexpr bool isWeakLoad() const { return !writes() && !isStrong(); }
+  /// Whether it is exempt from races with others like it that store the same.
+  constexpr bool mayShareValues() const { return kind == machine::AccessKind::Store && !is(Asynchronous); }
   constexpr bool is(Trait trait) const { return (traits & trait) != 0; }
   bool operator==(const AccessClass& other) const {
     return std::bit_cast<std::uint32_t>(*this) == std::bit_cast<std::uint32_t>(other);

@@ -1,16 +1,29 @@
 #include "check/race/history/shadow.h"
 
 namespace ptxi::check {
+namespace {
 
-Bin& Line::newBin(const AccessClass& accessClass, Expenses& expenses) {
-  Bin* bin = &first;
-  while (bin->touched != 0) {
-    if (!bin->next) {
-      bin->next = std::make_unique<Bin>();
-      expenses.add(sizeof(Bin));
-    }
-    bin = bin->next.get();
+Bin& madeIfMissing(std::unique_ptr<Bin>& bin, Expenses& expenses) {
+  if (!bin) {
+    bin = std::make_unique<Bin>();
+    expenses.add(sizeof(Bin));
   }
+  return *bin;
+}
+
+} // namespace
+
+Bin& Line::supersededBinFor(const AccessClass& accessClass, Expenses& expenses) {
+  for (Bin& bin : supersededBins())
+    if (bin.accessClass == accessClass)
+      return bin;
+  return newBin(madeIfMissing(superseded, expenses), accessClass, expenses);
+}
+
+Bin& Line::newBin(Bin& chain, const AccessClass& accessClass, Expenses& expenses) {
+  Bin* bin = &chain;
+  while (bin->touched != 0)
+    bin = &madeIfMissing(bin->next, expenses);
   bin->accessClass = accessClass;
   return *bin;
 }

@@ -23,9 +23,8 @@ struct BinChain {
 
 struct Line {
   Bin first;
-  /// The bytes at which a store has superseded a read, an atomic or a store of another value. Only global memory has
-  /// this.
-  ByteMask rewritten = 0;
+  /// The last records whose place a store has taken. Only a store that repeats its value is held against them.
+  std::unique_ptr<Bin> superseded;
   /// The class and the Record::position of the last strong access.
   AccessClass lastStrongClass;
   std::uint32_t position = 0;
@@ -41,9 +40,13 @@ struct Line {
 
   BinChain<Bin> bins() { return {&first}; }
   BinChain<const Bin> bins() const { return {&first}; }
+  BinChain<Bin> supersededBins() { return {superseded.get()}; }
+  BinChain<const Bin> supersededBins() const { return {superseded.get()}; }
 
   void restart(std::uint32_t newGeneration) {
     for (Bin& bin : bins())
+      bin.clear();
+    for (Bin& bin : supersededBins())
       bin.clear();
     lastStrongClass = {};
     position = 0;
@@ -54,8 +57,9 @@ struct Line {
     for (Bin& bin : bins())
       if (bin.accessClass == accessClass)
         return bin;
-    return newBin(accessClass, expenses);
+    return newBin(first, accessClass, expenses);
   }
+  Bin& supersededBinFor(const AccessClass& accessClass, Expenses& expenses);
   std::uint32_t positionFor(const AccessClass& accessClass) {
     if (!accessClass.isStrong())
       return 0;
@@ -63,7 +67,7 @@ struct Line {
   }
 
 private:
-  Bin& newBin(const AccessClass& accessClass, Expenses& expenses);
+  static Bin& newBin(Bin& chain, const AccessClass& accessClass, Expenses& expenses);
 };
 
 static_assert(sizeof(Line) <= kLineBytes);

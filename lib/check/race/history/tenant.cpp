@@ -36,8 +36,6 @@ bool fill(Lease& lease, const Line& line, const StampFormat& format) {
             bin.accessClass.kind != machine::AccessKind::Atomic &&
             llvm::all_of(records, [&](const Record& record) { return add(lease, bin.accessClass, record, format); });
   }
-  for (std::size_t i = 0; i < lease.elements.size(); ++i)
-    lease.elements[i].rewritten = line.rewritten >> i * lease.elementSize & byteRange(0, lease.elementSize);
   return suits;
 }
 

@@ -13,7 +13,7 @@ void BlockOrder::begin(const machine::Block& block) {
   id_ = static_cast<BlockId>(block.index);
   now_ = floor_ = 0;
   common_ = {};
-  heardOfOthers_ = hasRestrictedViews_ = false;
+  hasRestrictedViews_ = false;
   warps_.resize(block.warps.size());
   for (WarpOrder& warp : warps_) {
     warp.floor = warp.activeUntil = 0;
@@ -99,13 +99,8 @@ View BlockOrder::release(unsigned warp, LaneMask lanes) {
   return view;
 }
 
-void BlockOrder::noteHeard(const View& view) {
-  heardOfOthers_ = heardOfOthers_ || !view.staysWithin(id_);
-  hasRestrictedViews_ |= view.hasRestrictions();
-}
-
 void BlockOrder::acquire(unsigned warp, LaneMask lanes, const View& view) {
-  noteHeard(view);
+  hasRestrictedViews_ |= view.hasRestrictions();
   warps_[warp].known.add(lanes, view);
 }
 
@@ -299,7 +294,7 @@ View BlockOrder::fenced(unsigned warp, LaneMask lanes, unsigned level) const {
 }
 
 void BlockOrder::observe(unsigned warp, LaneMask lanes, unsigned level, const View& view) {
-  noteHeard(view);
+  hasRestrictedViews_ |= view.hasRestrictions();
   if (!view.empty())
     fencesOf(warp).observed[level].add(lanes, view);
 }

@@ -55,8 +55,6 @@ public:
   LaneMask covered(unsigned warp, LaneMask viewers, const Epoch& epoch, Aspect aspect) const;
   /// Whether every one of `viewers` is ordered after all that the clock covers. It may miss that they are.
   bool knowsAll(unsigned warp, LaneMask viewers, const Clock& clock) const;
-  /// Whether any of its threads has seen a release by another block.
-  bool hasHeardOfOthers() const { return heardOfOthers_; }
   /// Whether any of its threads has seen a release that orders only some accesses.
   bool hasRestrictedViews() const { return hasRestrictedViews_; }
   /// The lanes whose access a fence would make known to the viewer.
@@ -124,7 +122,6 @@ private:
     std::array<View, kScopeCount> observed;
   };
 
-  void noteHeard(const View& view);
   bool hasFences(unsigned warp) const { return warps_[warp].fences && warps_[warp].fences->releasing; }
   Time tick();
   /// It leaves out the time since the warp's last access, so lanes that release one after the other share one mark, and
@@ -146,7 +143,6 @@ private:
   Time now_ = 0;
   Time floor_ = 0;
   View common_;
-  bool heardOfOthers_ = false;
   bool hasRestrictedViews_ = false;
   std::vector<WarpOrder> warps_;
   std::array<Meeting, machine::kBarrierCount> barriers_;

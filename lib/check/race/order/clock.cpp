@@ -230,8 +230,6 @@ Clock& Clock::operator|=(const Clock& other) {
   return *this;
 }
 
-bool Clock::staysWithin(BlockId block) const { return !root_ || (root_->bit == 0 && root_->prefix == block); }
-
 bool Clock::includes(const Clock& other) const { return !other.root_ || (root_ && includesNode(*root_, *other.root_)); }
 
 bool Clock::mentions(BlockId block) const { return root_ && leafOf(root_.get(), block) != nullptr; }

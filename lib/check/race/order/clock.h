@@ -89,8 +89,6 @@ public:
   LaneMask covers(const Epoch& epoch) const { return root_ ? lookUp(epoch) : 0; }
   bool empty() const { return !root_; }
   bool mentions(BlockId block) const;
-  /// Whether it covers nothing of any other block.
-  bool staysWithin(BlockId block) const;
   /// Whether it covers all that `other` does.
   bool includes(const Clock& other) const;
   bool isSameAs(const Clock& other) const { return root_ == other.root_; }

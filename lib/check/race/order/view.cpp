@@ -11,10 +11,6 @@ bool View::isSameAs(const View& other) const {
   return present_ == other.present_;
 }
 
-bool View::staysWithin(BlockId block) const {
-  return llvm::all_of(clocks_, [&](const Clock& clock) { return clock.staysWithin(block); });
-}
-
 View View::restrictedTo(Aspect aspect) const {
   View restricted;
   for (const unsigned each : Lanes(present_))

@@ -37,8 +37,6 @@ public:
   /// Whether it has no aspect but the first.
   bool isPlain() const { return present_ <= 1; }
   bool isSameAs(const View& other) const;
-  /// Whether it covers nothing of any other block.
-  bool staysWithin(BlockId block) const;
 
   void add(const Clock& clock, Aspect aspect = Aspect::Ordered) {
     clocks_[static_cast<unsigned>(aspect)] |= clock;

@@ -8,6 +8,7 @@ namespace {
 /// The last thread to touch a granule, these flags, and the interval.
 using Tag = std::uint32_t;
 using ClaimUse = Claims::Use;
+using Outcome = Claims::Outcome;
 
 constexpr Tag kLaneField = 0x1f;
 constexpr unsigned kWarpShift = 5;
@@ -73,21 +74,24 @@ struct Claiming {
 
 /// For the whole warp in one piece.
 template <ClaimUse Use>
-inline LaneMask claimRow(const Claiming& claim) {
+inline Outcome claimRow(const Claiming& claim) {
   const unsigned spread = std::countr_zero(claim.placement.size) - claim.shift;
   Tag* const tags = claim.tags + (claim.placement.placeOf(0) >> claim.shift);
   const Tag claimant = claim.claimant;
   const Phase phase = claim.phase;
   Tag alarm = 0;
+  Tag newest = 0;
   for (std::size_t first = 0; first < kWarpSize << spread; first += kWarpSize)
-    for (unsigned i = 0; i < kWarpSize; ++i)
+    for (unsigned i = 0; i < kWarpSize; ++i) {
+      newest = Use == ClaimUse::Write ? std::max(newest, tags[first + i]) : 0;
       tags[first + i] = nextTag<Use>(tags[first + i], claimant + ((Tag(first) + i) >> spread), phase, alarm);
-  return alarm == 0 ? 0 : kAllLanes;
+    }
+  return {alarm != 0, newest >= phase.start ? kAllLanes : 0};
 }
 
 /// A lane sees the claims of those before it, so two on one granule are noticed.
 template <ClaimUse Use, bool OneGranule>
-inline LaneMask claimLanes(const Claiming& claim, LaneMask lanes) {
+inline Outcome claimLanes(const Claiming& claim, LaneMask lanes) {
   const unsigned shift = claim.shift;
   const unsigned count = OneGranule ? 1 : claim.placement.size >> shift;
   const std::uint32_t start = claim.placement.start;
@@ -96,7 +100,7 @@ inline LaneMask claimLanes(const Claiming& claim, LaneMask lanes) {
   const Tag claimant = claim.claimant;
   const Phase phase = claim.phase;
   Tag alarm = 0;
-  LaneMask latecomers = Use == ClaimUse::Write ? 0 : lanes;
+  LaneMask latecomers = 0;
   for (const unsigned lane : Lanes(lanes)) {
     Tag* const tags = all + ((start + offsets[lane]) >> shift);
     const Tag own = claimant + lane;
@@ -111,13 +115,13 @@ inline LaneMask claimLanes(const Claiming& claim, LaneMask lanes) {
         tags[i] = nextTag<Use>(tags[i], own, phase, alarm);
     }
   }
-  return alarm == 0 ? 0 : latecomers;
+  return {alarm != 0, latecomers};
 }
 
 /// For a whole warp with one granule a lane. It pays where the granules are neither free nor the thread's own, as after
 /// a barrier of the warp.
 template <ClaimUse Use>
-inline LaneMask claimAtOnce(const Claiming& claim) {
+inline Outcome claimAtOnce(const Claiming& claim) {
   Tag* const tags = claim.tags;
   const Tag claimant = claim.claimant;
   const Phase phase = claim.phase;
@@ -140,13 +144,13 @@ inline LaneMask claimAtOnce(const Claiming& claim) {
     tag = next[lane];
   }
   LaneMask latecomers = 0;
-  for (unsigned lane = 0; alarm != 0 && lane < kWarpSize; ++lane)
-    latecomers |= Use != ClaimUse::Write || old[lane] >= phase.start ? laneBit(lane) : 0;
-  return latecomers;
+  for (unsigned lane = 0; Use == ClaimUse::Write && lane < kWarpSize; ++lane)
+    latecomers |= machine::kLaneBitsAs<Tag>[lane] & -Tag{old[lane] >= phase.start};
+  return {alarm != 0, latecomers};
 }
 
 template <ClaimUse Use>
-inline LaneMask claimFor(const Claiming& claim) {
+inline Outcome claimFor(const Claiming& claim) {
   const Placement& placement = claim.placement;
   if (placement.contiguous && placement.lanes == kAllLanes)
     return claimRow<Use>(claim);
@@ -158,7 +162,7 @@ inline LaneMask claimFor(const Claiming& claim) {
                                             : claimLanes<Use, false>(claim, lanes);
 }
 
-inline LaneMask claimAny(const Claiming& claim, ClaimUse use) {
+inline Outcome claimAny(const Claiming& claim, ClaimUse use) {
   using enum Claims::Use;
   switch (use) {
   case Read: return claimFor<Read>(claim);
@@ -171,7 +175,7 @@ inline LaneMask claimAny(const Claiming& claim, ClaimUse use) {
   return claimFor<Peek>(claim);
 }
 
-PTXI_AVX2 LaneMask claimWithAvx2(const Claiming& claim, ClaimUse use) { return claimAny(claim, use); }
+PTXI_AVX2 Outcome claimWithAvx2(const Claiming& claim, ClaimUse use) { return claimAny(claim, use); }
 
 } // namespace
 
@@ -200,7 +204,7 @@ void Claims::beginInterval(unsigned warp) {
 
 void Claims::clear() { std::ranges::fill(tags_, 0); }
 
-LaneMask Claims::claim(const Placement& placement, Claimant claimant, Use use) {
+Outcome Claims::claim(const Placement& placement, Claimant claimant, Use use) {
   static const bool avx2 = useAvx2();
   if (placement.size >> shift_ == 0 || tags_.empty()) [[unlikely]]
     refine(std::countr_zero(placement.size));

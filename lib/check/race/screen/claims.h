@@ -26,6 +26,13 @@ public:
     Peek,
   };
 
+  struct Outcome {
+    /// If so, the claims on all its bytes mean nothing until the phase ends.
+    bool mayRace = false;
+    /// For a Write, at least the lanes that were not the first on their bytes in this phase.
+    LaneMask latecomers = 0;
+  };
+
   void resize(std::uint64_t sharedBytes, unsigned warps);
   /// In this phase, an interval orders only the lanes of each aligned tile of so many.
   void beginPhase(unsigned tileLanes);
@@ -34,10 +41,8 @@ public:
   void clear();
 
   Claimant claimantOf(unsigned warp) const { return claimants_[warp]; }
-  /// Returns 0 if the access has no race. Otherwise it returns at least the lanes that were not the first on their
-  /// bytes in this phase, and the claims on all its bytes mean nothing until the phase ends. The lanes are scalars or
-  /// vectors.
-  LaneMask claim(const Placement& placement, Claimant claimant, Use use);
+  /// The lanes are scalars or vectors.
+  Outcome claim(const Placement& placement, Claimant claimant, Use use);
   /// Repairs the claims of a Write that has met only stores of the same values.
   void share(const Placement& placement, Claimant claimant, SharedPlaces places);
 

@@ -1,5 +1,7 @@
 #include "check/race/screen/global_screen.h"
 
+#include "check/race/screen/late_entry.h"
+
 namespace ptxi::check {
 namespace {
 
@@ -91,6 +93,22 @@ void GlobalScreen::Log::append(const Entry& entry, const Placement& placement) {
   }
 }
 
+void GlobalScreen::Log::overwrite(Entry& earlier, Entry store, LaneMask changed, const Placement& placement) {
+  store.overwrites = earlier.stores;
+  store.superseded = earlier.own;
+  store.supersededLanes = earlier.stores ? changed : store.lanes;
+  if (const LaneMask older = earlier.supersededLanes & ~store.supersededLanes; older != 0) {
+    // An entry has room for one superseded access.
+    if (store.supersededLanes != 0 && !(earlier.overwrites && earlier.superseded == earlier.own))
+      return append(store, placement);
+    store.overwrites = earlier.overwrites;
+    store.superseded = earlier.superseded;
+    store.supersededLanes |= older;
+  }
+  store.spacing = earlier.spacing;
+  earlier = store;
+}
+
 /// The last entry is a store. It moves to the place of those that it repeats, so that a loop leaves one entry.
 void GlobalScreen::Log::dropOlderRepeats(const Placement& placement) {
   for (Entry* older = findRepeated(entries_.back(), placement, 1); older != nullptr;
@@ -105,9 +123,30 @@ void GlobalScreen::Log::dropOlderRepeats(const Placement& placement) {
   }
 }
 
+void GlobalScreen::Log::moveOldestTo(const History& history) {
+  using machine::AccessKind;
+  const Entry entry = entries_.front();
+  entries_.pop_front();
+  const unsigned lowest = lowestLane(entry.lanes);
+  std::array<std::uint32_t, kWarpSize> offsets{};
+  for (const unsigned lane : Lanes(entry.lanes)) {
+    offsets[lane] = entry.scattered ? offsets_.front() : (lane - lowest) * entry.spacing;
+    if (entry.scattered)
+      offsets_.pop_front();
+  }
+  const auto enter = [&](Occasion occasion, bool stores, LaneMask lanes, LaneMask changed) {
+    const auto isSpacedBy = [&](std::uint32_t stride) { return !entry.scattered && entry.spacing == stride; };
+    const auto size = static_cast<std::uint32_t>(entry.size);
+    enterLate(history, {offsets, entry.start - offsets[lowest], lanes, size, isSpacedBy(size), isSpacedBy(0), false},
+              {stores ? AccessKind::Store : AccessKind::Load}, history.launch->sites.op(occasion.site),
+              {entry.block, occasion.time, Track(entry.warp)}, {changed});
+  };
+  enter(entry.superseded, entry.overwrites, entry.supersededLanes, 0);
+  enter(entry.own, entry.stores, entry.lanes, entry.supersededLanes);
+}
+
 GlobalScreen::GlobalScreen(std::uint64_t bytes)
-    : bytes_(bytes), read_(bytes), readAgain_(bytes), written_(bytes), changed_(bytes),
-      closed_(bytes < kSmallestScreened) {}
+    : bytes_(bytes), read_(bytes), readAgain_(bytes), written_(bytes), closed_(bytes < kSmallestScreened) {}
 
 GlobalScreen::Log& GlobalScreen::newLog() {
   const std::lock_guard lock(mutex_);
@@ -136,28 +175,32 @@ bool GlobalScreen::take(Log& log, const CurrentAccess& current, const Placement&
 
   const std::optional<std::uint32_t> stride = strideOf(placement);
   const Log::Entry entry = {.start = first,
-                            .spacing = stride.value_or(log.offsets_.size()),
-                            .lanes = placement.lanes,
-                            .site = current.op.site,
-                            .block = epoch.block,
-                            .time = epoch.time,
-                            .warp = static_cast<std::uint8_t>(epoch.track.warp()),
-                            .size = static_cast<std::uint8_t>(placement.size),
+                            .warp = epoch.track.warp(),
+                            .size = placement.size,
                             .scattered = !stride,
                             .stores = stores,
-                            .rewrites = false};
+                            .spacing = stride.value_or(log.offsets_.size()),
+                            .lanes = placement.lanes,
+                            .block = epoch.block,
+                            .own = {current.op.site, epoch.time}};
   const std::uint64_t bytesBefore = log.bytes_;
   if (wasWritten || (stores && wasRead)) {
     Log::Entry* earlier = log.findRepeated(entry, placement);
     if (earlier == nullptr || current.op.instruction().effects->nonCoherent)
       return false;
-    const bool replacesLastLoad = !earlier->stores && earlier == &log.entries_.back();
-    if (!stores)
+    if (!stores) {
       log.append(entry, placement);
-    else if (!takeRepeat(*earlier, entry, current, placement, history))
-      return false;
-    else if (wasWritten && replacesLastLoad)
-      log.dropOlderRepeats(placement);
+    } else if (earlier->stores) {
+      if (current.values == nullptr)
+        return false;
+      log.overwrite(*earlier, entry, ByteChanges(current).lanesAmong(placement.lanes), placement);
+    } else {
+      if (!claimAfterOwnLoad(placement, history))
+        return false;
+      log.overwrite(*earlier, entry, 0, placement);
+      if (wasWritten && earlier == &log.entries_.back())
+        log.dropOlderRepeats(placement);
+    }
   } else {
     if (!claimFirst(placement, stores, history))
       return false;
@@ -185,38 +228,11 @@ bool GlobalScreen::claimFirst(const Placement& placement, bool stores, const His
          }) == 0;
 }
 
-/// A store takes the place of its threads' earlier access.
-bool GlobalScreen::takeRepeat(Log::Entry& earlier, Log::Entry entry, const CurrentAccess& current,
-                              const Placement& placement, const History& history) {
-  if (!earlier.stores) {
-    const std::uint64_t shared = overWords(placement, [&](std::uint64_t word, std::uint64_t bytes) {
-      written_.add(word, bytes, history.contended, *history.expenses);
-      return readAgain_.find(word, bytes);
-    });
-    if (shared != 0)
-      return false;
-  } else if (!earlier.rewrites) {
-    if (current.values == nullptr)
-      return false;
-    noteChanges(current, placement, history);
-  }
-  entry.spacing = earlier.spacing;
-  entry.rewrites = !earlier.stores || earlier.rewrites;
-  earlier = entry;
-  return true;
-}
-
-void GlobalScreen::noteChanges(const CurrentAccess& current, const Placement& placement, const History& history) {
-  if (overWords(placement,
-                [&](std::uint64_t word, std::uint64_t bytes) { return bytes ^ changed_.find(word, bytes); }) == 0)
-    return;
-  const ByteChanges changes(current);
-  forEachSection(placement, [&](std::uint64_t index, const Section& section) {
-    const ByteMask changed = changes.of(section);
-    for (unsigned offset = 0; offset < kLineBytes; offset += kWordBytes)
-      if (const auto bytes = static_cast<std::uint64_t>(changed >> offset); bytes != 0)
-        changed_.add((index * kLineBytes + offset) / kWordBytes, bytes, history.contended, *history.expenses);
-  });
+bool GlobalScreen::claimAfterOwnLoad(const Placement& placement, const History& history) {
+  return overWords(placement, [&](std::uint64_t word, std::uint64_t bytes) {
+           written_.add(word, bytes, history.contended, *history.expenses);
+           return readAgain_.find(word, bytes);
+         }) == 0;
 }
 
 void GlobalScreen::count(Log& log, std::uint64_t bytesBefore, const History& history) {
@@ -234,29 +250,8 @@ void GlobalScreen::close(const History& history) {
   for (const std::unique_ptr<Log>& log : logs_) {
     const SpinLock logLock(log->locked_, true);
     history.expenses->add(-static_cast<std::int64_t>(log->bytes_));
-    for (; !log->entries_.empty(); log->entries_.pop_front()) {
-      const Log::Entry& entry = log->entries_.front();
-      const unsigned lowest = lowestLane(entry.lanes);
-      std::array<std::uint32_t, kWarpSize> offsets{};
-      for (const unsigned lane : Lanes(entry.lanes)) {
-        offsets[lane] = entry.scattered ? log->offsets_.front() : (lane - lowest) * entry.spacing;
-        if (entry.scattered)
-          log->offsets_.pop_front();
-      }
-      const auto isSpacedBy = [&](std::uint32_t stride) { return !entry.scattered && entry.spacing == stride; };
-      const Placement placement = {offsets,    entry.start - offsets[lowest], entry.lanes,
-                                   entry.size, isSpacedBy(entry.size),        isSpacedBy(0),
-                                   false};
-      history.enterLate(placement, {entry.stores ? machine::AccessKind::Store : machine::AccessKind::Load},
-                        history.launch->sites.op(entry.site), {entry.block, entry.time, Track(entry.warp)});
-      if (entry.stores)
-        overWords(placement, [&](std::uint64_t word, std::uint64_t bytes) {
-          const std::uint64_t place = word * kWordBytes;
-          const ByteMask rewritten = entry.rewrites ? bytes : changed_.find(word, bytes);
-          history.line(place / kLineBytes).rewritten |= rewritten << place % kLineBytes;
-          return 0;
-        });
-    }
+    while (!log->entries_.empty())
+      log->moveOldestTo(history);
   }
   closed_.store(true, std::memory_order_release);
 }

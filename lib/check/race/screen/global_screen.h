@@ -21,26 +21,39 @@ public:
   class Log {
     friend GlobalScreen;
 
+    /// When and by which instruction.
+    struct Occasion {
+      std::uint32_t site = 0;
+      Time time = 0;
+
+      bool operator==(const Occasion&) const = default;
+    };
+
     struct Entry {
-      std::uint64_t start; ///< The place of the lowest lane.
+      std::uint64_t start : 48; ///< The place of the lowest lane.
+      std::uint64_t warp : 6;
+      std::uint64_t size : 5;
+      bool scattered : 1;
+      bool stores : 1;
+      /// Whether `superseded` was a store of other values, and not a load.
+      bool overwrites : 1;
       /// If it is scattered, its first index in `offsets_`. Otherwise the distance between lanes, which may be 0.
       std::uint32_t spacing;
       LaneMask lanes;
-      std::uint32_t site;
       BlockId block;
-      Time time;
-      std::uint8_t warp;
-      std::uint8_t size;
-      bool scattered;
-      bool stores : 1;
-      /// It has taken the place of its threads' load, so all its bytes count for Line::rewritten.
-      bool rewrites : 1;
+      Occasion own;
+      /// A store has taken the place of this access of its threads, in these lanes.
+      Occasion superseded;
+      LaneMask supersededLanes;
     };
 
     /// It passes over the newest `skipped` entries.
     Entry* findRepeated(const Entry& entry, const Placement& placement, std::size_t skipped = 0);
     void append(const Entry& entry, const Placement& placement);
+    /// Logs a store over `earlier`, which is by the same threads. It gives other values in the `changed` lanes.
+    void overwrite(Entry& earlier, Entry store, LaneMask changed, const Placement& placement);
     void dropOlderRepeats(const Placement& placement);
+    void moveOldestTo(const History& history);
 
     std::deque<Entry> entries_;
     /// Those of the scattered entries' lanes.
@@ -63,9 +76,7 @@ public:
 
 private:
   bool claimFirst(const Placement& placement, bool stores, const History& history);
-  bool takeRepeat(Log::Entry& earlier, Log::Entry entry, const CurrentAccess& current, const Placement& placement,
-                  const History& history);
-  void noteChanges(const CurrentAccess& current, const Placement& placement, const History& history);
+  bool claimAfterOwnLoad(const Placement& placement, const History& history);
   void count(Log& log, std::uint64_t bytesBefore, const History& history);
 
   const std::uint64_t bytes_;
@@ -73,8 +84,6 @@ private:
   /// Two threads may have read these.
   ByteSet readAgain_;
   ByteSet written_;
-  /// Their thread has stored another value over its own, which also counts for Line::rewritten.
-  ByteSet changed_;
   std::atomic<bool> closing_ = false;
   std::atomic<bool> closed_;
   std::atomic<std::uint64_t> logged_ = 0;

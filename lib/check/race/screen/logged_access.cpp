@@ -37,7 +37,7 @@ void LoggedAccess::enter(const History& history, LaneMask these) {
           ? AccessClass{kind, size, kScopeCount - 1}
           : AccessClass{.kind = kind,
                         .traits = epoch.track.isAsync() ? AccessClass::Asynchronous : AccessClass::Trait{}};
-  history.enterLate(part, accessClass, *op, epoch, sparesFrom);
+  enterLate(history, part, accessClass, *op, epoch, traits);
 }
 
 } // namespace ptxi::check

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "check/race/history/history.h"
+#include "check/race/screen/late_entry.h"
 
 namespace ptxi::check {
 
@@ -39,8 +39,7 @@ struct LoggedAccess {
   Epoch epoch;
   std::uint32_t start;
   LaneMask lanes;
-  /// A store that has met others of the same values does not take the place of those from this time on.
-  Time sparesFrom = kSparesNone;
+  StoreTraits traits;
   std::uint8_t size;
   bool contiguous;
   bool uniform;

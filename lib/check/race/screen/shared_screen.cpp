@@ -12,6 +12,25 @@ constexpr machine::AccessKind accessKindOf(Claims::Use use) {
   return use == Update ? AccessKind::Atomic : use == Read || use == Peek ? AccessKind::Load : AccessKind::Store;
 }
 
+/// What the later entries of a log have done to a granule. A store supersedes all earlier accesses, but one that
+/// repeats its value must still come after the last loads before it, or else after the stores of the last other value.
+enum class Sequel : std::uint8_t { Nothing, Stored, Changed, LoadedAndStored, Superseded };
+
+/// Takes a granule back past a store. Returns whether the history needs that store.
+bool passStore(Sequel& sequel, bool changes, bool supersedes) {
+  using enum Sequel;
+  const Sequel later = sequel;
+  if (supersedes)
+    sequel = later >= Changed ? Superseded : changes ? Changed : Stored;
+  return later == Nothing || later == Changed || (later == Stored && changes);
+}
+
+bool passLoad(Sequel& sequel) {
+  using enum Sequel;
+  sequel = sequel == Stored || sequel == Changed ? LoadedAndStored : sequel;
+  return sequel != Superseded;
+}
+
 } // namespace
 
 SharedScreen::Entry::Entry(const Placement& placement, const machine::Op& op, const Epoch& epoch, Use use, Hull hull,
@@ -49,7 +68,8 @@ void SharedScreen::beginPhase() {
   firstUnclaimed_ = log_.size();
   longestLog_ = log_.size() + kShortLog;
   read_ = updated_ = written_ = readAsynchronously_ = unclaimed_ = 0;
-  copied_ = observed_ = {};
+  writtenBySize_ = {};
+  copied_ = observed_ = changed_ = {};
   unfenced_ = ofKept_;
   surrendered_ = pinned_;
   if (pinned_ == 0 && aside_.empty())
@@ -171,17 +191,21 @@ bool SharedScreen::admit(const Placement& placement, const CurrentAccess& curren
       use != Use::Write && use != Use::StartCopy && (zones & (written_ | (reads ? updated_ : read_))) == 0;
   const Claims::Claimant claimant = claims_.claimantOf(warp);
   warpTiles_.noteAccess(warp);
-  Time sparesFrom = kSparesNone;
+  StoreTraits traits = {.changed = use == Use::StartCopy ? kAllLanes : 0};
   if (!alone) {
     if ((zones & unclaimed_) != 0)
       makeLateClaims();
-    if (const LaneMask latecomers = claims_.claim(placement, claimant, use); latecomers != 0) {
+    if (const auto [mayRace, latecomers] = claims_.claim(placement, claimant, use); mayRace) {
       if (use != Use::Write || !repeatsValues(placement, current, hull, latecomers))
         return false;
-      sparesFrom = order_.floorsOf(warp).ofBlock;
+      traits.sparesFrom = order_.floorsOf(warp).ofBlock;
+    } else if (latecomers != 0 && !noteChanges(placement, current, hull, traits)) {
+      return false;
     }
   }
-  if (use != Use::Write && use != Use::Peek)
+  if (use == Use::Write)
+    writtenBySize_[std::countr_zero(placement.size)] |= zones;
+  else if (use != Use::Peek)
     (use == Use::StartCopy ? copied_ : observed_).widen(hull);
   (use == Use::Peek ? readAsynchronously_ : reads ? read_ : use == Use::Update ? updated_ : written_) |= zones;
   if (use == Use::Update)
@@ -191,16 +215,39 @@ bool SharedScreen::admit(const Placement& placement, const CurrentAccess& curren
   if (alone && use != Use::Peek)
     unclaimed_ |= zones;
   std::vector<Entry>& entries = use == Use::Peek ? asyncReads_ : use == Use::StartCopy ? copies_[warp] : log_;
-  entries.emplace_back(placement, current.op, epoch, use, hull, alone ? claimant : 0).sparesFrom = sparesFrom;
+  entries.emplace_back(placement, current.op, epoch, use, hull, alone ? claimant : 0).traits = traits;
   return true;
 }
 
+/// For a store that follows other accesses to its bytes. Returns false if a mask of lanes cannot say which earlier
+/// stores it overwrites with other values, because they may be narrower than it is.
+bool SharedScreen::noteChanges(const Placement& placement, const CurrentAccess& current, Hull hull,
+                               StoreTraits& traits) {
+  if (followsLoad(placement))
+    return true;
+  traits.changed = current.values != nullptr ? ByteChanges(current).lanesAmong(placement.lanes) : kAllLanes;
+  if (traits.changed == 0)
+    return true;
+  changed_.widen(hull);
+  return llvm::none_of(std::span(writtenBySize_).first(std::countr_zero(placement.size)),
+                       [zones = zonesOf(hull)](Zones narrower) { return (narrower & zones) != 0; });
+}
+
+/// Such a load stands for all earlier stores, whatever their values.
+bool SharedScreen::followsLoad(const Placement& placement) const {
+  if (log_.size() == kept_)
+    return false;
+  const Entry& last = log_.back();
+  return last.use == Use::Read && last.lanes == placement.lanes && last.size == placement.size &&
+         last.start == placement.start && last.offsets == placement.offsets;
+}
+
 /// Triton has every thread that holds a copy of a value store it. Claims cannot tell a thread's store from its store
-/// and a load, so the bytes must have seen nothing but stores.
+/// and a load, so the bytes must have seen nothing but stores of this value.
 [[gnu::noinline]] bool SharedScreen::repeatsValues(const Placement& placement, const CurrentAccess& current, Hull hull,
                                                    LaneMask latecomers) {
   if (((zonesOf(hull) & (read_ | updated_)) != 0 && hull.meets(observed_)) || hull.meets(copied_) ||
-      current.values == nullptr)
+      hull.meets(changed_) || current.values == nullptr)
     return false;
   const std::optional<SharedPlaces> places = findSharedPlaces(current, placement.lanes, latecomers);
   if (places)
@@ -298,30 +345,27 @@ void SharedScreen::enter(Entry& entry, const Placement& part) const {
   longestLog_ = log_.size() + std::max(log_.size(), kShortLog);
 }
 
-/// Whatever races with an access that a store has been held against, races with that store as well.
 void SharedScreen::dropOverwritten() {
   const unsigned shift = claims_.granuleShift();
-  std::vector<std::uint8_t> overwritten(claims_.granuleCount());
-  for (std::size_t i = log_.size(); i-- > 0;) {
-    Entry& entry = log_[i];
-    const bool supersedes = entry.kind == machine::AccessKind::Store && entry.sparesFrom == kSparesNone;
+  std::vector<Sequel> sequels(claims_.granuleCount());
+  for (Entry& entry : llvm::reverse(log_)) {
     // An entry that never made claims may be finer than they are.
     const unsigned count = entry.size >> shift;
-    if (count == 0 || overwritten.empty())
+    if (count == 0 || sequels.empty())
       continue;
+    const auto granulesOf = [&](unsigned lane) { return &sequels[(entry.start + entry.offsets[lane]) >> shift]; };
     if (entry.contiguous && entry.lanes == kAllLanes &&
-        std::memchr(&overwritten[(entry.start + entry.offsets[0]) >> shift], 0, kWarpSize * count) == nullptr) {
+        std::count(granulesOf(0), granulesOf(0) + kWarpSize * count, Sequel::Superseded) == kWarpSize * count) {
       entry.lanes = 0;
       continue;
     }
+    const bool stores = entry.kind == machine::AccessKind::Store;
+    const bool supersedes = entry.traits.sparesFrom == StoreTraits::kSparesNone;
     LaneMask live = 0;
-    for (const unsigned lane : Lanes(entry.lanes)) {
-      std::uint8_t* const granules = &overwritten[(entry.start + entry.offsets[lane]) >> shift];
-      for (unsigned granule = 0; granule < count; ++granule) {
-        live |= LaneMask{granules[granule] == 0} << lane;
-        granules[granule] |= supersedes ? 1 : 0;
-      }
-    }
+    for (const unsigned lane : Lanes(entry.lanes))
+      for (Sequel& sequel : std::span(granulesOf(lane), count))
+        if (stores ? passStore(sequel, hasLane(entry.traits.changed, lane), supersedes) : passLoad(sequel))
+          live |= laneBit(lane);
     entry.lanes = live;
   }
   const auto isEmpty = [](const Entry& entry) { return entry.lanes == 0; };

@@ -57,6 +57,8 @@ private:
 
   LaneMask takeBesideHistory(const Placement& placement, const CurrentAccess& current, const Epoch& epoch, Use use);
   bool admit(const Placement& placement, const CurrentAccess& current, const Epoch& epoch, Use use, Hull hull);
+  bool noteChanges(const Placement& placement, const CurrentAccess& current, Hull hull, StoreTraits& traits);
+  bool followsLoad(const Placement& placement) const;
   bool repeatsValues(const Placement& placement, const CurrentAccess& current, Hull hull, LaneMask latecomers);
   bool meetsAsyncRead(const Placement& placement, Hull hull, unsigned warp) const;
   bool setAside(Hull hull);
@@ -91,6 +93,8 @@ private:
   Zones read_ = 0;
   Zones updated_ = 0;
   Zones written_ = 0;
+  /// By the logarithm of the size of a lane, from a byte to a vector.
+  std::array<Zones, 5> writtenBySize_{};
   Zones readAsynchronously_ = 0;
   Zones unclaimed_ = 0;
   Zones ofKept_ = 0;
@@ -100,9 +104,10 @@ private:
   Zones pinned_ = 0;
   /// A few bytes, such as mbarriers, that are pinned without the rest of their zones.
   Hull aside_;
-  /// Around the copies of this phase, and around its loads and atomics.
+  /// Around the copies of this phase, around its loads and atomics, and around its stores over other values.
   Hull copied_;
   Hull observed_;
+  Hull changed_;
   std::uint32_t updateSize_ = 0;
   bool fencedProxies_ = false;
 };

@@ -8,7 +8,8 @@ namespace ptxi::check {
 /// pipelines, in which a tile is written whole, read by many warps, and written again, with no barrier of the block.
 ///
 /// Each KiB remembers who has written it. A warp that comes after all of them cannot race there by reading, so its load
-/// is only logged. The loads are dropped once writes that come after them have covered the KiB.
+/// is only logged. The loads are dropped once copies that come after them have covered the KiB. An ordinary store will
+/// not do, because another may repeat its value without coming after it.
 class TileScreen {
 public:
   TileScreen(const History& history, std::uint64_t sharedBytes) : history_(history), sharedBytes_(sharedBytes) {}
@@ -17,7 +18,7 @@ public:
   bool takeLoad(const machine::Warp& warp, const BlockOrder& order, const Placement& placement, const machine::Op& op,
                 const Epoch& epoch, machine::Proxy proxy);
   /// Call it before the history judges a store or an atomic. `order` is that of the writer's block, and null unless
-  /// the write is a weak store.
+  /// the write is a copy.
   void beforeWrite(unsigned warp, const BlockOrder* order, const Placement& placement, const Epoch& epoch);
 
 private:
@@ -37,7 +38,7 @@ private:
     std::array<std::uint64_t, 2> warpsAfter{};
     /// They may have lanes in other tiles too, which do not count here.
     std::vector<LoggedAccess> loads;
-    /// The pieces that have been stored to since the last of them, and the last store that was held against them all.
+    /// The pieces that have been copied to since the last of them, and the last copy that was held against them all.
     std::uint64_t overwritten = 0;
     Writer cleared{};
   };
