@@ -32,6 +32,11 @@ AccessClass classOf(const CurrentAccess& current, const BlockOrder& order, const
   return result;
 }
 
+bool suitsLeases(const CurrentAccess& current, const History& history) {
+  return history.tenant != nullptr && current.access.order == Order::Weak &&
+         current.access.kind != AccessKind::Atomic && current.ticket == nullptr;
+}
+
 /// Cuts an access into sections, and takes each through its line.
 class AccessCheck {
 public:
@@ -44,18 +49,9 @@ public:
     }
   }
 
-  bool run() {
-    Placement placement = Placement::of(current_.footprint, base_, current_.access.size);
-    const bool suitsLeases = history_.tenant != nullptr && !class_.isStrong() && class_.kind != AccessKind::Atomic &&
-                             current_.ticket == nullptr;
-    if (suitsLeases && history_.tenant->hasLeased()) {
-      placement.lanes = passLeases(current_, order_, history_, placement);
-      if (placement.lanes == 0)
-        return false;
-      placement.inQuarters &= placement.lanes == current_.footprint.lanes;
-    }
-    wantsLeases_ =
-        suitsLeases && class_.writes() && !placement.uniform && placement.isAligned() && !fillsItsLines(placement);
+  bool run(const Placement& placement) {
+    wantsLeases_ = suitsLeases(current_, history_) && class_.writes() && !placement.uniform && placement.isAligned() &&
+                   !fillsItsLines(placement);
     if (isScattered(placement))
       visitScattered(placement);
     else
@@ -273,7 +269,14 @@ private:
 } // namespace
 
 bool checkAccess(const CurrentAccess& current, const BlockOrder& order, const History& history, std::uint64_t base) {
-  return AccessCheck(current, order, history, base).run();
+  Placement placement = Placement::of(current.footprint, base, current.access.size);
+  if (suitsLeases(current, history) && history.tenant->hasLeased()) {
+    placement.lanes = passLeases(current, order, history, placement);
+    if (placement.lanes == 0)
+      return false;
+    placement.inQuarters &= placement.lanes == current.footprint.lanes;
+  }
+  return AccessCheck(current, order, history, base).run(placement);
 }
 
 } // namespace ptxi::check

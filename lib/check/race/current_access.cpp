@@ -17,13 +17,23 @@ bool storesWords(const machine::StoredValues& values) {
   return values.elementBytes == kWord && std::ranges::all_of(values.slots, isWord);
 }
 
-template <class Word>
-LaneMask lanesThatDiffer(const std::uint8_t* a, const std::uint8_t* b) {
-  std::array<Word, kWarpSize> differences;
-  for (std::size_t lane = 0; lane < kWarpSize; ++lane)
-    differences[lane] = read<Word, llvm::support::little>(a + lane * sizeof(Word)) ^
-                        read<Word, llvm::support::little>(b + lane * sizeof(Word));
-  return ~machine::lanesEqualTo<Word>(differences.data(), 0);
+/// The lanes of a whole warp whose element in memory is not that in the low bits of the row.
+template <class Element, class Word = std::uint32_t>
+LaneMask lanesThatDiffer(const machine::Footprint& footprint, const Word* row) {
+  const auto elementAt = [](const std::uint8_t* bytes) { return read<Element, llvm::support::little>(bytes); };
+  if (footprint.contiguous)
+    return vectorised([&, bytes = footprint.bytesOf(0)] {
+      Word differing = 0;
+      for (std::size_t lane = 0; lane < kWarpSize; ++lane)
+        differing |= machine::kLaneBitsAs<Word>[lane] &
+                     -Word{elementAt(bytes + lane * sizeof(Element)) != static_cast<Element>(row[lane])};
+      return static_cast<LaneMask>(differing);
+    });
+  LaneMask differing = 0;
+#pragma GCC unroll 32
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    differing |= LaneMask{elementAt(footprint.bytesOf(lane)) != static_cast<Element>(row[lane])} << lane;
+  return differing;
 }
 
 } // namespace
@@ -44,14 +54,17 @@ std::uint64_t ByteChanges::ofVector(unsigned lane) const {
 }
 
 LaneMask ByteChanges::lanesAmong(LaneMask lanes) const {
-  const machine::Footprint& footprint = current_.footprint;
-  if (footprint.contiguous && lanes == kAllLanes && scalarBytes_ == kWord)
-    return vectorised([old = footprint.bytesOf(0), row = row_] { return lanesThatDiffer<std::uint32_t>(old, row); });
-  if (footprint.contiguous && lanes == kAllLanes && scalarBytes_ == 2 * kWord)
-    return vectorised([old = footprint.bytesOf(0), row = row_] { return lanesThatDiffer<std::uint64_t>(old, row); });
+  const auto* words = reinterpret_cast<const std::uint32_t*>(row_);
+  switch (lanes == kAllLanes ? scalarBytes_ : 0) {
+  case 1: return lanesThatDiffer<std::uint8_t>(current_.footprint, words);
+  case 2: return lanesThatDiffer<std::uint16_t>(current_.footprint, words);
+  case 4: return lanesThatDiffer<std::uint32_t>(current_.footprint, words);
+  case 8: return lanesThatDiffer<std::uint64_t>(current_.footprint, reinterpret_cast<const std::uint64_t*>(row_));
+  default: break;
+  }
   LaneMask changed = 0;
   for (const unsigned lane : Lanes(lanes))
-    changed |= LaneMask{ofLane(lane) != 0} << lane;
+    changed |= LaneMask{inLane(lane)} << lane;
   return changed;
 }
 

@@ -35,16 +35,12 @@ public:
   }
 
   /// Among the lane's own.
-  [[gnu::always_inline]] std::uint64_t ofLane(std::size_t lane) const {
-    using namespace llvm::support::endian;
-    const std::uint8_t* old = current_.footprint.bytesOf(lane);
-    switch (scalarBytes_) {
-    case 1: return *old != row_[4 * lane] ? 1 : 0;
-    case 2: return nonzeroBytes(read16le(old) ^ read16le(row_ + 4 * lane));
-    case 4: return nonzeroBytes(read32le(old) ^ read32le(row_ + 4 * lane));
-    case 8: return nonzeroBytes(read64le(old) ^ read64le(row_ + 8 * lane));
-    default: return ofVector(lane);
-    }
+  [[gnu::always_inline]] std::uint64_t ofLane(unsigned lane) const {
+    return scalarBytes_ != 0 ? nonzeroBytes(bitsOfScalar(lane)) : ofVector(lane);
+  }
+  /// Whether the lane changes any.
+  [[gnu::always_inline]] bool inLane(unsigned lane) const {
+    return (scalarBytes_ != 0 ? bitsOfScalar(lane) : ofVector(lane)) != 0;
   }
   /// Those of `lanes` that change any.
   LaneMask lanesAmong(LaneMask lanes) const;
@@ -59,6 +55,16 @@ private:
     return ((((word & kLowBits) + kLowBits) | word) & ~kLowBits) * kGather >> 56;
   }
 
+  [[gnu::always_inline]] std::uint64_t bitsOfScalar(std::size_t lane) const {
+    using namespace llvm::support::endian;
+    const std::uint8_t* old = current_.footprint.bytesOf(lane);
+    switch (scalarBytes_) {
+    case 1: return *old ^ row_[4 * lane];
+    case 2: return read16le(old) ^ read16le(row_ + 4 * lane);
+    case 4: return read32le(old) ^ read32le(row_ + 4 * lane);
+    default: return read64le(old) ^ read64le(row_ + 8 * lane);
+    }
+  }
   std::uint64_t ofVector(unsigned lane) const;
 
   const CurrentAccess& current_;

@@ -79,7 +79,7 @@ private:
   /// Whether the lane stores the value that these bytes have from other blocks, which came after nothing.
   bool repeatsOtherBlocks(const Line& line, const Bin& bin, unsigned lane, unsigned offset, ByteMask bytes) const {
     if (!supersedes_ || bin.accessClass != class_ || !history_.spansBlocks || current_.values == nullptr ||
-        hasListed(bin, bytes) || bin.overflow->table.elementSize() != size_ || changes_.ofLane(lane) != 0)
+        hasListed(bin, bytes) || bin.overflow->table.elementSize() != size_ || changes_.inLane(lane))
       return false;
     for (const Bin& superseded : line.supersededBins())
       if ((superseded.touched & bytes) != 0)

@@ -15,24 +15,25 @@ public:
         blockFloor_(format.firstWeakAt(floors.ofBlock)),
         warpFloor_(format.firstWeakAt(std::max(floors.ofBlock, floors.ofWarp))) {}
 
-  /// Returns false if the bins must judge the lane.
-  [[gnu::always_inline]] bool take(Lease::Element& element, unsigned lane, const ByteChanges& changes) const {
+  /// Returns false if the bins must judge the lane. `changes` says whether a lane stores another value than is there.
+  template <class Changes>
+  [[gnu::always_inline]] bool take(Lease::Element& element, unsigned lane, Changes changes) const {
     const Stamp own = stamp_ + lane;
-    if (!comesAfter(element.store, own))
-      return false;
     if (!Stores)
-      return element.addLoad(own, repeatBits_);
-    if (element.othersAre == Lease::Others::LaterLoads && element.others.front() != 0) {
-      for (const Stamp load : element.others) {
-        if (load == 0)
-          break;
-        if (!comesAfter(load, own))
+      return comesAfter(element.store, own) && element.addLoad(own, repeatBits_);
+    // The loads come after the store.
+    if (element.laterLoads != 0) {
+      for (unsigned place = 0; place < element.laterLoads; ++place)
+        if (!comesAfter(element.others[place], own))
           return false;
-      }
-      element.othersAre = Lease::Others::EarlierLoads;
-    } else if (element.store != 0 && changes.ofLane(lane) != 0) {
-      element.others = {element.store};
-      element.othersAre = Lease::Others::OverwrittenStore;
+      element.superseded = std::exchange(element.laterLoads, 0);
+      element.supersededKind = machine::AccessKind::Load;
+    } else if (!comesAfter(element.store, own)) {
+      return false;
+    } else if (element.store != 0 && changes(lane)) {
+      element.others.front() = element.store;
+      element.superseded = 1;
+      element.supersededKind = machine::AccessKind::Store;
     }
     element.store = own;
     return true;
@@ -42,7 +43,7 @@ private:
   /// All stamps of a lease are of one block.
   bool comesAfter(Stamp earlier, Stamp own) const {
     const Stamp otherThread = (earlier ^ own) & threadBits_;
-    return earlier < (otherThread < kWarpSize ? warpFloor_ : blockFloor_) || otherThread == 0;
+    return earlier < blockFloor_ || (otherThread < kWarpSize && (earlier < warpFloor_ || otherThread == 0));
   }
 
   Stamp stamp_;
@@ -68,8 +69,12 @@ public:
     for (LaneMask rest = placement_.lanes; rest != 0;) {
       left |= locate(rest, elements);
       rest &= ~left;
-      while (rest != 0 && check.take(*elements[lowestLane(rest)], lowestLane(rest), changes_))
-        rest &= rest - 1;
+      // Whether a store changes anything matters only if no load has come since the last, as a rule in all lanes alike.
+      if (Stores && rest != 0 && elements[lowestLane(rest)]->laterLoads == 0)
+        rest = takeAll(check, elements, rest,
+                       [changed = changes_.lanesAmong(rest)](unsigned lane) { return hasLane(changed, lane); });
+      else
+        rest = takeAll(check, elements, rest, [this](unsigned lane) { return changes_.inLane(lane); });
       if (rest != 0)
         history_.open(history_.line(indexOf(lowestLane(rest))), indexOf(lowestLane(rest)));
     }
@@ -86,8 +91,8 @@ public:
       const LaneMask before = taken;
       do {
         const unsigned lane = lowestLane(rest);
-        if (elements != nullptr &&
-            check.take(elements[placement_.placeOf(lane) % kLineBytes >> shift_], lane, changes_))
+        if (elements != nullptr && check.take(elements[placement_.placeOf(lane) % kLineBytes >> shift_], lane,
+                                              [this](unsigned each) { return changes_.inLane(each); }))
           taken |= laneBit(lane);
         else
           elements = nullptr;
@@ -109,6 +114,22 @@ private:
   }
 
   using Elements = std::array<Lease::Element*, kWarpSize>;
+
+  /// Returns the lanes from the first that the bins must judge.
+  template <class Changes>
+  [[gnu::noinline]] static LaneMask takeAll(const ElementCheck<Stores> check, const Elements& elements, LaneMask lanes,
+                                            Changes changes) {
+    if (lanes != kAllLanes) {
+      while (lanes != 0 && check.take(*elements[lowestLane(lanes)], lowestLane(lanes), changes))
+        lanes &= lanes - 1;
+      return lanes;
+    }
+#pragma GCC unroll 4
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      if (!check.take(*elements[lane], lane, changes)) [[unlikely]]
+        return ~firstLanes(lane);
+    return 0;
+  }
 
   Lease::Element* elementsOfLine(std::uint64_t index) const {
     Lease* lease = history_.shadow->leases.find(index);

@@ -34,16 +34,10 @@ void History::endLease(Line& line, const Lease& ended) const {
     const Lease::Element& element = ended.elements[offset / size];
     if (element.store != 0)
       enter(line, entrantOf(AccessKind::Store, element.store));
-    for (const Stamp other : element.others) {
-      if (other == 0)
-        break;
-      if (element.othersAre == Lease::Others::LaterLoads)
-        enter(line, entrantOf(AccessKind::Load, other));
-      else
-        enterSuperseded(
-            line,
-            entrantOf(element.othersAre == Lease::Others::EarlierLoads ? AccessKind::Load : AccessKind::Store, other));
-    }
+    for (const Stamp load : std::span(element.others).first(element.laterLoads))
+      enter(line, entrantOf(AccessKind::Load, load));
+    for (const Stamp earlier : std::span(element.others).first(element.laterLoads == 0 ? element.superseded : 0))
+      enterSuperseded(line, entrantOf(element.supersededKind, earlier));
   }
 }
 

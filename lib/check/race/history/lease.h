@@ -9,29 +9,25 @@ namespace ptxi::check {
 /// The records of a line of global memory that one block uses as it would shared memory: over and over, with weak
 /// accesses of one size. They take more room here than in bins, and far less time.
 struct Lease {
-  /// When the other accesses to an element were, as seen from its last store. Earlier ones have been superseded.
-  enum class Others : std::uint8_t { LaterLoads, EarlierLoads, OverwrittenStore };
-
-  /// A place that is free holds 0.
   struct Element {
-    Stamp store = 0;
-    /// Oldest first.
-    std::array<Stamp, 5> others{};
-    Others othersAre = Others::LaterLoads;
-
     /// Returns false if there is no room. See StampFormat::repeatBits.
     bool addLoad(Stamp stamp, Stamp repeatBits) {
-      if (std::exchange(othersAre, Others::LaterLoads) != Others::LaterLoads) {
-        others = {stamp};
-        return true;
-      }
-      for (Stamp& load : others)
-        if (load == 0 || ((load ^ stamp) & repeatBits) == 0) {
-          load = stamp;
-          return true;
-        }
-      return false;
+      unsigned place = 0;
+      while (place < laterLoads && ((others[place] ^ stamp) & repeatBits) != 0)
+        ++place;
+      if (place == others.size())
+        return false;
+      others[place] = stamp;
+      laterLoads += place == laterLoads ? 1 : 0;
+      return true;
     }
+
+    Stamp store = 0; ///< 0 if there has been none.
+    /// The loads since the store, oldest first. If there are none, it holds what the store has superseded.
+    std::array<Stamp, 5> others{};
+    std::uint16_t laterLoads = 0;
+    std::uint16_t superseded = 0;
+    machine::AccessKind supersededKind = machine::AccessKind::Load;
   };
 
   std::size_t heapBytes() const { return elements.size() * sizeof(Element); }

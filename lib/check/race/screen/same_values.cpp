@@ -13,7 +13,7 @@ std::optional<SharedPlaces> findSharedPlaces(const CurrentAccess& store, LaneMas
       const unsigned first = lowestLane(rest);
       const LaneMask together = rest & machine::lanesEqualTo(offsets.data(), offsets[first]);
       const bool isLate = hasLane(latecomers, first);
-      if ((isLate && changes.ofLane(first) != 0) ||
+      if ((isLate && changes.inLane(first)) ||
           (!isOneLane(together) && (together & ~store.values->lanesLike(first)) != 0))
         return std::nullopt;
       (isLate ? places.withEarlier : places.amongLanes) |= isLate || !isOneLane(together) ? laneBit(first) : 0;

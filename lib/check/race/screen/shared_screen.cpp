@@ -31,6 +31,21 @@ bool passLoad(Sequel& sequel) {
   return sequel != Superseded;
 }
 
+/// For an access of a whole warp. Most of a long log is.
+bool isSuperseded(const LoggedAccess& access, const Sequel* sequels, unsigned shift) {
+  const unsigned count = access.size >> shift;
+  const Sequel* const first = sequels + ((access.start + access.offsets[0]) >> shift);
+  if (access.contiguous)
+    return std::count(first, first + kWarpSize * count, Sequel::Superseded) == kWarpSize * count;
+  // No other sequel has its bit.
+  auto common = static_cast<unsigned>(Sequel::Superseded);
+  for (unsigned granule = 0; granule < count; ++granule)
+#pragma GCC unroll 8
+    for (const std::uint32_t offset : access.offsets)
+      common &= static_cast<unsigned>(sequels[((access.start + offset) >> shift) + granule]);
+  return common != 0;
+}
+
 } // namespace
 
 SharedScreen::Entry::Entry(const Placement& placement, const machine::Op& op, const Epoch& epoch, Use use, Hull hull,
@@ -354,8 +369,7 @@ void SharedScreen::dropOverwritten() {
     if (count == 0 || sequels.empty())
       continue;
     const auto granulesOf = [&](unsigned lane) { return &sequels[(entry.start + entry.offsets[lane]) >> shift]; };
-    if (entry.contiguous && entry.lanes == kAllLanes &&
-        std::count(granulesOf(0), granulesOf(0) + kWarpSize * count, Sequel::Superseded) == kWarpSize * count) {
+    if (entry.lanes == kAllLanes && isSuperseded(entry, sequels.data(), shift)) {
       entry.lanes = 0;
       continue;
     }
