@@ -74,9 +74,23 @@ public:
     for (std::size_t vector = 0; Count > 1 && vector < kVectors; ++vector)
       avx2::storeColumns(&packed[vector * kVectorSpan], get(vector));
     const std::uint8_t* const values = Count == 1 ? reinterpret_cast<const std::uint8_t*>(rows_[0]) : packed.data();
-    machine::forEachStoringLane(footprint.lanes, [&, bytes = footprint.bytes](std::size_t lane) {
-      std::memcpy(bytes + footprint.offsets[lane], values + lane * kPitch, kSize);
-    });
+    std::uint8_t* const bytes = footprint.bytes;
+    const auto storeLane = [=](std::size_t lane, std::uint32_t offset) {
+      std::memcpy(bytes + offset, values + lane * kPitch, kSize);
+    };
+    if (footprint.lanes != kAllLanes) {
+      for (const unsigned lane : machine::StoringOrder(footprint.lanes))
+        storeLane(lane, footprint.offsets[lane]);
+      return;
+    }
+    // Two offsets at a time halve the loads that stand between the stores.
+#pragma GCC unroll 16
+    for (std::size_t lane = kWarpSize; lane != 0; lane -= 2) {
+      std::uint64_t offsets = 0;
+      std::memcpy(&offsets, &footprint.offsets[lane - 2], sizeof offsets);
+      storeLane(lane - 1, offsets >> 32);
+      storeLane(lane - 2, offsets);
+    }
   }
 
 private:
