@@ -178,13 +178,15 @@ private:
     const bool isLong = bin.overflow && bin.isLongNear(section, bytes);
     if (isLong && areMorallyStrong(bin.accessClass, class_))
       return compareWithOwnWarp(line, bin, section, bytes, superseded);
-    if (isLong && (superseded ? knowsAll(bin, section) : canPassOver(bin, section)))
+    if (isLong && (superseded ? knowsAll(bin, section) : canPassOver(line, bin, section, bytes)))
       return;
     llvm::SmallVector<const machine::Op*, 2> spent;
     bin.forEachNear(section, bytes, history_.stamps(), [&](const Record& record) {
       const Fate fate = finder_.compare(section, {line, bin.accessClass, record, superseded});
       if (fate == Fate::Spared && (sparedEpochs_.empty() || sparedEpochs_.back() != record.epoch))
         sparedEpochs_.push_back(record.epoch);
+      if (fate == Fate::Spared && record.epoch.block != epoch_.block && (line.rewritten & bytes) != 0)
+        noteRewritten(section, {line, bin.accessClass, record});
       if (fate == Fate::Spent && !llvm::is_contained(spent, record.op))
         spent.push_back(record.op);
       return !isLong || !finder_.isSatisfied();
@@ -192,6 +194,12 @@ private:
     if (!spent.empty())
       bin.eraseWithin(section, bytes, history_.stamps(),
                       [&](const Record& record) { return llvm::is_contained(spent, record.op); });
+  }
+
+  /// The section repeats the values of another block's store, and cannot come after what that store has superseded.
+  void noteRewritten(Section section, const Earlier& store) {
+    section.lanes &= ~section.lanesWithin(~(store.line.rewritten & store.record.section.bytes()));
+    finder_.noteOverlap(Race::Cause::SameValueAfterUse, section, store);
   }
 
   /// Volatile accesses conflict only within a warp, and the warp's own are among the last.
@@ -206,10 +214,11 @@ private:
   }
 
   /// Whether it is plain without a look at each record that none of a long bin races with the section.
-  bool canPassOver(Bin& bin, const Section& section) {
+  bool canPassOver(const Line& line, Bin& bin, const Section& section, ByteMask bytes) {
     if (current_.ticket != nullptr)
       return false;
-    if (class_.mayShareValues() && bin.accessClass.mayShareValues() && finder_.changedBytes(section) == 0) {
+    if (class_.mayShareValues() && bin.accessClass.mayShareValues() && finder_.changedBytes(section) == 0 &&
+        (line.rewritten & bytes) == 0) {
       sparedBins_.push_back(&bin);
       return true;
     }
@@ -240,7 +249,8 @@ private:
                                                                        : changed;
     };
     const auto spares = [&](const Record& record) { return llvm::is_contained(sparedEpochs_, record.epoch); };
-    CheckedStore store = {.section = section, .bytes = bytes, .changedBytes = changedBytes, .sparedBins = sparedBins_};
+    const Floors floors = order_.floorsOf(current_.warp.index);
+    CheckedStore store = {section, bytes, changedBytes, &floors, {}, sparedBins_};
     if (!sparedEpochs_.empty())
       store.spares = spares;
     if (class_.isStrong())

@@ -79,7 +79,8 @@ private:
   /// Whether the lane stores the value that these bytes have from other blocks, which came after nothing.
   bool repeatsOtherBlocks(const Line& line, const Bin& bin, unsigned lane, unsigned offset, ByteMask bytes) const {
     if (!supersedes_ || bin.accessClass != class_ || !history_.spansBlocks || current_.values == nullptr ||
-        hasListed(bin, bytes) || bin.overflow->table.elementSize() != size_ || changes_.inLane(lane))
+        hasListed(bin, bytes) || bin.overflow->table.elementSize() != size_ || changes_.inLane(lane) ||
+        (line.rewritten & bytes) != 0)
       return false;
     for (const Bin& superseded : line.supersededBins())
       if ((superseded.touched & bytes) != 0)
@@ -105,7 +106,7 @@ private:
     const auto changedBytes = [&] {
       return current_.values != nullptr ? ByteMask{changes_.ofLane(lane)} << offset : bytes;
     };
-    (supersedes_ ? supersede : noteOverwritten)(history_, line, {section, bytes, changedBytes});
+    (supersedes_ ? supersede : noteOverwritten)(history_, line, {section, bytes, changedBytes, &floors_});
   }
 
   /// Returns false if the lane's stack must be pruned or deepened, or the bin has no table that suits.

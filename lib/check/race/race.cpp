@@ -56,6 +56,7 @@ const findings::Rule& ruleOf(const Race& race) {
   case Cause::NarrowBarrierScope: return kRaceRules["barrier-scope-too-narrow"];
   case Cause::LostUpdate: return kRaceRules["lost-update"];
   case Cause::UnfencedHandOver: return kRaceRules["unfenced-hand-over"];
+  case Cause::SameValueAfterUse:
   case Cause::Unordered: break;
   }
   return race.earlierEpoch.track.isAsync() ? kRaceRules["missing-async-wait"] : kRaceRules["unordered-accesses"];
@@ -130,6 +131,8 @@ std::string adviceOn(const Race& race, Distance distance) {
     return "bulk copies and wgmma see ordinary stores only after fence.proxy.async: put one after the store";
   case Cause::MissingProxyFenceForWrite:
     return "the ordinary store may land after the asynchronous one: put fence.proxy.async after the store";
+  case Cause::SameValueAfterUse:
+    return "the two store one value, but the other block has read these bytes or stored another value there before";
   case Cause::StaleReadOnly:
     return "the read-only cache may keep the old value for the whole launch, whatever orders the two: use an ordinary "
            "load, without __ldg or const __restrict__";

@@ -11,6 +11,8 @@ struct Race {
     Unordered,
     /// The lanes have read a flag that releases the other access, but have not acquired it.
     MissingAcquire,
+    /// Two stores have one value, but the other block has made another use of the bytes before its store.
+    SameValueAfterUse,
     NarrowScope,
     MixedSizes,
     Volatile,

@@ -122,7 +122,8 @@ public:
                     .fullLevel = kScopeCount - 1,
                     .tidyFrom = kGlobalTidyFrom,
                     .tidyStoresFrom = kGlobalTidyFrom,
-                    .spansBlocks = true};
+                    .spansBlocks = true,
+                    .isolatesBlocks = clusterSize_ == 1 && !facts_->sites.observesGlobal()};
     for (Block& block : cluster.blocks) {
       BlockState& own = stateOf(block);
       if (own.cluster == nullptr)
@@ -272,7 +273,8 @@ private:
                     .expenses = &cluster.expenses,
                     .fullLevel = clusterSize_ > 1 ? 1U : 0U,
                     .tidyFrom = kSharedTidyFrom,
-                    .tidyStoresFrom = kSharedTidyStoresFrom};
+                    .tidyStoresFrom = kSharedTidyStoresFrom,
+                    .isolatesBlocks = clusterSize_ == 1};
     state.tiles.emplace(state.shared, sharedBytes_);
     if (clusterSize_ == 1 && sharedBytes_ != 0)
       state.screen.emplace(state.shared, *state.tiles, *state.order, sharedBytes_, block.warps.size());

@@ -27,6 +27,8 @@ struct Bin {
   /// Oldest first.
   llvm::SmallVector<Record, 1> list;
   AccessClass accessClass;
+  /// A line has two chains of bins, and room for only one pointer. So the second hangs on the last bin of the first.
+  bool endsChain = true;
   std::unique_ptr<Overflow> overflow;
   std::unique_ptr<Bin> next;
 

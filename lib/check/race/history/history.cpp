@@ -22,6 +22,18 @@ void pushAnyway(StampTable& table, unsigned element, Stamp stamp) {
 
 } // namespace
 
+void History::enterSuperseded(Line& line, const Entrant& entrant, const Floors* floors) const {
+  const AccessClass& accessClass = entrant.accessClass;
+  const Epoch& epoch = entrant.record.epoch;
+  if (isolatesBlocks && !accessClass.isStrong() && !epoch.track.isAsync() &&
+      (accessClass.writes() || !launch->sites.usesOf(*entrant.record.op).mayBeHarmlessAnywhere())) {
+    line.rewritten |= entrant.bytes;
+    if (floors != nullptr && epoch.block == floors->block && epoch.time < floors->ofBlock)
+      return;
+  }
+  add(line, line.supersededBinFor(accessClass, *expenses), entrant);
+}
+
 void History::endLease(Line& line, const Lease& ended) const {
   using machine::AccessKind;
   line.leased = false;

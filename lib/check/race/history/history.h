@@ -55,6 +55,8 @@ struct History {
   unsigned tidyStoresFrom = 0;
   /// Whether it is of global memory, where records outlive their blocks.
   bool spansBlocks = false;
+  /// Whether nothing in the launch can order one block's accesses to the region with another's.
+  bool isolatesBlocks = false;
   /// Whether other host threads use it too.
   bool contended = false;
 
@@ -75,9 +77,8 @@ struct History {
     entrant.record.position = line.positionFor(entrant.accessClass);
     add(line, bin, entrant);
   }
-  void enterSuperseded(Line& line, const Entrant& entrant) const {
-    add(line, line.supersededBinFor(entrant.accessClass, *expenses), entrant);
-  }
+  /// `floors` are those of the store that has taken its place, if they are known.
+  void enterSuperseded(Line& line, const Entrant& entrant, const Floors* floors = nullptr) const;
 
 private:
   [[gnu::always_inline]] void add(const Line& line, Bin& bin, const Entrant& entrant) const {

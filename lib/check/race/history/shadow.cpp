@@ -3,12 +3,12 @@
 namespace ptxi::check {
 namespace {
 
-Bin& madeIfMissing(std::unique_ptr<Bin>& bin, Expenses& expenses) {
-  if (!bin) {
-    bin = std::make_unique<Bin>();
-    expenses.add(sizeof(Bin));
-  }
-  return *bin;
+/// Puts a new bin between `bin` and what follows it.
+Bin& insertAfter(Bin& bin, Expenses& expenses) {
+  std::unique_ptr<Bin> rest = std::exchange(bin.next, std::make_unique<Bin>());
+  bin.next->next = std::move(rest);
+  expenses.add(sizeof(Bin));
+  return *bin.next;
 }
 
 } // namespace
@@ -17,13 +17,14 @@ Bin& Line::supersededBinFor(const AccessClass& accessClass, Expenses& expenses) 
   for (Bin& bin : supersededBins())
     if (bin.accessClass == accessClass)
       return bin;
-  return newBin(madeIfMissing(superseded, expenses), accessClass, expenses);
+  Bin& last = lastBinOf(first);
+  return newBin(last.next ? *last.next : insertAfter(last, expenses), accessClass, expenses);
 }
 
 Bin& Line::newBin(Bin& chain, const AccessClass& accessClass, Expenses& expenses) {
   Bin* bin = &chain;
   while (bin->touched != 0)
-    bin = &madeIfMissing(bin->next, expenses);
+    bin = std::exchange(bin->endsChain, false) ? &insertAfter(*bin, expenses) : bin->next.get();
   bin->accessClass = accessClass;
   return *bin;
 }

@@ -17,14 +17,22 @@ struct BinChain {
   BinChain begin() const { return *this; }
   BinChain end() const { return {nullptr}; }
   MaybeConstBin& operator*() const { return *bin; }
-  void operator++() { bin = bin->next.get(); }
+  void operator++() { bin = bin->endsChain ? nullptr : bin->next.get(); }
   bool operator==(const BinChain&) const = default;
 };
 
+template <class MaybeConstBin>
+MaybeConstBin& lastBinOf(MaybeConstBin& chain) {
+  MaybeConstBin* bin = &chain;
+  while (!bin->endsChain)
+    bin = bin->next.get();
+  return *bin;
+}
+
 struct Line {
   Bin first;
-  /// The last records whose place a store has taken. Only a store that repeats its value is held against them.
-  std::unique_ptr<Bin> superseded;
+  /// The bytes of superseded accesses that no other block can come after. Most need no record beside this.
+  ByteMask rewritten = 0;
   /// The class and the Record::position of the last strong access.
   AccessClass lastStrongClass;
   std::uint32_t position = 0;
@@ -40,8 +48,9 @@ struct Line {
 
   BinChain<Bin> bins() { return {&first}; }
   BinChain<const Bin> bins() const { return {&first}; }
-  BinChain<Bin> supersededBins() { return {superseded.get()}; }
-  BinChain<const Bin> supersededBins() const { return {superseded.get()}; }
+  /// The last records whose place a store has taken. Only a store that repeats its value is held against them.
+  BinChain<Bin> supersededBins() { return {lastBinOf(first).next.get()}; }
+  BinChain<const Bin> supersededBins() const { return {lastBinOf(first).next.get()}; }
 
   void restart(std::uint32_t newGeneration) {
     for (Bin& bin : bins())

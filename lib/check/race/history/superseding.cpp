@@ -51,7 +51,7 @@ public:
         bin.eraseWithin(store_.section, bytes, history_.stamps(),
                         [&](const Record& record) { return all_.mayStandFor(record); });
     for (const Entrant& entrant : taken_)
-      history_.enterSuperseded(line_, entrant);
+      history_.enterSuperseded(line_, entrant, store_.floors);
   }
 
 private:

@@ -12,6 +12,8 @@ struct CheckedStore {
   ByteMask bytes;
   /// The bytes to which it gives other values than they have. It is seldom needed, and dear to work out.
   llvm::function_ref<ByteMask()> changedBytes;
+  /// Null for a store that is entered some time after it happened.
+  const Floors* floors = nullptr;
   /// Picks the unordered stores of the same values, which a later read must still come after. It may be null.
   llvm::function_ref<bool(const Record&)> spares = {};
   /// These hold nothing but such stores on its bytes.
