@@ -387,8 +387,8 @@ private:
       return weak && &owners == &state && placement.isAligned() &&
              owners.tiles->takeLoad(current.warp, *state.order, placement, current.op, epoch,
                                     current.ticket != nullptr ? current.ticket->proxy : machine::Proxy::Generic);
-    const bool isCopy = weak && access.kind == AccessKind::Store && current.ticket != nullptr;
-    owners.tiles->beforeWrite(current.warp.index, isCopy ? state.order : nullptr, placement, epoch);
+    owners.tiles->beforeWrite(current.warp.index, weak && access.kind == AccessKind::Store ? state.order : nullptr,
+                              placement, epoch);
     return false;
   }
 

@@ -28,16 +28,29 @@ Hull Hull::ofScattered(const Placement& placement) {
   return {start + starts.first, start + starts.last + placement.size - 1};
 }
 
-void LoggedAccess::enter(const History& history, LaneMask these) {
+Placement LoggedAccess::takeOut(LaneMask these) {
   Placement part = placement();
   part.lanes = these;
   lanes &= ~these;
-  const AccessClass accessClass =
-      kind == machine::AccessKind::Atomic
-          ? AccessClass{kind, size, kScopeCount - 1}
-          : AccessClass{.kind = kind,
-                        .traits = epoch.track.isAsync() ? AccessClass::Asynchronous : AccessClass::Trait{}};
-  enterLate(history, part, accessClass, *op, epoch, traits);
+  return part;
+}
+
+AccessClass LoggedAccess::accessClass() const {
+  if (kind == machine::AccessKind::Atomic)
+    return {kind, size, kScopeCount - 1};
+  return {.kind = kind, .traits = epoch.track.isAsync() ? AccessClass::Asynchronous : AccessClass::Trait{}};
+}
+
+void LoggedAccess::enter(const History& history, LaneMask these) {
+  enterLate(history, takeOut(these), accessClass(), *op, epoch, traits);
+}
+
+void LoggedAccess::enterSuperseded(const History& history, LaneMask these) {
+  forEachSection(takeOut(these), [&](std::uint64_t index, const Section& section) {
+    Line& line = history.line(index);
+    history.open(line, index);
+    history.enterSuperseded(line, {accessClass(), {op, epoch, section}, section.bytes()});
+  });
 }
 
 } // namespace ptxi::check

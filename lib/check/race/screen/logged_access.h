@@ -33,6 +33,8 @@ struct LoggedAccess {
   Placement placement() const { return {offsets, start, lanes, size, contiguous, uniform, false}; }
   /// Moves some of its lanes to the history.
   void enter(const History& history, LaneMask these);
+  /// The same for lanes whose place a store that is in the history has taken.
+  void enterSuperseded(const History& history, LaneMask these);
 
   std::array<std::uint32_t, kWarpSize> offsets;
   const machine::Op* op;
@@ -45,6 +47,10 @@ struct LoggedAccess {
   bool uniform;
   /// A load or a store is weak. An atomic is strong for all that can reach the memory.
   machine::AccessKind kind;
+
+private:
+  Placement takeOut(LaneMask these);
+  AccessClass accessClass() const;
 };
 
 } // namespace ptxi::check

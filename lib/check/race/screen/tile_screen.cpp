@@ -47,8 +47,19 @@ bool TileScreen::takeLoad(const machine::Warp& warp, const BlockOrder& order, co
     Tile& tile = tiles_[first + distance];
     if (tile.loads.size() == kMostLoads)
       enterLoads(tile, first + distance);
-    tile.loads.emplace_back(placement, op, epoch, machine::AccessKind::Load);
-    tile.overwritten = 0;
+    noteOverwritten(tile);
+    const auto isRepeated = [&](const Load& old) {
+      return old.op == &op && old.epoch.track == epoch.track && old.lanes == placement.lanes &&
+             old.start == placement.start && old.offsets == placement.offsets;
+    };
+    const auto repeated = tile.hasOldLoads ? llvm::find_if(tile.loads, isRepeated) : tile.loads.end();
+    if (repeated == tile.loads.end()) {
+      tile.loads.emplace_back(placement, op, epoch, machine::AccessKind::Load);
+    } else {
+      repeated->epoch = epoch;
+      repeated->overwritten = 0;
+    }
+    tile.copied = 0;
     tile.cleared = {};
   }
   return true;
@@ -93,20 +104,32 @@ void TileScreen::beforeWrite(unsigned warp, const BlockOrder* order, const Place
     }
     tile.cleared = {{epoch.block, 0, Track(warp)}, lanes};
     tile.overwritten |= pieces;
-    if (tile.overwritten == ~std::uint64_t{0})
+    tile.copied |= epoch.track.isAsync() ? pieces : 0;
+    if (tile.copied == ~std::uint64_t{0})
       tile.loads.clear();
   }
 }
 
+void TileScreen::noteOverwritten(Tile& tile) {
+  const std::uint64_t pieces = std::exchange(tile.overwritten, 0);
+  tile.hasOldLoads = !tile.loads.empty() && (tile.hasOldLoads || pieces != 0);
+  if (pieces != 0)
+    for (Load& load : tile.loads)
+      load.overwritten |= pieces;
+}
+
 void TileScreen::enterLoads(Tile& tile, std::uint32_t index) const {
-  for (LoggedAccess& load : tile.loads) {
+  noteOverwritten(tile);
+  for (Load& load : tile.loads) {
     LaneMask lanes = 0;
+    LaneMask superseded = 0;
     for (const unsigned lane : Lanes(load.lanes)) {
       const std::uint32_t place = load.start + load.offsets[lane];
-      const bool superseded = (tile.overwritten >> place % kTileBytes / kPieceBytes & 1) != 0;
-      lanes |= place / kTileBytes == index && !superseded ? laneBit(lane) : 0;
+      lanes |= place / kTileBytes == index ? laneBit(lane) : 0;
+      superseded |= (load.overwritten >> place % kTileBytes / kPieceBytes & 1) != 0 ? laneBit(lane) : 0;
     }
-    load.enter(history_, lanes);
+    load.enterSuperseded(history_, lanes & superseded);
+    load.enter(history_, lanes & ~superseded);
   }
   tile.loads.clear();
 }

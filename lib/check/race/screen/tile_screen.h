@@ -8,8 +8,8 @@ namespace ptxi::check {
 /// pipelines, in which a tile is written whole, read by many warps, and written again, with no barrier of the block.
 ///
 /// Each KiB remembers who has written it. A warp that comes after all of them cannot race there by reading, so its load
-/// is only logged. The loads are dropped once copies that come after them have covered the KiB. An ordinary store will
-/// not do, because another may repeat its value without coming after it.
+/// is only logged. The loads are dropped once copies that come after them have covered the KiB. Behind an ordinary
+/// store they stay until their warp repeats them, because another store may repeat its value without coming after them.
 class TileScreen {
 public:
   TileScreen(const History& history, std::uint64_t sharedBytes) : history_(history), sharedBytes_(sharedBytes) {}
@@ -18,7 +18,7 @@ public:
   bool takeLoad(const machine::Warp& warp, const BlockOrder& order, const Placement& placement, const machine::Op& op,
                 const Epoch& epoch, machine::Proxy proxy);
   /// Call it before the history judges a store or an atomic. `order` is that of the writer's block, and null unless
-  /// the write is a copy.
+  /// the write is a weak store.
   void beforeWrite(unsigned warp, const BlockOrder* order, const Placement& placement, const Epoch& epoch);
 
 private:
@@ -31,20 +31,32 @@ private:
     LaneMask lanes;
   };
 
+  struct Load : LoggedAccess {
+    using LoggedAccess::LoggedAccess;
+
+    /// The pieces of the tile that have been written since.
+    std::uint64_t overwritten = 0;
+  };
+
   struct Tile {
     std::uint32_t generation = 0;
     llvm::SmallVector<Writer, 2> writers;
     /// The warps that are known to come after the writers: in the generic proxy, and in the async proxy.
     std::array<std::uint64_t, 2> warpsAfter{};
     /// They may have lanes in other tiles too, which do not count here.
-    std::vector<LoggedAccess> loads;
-    /// The pieces that have been copied to since the last of them, and the last copy that was held against them all.
-    std::uint64_t overwritten = 0;
+    std::vector<Load> loads;
+    /// The pieces that have been copied to since the last of them, and the last write that was held against them all.
+    std::uint64_t copied = 0;
     Writer cleared{};
+    /// The pieces that have been written since the last of them, which the loads have yet to be told of.
+    std::uint64_t overwritten = 0;
+    /// Whether a new load may repeat one that has been overwritten.
+    bool hasOldLoads = false;
   };
 
   Tile& tileAt(std::uint32_t index);
   static bool comesAfterWriters(Tile& tile, const machine::Warp& warp, const BlockOrder& order, bool proxied);
+  static void noteOverwritten(Tile& tile);
   void enterLoads(Tile& tile, std::uint32_t index) const;
 
   const History& history_;
