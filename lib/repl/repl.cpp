@@ -146,12 +146,7 @@ void Repl::finish() {
 State Repl::draft() const {
   if (debugger_)
     throw Error(Status::Invalid, "a kernel is paused; :continue or :stop it first");
-  // With room for a new buffer, the list is not moved as well as copied. The sizes repeat, so the allocator can use the
-  // memory of a dropped checkpoint again.
-  State next;
-  next.buffers.reserve(std::bit_ceil(state_.buffers.size() + 1));
-  next = state_;
-  return next;
+  return state_;
 }
 
 void Repl::remember(Checkpoint checkpoint) {

@@ -96,7 +96,7 @@ private:
   Environment& environment_;
   Workspace workspace_;
   lower::Program& program_;
-  std::vector<Buffer> buffersBefore_;
+  Buffers buffersBefore_;
   std::size_t history_ = 0;
   std::optional<Recorder> recorder_;
   std::unique_ptr<runtime::ActiveLaunch> run_;

@@ -59,9 +59,9 @@ void Debugger::markRecorded(State& state) const {
   if (!recorder_ || block_ != 0)
     return;
   markWriters(state, *environment_.histories[history_], history_);
-  for (Buffer& buffer : state.buffers)
+  for (const Buffer& buffer : state.buffers)
     if (buffer.isOnDevice() && buffer.writer == history_ && run_->execution().grid().size.volume() > 1)
-      buffer.writer.reset();
+      state.buffers.edit(buffer).writer.reset();
 }
 
 machine::Warp* Debugger::findWarp(unsigned warp, std::uint64_t block) const {
@@ -106,7 +106,7 @@ State Debugger::view() {
   seen.lastHistory = block_ == 0 ? std::optional(history_) : std::nullopt;
   seen.firstWarp = warp_;
   seen.scopes = {{{}, registersOf(warp)}};
-  std::erase_if(seen.buffers, std::not_fn(&Buffer::isOnDevice));
+  seen.buffers.eraseIf(std::not_fn(&Buffer::isOnDevice));
   for (const machine::Region& region : warp.block->shared) {
     Buffer buffer = {.name = demangle(region.name),
                      .space = ir::Space::Shared,
@@ -117,7 +117,7 @@ State Debugger::view() {
     // A variable of a function has that function's signature in its name.
     if (const std::string own = buffer.name.substr(buffer.name.rfind(':') + 1); seen.findBuffer(own) == nullptr)
       buffer.name = own;
-    seen.buffers.push_back(std::move(buffer));
+    seen.buffers.append(std::move(buffer));
   }
   seen.tensorMemory = warp.grid->kernel->needs.tensorMemory
                           ? std::make_shared<TensorCells>(TensorCells::takenFrom(*warp.block))

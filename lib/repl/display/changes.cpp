@@ -68,7 +68,7 @@ std::optional<Stretch> changedStretch(const Buffer& buffer, const Buffer* old) {
   return stretch;
 }
 
-std::vector<Stretch> changedMemory(std::span<const Buffer> before, const State& state) {
+std::vector<Stretch> changedMemory(const Buffers& before, const State& state) {
   std::vector<Stretch> stretches;
   for (const Buffer& buffer : state.buffers) {
     if (buffer.name.empty() || buffer.isFreed || buffer.space == ir::Space::Local)
@@ -107,7 +107,7 @@ std::string describeThreadsIn(const Value& predicate) {
   return describeMasks(warps);
 }
 
-void showChanges(std::span<const Change> changes, std::span<const Buffer> before, const State& state, unsigned warp,
+void showChanges(std::span<const Change> changes, const Buffers& before, const State& state, unsigned warp,
                  Console& console, std::string_view event) {
   constexpr std::size_t kLeastRoom = 24;
   const std::vector<Stretch> stretches = changedMemory(before, state);

@@ -16,7 +16,7 @@ struct Change {
 };
 
 /// A line for each change, then for each stretch of memory in which `state` differs from `before`.
-void showChanges(std::span<const Change> changes, std::span<const Buffer> before, const State& state, unsigned warp,
+void showChanges(std::span<const Change> changes, const Buffers& before, const State& state, unsigned warp,
                  Console& console, std::string_view event = "change");
 
 /// The first `count` threads' values.

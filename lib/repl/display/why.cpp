@@ -383,9 +383,9 @@ void markWriters(State& state, const History& history, std::size_t index) {
     for (const History::Touch& touch : step.touches)
       if (touch.kind != machine::AccessKind::Load)
         stored.insert(touch.base);
-  for (Buffer& buffer : state.buffers)
+  for (const Buffer& buffer : state.buffers)
     if (history.isCutShort || stored.contains(buffer.address + machine::windowOf(buffer.space)))
-      buffer.writer = index;
+      state.buffers.edit(buffer).writer = index;
 }
 
 } // namespace ptxi::repl

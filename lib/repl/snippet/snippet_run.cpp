@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::uint32_t kDynamicSharedBytes = 16 << 10;
 
-std::string declarationsOf(const std::vector<Buffer>& buffers) {
+std::string declarationsOf(const Buffers& buffers) {
   std::string text;
   for (const Buffer& buffer : buffers)
     text += buffer.isOnDevice() ? "" : declarationOf(buffer, buffer.symbol);

@@ -34,8 +34,8 @@ struct SnippetRun {
   std::size_t history = 0;
   unsigned threads = 0;
   std::vector<Scope> scopesBefore; ///< Their declarations alone.
-  std::vector<Buffer> buffersBefore;
-  std::vector<Buffer> buffersAfter;
+  Buffers buffersBefore;
+  Buffers buffersAfter;
   /// By register: what the snippet wrote and that can still be named.
   std::map<std::uint32_t, Value> results;
 };

@@ -198,27 +198,28 @@ std::vector<std::string> Transfer::storeMemory(State& state) const {
     const auto contents =
         Contents::of(memory.bytes, memory.defined, inherited != nullptr ? inherited->contents.get() : nullptr);
     if (inherited != nullptr) {
-      Buffer& buffer = state.buffers[inherited - state.buffers.data()];
+      Buffer& buffer = state.buffers.edit(*inherited);
       if (std::exchange(buffer.address, memory.address) != memory.address && !buffer.name.empty())
         moved.push_back(buffer.name);
       buffer.contents = contents;
       continue;
     }
     // Two scopes of the snippet may each declare the name; the earlier one keeps its place, unnamed.
-    for (Buffer& earlier : state.buffers)
-      if (earlier.name == variable->name && !earlier.isOnDevice()) {
+    for (const Buffer& each : state.buffers)
+      if (each.name == variable->name && !each.isOnDevice()) {
+        Buffer& earlier = state.buffers.edit(each);
         earlier.name.clear();
         earlier.symbol += concat('$', earlier.address);
       }
-    state.buffers.push_back({.name = variable->name,
-                             .symbol = variable->name,
-                             .space = variable->space,
-                             .kind = machine::Region::Kind::Variable,
-                             .type = launch::elementTypeOf(*variable),
-                             .size = memory.size,
-                             .alignment = variable->alignment,
-                             .address = memory.address,
-                             .contents = contents});
+    state.buffers.append({.name = variable->name,
+                          .symbol = variable->name,
+                          .space = variable->space,
+                          .kind = machine::Region::Kind::Variable,
+                          .type = launch::elementTypeOf(*variable),
+                          .size = memory.size,
+                          .alignment = variable->alignment,
+                          .address = memory.address,
+                          .contents = contents});
   }
   return moved;
 }

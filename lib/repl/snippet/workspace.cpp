@@ -41,14 +41,14 @@ void addSharedBuffer(State& state, const std::string& name, const launch::Array&
   if (array.size() > state.arch.maxSharedBytes)
     throw Error(Status::Invalid, concat("a block has only ", byteSize(state.arch.maxSharedBytes),
                                         " of shared memory on ", state.arch.name));
-  state.buffers.push_back({.name = name,
-                           .symbol = symbolFor(name),
-                           .space = ir::Space::Shared,
-                           .type = array.type,
-                           .size = array.size(),
-                           .alignment = kSharedAlignment,
-                           .contents = contentsOf(array, state.arch)});
-  state.buffers.back().address = addressOfLastShared(state);
+  Buffer& added = state.buffers.append({.name = name,
+                                        .symbol = symbolFor(name),
+                                        .space = ir::Space::Shared,
+                                        .type = array.type,
+                                        .size = array.size(),
+                                        .alignment = kSharedAlignment,
+                                        .contents = contentsOf(array, state.arch)});
+  added.address = addressOfLastShared(state);
 }
 
 /// Its address depends only on the last of the others, so they need no copy unless the limit is near.
@@ -61,13 +61,13 @@ void addGlobalBuffer(State& state, const std::string& name, const launch::Array&
     newest = buffer.space == ir::Space::Global ? &buffer : newest;
   }
   if (newest != nullptr)
-    last.buffers.emplace_back(*newest).isFreed = true;
+    last.buffers.append(*newest).isFreed = true;
   State& seen = inUse + array.size() > policy.memoryLimit ? state : last;
   Workspace workspace(seen, policy);
   workspace.allocate(name, array);
   workspace.store(seen);
   if (&seen == &last)
-    state.buffers.push_back(std::move(last.buffers.back()));
+    state.buffers.append(last.buffers.back());
 }
 
 } // namespace
@@ -159,9 +159,10 @@ void Workspace::store(State& state) {
       buffer.writer.reset();
   };
   std::uint32_t id = 0;
-  for (Buffer& buffer : state.buffers)
+  state.buffers.editEach([&](Buffer& buffer) {
     if (buffer.isOnDevice() && id < inherited_)
       update(buffer, id++);
+  });
   buffers_.resize(context_.memory().nextId());
   for (; id < buffers_.size(); ++id) {
     const machine::Region& region = *context_.memory().region(id);
@@ -172,7 +173,7 @@ void Workspace::store(State& state) {
     buffer.address = region.base - machine::windowOf(region.space);
     update(buffer, id);
     state.retireBuffer(buffer.name);
-    state.buffers.push_back(std::move(buffer));
+    state.buffers.append(std::move(buffer));
   }
 }
 
@@ -203,12 +204,13 @@ const Buffer& addBuffer(State& state, const std::string& name, ir::Space space, 
     throw Error(Status::Invalid, "a buffer needs at least one element");
   const auto same = std::ranges::find(state.buffers, name, &Buffer::name);
   if (same != state.buffers.end() && same->space == space && same->size == array.size()) {
-    same->type = array.type;
-    same->object = Buffer::Object::None;
-    same->replicas = 0;
-    same->writer.reset();
-    same->contents = contentsOf(array, state.arch);
-    return *same;
+    Buffer& reused = state.buffers.edit(*same);
+    reused.type = array.type;
+    reused.object = Buffer::Object::None;
+    reused.replicas = 0;
+    reused.writer.reset();
+    reused.contents = contentsOf(array, state.arch);
+    return reused;
   }
   state.retireBuffer(name);
   if (space == ir::Space::Shared) {
@@ -224,8 +226,8 @@ const Buffer& addReplicas(State& state, const std::string& name, const launch::A
   if (array.count % replicas != 0)
     throw Error(Status::Invalid, concat("the buffer holds all of its replicas, but ", counted(array.count, "element"),
                                         " cannot be shared evenly among ", replicas));
-  const Buffer& added = addBuffer(state, name, ir::Space::Global, array, policy);
-  state.buffers[&added - state.buffers.data()].replicas = replicas;
+  Buffer& added = state.buffers.edit(addBuffer(state, name, ir::Space::Global, array, policy));
+  added.replicas = replicas;
   return added;
 }
 

@@ -15,7 +15,7 @@ namespace {
 using machine::TensorMap;
 
 const Buffer& withObjects(State& state, const Buffer& buffer, Buffer::Object object) {
-  Buffer& own = state.buffers[&buffer - state.buffers.data()];
+  Buffer& own = state.buffers.edit(buffer);
   own.object = object;
   return own;
 }

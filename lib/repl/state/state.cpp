@@ -49,9 +49,10 @@ const Buffer* State::findBuffer(std::string_view name) const {
 void State::retireBuffer(std::string_view name) {
   if (!name.empty() && findBuffer(name) == nullptr)
     return;
-  for (Buffer& buffer : buffers) {
-    if (buffer.name != name || name.empty())
+  for (const Buffer& each : buffers) {
+    if (each.name != name || name.empty())
       continue;
+    Buffer& buffer = buffers.edit(each);
     buffer.name.clear();
     buffer.isOfModule = false;
     buffer.isFreed = buffer.isOnDevice();
@@ -63,13 +64,16 @@ void State::retireBuffer(std::string_view name) {
   // A stale pointer into one of the latest is explained; older ones only cost time.
   constexpr std::ptrdiff_t kMostRemembered = 64;
   const auto isRetired = [](const Buffer& buffer) { return buffer.isFreed && buffer.name.empty(); };
-  for (auto extra = std::ranges::count_if(buffers, isRetired) - kMostRemembered; extra > 0; --extra)
-    buffers.erase(std::ranges::find_if(buffers, isRetired));
+  auto extra = std::ranges::count_if(buffers, isRetired) - kMostRemembered;
   // Those at the end of shared or local memory hold no other in place.
+  std::set<const Buffer*> trailing;
   for (const ir::Space space : {ir::Space::Shared, ir::Space::Local})
     for (std::size_t i = buffers.size(); i-- > 0 && (buffers[i].space != space || buffers[i].name.empty());)
       if (buffers[i].space == space)
-        buffers.erase(buffers.begin() + static_cast<std::ptrdiff_t>(i));
+        trailing.insert(&buffers[i]);
+  if (extra > 0 || !trailing.empty())
+    buffers.eraseIf(
+        [&](const Buffer& buffer) { return (isRetired(buffer) && extra-- > 0) || trailing.contains(&buffer); });
 }
 
 std::vector<std::string> State::names() const {

@@ -4,6 +4,7 @@
 #include "paste/mistakes.h"
 #include "repl/state/contents.h"
 #include "repl/state/tensor_cells.h"
+#include "support/shared_list.h"
 
 #include <set>
 
@@ -40,6 +41,8 @@ struct Buffer {
   machine::Address multimemAddress() const { return machine::multimemAddress(address, replicas); }
 };
 
+using Buffers = SharedList<Buffer>;
+
 /// One name of a declaration.
 struct Declared {
   std::string name;
@@ -74,7 +77,7 @@ struct State {
   Values temporaries;                    ///< The registers of scopes that have closed.
   std::optional<Value> carry;
   paste::CarrySource carrySource;
-  std::vector<Buffer> buffers;                     ///< In the order of their making.
+  Buffers buffers;                                 ///< In the order of their making.
   std::shared_ptr<const TensorCells> tensorMemory; ///< Null until some code uses it.
 
   /// For each label that is still to come, the threads that have branched there.
