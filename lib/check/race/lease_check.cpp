@@ -69,7 +69,7 @@ public:
     for (LaneMask rest = placement_.lanes; rest != 0;) {
       left |= locate(rest, elements);
       rest &= ~left;
-      // Whether a store changes anything matters only if no load has come since the last, as a rule in all lanes alike.
+      // Values matter only where no load has come since the last store. As a rule, all lanes are alike in that.
       if (Stores && rest != 0 && elements[lowestLane(rest)]->laterLoads == 0)
         rest = takeAll(check, elements, rest,
                        [changed = changes_.lanesAmong(rest)](unsigned lane) { return hasLane(changed, lane); });

@@ -1,5 +1,7 @@
 #include "check/race/screen/shared_screen.h"
 
+#include "check/race/screen/sequels.h"
+
 namespace ptxi::check {
 namespace {
 
@@ -10,40 +12,6 @@ constexpr machine::AccessKind accessKindOf(Claims::Use use) {
   using enum Claims::Use;
   using machine::AccessKind;
   return use == Update ? AccessKind::Atomic : use == Read || use == Peek ? AccessKind::Load : AccessKind::Store;
-}
-
-/// What the later entries of a log have done to a granule. A store supersedes all earlier accesses, but one that
-/// repeats its value must still come after the last loads before it, or else after the stores of the last other value.
-enum class Sequel : std::uint8_t { Nothing, Stored, Changed, LoadedAndStored, Superseded };
-
-/// Takes a granule back past a store. Returns whether the history needs that store.
-bool passStore(Sequel& sequel, bool changes, bool supersedes) {
-  using enum Sequel;
-  const Sequel later = sequel;
-  if (supersedes)
-    sequel = later >= Changed ? Superseded : changes ? Changed : Stored;
-  return later == Nothing || later == Changed || (later == Stored && changes);
-}
-
-bool passLoad(Sequel& sequel) {
-  using enum Sequel;
-  sequel = sequel == Stored || sequel == Changed ? LoadedAndStored : sequel;
-  return sequel != Superseded;
-}
-
-/// For an access of a whole warp. Most of a long log is.
-bool isSuperseded(const LoggedAccess& access, const Sequel* sequels, unsigned shift) {
-  const unsigned count = access.size >> shift;
-  const Sequel* const first = sequels + ((access.start + access.offsets[0]) >> shift);
-  if (access.contiguous)
-    return std::count(first, first + kWarpSize * count, Sequel::Superseded) == kWarpSize * count;
-  // No other sequel has its bit.
-  auto common = static_cast<unsigned>(Sequel::Superseded);
-  for (unsigned granule = 0; granule < count; ++granule)
-#pragma GCC unroll 8
-    for (const std::uint32_t offset : access.offsets)
-      common &= static_cast<unsigned>(sequels[((access.start + offset) >> shift) + granule]);
-  return common != 0;
 }
 
 } // namespace
@@ -361,27 +329,9 @@ void SharedScreen::enter(Entry& entry, const Placement& part) const {
 }
 
 void SharedScreen::dropOverwritten() {
-  const unsigned shift = claims_.granuleShift();
-  std::vector<Sequel> sequels(claims_.granuleCount());
-  for (Entry& entry : llvm::reverse(log_)) {
-    // An entry that never made claims may be finer than they are.
-    const unsigned count = entry.size >> shift;
-    if (count == 0 || sequels.empty())
-      continue;
-    const auto granulesOf = [&](unsigned lane) { return &sequels[(entry.start + entry.offsets[lane]) >> shift]; };
-    if (entry.lanes == kAllLanes && isSuperseded(entry, sequels.data(), shift)) {
-      entry.lanes = 0;
-      continue;
-    }
-    const bool stores = entry.kind == machine::AccessKind::Store;
-    const bool supersedes = entry.traits.sparesFrom == StoreTraits::kSparesNone;
-    LaneMask live = 0;
-    for (const unsigned lane : Lanes(entry.lanes))
-      for (Sequel& sequel : std::span(granulesOf(lane), count))
-        if (stores ? passStore(sequel, hasLane(entry.traits.changed, lane), supersedes) : passLoad(sequel))
-          live |= laneBit(lane);
-    entry.lanes = live;
-  }
+  Sequels sequels(claims_.granuleCount(), claims_.granuleShift());
+  for (Entry& entry : llvm::reverse(log_))
+    entry.lanes = sequels.pass(entry);
   const auto isEmpty = [](const Entry& entry) { return entry.lanes == 0; };
   kept_ -= std::count_if(log_.begin(), log_.begin() + kept_, isEmpty);
   llvm::erase_if(log_, isEmpty);

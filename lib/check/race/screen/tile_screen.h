@@ -45,11 +45,12 @@ private:
     std::array<std::uint64_t, 2> warpsAfter{};
     /// They may have lanes in other tiles too, which do not count here.
     std::vector<Load> loads;
-    /// The pieces that have been copied to since the last of them, and the last write that was held against them all.
-    std::uint64_t copied = 0;
-    Writer cleared{};
-    /// The pieces that have been written since the last of them, which the loads have yet to be told of.
+    /// The pieces that have been written since the last load, and those of them that were copied to. Each load takes
+    /// note of the first when the next one comes.
     std::uint64_t overwritten = 0;
+    std::uint64_t copied = 0;
+    /// The last write that was held against all the loads.
+    Writer cleared{};
     /// Whether a new load may repeat one that has been overwritten.
     bool hasOldLoads = false;
   };
