@@ -76,7 +76,7 @@ Fate ConflictFinder::compareLanes(const Section& section, const Earlier& earlier
   if (unknown == 0)
     return Fate::Ordinary;
   const Record& record = earlier.record;
-  // A superseded store no longer has its value in memory. Stores that come without values are compared otherwise.
+  // A superseded store no longer has its value in memory. A store without values is compared by its instruction.
   const bool bothStore = class_.mayShareValues() && !current_.frees && earlier.accessClass.mayShareValues() &&
                          (!earlier.superseded || current_.values == nullptr);
   if (bothStore && (record.op != &current_.op || record.epoch != self_) && changedBytes(section) == 0)

@@ -76,7 +76,7 @@ private:
     return true;
   }
 
-  /// Whether the lane stores the value that these bytes have from other blocks, which came after nothing.
+  /// Whether the lane stores the value that these bytes have from other blocks, whose stores superseded nothing.
   bool repeatsOtherBlocks(const Line& line, const Bin& bin, unsigned lane, unsigned offset, ByteMask bytes) const {
     if (!supersedes_ || bin.accessClass != class_ || !history_.spansBlocks || current_.values == nullptr ||
         hasListed(bin, bytes) || bin.overflow->table.elementSize() != size_ || changes_.inLane(lane) ||

@@ -19,17 +19,16 @@ public:
   template <class Changes>
   [[gnu::always_inline]] bool take(Lease::Element& element, unsigned lane, Changes changes) const {
     const Stamp own = stamp_ + lane;
+    if (!comesAfter(element.store, own))
+      return false;
     if (!Stores)
-      return comesAfter(element.store, own) && element.addLoad(own, repeatBits_);
-    // The loads come after the store.
+      return element.addLoad(own, repeatBits_);
     if (element.laterLoads != 0) {
       for (unsigned place = 0; place < element.laterLoads; ++place)
         if (!comesAfter(element.others[place], own))
           return false;
       element.superseded = std::exchange(element.laterLoads, 0);
       element.supersededKind = machine::AccessKind::Load;
-    } else if (!comesAfter(element.store, own)) {
-      return false;
     } else if (element.store != 0 && changes(lane)) {
       element.others.front() = element.store;
       element.superseded = 1;
@@ -206,7 +205,8 @@ LaneMask passLeases(const CurrentAccess& current, const BlockOrder& order, const
   if (stamp == 0 || !placement.isAligned() || current.op.instruction().effects->nonCoherent)
     return placement.lanes;
   if (current.access.kind == machine::AccessKind::Load)
-    return pass<false>(current, history, placement, floors, stamp);
+    return history.launch->sites.standsForStores(current.op) ? pass<false>(current, history, placement, floors, stamp)
+                                                             : placement.lanes;
   return current.values != nullptr ? pass<true>(current, history, placement, floors, stamp) : placement.lanes;
 }
 

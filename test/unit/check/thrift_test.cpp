@@ -135,6 +135,14 @@ TEST(StoresOfTheSameValue, RaceOnlyWithOtherValuesAndWithReads) {
     EXPECT_NE(findingsOf(crowd("st.u32 [a], x;", ending)).find("error"), std::string::npos) << ending;
 }
 
+TEST(StoresOfTheSameValue, StayExemptWhereTheLaterBlockChangesOnlyOtherBytes) {
+  const RaceKernel kernel = {.body = "@b0 st.u32 [G+4], 7; mov.u32 x, 7; @b1 st.v2.u32 [G], {t, x};"
+                                     "@b1 st.v2.u32 [G], {b, x}; @b1 st.v2.u32 [G], {x, x};",
+                             .threads = 1,
+                             .blocks = 2};
+  EXPECT_EQ(findingsOf(kernel), "");
+}
+
 TEST(Budget, ACheckThatOutgrowsItSaysSoAndInventsNothing) {
   const RaceKernel kernel = scatterThen("setp.eq.u32 p, b, 255; @p ld.u32 v, [G];");
   schedule::RunOptions options = {.threads = 1};

@@ -23,15 +23,21 @@ void pushAnyway(StampTable& table, unsigned element, Stamp stamp) {
 } // namespace
 
 void History::enterSuperseded(Line& line, const Entrant& entrant, const Floors* floors) const {
-  const AccessClass& accessClass = entrant.accessClass;
+  const bool needsRecord = !isolatesBlocks || (spansBlocks && !markRewritten(line, entrant));
   const Epoch& epoch = entrant.record.epoch;
-  if (isolatesBlocks && !accessClass.isStrong() && !epoch.track.isAsync() &&
-      (accessClass.writes() || !launch->sites.usesOf(*entrant.record.op).mayBeHarmlessAnywhere())) {
-    line.rewritten |= entrant.bytes;
-    if (floors != nullptr && epoch.block == floors->block && epoch.time < floors->ofBlock)
-      return;
-  }
-  add(line, line.supersededBinFor(accessClass, *expenses), entrant);
+  if (needsRecord || floors == nullptr || epoch.block != floors->block || epoch.track.isAsync() ||
+      epoch.time >= floors->ofBlock)
+    add(line, line.supersededBinFor(entrant.accessClass, *expenses), entrant);
+}
+
+bool History::markRewritten(Line& line, const Entrant& entrant) const {
+  const AccessClass& accessClass = entrant.accessClass;
+  // A narrower store of another block may have repeated the part of a store that has stayed the same.
+  const bool suffices = !accessClass.isStrong() && !accessClass.is(AccessClass::Asynchronous) &&
+                        (accessClass.writes() ? entrant.record.section.size <= launch->sites.narrowestGlobalStore()
+                                              : launch->sites.standsForStores(*entrant.record.op));
+  line.rewritten |= suffices ? entrant.bytes : 0;
+  return suffices;
 }
 
 void History::endLease(Line& line, const Lease& ended) const {

@@ -89,6 +89,8 @@ private:
     bin.touched |= entrant.bytes;
     bin.list.push_back(entrant.record);
   }
+  /// Returns false, having done nothing, if Line::rewritten cannot tell other blocks all about the access.
+  bool markRewritten(Line& line, const Entrant& entrant) const;
   void endLease(Line& line, const Lease& ended) const;
   void enterWithCare(const Line& line, Bin& bin, Entrant entrant) const;
   /// Returns false, having done nothing, if the bin has no table that suits the entrant.

@@ -75,6 +75,8 @@ struct alignas(4) AccessClass {
     BareVolatile = 4,
     /// It is a volatile store of something that its thread made from a volatile load of the same bytes.
     Update = 8,
+    /// It is a weak store, over which a strong one has put another value.
+    Overwritten = 16,
   };
 
   machine::AccessKind kind = machine::AccessKind::Load;
@@ -88,7 +90,9 @@ struct alignas(4) AccessClass {
   constexpr bool isStrong() const { return strongSize != 0; }
   constexpr bool isWeakLoad() const { return !writes() && !isStrong(); }
   /// Whether it is exempt from races with others like it that store the same.
-  constexpr bool mayShareValues() const { return kind == machine::AccessKind::Store && !is(Asynchronous); }
+  constexpr bool mayShareValues() const {
+    return kind == machine::AccessKind::Store && !is(Asynchronous) && !is(Overwritten);
+  }
   constexpr bool is(Trait trait) const { return (traits & trait) != 0; }
   bool operator==(const AccessClass& other) const {
     return std::bit_cast<std::uint32_t>(*this) == std::bit_cast<std::uint32_t>(other);

@@ -31,7 +31,8 @@ MaybeConstBin& lastBinOf(MaybeConstBin& chain) {
 
 struct Line {
   Bin first;
-  /// The bytes of superseded accesses that no other block can come after. Most need no record beside this.
+  /// The bytes at which any two blocks' stores race, whatever their values, because one of the blocks has a superseded
+  /// access there that the other cannot come after.
   ByteMask rewritten = 0;
   /// The class and the Record::position of the last strong access.
   AccessClass lastStrongClass;

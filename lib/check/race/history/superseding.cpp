@@ -8,6 +8,15 @@ constexpr AccessClass kWeakStore = {machine::AccessKind::Store};
 
 bool anyRecord(const Record& /*record*/) { return true; }
 
+LaneMask lanesTouching(const Section& section, ByteMask bytes) { return section.lanes & ~section.lanesWithin(~bytes); }
+
+/// A bin's list may be older than its table, which is visited first.
+void sortByTime(std::span<Entrant> entrants) {
+  if (entrants.size() > 1)
+    llvm::stable_sort(entrants,
+                      [](const Entrant& a, const Entrant& b) { return a.record.epoch.time < b.record.epoch.time; });
+}
+
 /// Weak accesses that came after the earlier ones on their bytes, and so race with any store that those race with.
 struct StandIns {
   void add(const Section& section) {
@@ -31,7 +40,7 @@ public:
     take(bin, [&](const Record& record) { return record.section.lanesWithin(store_.bytes); });
   }
 
-  /// Call it after all loads have been taken.
+  /// The loads that have been taken before stand for the weak stores.
   void takeOverwritten(const Bin& bin) {
     const StandIns loads = loads_;
     const bool isWeak = !bin.accessClass.isStrong();
@@ -40,14 +49,15 @@ public:
       const ByteMask unread = section.bytes() & store_.bytes & ~(isWeak && loads.mayStandFor(record) ? loads.bytes : 0);
       if (unread == 0)
         return 0;
-      const LaneMask overwritten = section.lanes & ~section.lanesWithin(~(unread & store_.changedBytes()));
-      return isWeak ? overwritten : overwritten & section.lanesWithin(store_.bytes);
+      return lanesTouching(section, unread & store_.changedBytes());
     });
   }
 
   void keep() const {
+    const ByteMask bytes = all_.bytes & store_.bytes;
+    // A strong store leaves earlier loads in place, so a stand-in may be older than it is.
     for (Bin& bin : line_.supersededBins())
-      if (const ByteMask bytes = all_.bytes & store_.bytes; (bin.touched & bytes) != 0)
+      if ((bin.touched & bytes) != 0 && !(bin.accessClass.isStrong() && bin.accessClass.mayShareValues()))
         bin.eraseWithin(store_.section, bytes, history_.stamps(),
                         [&](const Record& record) { return all_.mayStandFor(record); });
     for (const Entrant& entrant : taken_)
@@ -63,16 +73,16 @@ private:
       if (record.section.lanes == 0)
         return true;
       taken_.push_back({bin.accessClass, record, record.section.bytes()});
-      if (bin.accessClass == kWeakLoad)
+      const bool isLoadThatStandsIn =
+          bin.accessClass == kWeakLoad && history_.launch->sites.standsForStores(*record.op);
+      if (isLoadThatStandsIn)
         loads_.add(record.section);
-      if (bin.accessClass == kWeakLoad || bin.accessClass == kWeakStore)
+      if (isLoadThatStandsIn || bin.accessClass == kWeakStore)
         all_.add(record.section);
       return true;
     });
-    // The list may be older than the table that came before it.
-    if (bin.overflow && !bin.list.empty() && taken_.size() > first + 1)
-      std::stable_sort(taken_.begin() + first, taken_.end(),
-                       [](const Entrant& a, const Entrant& b) { return a.record.epoch.time < b.record.epoch.time; });
+    if (bin.overflow && !bin.list.empty())
+      sortByTime(std::span<Entrant>(taken_).subspan(first));
   }
 
   const History& history_;
@@ -125,12 +135,26 @@ void supersedeForGood(const History& history, Line& line, const Section& section
 }
 
 void noteOverwritten(const History& history, Line& line, const CheckedStore& store) {
-  for (const Bin& bin : line.bins())
-    if (bin.accessClass == kWeakStore && (bin.touched & store.bytes) != 0) {
-      Keeper keeper(history, line, store);
-      keeper.takeOverwritten(bin);
-      keeper.keep();
-    }
+  constexpr AccessClass kOverwritten = {.kind = machine::AccessKind::Store, .traits = AccessClass::Overwritten};
+  llvm::SmallVector<Entrant, 8> overwritten;
+  for (Bin& bin : line.bins()) {
+    if (bin.accessClass != kWeakStore || (bin.touched & store.bytes) == 0 || store.changedBytes() == 0)
+      continue;
+    Section changing = store.section;
+    changing.lanes = lanesTouching(changing, store.changedBytes());
+    bin.forEachNear(changing, changing.bytes(), history.stamps(), [&](Record record) {
+      record.section.lanes = lanesTouching(record.section, store.changedBytes());
+      if (record.section.lanes != 0)
+        overwritten.push_back({kOverwritten, record, record.section.bytes()});
+      return true;
+    });
+    // A record of another size may have lanes here that have kept their value. To leave it in place loses nothing.
+    bin.eraseWithin(changing, changing.bytes(), history.stamps(),
+                    [&](const Record& record) { return record.section.size == changing.size; });
+  }
+  sortByTime(overwritten);
+  for (const Entrant& entrant : overwritten)
+    history.enter(line, entrant);
 }
 
 } // namespace ptxi::check

@@ -27,7 +27,7 @@ void supersede(const History& history, Line& line, const CheckedStore& store);
 /// The same for a write whose value no store may repeat, so nothing needs to be kept.
 void supersedeForGood(const History& history, Line& line, const Section& section, ByteMask bytes);
 
-/// A strong store takes no record's place, but the weak stores that it overwrites no longer have the value in memory.
+/// A strong store takes no record's place. It only marks the weak stores whose value it changes as overwritten.
 void noteOverwritten(const History& history, Line& line, const CheckedStore& store);
 
 } // namespace ptxi::check

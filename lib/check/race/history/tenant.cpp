@@ -4,10 +4,12 @@ namespace ptxi::check {
 namespace {
 
 /// Returns false if the record does not suit the lease.
-bool add(Lease& lease, const AccessClass& accessClass, const Record& record, const StampFormat& format) {
+bool add(Lease& lease, const AccessClass& accessClass, const Record& record, const LaunchFacts& launch) {
+  const StampFormat& format = launch.stamps;
   const Section& section = record.section;
   const Stamp stamp = format.pack(record, false);
-  if (stamp == 0 || record.epoch.block != lease.block || section.size != lease.elementSize)
+  if (stamp == 0 || record.epoch.block != lease.block || section.size != lease.elementSize ||
+      (!accessClass.writes() && !launch.sites.standsForStores(*record.op)))
     return false;
   for (const unsigned lane : Lanes(section.lanes)) {
     const unsigned offset = section.offsetOf(lane);
@@ -20,13 +22,13 @@ bool add(Lease& lease, const AccessClass& accessClass, const Record& record, con
 }
 
 /// Returns false if a record of the line does not suit the lease.
-bool fill(Lease& lease, const Line& line, const StampFormat& format) {
+bool fill(Lease& lease, const Line& line, const LaunchFacts& launch) {
   bool suits = !line.published;
   for (const Bin& bin : line.bins()) {
     if (bin.touched == 0)
       continue;
     llvm::SmallVector<Record, 64> records;
-    bin.forEachNear(Section::ofLane(0, 0, kLineBytes), bin.touched, format, [&](const Record& record) {
+    bin.forEachNear(Section::ofLane(0, 0, kLineBytes), bin.touched, launch.stamps, [&](const Record& record) {
       records.push_back(record);
       return true;
     });
@@ -34,7 +36,7 @@ bool fill(Lease& lease, const Line& line, const StampFormat& format) {
     llvm::stable_sort(records, [](const Record& a, const Record& b) { return a.epoch.time < b.epoch.time; });
     suits = suits && !bin.accessClass.isStrong() && bin.accessClass.traits == 0 &&
             bin.accessClass.kind != machine::AccessKind::Atomic &&
-            llvm::all_of(records, [&](const Record& record) { return add(lease, bin.accessClass, record, format); });
+            llvm::all_of(records, [&](const Record& record) { return add(lease, bin.accessClass, record, launch); });
   }
   return suits;
 }
@@ -48,7 +50,7 @@ void Tenant::tryLease(const History& history, std::uint64_t index, BlockId block
   if (std::exchange(line.scatteredStores, kTried) == kTried || bytes_ >= kMostBytes)
     return;
   Lease lease = {block, elementSize, std::vector<Lease::Element>(kLineBytes / elementSize)};
-  if (!fill(lease, line, history.stamps()))
+  if (!fill(lease, line, *history.launch))
     return;
   for (Bin& bin : line.bins())
     bin.clear();

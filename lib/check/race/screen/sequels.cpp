@@ -11,10 +11,12 @@ LaneMask Sequels::pass(const LoggedAccess& access) {
     return 0;
   const bool stores = access.kind == machine::AccessKind::Store;
   const bool supersedes = access.traits.sparesFrom == StoreTraits::kSparesNone;
+  const bool standsForStores = access.kind == machine::AccessKind::Load && sites_.standsForStores(*access.op);
   LaneMask needed = 0;
   for (const unsigned lane : Lanes(access.lanes))
     for (Sequel& sequel : std::span(sequels_).subspan((access.start + access.offsets[lane]) >> shift_, count))
-      if (stores ? passStore(sequel, hasLane(access.traits.changed, lane), supersedes) : passLoad(sequel))
+      if (stores ? passStore(sequel, hasLane(access.traits.changed, lane), supersedes)
+                 : passLoad(sequel, standsForStores))
         needed |= laneBit(lane);
   return needed;
 }
@@ -27,9 +29,10 @@ bool Sequels::passStore(Sequel& sequel, bool changes, bool supersedes) {
   return later == Nothing || later == Changed || (later == Stored && changes);
 }
 
-bool Sequels::passLoad(Sequel& sequel) {
+bool Sequels::passLoad(Sequel& sequel, bool standsForStores) {
   using enum Sequel;
-  sequel = sequel == Stored || sequel == Changed ? LoadedAndStored : sequel;
+  if (standsForStores && (sequel == Stored || sequel == Changed))
+    sequel = LoadedAndStored;
   return sequel != Superseded;
 }
 

@@ -13,7 +13,8 @@ namespace ptxi::check {
 class Sequels {
 public:
   /// A granule has 2 to the power `shift` bytes.
-  Sequels(std::size_t granules, unsigned shift) : sequels_(granules), shift_(shift) {}
+  Sequels(const AccessSites& sites, std::size_t granules, unsigned shift)
+      : sites_(sites), sequels_(granules), shift_(shift) {}
 
   /// Takes the next older access, and returns its lanes that are still needed.
   LaneMask pass(const LoggedAccess& access);
@@ -23,9 +24,10 @@ private:
   enum class Sequel : std::uint8_t { Nothing, Stored, Changed, LoadedAndStored, Superseded };
 
   static bool passStore(Sequel& sequel, bool changes, bool supersedes);
-  static bool passLoad(Sequel& sequel);
+  static bool passLoad(Sequel& sequel, bool standsForStores);
   bool isSuperseded(const LoggedAccess& wholeWarp) const;
 
+  const AccessSites& sites_;
   std::vector<Sequel> sequels_;
   unsigned shift_;
 };

@@ -50,9 +50,9 @@ void SharedScreen::beginPhase() {
     log_.clear();
   firstUnclaimed_ = log_.size();
   longestLog_ = log_.size() + kShortLog;
-  read_ = updated_ = written_ = readAsynchronously_ = unclaimed_ = 0;
+  read_ = updated_ = written_ = changed_ = readAsynchronously_ = unclaimed_ = 0;
   writtenBySize_ = {};
-  copied_ = observed_ = changed_ = {};
+  copied_ = observed_ = {};
   unfenced_ = ofKept_;
   surrendered_ = pinned_;
   if (pinned_ == 0 && aside_.empty())
@@ -211,7 +211,8 @@ bool SharedScreen::noteChanges(const Placement& placement, const CurrentAccess& 
   traits.changed = current.values != nullptr ? ByteChanges(current).lanesAmong(placement.lanes) : kAllLanes;
   if (traits.changed == 0)
     return true;
-  changed_.widen(hull);
+  observed_.widen(hull);
+  changed_ |= zonesOf(hull);
   return llvm::none_of(std::span(writtenBySize_).first(std::countr_zero(placement.size)),
                        [zones = zonesOf(hull)](Zones narrower) { return (narrower & zones) != 0; });
 }
@@ -222,15 +223,16 @@ bool SharedScreen::followsLoad(const Placement& placement) const {
     return false;
   const Entry& last = log_.back();
   return last.use == Use::Read && last.lanes == placement.lanes && last.size == placement.size &&
-         last.start == placement.start && last.offsets == placement.offsets;
+         last.start == placement.start && last.offsets == placement.offsets &&
+         history_.launch->sites.standsForStores(*last.op);
 }
 
 /// Triton has every thread that holds a copy of a value store it. Claims cannot tell a thread's store from its store
 /// and a load, so the bytes must have seen nothing but stores of this value.
 [[gnu::noinline]] bool SharedScreen::repeatsValues(const Placement& placement, const CurrentAccess& current, Hull hull,
                                                    LaneMask latecomers) {
-  if (((zonesOf(hull) & (read_ | updated_)) != 0 && hull.meets(observed_)) || hull.meets(copied_) ||
-      hull.meets(changed_) || current.values == nullptr)
+  if (((zonesOf(hull) & (read_ | updated_ | changed_)) != 0 && hull.meets(observed_)) || hull.meets(copied_) ||
+      current.values == nullptr)
     return false;
   const std::optional<SharedPlaces> places = findSharedPlaces(current, placement.lanes, latecomers);
   if (places)
@@ -329,7 +331,7 @@ void SharedScreen::enter(Entry& entry, const Placement& part) const {
 }
 
 void SharedScreen::dropOverwritten() {
-  Sequels sequels(claims_.granuleCount(), claims_.granuleShift());
+  Sequels sequels(history_.launch->sites, claims_.granuleCount(), claims_.granuleShift());
   for (Entry& entry : llvm::reverse(log_))
     entry.lanes = sequels.pass(entry);
   const auto isEmpty = [](const Entry& entry) { return entry.lanes == 0; };

@@ -93,6 +93,7 @@ private:
   Zones read_ = 0;
   Zones updated_ = 0;
   Zones written_ = 0;
+  Zones changed_ = 0; ///< A store has put another value over an earlier one.
   /// By the logarithm of the size of a lane, from a byte to a vector.
   std::array<Zones, 5> writtenBySize_{};
   Zones readAsynchronously_ = 0;
@@ -104,10 +105,9 @@ private:
   Zones pinned_ = 0;
   /// A few bytes, such as mbarriers, that are pinned without the rest of their zones.
   Hull aside_;
-  /// Around the copies of this phase, around its loads and atomics, and around its stores over other values.
+  /// Around the copies of this phase, and around its loads, atomics and stores over other values.
   Hull copied_;
   Hull observed_;
-  Hull changed_;
   std::uint32_t updateSize_ = 0;
   bool fencedProxies_ = false;
 };

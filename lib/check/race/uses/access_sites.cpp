@@ -16,8 +16,12 @@ AccessSites::AccessSites(const machine::Kernel& kernel) : kernel_(kernel), sites
       sites_[op.site].routine = routine.get();
       const machine::Semantics& semantics = op.detail->semantics;
       observesGlobal_ |= op.detail->resultRead && (semantics.ordersBlocks || semantics.ordersBlocksIfRead);
-      if (const auto access = plainAccessOf(op); access && access->order == machine::Order::Volatile)
+      const std::optional<machine::Access> access = plainAccessOf(op);
+      if (access && access->order == machine::Order::Volatile)
         (access->kind == machine::AccessKind::Load ? volatileLoads : volatileStores) = true;
+      if (access && access->kind == machine::AccessKind::Store &&
+          (access->space == ir::Space::Global || access->space == ir::Space::Generic))
+        narrowestGlobalStore_ = std::min<std::uint32_t>(narrowestGlobalStore_, access->size);
     }
   }
   exchangesVolatileData_ = volatileLoads && volatileStores;

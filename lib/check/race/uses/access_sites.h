@@ -23,6 +23,8 @@ public:
   bool observesGlobal() const { return observesGlobal_; }
   /// Whether the kernel has both volatile loads and volatile stores.
   bool exchangesVolatileData() const { return exchangesVolatileData_; }
+  /// The fewest bytes that a lane of some st may write to global memory.
+  std::uint32_t narrowestGlobalStore() const { return narrowestGlobalStore_; }
   /// Whether it has asynchronous work other than cp.async.
   bool usesAsyncProxy() const { return usesAsyncProxy_; }
 
@@ -31,6 +33,8 @@ public:
     const LoadUses* known = sites_[load.site].uses.load(std::memory_order_acquire);
     return known != nullptr ? *known : analyse(load);
   }
+  /// Whether a race with the load is as grave as one with the store that it comes after.
+  bool standsForStores(const machine::Op& load) const { return !usesOf(load).mayBeHarmlessAnywhere(); }
 
 private:
   struct Site {
@@ -46,6 +50,7 @@ private:
   bool observesGlobal_ = false;
   bool exchangesVolatileData_ = false;
   bool usesAsyncProxy_ = false;
+  std::uint32_t narrowestGlobalStore_ = std::numeric_limits<std::uint32_t>::max();
 
   mutable std::mutex mutex_;
   mutable std::map<const machine::Routine*, LoadAnalysis> analyses_;
