@@ -149,15 +149,36 @@ inline Outcome claimAtOnce(const Claiming& claim) {
   return {alarm != 0, latecomers};
 }
 
+/// Whether each lane of a whole warp has one granule, which it has written in this interval, as a private counter is.
+inline bool ownsAll(const Claiming& claim) {
+  const Tag* const tags = claim.tags;
+  const std::uint32_t* const offsets = claim.placement.offsets.data();
+  const std::uint32_t start = claim.placement.start;
+  const unsigned shift = claim.shift;
+  const Tag written = claim.claimant | kWrittenNow;
+  const auto difference = [=](unsigned lane) { return (tags[(start + offsets[lane]) >> shift] - lane) ^ written; };
+  if (difference(0) != 0)
+    return false;
+  Tag differences = 0;
+#pragma GCC unroll 31
+  for (unsigned lane = 1; lane < kWarpSize; ++lane)
+    differences |= difference(lane);
+  return differences == 0;
+}
+
 template <ClaimUse Use>
 inline Outcome claimFor(const Claiming& claim) {
   const Placement& placement = claim.placement;
   if (placement.contiguous && placement.lanes == kAllLanes)
     return claimRow<Use>(claim);
   const LaneMask lanes = placement.uniform ? placement.withTwoLanes() : placement.lanes;
-  if constexpr (Use <= ClaimUse::Write)
-    if (lanes == kAllLanes && placement.size >> claim.shift == 1 && claim.claimant - claim.phase.start >= kInterval)
+  if constexpr (Use <= ClaimUse::Write) {
+    const bool isRowOfGranules = lanes == kAllLanes && placement.size >> claim.shift == 1;
+    if (isRowOfGranules && ownsAll(claim))
+      return {false, Use == ClaimUse::Write ? kAllLanes : 0};
+    if (isRowOfGranules && claim.claimant - claim.phase.start >= kInterval)
       return claimAtOnce<Use>(claim);
+  }
   return placement.size >> claim.shift == 1 ? claimLanes<Use, true>(claim, lanes)
                                             : claimLanes<Use, false>(claim, lanes);
 }
