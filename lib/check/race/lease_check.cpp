@@ -24,7 +24,9 @@ public:
     if (!Stores)
       return element.addLoad(own, repeatBits_);
     if (element.laterLoads != 0) {
-      for (unsigned place = 0; place < element.laterLoads; ++place)
+      // Most often there is one, by the same thread.
+      const bool isUpdate = element.laterLoads == 1 && ((element.others.front() ^ own) & threadBits_) == 0;
+      for (unsigned place = 0; !__builtin_expect(isUpdate, true) && place < element.laterLoads; ++place)
         if (!comesAfter(element.others[place], own))
           return false;
       element.superseded = std::exchange(element.laterLoads, 0);
@@ -42,7 +44,8 @@ private:
   /// All stamps of a lease are of one block.
   bool comesAfter(Stamp earlier, Stamp own) const {
     const Stamp otherThread = (earlier ^ own) & threadBits_;
-    return earlier < blockFloor_ || (otherThread < kWarpSize && (earlier < warpFloor_ || otherThread == 0));
+    const Stamp floor = otherThread < kWarpSize ? warpFloor_ : blockFloor_;
+    return __builtin_expect(earlier < floor, true) || otherThread == 0;
   }
 
   Stamp stamp_;

@@ -12,6 +12,11 @@ struct Lease {
   struct Element {
     /// Returns false if there is no room. See StampFormat::repeatBits.
     bool addLoad(Stamp stamp, Stamp repeatBits) {
+      if (laterLoads == 0) [[likely]] {
+        others.front() = stamp;
+        laterLoads = 1;
+        return true;
+      }
       unsigned place = 0;
       while (place < laterLoads && ((others[place] ^ stamp) & repeatBits) != 0)
         ++place;
