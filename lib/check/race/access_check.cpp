@@ -198,7 +198,7 @@ private:
 
   /// The section repeats the values of another block's store, and cannot come after what that store has superseded.
   void noteRewritten(Section section, const Earlier& store) {
-    section.lanes &= ~section.lanesWithin(~(store.line.rewritten & store.record.section.bytes()));
+    section.lanes = section.lanesTouching(store.line.rewritten & store.record.section.bytes());
     finder_.noteOverlap(Race::Cause::SameValueAfterUse, section, store);
   }
 

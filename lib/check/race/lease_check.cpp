@@ -208,7 +208,7 @@ LaneMask passLeases(const CurrentAccess& current, const BlockOrder& order, const
   if (stamp == 0 || !placement.isAligned() || current.op.instruction().effects->nonCoherent)
     return placement.lanes;
   if (current.access.kind == machine::AccessKind::Load)
-    return history.launch->sites.standsForStores(current.op) ? pass<false>(current, history, placement, floors, stamp)
+    return history.launch->sites.standsForOthers(current.op) ? pass<false>(current, history, placement, floors, stamp)
                                                              : placement.lanes;
   return current.values != nullptr ? pass<true>(current, history, placement, floors, stamp) : placement.lanes;
 }

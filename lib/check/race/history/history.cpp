@@ -35,7 +35,7 @@ bool History::markRewritten(Line& line, const Entrant& entrant) const {
   // A narrower store of another block may have repeated the part of a store that has stayed the same.
   const bool suffices = !accessClass.isStrong() && !accessClass.is(AccessClass::Asynchronous) &&
                         (accessClass.writes() ? entrant.record.section.size <= launch->sites.narrowestGlobalStore()
-                                              : launch->sites.standsForStores(*entrant.record.op));
+                                              : launch->sites.standsForOthers(*entrant.record.op));
   line.rewritten |= suffices ? entrant.bytes : 0;
   return suffices;
 }

@@ -25,7 +25,7 @@ LanesByKey tableFor(std::span<const Record> records) {
 } // namespace
 
 bool Pruning::standsFor(const machine::Op& op, const machine::Op& other) const {
-  return &op == &other || !class_.isWeakLoad() || !history_.launch->sites.usesOf(op).mayBeHarmlessAnywhere();
+  return &op == &other || !class_.isWeakLoad() || history_.launch->sites.standsForOthers(op);
 }
 
 bool Pruning::isImpliedByOldestOf(std::span<const Record> records) const {

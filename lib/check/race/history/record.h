@@ -50,6 +50,7 @@ struct Section {
   }
   /// The lanes that touch any of the bytes [first, first + count).
   LaneMask lanesTouching(unsigned first, unsigned count) const;
+  LaneMask lanesTouching(ByteMask bytes) const { return lanes & ~lanesWithin(~bytes); }
   /// The lanes that touch nothing but `bytes`.
   LaneMask lanesWithin(ByteMask bytes) const;
 

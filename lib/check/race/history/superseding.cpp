@@ -6,10 +6,6 @@ namespace {
 constexpr AccessClass kWeakLoad = {machine::AccessKind::Load};
 constexpr AccessClass kWeakStore = {machine::AccessKind::Store};
 
-bool anyRecord(const Record& /*record*/) { return true; }
-
-LaneMask lanesTouching(const Section& section, ByteMask bytes) { return section.lanes & ~section.lanesWithin(~bytes); }
-
 /// A bin's list may be older than its table, which is visited first.
 void sortByTime(std::span<Entrant> entrants) {
   if (entrants.size() > 1)
@@ -47,13 +43,13 @@ public:
     take(bin, [&](const Record& record) -> LaneMask {
       const Section& section = record.section;
       const ByteMask unread = section.bytes() & store_.bytes & ~(isWeak && loads.mayStandFor(record) ? loads.bytes : 0);
-      if (unread == 0)
-        return 0;
-      return lanesTouching(section, unread & store_.changedBytes());
+      return unread != 0 ? section.lanesTouching(unread & store_.changedBytes()) : 0;
     });
   }
 
   void keep() const {
+    if (taken_.empty())
+      return;
     const ByteMask bytes = all_.bytes & store_.bytes;
     // A strong store leaves earlier loads in place, so a stand-in may be older than it is.
     for (Bin& bin : line_.supersededBins())
@@ -74,7 +70,7 @@ private:
         return true;
       taken_.push_back({bin.accessClass, record, record.section.bytes()});
       const bool isLoadThatStandsIn =
-          bin.accessClass == kWeakLoad && history_.launch->sites.standsForStores(*record.op);
+          bin.accessClass == kWeakLoad && history_.launch->sites.standsForOthers(*record.op);
       if (isLoadThatStandsIn)
         loads_.add(record.section);
       if (isLoadThatStandsIn || bin.accessClass == kWeakStore)
@@ -97,7 +93,7 @@ void erase(const History& history, Bin& bin, const Section& section, ByteMask by
   if ((bin.touched & ~bytes) == 0)
     bin.clear();
   else
-    bin.eraseWithin(section, bytes, history.stamps(), anyRecord);
+    bin.eraseWithin(section, bytes, history.stamps(), [](const Record&) { return true; });
 }
 
 } // namespace
@@ -141,9 +137,9 @@ void noteOverwritten(const History& history, Line& line, const CheckedStore& sto
     if (bin.accessClass != kWeakStore || (bin.touched & store.bytes) == 0 || store.changedBytes() == 0)
       continue;
     Section changing = store.section;
-    changing.lanes = lanesTouching(changing, store.changedBytes());
+    changing.lanes = changing.lanesTouching(store.changedBytes());
     bin.forEachNear(changing, changing.bytes(), history.stamps(), [&](Record record) {
-      record.section.lanes = lanesTouching(record.section, store.changedBytes());
+      record.section.lanes = record.section.lanesTouching(store.changedBytes());
       if (record.section.lanes != 0)
         overwritten.push_back({kOverwritten, record, record.section.bytes()});
       return true;

@@ -9,7 +9,7 @@ bool add(Lease& lease, const AccessClass& accessClass, const Record& record, con
   const Section& section = record.section;
   const Stamp stamp = format.pack(record, false);
   if (stamp == 0 || record.epoch.block != lease.block || section.size != lease.elementSize ||
-      (!accessClass.writes() && !launch.sites.standsForStores(*record.op)))
+      (!accessClass.writes() && !launch.sites.standsForOthers(*record.op)))
     return false;
   for (const unsigned lane : Lanes(section.lanes)) {
     const unsigned offset = section.offsetOf(lane);

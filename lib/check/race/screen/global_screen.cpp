@@ -196,7 +196,7 @@ bool GlobalScreen::take(Log& log, const CurrentAccess& current, const Placement&
       log.overwrite(*earlier, entry, ByteChanges(current).lanesAmong(placement.lanes), placement);
     } else {
       const AccessSites& sites = history.launch->sites;
-      if ((wasWritten && !sites.standsForStores(sites.op(earlier->own.site))) || !claimAfterOwnLoad(placement, history))
+      if ((wasWritten && !sites.standsForOthers(sites.op(earlier->own.site))) || !claimAfterOwnLoad(placement, history))
         return false;
       log.overwrite(*earlier, entry, 0, placement);
       if (wasWritten && earlier == &log.entries_.back())

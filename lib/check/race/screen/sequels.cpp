@@ -11,12 +11,12 @@ LaneMask Sequels::pass(const LoggedAccess& access) {
     return 0;
   const bool stores = access.kind == machine::AccessKind::Store;
   const bool supersedes = access.traits.sparesFrom == StoreTraits::kSparesNone;
-  const bool standsForStores = access.kind == machine::AccessKind::Load && sites_.standsForStores(*access.op);
+  const bool standsForOthers = access.kind == machine::AccessKind::Load && sites_.standsForOthers(*access.op);
   LaneMask needed = 0;
   for (const unsigned lane : Lanes(access.lanes))
     for (Sequel& sequel : std::span(sequels_).subspan((access.start + access.offsets[lane]) >> shift_, count))
       if (stores ? passStore(sequel, hasLane(access.traits.changed, lane), supersedes)
-                 : passLoad(sequel, standsForStores))
+                 : passLoad(sequel, standsForOthers))
         needed |= laneBit(lane);
   return needed;
 }
@@ -29,9 +29,9 @@ bool Sequels::passStore(Sequel& sequel, bool changes, bool supersedes) {
   return later == Nothing || later == Changed || (later == Stored && changes);
 }
 
-bool Sequels::passLoad(Sequel& sequel, bool standsForStores) {
+bool Sequels::passLoad(Sequel& sequel, bool standsForOthers) {
   using enum Sequel;
-  if (standsForStores && (sequel == Stored || sequel == Changed))
+  if (standsForOthers && (sequel == Stored || sequel == Changed))
     sequel = LoadedAndStored;
   return sequel != Superseded;
 }

@@ -24,7 +24,7 @@ private:
   enum class Sequel : std::uint8_t { Nothing, Stored, Changed, LoadedAndStored, Superseded };
 
   static bool passStore(Sequel& sequel, bool changes, bool supersedes);
-  static bool passLoad(Sequel& sequel, bool standsForStores);
+  static bool passLoad(Sequel& sequel, bool standsForOthers);
   bool isSuperseded(const LoggedAccess& wholeWarp) const;
 
   const AccessSites& sites_;

@@ -224,7 +224,7 @@ bool SharedScreen::followsLoad(const Placement& placement) const {
   const Entry& last = log_.back();
   return last.use == Use::Read && last.lanes == placement.lanes && last.size == placement.size &&
          last.start == placement.start && last.offsets == placement.offsets &&
-         history_.launch->sites.standsForStores(*last.op);
+         history_.launch->sites.standsForOthers(*last.op);
 }
 
 /// Triton has every thread that holds a copy of a value store it. Claims cannot tell a thread's store from its store

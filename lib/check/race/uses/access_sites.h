@@ -33,8 +33,8 @@ public:
     const LoadUses* known = sites_[load.site].uses.load(std::memory_order_acquire);
     return known != nullptr ? *known : analyse(load);
   }
-  /// Whether a race with the load is as grave as one with the store that it comes after.
-  bool standsForStores(const machine::Op& load) const { return !usesOf(load).mayBeHarmlessAnywhere(); }
+  /// Whether another block's race with the load is always an error, so that the load can stand for earlier accesses.
+  bool standsForOthers(const machine::Op& load) const { return usesOf(load).used || !usesOf(load).sinks.empty(); }
 
 private:
   struct Site {

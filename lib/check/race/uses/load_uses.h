@@ -29,9 +29,6 @@ struct LoadUses {
   bool polls = false;
   /// The stores whose values or whose execution depend on it. They are complete for strong loads only.
   llvm::SmallVector<const machine::Op*, 2> dependentStores;
-
-  /// Whether a race of the load can be harmless whichever thread makes it.
-  bool mayBeHarmlessAnywhere() const { return !used && sinks.empty(); }
 };
 
 bool isCompareAndSwap(const machine::Op& op);
