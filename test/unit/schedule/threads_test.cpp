@@ -4,6 +4,9 @@
 
 #include <gtest/gtest.h>
 
+#include <chrono>
+#include <thread>
+
 namespace ptxi::schedule {
 namespace {
 
@@ -54,7 +57,17 @@ public:
   Interests interests() const override { return {.concurrent = true}; }
   void onClusterBegin(machine::Cluster& cluster) override { inTeam += cluster.worker->teamwork != nullptr ? 1 : 0; }
 
+  /// On a busy host, the cluster that a team has taken over could end the teamwork before a helper has even started.
+  void onAccess(machine::Warp& warp, const machine::Op& /*op*/, const machine::Access& /*access*/,
+                const machine::Footprint& /*footprint*/) override {
+    while (warp.worker->teamwork != nullptr && inTeam == 0 && std::chrono::steady_clock::now() < deadline_)
+      std::this_thread::yield();
+  }
+
   std::atomic<unsigned> inTeam = 0;
+
+private:
+  std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::now() + std::chrono::seconds(20);
 };
 
 /// Each block first idles, so that 48 of them are worth a team.
